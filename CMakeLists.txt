@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.25)
+project(platoon VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "A Kubernetes scheduler for GPU jobs")
+
+option(PLATOON_TESTS "Build the tests, benchmarks and examples" ON)
+option(PLATOON_WERROR "Treat compiler warnings as errors" OFF)
+set(PLATOON_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+foreach(folder proto src/model src/scheduler src/plugins src/codec src/config src/kubeclient
+               src/live src/sim src/agent src/cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(PLATOON_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

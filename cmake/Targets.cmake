@@ -1,0 +1,49 @@
+function(platoon_configure target)
+  cmake_parse_arguments(arg "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  target_sources(${target} PRIVATE ${arg_SOURCES})
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(${target} PRIVATE ${PLATOON_WARNINGS})
+  target_link_libraries(${target} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# platoon_library(NAME SOURCES file... [PUBLIC library...] [PRIVATE library...])
+function(platoon_library name)
+  add_library(platoon_${name} STATIC)
+  add_library(platoon::${name} ALIAS platoon_${name})
+  platoon_configure(platoon_${name} ${ARGN})
+endfunction()
+
+# platoon_executable(NAME SOURCES file... [PRIVATE library...])
+function(platoon_executable name)
+  add_executable(${name})
+  platoon_configure(${name} ${ARGN})
+endfunction()
+
+# platoon_test(NAME SOURCES file... [PRIVATE library...]) builds NAME_test.
+function(platoon_test name)
+  platoon_executable(${name}_test ${ARGN})
+  target_link_libraries(${name}_test PRIVATE platoon::test_data GTest::gmock GTest::gtest_main)
+  # Optimising GoogleTest's macros costs more than running them.
+  target_compile_options(${name}_test PRIVATE -O0)
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                       PROPERTIES LABELS ${name} TIMEOUT 300)
+endfunction()
+
+# platoon_proto(NAME file.proto...) builds platoon::NAME. Include it as "proto/FILE.pb.h".
+function(platoon_proto name)
+  set(out ${CMAKE_BINARY_DIR}/generated)
+  file(MAKE_DIRECTORY ${out})
+  add_library(platoon_${name} STATIC)
+  add_library(platoon::${name} ALIAS platoon_${name})
+  foreach(file ${ARGN})
+    get_filename_component(stem ${file} NAME_WE)
+    add_custom_command(
+      OUTPUT ${out}/proto/${stem}.pb.cc ${out}/proto/${stem}.pb.h
+      COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR} --cpp_out=${out}
+              ${PROJECT_SOURCE_DIR}/proto/${file}
+      DEPENDS ${PROJECT_SOURCE_DIR}/proto/${file})
+    target_sources(platoon_${name} PRIVATE ${out}/proto/${stem}.pb.cc)
+  endforeach()
+  target_include_directories(platoon_${name} SYSTEM PUBLIC ${out})
+  target_link_libraries(platoon_${name} PUBLIC protobuf::libprotobuf)
+endfunction()

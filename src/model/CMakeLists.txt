@@ -1,0 +1,9 @@
+platoon_library(model
+  SOURCES
+    check.cc
+    labels.cc
+    node_selector.cc
+    resources.cc
+    taints.cc
+  PUBLIC tl::expected
+  PRIVATE fmt::fmt)

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/labels.h"
+#include "model/node_selector.h"
+#include "model/resources.h"
+#include "model/taints.h"
+
+namespace platoon {
+
+struct HostPort {
+  int32_t port = 0;
+  std::string protocol = "TCP";
+  std::string ip = "0.0.0.0";
+
+  auto operator<=>(const HostPort&) const = default;
+};
+
+// The weakest link that a pod accepts between any two of its GPUs.
+enum class RequiredLink { kAny, kPcieSwitch, kNvlink };
+
+// All that a pod asks of a node. Pods with equal demands are interchangeable.
+struct Demand {
+  // The effective request, with init containers, sidecars and overhead. No zero amounts.
+  Resources requests;
+  // The same for scoring, where a container without a request counts 100m and 200Mi.
+  int64_t scored_cpu_millis = 0;
+  int64_t scored_memory_bytes = 0;
+
+  // The kubelet grants GPUs container by container. These count nvidia.com/gpu and amd.com/gpu.
+  std::vector<int> container_gpus;  // Sidecars, then containers; those with none are left out.
+  int init_gpus = 0;                // The most that an ordinary init container asks for.
+  RequiredLink required_link = RequiredLink::kAny;
+
+  Labels node_selector;
+  std::optional<NodeSelector> required_node_affinity;
+  std::vector<Toleration> tolerations;
+  std::vector<HostPort> host_ports;
+
+  auto operator<=>(const Demand&) const = default;
+};
+
+}  // namespace platoon

@@ -1,0 +1,28 @@
+#pragma once
+
+// platoon's own labels and annotations. Users script against these keys: never rename one.
+
+#include <string_view>
+
+namespace platoon::marks {
+
+// Pod labels.
+inline constexpr std::string_view kGroup = "platoon.sched/group";
+
+// Pod annotations.
+inline constexpr std::string_view kMinMembers = "platoon.sched/min-members";
+inline constexpr std::string_view kRequiredLink = "platoon.sched/required-link";
+inline constexpr std::string_view kRequiredTopology = "platoon.sched/required-topology";
+inline constexpr std::string_view kPreferredTopology = "platoon.sched/preferred-topology";
+inline constexpr std::string_view kSliceSize = "platoon.sched/slice-size";
+inline constexpr std::string_view kSliceRequiredTopology = "platoon.sched/slice-required-topology";
+inline constexpr std::string_view kSlicePreferredTopology =
+    "platoon.sched/slice-preferred-topology";
+
+// Node annotations.
+inline constexpr std::string_view kGpuTopology = "platoon.sched/gpu-topology";
+inline constexpr std::string_view kGpuPcieTopology = "platoon.sched/gpu-pcie-topology";
+inline constexpr std::string_view kGpusInUse = "platoon.sched/gpus-in-use";
+inline constexpr std::string_view kGpusUnhealthy = "platoon.sched/gpus-unhealthy";
+
+}  // namespace platoon::marks

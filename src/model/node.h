@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/gpu_report.h"
+#include "model/labels.h"
+#include "model/resources.h"
+#include "model/taints.h"
+
+namespace platoon {
+
+// What scheduling needs of a Node. Heartbeats leave it equal.
+struct Node {
+  std::string name;
+  Labels labels;
+  Labels annotations;  // Without long ones and those that `gpus` stands for.
+  Resources allocatable;
+  std::vector<Taint> taints;
+  bool unschedulable = false;
+  GpuReport gpus;
+
+  bool operator==(const Node&) const = default;
+};
+
+}  // namespace platoon

@@ -1,0 +1,50 @@
+#include "model/resources.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace platoon {
+
+int64_t amount_of(const Resources& resources, std::string_view name) {
+  const auto found = std::ranges::find(resources, name, &Resource::name);
+  return found == resources.end() ? 0 : found->amount;
+}
+
+void set_amount(Resources& resources, std::string_view name, int64_t amount) {
+  const auto place = std::ranges::lower_bound(resources, name, {}, &Resource::name);
+  if (place != resources.end() && place->name == name) {
+    place->amount = amount;
+  } else {
+    resources.insert(place, {std::string(name), amount});
+  }
+}
+
+bool is_extended_resource(std::string_view name) {
+  return name.find('/') != std::string_view::npos &&
+         name.find("kubernetes.io/") == std::string_view::npos && !name.starts_with("requests.");
+}
+
+std::string format_amount(std::string_view name, int64_t amount) {
+  if (name == kCpu) {
+    return amount % 1000 == 0 ? std::to_string(amount / 1000) : fmt::format("{}m", amount);
+  }
+  std::string_view suffix;
+  if (name == kMemory || name == kEphemeralStorage || name.starts_with("hugepages-")) {
+    for (const std::string_view larger : {"Ki", "Mi", "Gi", "Ti", "Pi", "Ei"}) {
+      if (amount == 0 || amount % 1024 != 0) break;
+      amount /= 1024;
+      suffix = larger;
+    }
+  }
+  return fmt::format("{}{}", amount, suffix);
+}
+
+std::vector<std::string> default_gpu_resources() {
+  return {std::string(kNvidiaGpu), std::string(kAmdGpu),
+          "gpu.intel.com/i915",    "gpu.intel.com/xe",
+          "habana.ai/gaudi",       "google.com/tpu",
+          "aws.amazon.com/neuron", "alpha.kubernetes.io/nvidia-gpu"};
+}
+
+}  // namespace platoon

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace platoon {
+
+inline constexpr std::string_view kCpu = "cpu";
+inline constexpr std::string_view kMemory = "memory";
+inline constexpr std::string_view kPods = "pods";
+inline constexpr std::string_view kEphemeralStorage = "ephemeral-storage";
+inline constexpr std::string_view kNvidiaGpu = "nvidia.com/gpu";
+inline constexpr std::string_view kAmdGpu = "amd.com/gpu";
+
+// An amount as the scheduler counts it: millicores for cpu, whole units for all else.
+struct Resource {
+  std::string name;
+  int64_t amount = 0;
+
+  auto operator<=>(const Resource&) const = default;
+};
+
+// Sorted by name, each name once, no amount negative.
+using Resources = std::vector<Resource>;
+
+// 0 if absent.
+int64_t amount_of(const Resources& resources, std::string_view name);
+void set_amount(Resources& resources, std::string_view name, int64_t amount);
+
+// A resource of a device plugin or an operator, such as nvidia.com/gpu.
+bool is_extended_resource(std::string_view name);
+
+// As Kubernetes writes it: "10250m", "64", "200Mi".
+std::string format_amount(std::string_view name, int64_t amount);
+
+// The resources of which one unit is one whole accelerator, unless the configuration says
+// otherwise.
+std::vector<std::string> default_gpu_resources();
+
+}  // namespace platoon

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <compare>
+#include <span>
+#include <string>
+
+namespace platoon {
+
+// Effects and operators stay text: one that a later Kubernetes adds matches nothing.
+struct Taint {
+  std::string key;
+  std::string value;
+  std::string effect;
+
+  auto operator<=>(const Taint&) const = default;
+};
+
+struct Toleration {
+  std::string key;
+  std::string op;
+  std::string value;
+  std::string effect;
+
+  auto operator<=>(const Toleration&) const = default;
+};
+
+bool tolerates(std::span<const Toleration> tolerations, const Taint& taint);
+
+}  // namespace platoon

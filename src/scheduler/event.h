@@ -1,0 +1,40 @@
+#pragma once
+
+// All that the engine is told. A Node, Pod or PodGroup stands for "this is how it is now".
+
+#include <string>
+#include <variant>
+
+#include "model/node.h"
+#include "model/pod.h"
+#include "model/pod_group.h"
+
+namespace platoon {
+
+struct NodeDeleted {
+  std::string name;
+};
+
+struct PodDeleted {
+  std::string uid;
+};
+
+struct PodGroupDeleted {
+  std::string ns;
+  std::string name;
+};
+
+// A Bind that did not return success. One that did needs no event: its pod keeps the node until
+// it is seen bound or deleted.
+struct BindFailed {
+  std::string uid;
+  // The server said no, so the pod is not bound. Otherwise the write may yet take effect.
+  bool refused = false;
+  // For the pod's condition. Empty if the cause is a race that the pod's next event will settle.
+  std::string message;
+};
+
+using Event =
+    std::variant<Node, NodeDeleted, Pod, PodDeleted, PodGroup, PodGroupDeleted, BindFailed>;
+
+}  // namespace platoon

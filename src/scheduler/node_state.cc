@@ -1,0 +1,74 @@
+#include "scheduler/node_state.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "model/check.h"
+
+namespace platoon {
+namespace {
+
+int64_t narrow(__int128_t value) {
+  constexpr int64_t kLimit = std::numeric_limits<int64_t>::max();
+  return static_cast<int64_t>(std::clamp<__int128_t>(value, -kLimit, kLimit));
+}
+
+}  // namespace
+
+const NodeState::Account NodeState::kNoAccount;
+
+int64_t NodeState::scored_use(ResourceId id) const {
+  if (id == ResourceId::kCpu) return narrow(scored_cpu_millis_);
+  if (id == ResourceId::kMemory) return narrow(scored_memory_bytes_);
+  return narrow(find(id).used);
+}
+
+NodeState::Account& NodeState::open(ResourceId id) {
+  const auto found = std::ranges::find(accounts_, id, &Account::id);
+  return found != accounts_.end() ? *found : accounts_.emplace_back(Account{.id = id});
+}
+
+void NodeState::set_node(Node node, std::span<const Amount> allocatable) {
+  node_ = std::move(node);
+  for (Account& account : accounts_) account.allocatable = 0;
+  for (const Amount& amount : allocatable) open(amount.id).allocatable = amount.value;
+  for (Account& account : accounts_) account.free = narrow(account.allocatable - account.used);
+}
+
+void NodeState::add(const Pod& pod, std::span<const Amount> requests) {
+  pods_.push_back(&pod);
+  charge(pod, requests, 1);
+}
+
+void NodeState::remove(const Pod& pod, std::span<const Amount> requests) {
+  const auto found = std::find(pods_.rbegin(), pods_.rend(), &pod);
+  PLATOON_CHECK(found != pods_.rend());
+  *found = pods_.back();
+  pods_.pop_back();
+  charge(pod, requests, -1);
+}
+
+void NodeState::charge(const Pod& pod, std::span<const Amount> requests, int sign) {
+  for (const Amount& request : requests) {
+    Account& account = open(request.id);
+    account.used += __int128_t{sign} * request.value;
+    account.free = narrow(account.allocatable - account.used);
+  }
+  scored_cpu_millis_ += __int128_t{sign} * pod.demand.scored_cpu_millis;
+  scored_memory_bytes_ += __int128_t{sign} * pod.demand.scored_memory_bytes;
+}
+
+void NodeState::count_gpus(std::span<const ResourceId> gpu_ids) {
+  // Far above any real node, and low enough for a cluster's total not to overflow.
+  constexpr int64_t kMostGpus = int64_t{1} << 32;
+  gpus_ = 0;
+  gpus_in_use_ = 0;
+  for (const Account& account : accounts_) {
+    if (std::ranges::find(gpu_ids, account.id) == gpu_ids.end()) continue;
+    const int64_t total = std::min(account.allocatable, kMostGpus);
+    gpus_ += total;
+    gpus_in_use_ += std::min(narrow(account.used), total);
+  }
+}
+
+}  // namespace platoon

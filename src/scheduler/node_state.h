@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "model/node.h"
+#include "model/pod.h"
+
+namespace platoon {
+
+// Resource names as small numbers. The first three are fixed; a cluster hands out the rest.
+enum class ResourceId : uint32_t { kCpu, kMemory, kPods };
+
+struct Amount {
+  ResourceId id;
+  int64_t value;
+};
+
+// A node and the pods that use it: those of every scheduler, and those that the attempt under way
+// has placed so far.
+class NodeState {
+ public:
+  const Node& node() const { return node_; }
+  // In no particular order.
+  std::span<const Pod* const> pods() const { return pods_; }
+
+  int64_t allocatable(ResourceId id) const { return find(id).allocatable; }
+  // Negative if the node has shrunk under its pods.
+  int64_t free(ResourceId id) const { return find(id).free; }
+  // The use that scores go by, in which every container counts for some cpu and memory.
+  int64_t scored_use(ResourceId id) const;
+
+  // Sums over the resources that count as GPUs.
+  int64_t gpus() const { return gpus_; }
+  int64_t gpus_in_use() const { return gpus_in_use_; }
+
+ private:
+  friend class Cluster;
+
+  // Sums are wide, so that adding and taking back absurd requests is exact.
+  struct Account {
+    ResourceId id{};
+    int64_t allocatable = 0;
+    int64_t free = 0;
+    __int128_t used = 0;
+  };
+
+  const Account& find(ResourceId id) const {
+    for (const Account& account : accounts_) {
+      if (account.id == id) return account;
+    }
+    return kNoAccount;
+  }
+  Account& open(ResourceId id);
+  void set_node(Node node, std::span<const Amount> allocatable);
+  void add(const Pod& pod, std::span<const Amount> requests);
+  void remove(const Pod& pod, std::span<const Amount> requests);
+  void charge(const Pod& pod, std::span<const Amount> requests, int sign);
+  void count_gpus(std::span<const ResourceId> gpu_ids);
+
+  static const Account kNoAccount;
+
+  std::vector<Account> accounts_;
+  __int128_t scored_cpu_millis_ = 0;
+  __int128_t scored_memory_bytes_ = 0;
+  int64_t gpus_ = 0;
+  int64_t gpus_in_use_ = 0;
+  std::vector<const Pod*> pods_;
+  Node node_;
+};
+
+}  // namespace platoon

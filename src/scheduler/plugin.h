@@ -1,0 +1,161 @@
+#pragma once
+
+// The stages of the pipeline. A plugin derives from those that it needs:
+//
+//   group -> filter -> score -> reserve -> permit -> (bind, by the driver)
+//
+// All calls come from one thread. A plugin does no I/O and reads no clock, so that a simulation
+// gives what the live cluster would. Arguments are borrowed for the one call.
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/pod.h"
+#include "model/pod_group.h"
+#include "model/time.h"
+#include "scheduler/node_state.h"
+#include "scheduler/shape.h"
+#include "scheduler/wait_reason.h"
+
+namespace platoon {
+
+class Plugin {
+ public:
+  virtual ~Plugin() = default;
+
+  // The keys of the pod labels and annotations that this plugin reads from a Shape.
+  virtual std::vector<std::string> pod_labels() const { return {}; }
+  virtual std::vector<std::string> pod_annotations() const { return {}; }
+};
+
+// What voids a cached result, besides a change of shape.
+enum class DependsOn {
+  kNodeObject,  // Only NodeState::node(): labels, taints and the like.
+  kNodePods,    // The node's pods as well.
+};
+
+// A filter's answer: how many more pods of a shape a node takes.
+struct Fit {
+  static constexpr int kAnyNumber = std::numeric_limits<int>::max();
+
+  static Fit yes() { return {kAnyNumber}; }
+  static Fit no() { return {0}; }
+
+  // May be too high, since the filter is asked again after each pod. The exact number lets gangs
+  // take the fewest nodes.
+  int pods = 0;
+};
+
+// A hard rule. Adding a pod to a node must never turn a no into a yes.
+class FilterPlugin : public virtual Plugin {
+ public:
+  virtual DependsOn filter_depends_on() const { return DependsOn::kNodePods; }
+  virtual Fit filter(const Shape& shape, const NodeState& node) const = 0;
+  // Why filter() said no, to follow a count: "node(s) were unschedulable". Nodes with equal
+  // words are counted together.
+  virtual std::string rejection(const Shape& shape, const NodeState& node) const = 0;
+};
+
+inline constexpr int kMaxScore = 100;
+
+// A preference. The node with the highest weighted sum wins.
+class ScorePlugin : public virtual Plugin {
+ public:
+  // From 0 to kMaxScore, for a node that passes every filter.
+  virtual int score(const Shape& shape, const NodeState& node) const = 0;
+};
+
+// Keeps a tally of the pods that use nodes, whether bound, held or only tried. Every reserve() is
+// followed by one unreserve(), at once for a trial that is taken back. Neither can fail. Filters
+// and scores may read the tally of the node that they are asked about.
+class ReservePlugin : public virtual Plugin {
+ public:
+  virtual void reserve(const Pod& pod, const NodeState& node) = 0;
+  virtual void unreserve(const Pod& pod, const NodeState& node) = 0;
+};
+
+// A member and the node that is reserved for it.
+struct Seat {
+  const Pod* pod;
+  const NodeState* node;
+};
+
+struct Verdict {
+  enum class Kind {
+    kAllow,
+    kWait,    // Hold the seats and ask again in every cycle, until the group's permit timeout.
+    kReject,  // Give up the seats and try again after a back-off.
+  };
+
+  static Verdict allow() { return {Kind::kAllow, ""}; }
+  static Verdict wait(std::string why) { return {Kind::kWait, std::move(why)}; }
+  static Verdict reject(std::string why) { return {Kind::kReject, std::move(why)}; }
+
+  Kind kind;
+  std::string message;
+};
+
+// Has the last word on a whole group, before any member is bound.
+class PermitPlugin : public virtual Plugin {
+ public:
+  virtual Verdict permit(std::span<const Seat> seats, Time now) const = 0;
+};
+
+// Which group a pod belongs to, within its namespace.
+struct Membership {
+  std::string id;         // Equal for all members, and for no other pod.
+  std::string name;       // As people know the group.
+  std::string pod_group;  // The name of the PodGroup that it needs, if any.
+
+  bool operator==(const Membership&) const = default;
+};
+
+// A group's pods. Failed and terminating ones are left out.
+struct Members {
+  const Membership* membership = nullptr;
+  const PodGroup* pod_group = nullptr;  // Null if none is needed or it does not exist.
+  std::vector<const Pod*> ready;        // Could be placed now.
+  std::vector<const Pod*> blocked;      // Gated or unsupported.
+  std::vector<const Pod*> placed;       // Bound, or on their way.
+  std::vector<const Pod*> succeeded;
+};
+
+struct Admission {
+  int minimum = 1;
+  // How many ready members must be placed together; 0 once the minimum is met.
+  int missing = 0;
+  std::optional<WaitStatus> wait;  // Set if the group may not be tried yet.
+  std::optional<Duration> permit_timeout;
+};
+
+// Forms groups. Without one in the profile, every pod is a group of its own.
+class GroupPlugin : public virtual Plugin {
+ public:
+  // Nothing for a lone pod.
+  virtual std::optional<Membership> membership(const Pod& pod) const = 0;
+  virtual Admission admit(const Members& members) const = 0;
+};
+
+// The node labels that say where a node stands in the network.
+struct Levels {
+  std::vector<std::string> keys;  // Widest first.
+  // Keys whose place among those is worked out from the nodes.
+  std::vector<std::string> unordered_keys;
+};
+
+// Knows the network. Without one in the profile, all nodes are equally close.
+class NetworkPlugin : public virtual Plugin {
+ public:
+  // `nodes_with` says how many nodes have a label key.
+  virtual Levels levels(const std::function<int(std::string_view)>& nodes_with) const = 0;
+  // Words on the links within the members' nodes, such as "weakest link NV2", or none.
+  virtual std::string describe_links(std::span<const Seat> seats) const = 0;
+};
+
+}  // namespace platoon

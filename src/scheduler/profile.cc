@@ -1,0 +1,15 @@
+#include "scheduler/profile.h"
+
+namespace platoon {
+
+void Profile::add(std::unique_ptr<Plugin> plugin, int weight) {
+  Plugin* added = plugins.emplace_back(std::move(plugin)).get();
+  if (auto* stage = dynamic_cast<GroupPlugin*>(added)) groups = stage;
+  if (auto* stage = dynamic_cast<NetworkPlugin*>(added)) network = stage;
+  if (auto* stage = dynamic_cast<FilterPlugin*>(added)) filters.push_back(stage);
+  if (auto* stage = dynamic_cast<ScorePlugin*>(added)) scores.push_back({stage, weight});
+  if (auto* stage = dynamic_cast<ReservePlugin*>(added)) reserves.push_back(stage);
+  if (auto* stage = dynamic_cast<PermitPlugin*>(added)) permits.push_back(stage);
+}
+
+}  // namespace platoon

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/time.h"
+#include "scheduler/event.h"
+#include "scheduler/plan.h"
+#include "scheduler/profile.h"
+
+namespace platoon {
+
+struct GpuUsage {
+  int64_t gpus = 0;
+  int64_t allocated = 0;
+  int64_t on_used_nodes = 0;  // The GPUs of the nodes that have any in use.
+  int64_t free_nodes = 0;     // GPU nodes with none in use.
+
+  bool operator==(const GpuUsage&) const = default;
+};
+
+// The engine: events and the time go in, plans come out. It does no I/O, and the same objects give
+// the same plan in whatever order they arrive. Not thread-safe.
+class Scheduler {
+ public:
+  explicit Scheduler(SchedulerOptions options);
+  ~Scheduler();
+
+  // Takes note of a change. Nothing is decided until the next cycle.
+  void apply(Event event);
+
+  // Places all that can be placed. The pods of the plan's binds use their nodes from now on.
+  // `now` never goes back.
+  Plan cycle(Time now);
+
+  // Every pod that waits, in the order of the line, with its message brought up to date.
+  // Call it after a cycle.
+  std::vector<Wait> waiting();
+
+  GpuUsage gpu_usage() const;
+
+  // Null if there is no such node. Valid until the next apply().
+  const NodeState* find_node(std::string_view name) const;
+
+ private:
+  class Engine;
+  std::unique_ptr<Engine> engine_;
+};
+
+}  // namespace platoon
