@@ -19,14 +19,28 @@ function(platoon_executable name)
   platoon_configure(${name} ${ARGN})
 endfunction()
 
-# platoon_test(NAME SOURCES file... [PRIVATE library...]) builds NAME_test.
-function(platoon_test name)
+function(platoon_test_executable name)
   platoon_executable(${name}_test ${ARGN})
   target_link_libraries(${name}_test PRIVATE platoon::test_data GTest::gmock GTest::gtest_main)
   # Optimising GoogleTest's macros costs more than running them.
   target_compile_options(${name}_test PRIVATE -O0)
+endfunction()
+
+# platoon_test(NAME SOURCES file... [PRIVATE library...]) builds NAME_test.
+function(platoon_test name)
+  platoon_test_executable(${name} ${ARGN})
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                        PROPERTIES LABELS ${name} TIMEOUT 300)
+endfunction()
+
+# platoon_live_test(NAME ...) is platoon_test for tests that share a control plane. It takes
+# seconds to start, so the whole program is one test to CTest, and skipped if it has none.
+function(platoon_live_test name)
+  platoon_test_executable(${name} ${ARGN})
+  target_link_libraries(${name}_test PRIVATE platoon::harness)
+  add_test(NAME ${name} COMMAND ${name}_test)
+  set_tests_properties(${name} PROPERTIES LABELS "${name};live" TIMEOUT 900 RUN_SERIAL TRUE
+                       SKIP_REGULAR_EXPRESSION "\\[  PASSED  \\] 0 tests\\.\n\\[  SKIPPED ")
 endfunction()
 
 # platoon_proto(NAME file.proto...) builds platoon::NAME. Include it as "proto/FILE.pb.h".

@@ -1,0 +1,86 @@
+#pragma once
+
+// REST calls to a Kubernetes API server.
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "kubeclient/kubeconfig.h"
+#include "model/result.h"
+
+namespace platoon::kube {
+
+inline constexpr std::string_view kJson = "application/json";
+inline constexpr std::string_view kProtobuf = "application/vnd.kubernetes.protobuf";
+inline constexpr std::string_view kMergePatch = "application/merge-patch+json";
+inline constexpr std::string_view kStrategicMergePatch = "application/strategic-merge-patch+json";
+
+// `text` as one segment of a path, or one value of a query.
+std::string url_escape(std::string_view text);
+
+struct Request {
+  std::string method = "GET";
+  std::string path;  // From "/api" on, with the query. Pass names through url_escape().
+  std::string body;
+  std::string_view content_type = kJson;
+  bool accept_protobuf = false;  // The server may still answer in JSON.
+  // For the whole exchange. The server gives up after 60 s.
+  std::chrono::milliseconds timeout = std::chrono::seconds(65);
+  // Takes from the rate limit only what other requests leave over.
+  bool background = false;
+};
+
+struct Response {
+  // 0 if no whole answer came, so a write may or may not have taken effect.
+  int status = 0;
+  bool protobuf = false;
+  std::string body;
+  // Unless ok(): the server's message, or what went wrong on the way. Not escaped.
+  std::string error;
+  std::optional<std::chrono::seconds> retry_after;
+
+  bool ok() const { return status >= 200 && status < 300; }
+};
+
+struct RateLimit {
+  double qps = 2000;  // Negative: no limit.
+  int burst = 4000;
+};
+
+// Thread-safe. Each request in flight has its own connection, which is kept for later ones.
+// A stop request on a call's token ends that call at once, with status 0.
+class Client {
+ public:
+  // Fails on a certificate, key or token that cannot be used. Does not connect.
+  // Makes the process ignore SIGPIPE.
+  [[nodiscard]] static Result<std::unique_ptr<Client>> create(Connection connection,
+                                                              RateLimit limit = {});
+  ~Client();
+
+  // Blocks until the answer is whole. Sends again, a few times, after a 429 with Retry-After.
+  [[nodiscard]] Response send(const Request& request, const std::stop_token& stop = {});
+
+  // Hands over the body of a successful answer as it arrives. Returning false ends the call with
+  // the status that the server sent.
+  using Receiver = std::function<bool(std::string_view data, bool protobuf)>;
+  [[nodiscard]] Response stream(const Request& request, const Receiver& receiver,
+                                const std::stop_token& stop = {});
+
+  const Connection& connection() const;
+
+ private:
+  struct State;
+  explicit Client(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+// Returns false, at once, if a stop is requested.
+bool sleep_for(std::chrono::nanoseconds duration, const std::stop_token& stop);
+
+}  // namespace platoon::kube
