@@ -3,6 +3,7 @@ platoon_library(model
     check.cc
     labels.cc
     node_selector.cc
+    pod_affinity.cc
     resources.cc
     taints.cc
   PUBLIC tl::expected

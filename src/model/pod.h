@@ -7,6 +7,7 @@
 
 #include "model/demand.h"
 #include "model/labels.h"
+#include "model/pod_affinity.h"
 #include "model/time.h"
 
 namespace platoon {
@@ -40,6 +41,8 @@ struct Pod {
   std::vector<std::string> gates;
 
   Demand demand;
+  // Its required pod anti-affinity, which also keeps newcomers away once it is bound.
+  std::vector<PodAffinityTerm> anti_affinity;
   // Why platoon cannot place this pod anywhere: a hard constraint that it cannot honour, or a
   // field that it cannot read. A whole sentence without the full stop; empty for most pods.
   std::string unsupported;
