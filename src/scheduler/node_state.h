@@ -9,8 +9,8 @@
 
 namespace platoon {
 
-// Resource names as small numbers. The first three are fixed; a cluster hands out the rest.
-enum class ResourceId : uint32_t { kCpu, kMemory, kPods };
+// Resource names as small numbers. The first four are fixed; a cluster hands out the rest.
+enum class ResourceId : uint32_t { kCpu, kMemory, kEphemeralStorage, kPods };
 
 struct Amount {
   ResourceId id;

@@ -42,6 +42,7 @@ class BinPack final : public ScorePlugin {
   Args args_;
   int cpu_weight_;
   int memory_weight_;
+  int storage_weight_;
 };
 
 }  // namespace platoon

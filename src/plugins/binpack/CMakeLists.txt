@@ -1,0 +1,1 @@
+platoon_library(binpack SOURCES binpack.cc spare_gpus.cc PUBLIC platoon::scheduler)

@@ -1,0 +1,1 @@
+platoon_library(noderules SOURCES node_rules.cc PUBLIC platoon::scheduler)

@@ -1,0 +1,76 @@
+#include "plugins/noderules/node_rules.h"
+
+#include <algorithm>
+
+namespace platoon {
+namespace {
+
+Fit fit_if(bool passes) { return passes ? Fit::yes() : Fit::no(); }
+
+const Taint* first_untolerated(const Shape& shape, const Node& node) {
+  const auto found = std::ranges::find_if(node.taints, [&](const Taint& taint) {
+    return (taint.effect == "NoSchedule" || taint.effect == "NoExecute") &&
+           !tolerates(shape.demand.tolerations, taint);
+  });
+  return found == node.taints.end() ? nullptr : &*found;
+}
+
+bool conflict(const HostPort& a, const HostPort& b) {
+  constexpr std::string_view kEveryAddress = "0.0.0.0";
+  return a.port == b.port && a.protocol == b.protocol &&
+         (a.ip == b.ip || a.ip == kEveryAddress || b.ip == kEveryAddress);
+}
+
+}  // namespace
+
+Fit NodeUnschedulable::filter(const Shape& shape, const NodeState& node) const {
+  if (!node.node().unschedulable) return Fit::yes();
+  const Taint cordon{.key = "node.kubernetes.io/unschedulable", .effect = "NoSchedule"};
+  return fit_if(tolerates(shape.demand.tolerations, cordon));
+}
+
+std::string NodeUnschedulable::rejection(const Shape& /*shape*/, const NodeState& /*node*/) const {
+  return "node(s) were unschedulable";
+}
+
+Fit TaintToleration::filter(const Shape& shape, const NodeState& node) const {
+  return fit_if(first_untolerated(shape, node.node()) == nullptr);
+}
+
+// The taint's value is left out: it often differs from node to node, and whoever can read the pod
+// may not be meant to read it.
+std::string TaintToleration::rejection(const Shape& shape, const NodeState& node) const {
+  return "node(s) had untolerated taint " + first_untolerated(shape, node.node())->key;
+}
+
+bool NodeAffinity::passes_added(const Node& node) const {
+  return !added_ || added_->matches(node.name, node.labels);
+}
+
+Fit NodeAffinity::filter(const Shape& shape, const NodeState& node) const {
+  const Node& object = node.node();
+  const auto& required = shape.demand.required_node_affinity;
+  return fit_if(passes_added(object) && object.labels.contains_all(shape.demand.node_selector) &&
+                (!required || required->matches(object.name, object.labels)));
+}
+
+std::string NodeAffinity::rejection(const Shape& /*shape*/, const NodeState& node) const {
+  return passes_added(node.node()) ? "node(s) didn't match Pod's node affinity/selector"
+                                   : "node(s) didn't match scheduler-enforced node affinity";
+}
+
+Fit NodePorts::filter(const Shape& shape, const NodeState& node) const {
+  const std::vector<HostPort>& wanted = shape.demand.host_ports;
+  if (wanted.empty()) return Fit::yes();
+  for (const Pod* pod : node.pods()) {
+    const std::vector<HostPort>& taken = pod->demand.host_ports;
+    if (std::ranges::find_first_of(taken, wanted, conflict) != taken.end()) return Fit::no();
+  }
+  return {1};
+}
+
+std::string NodePorts::rejection(const Shape& /*shape*/, const NodeState& /*node*/) const {
+  return "node(s) didn't have free ports for the requested pod ports";
+}
+
+}  // namespace platoon
