@@ -12,6 +12,9 @@ namespace platoon {
 // Resource names as small numbers. The first four are fixed; a cluster hands out the rest.
 enum class ResourceId : uint32_t { kCpu, kMemory, kEphemeralStorage, kPods };
 
+// Small, and unique among the nodes of one moment.
+using NodeId = uint32_t;
+
 struct Amount {
   ResourceId id;
   int64_t value;
@@ -21,6 +24,7 @@ struct Amount {
 // has placed so far.
 class NodeState {
  public:
+  NodeId id() const { return id_; }
   const Node& node() const { return node_; }
   // In no particular order.
   std::span<const Pod* const> pods() const { return pods_; }
@@ -61,6 +65,7 @@ class NodeState {
 
   static const Account kNoAccount;
 
+  NodeId id_ = 0;
   std::vector<Account> accounts_;
   __int128_t scored_cpu_millis_ = 0;
   __int128_t scored_memory_bytes_ = 0;

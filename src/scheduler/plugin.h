@@ -126,12 +126,38 @@ struct Members {
   std::vector<const Pod*> succeeded;
 };
 
+// Each `size` consecutive ranks share one value of the node label `key`.
+struct SliceRule {
+  std::string key;
+  int size = 1;
+  bool required = true;
+
+  bool operator==(const SliceRule&) const = default;
+};
+
+struct RankedPod {
+  const Pod* pod;
+  int rank;
+};
+
+// How some members stand in the network. The keys are node labels.
+struct Formation {
+  std::vector<RankedPod> members;  // By rising rank.
+  std::vector<std::string> required;
+  std::vector<std::string> preferred;
+  std::vector<SliceRule> slices;  // Largest first; each size divides the one before.
+};
+
 struct Admission {
   int minimum = 1;
   // How many ready members must be placed together; 0 once the minimum is met.
   int missing = 0;
   std::optional<WaitStatus> wait;  // Set if the group may not be tried yet.
   std::optional<Duration> permit_timeout;
+
+  Formation whole;  // Holds every ready and placed member.
+  // Members with rules of their own. No pod is in two, and `whole` then has no slices.
+  std::vector<Formation> pod_sets;
 };
 
 // Forms groups. Without one in the profile, every pod is a group of its own.

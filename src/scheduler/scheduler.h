@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -8,19 +7,11 @@
 
 #include "model/time.h"
 #include "scheduler/event.h"
+#include "scheduler/gpu_usage.h"
 #include "scheduler/plan.h"
 #include "scheduler/profile.h"
 
 namespace platoon {
-
-struct GpuUsage {
-  int64_t gpus = 0;
-  int64_t allocated = 0;
-  int64_t on_used_nodes = 0;  // The GPUs of the nodes that have any in use.
-  int64_t free_nodes = 0;     // GPU nodes with none in use.
-
-  bool operator==(const GpuUsage&) const = default;
-};
 
 // The engine: events and the time go in, plans come out. It does no I/O, and the same objects give
 // the same plan in whatever order they arrive. Not thread-safe.

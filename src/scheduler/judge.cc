@@ -1,0 +1,104 @@
+#include "scheduler/judge.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace platoon {
+namespace {
+
+bool is_ignored(const std::string& resource, const Profile& profile) {
+  if (!is_extended_resource(resource)) return false;
+  const std::string group = resource.substr(0, resource.find('/'));
+  return std::ranges::count(profile.ignored_resources, resource) > 0 ||
+         std::ranges::count(profile.ignored_resource_groups, group) > 0;
+}
+
+int narrow_room(int room, std::span<const FilterPlugin* const> filters, const Shape& shape,
+                const NodeState& node) {
+  for (const FilterPlugin* filter : filters) {
+    if (room == 0) break;
+    room = std::clamp(filter->filter(shape, node).pods, 0, room);
+  }
+  return room;
+}
+
+Labels only(const Labels& all, const std::vector<std::string>& keys) {
+  std::vector<Labels::Entry> entries;
+  for (const std::string& key : keys) {
+    if (const auto value = all.find(key)) entries.emplace_back(key, *value);
+  }
+  return Labels(std::move(entries));
+}
+
+}  // namespace
+
+Judge::Judge(Shape shape, const Profile& profile) : shape_(std::move(shape)), profile_(&profile) {
+  for (const Request& request : shape_.requests) {
+    if (request.amount > 0 && !is_ignored(request.name, profile)) needs_.push_back(request);
+  }
+  needs_.push_back({ResourceId::kPods, std::string(kPods), 1});
+  for (const FilterPlugin* filter : profile.filters) {
+    const bool by_object = filter->filter_depends_on() == DependsOn::kNodeObject;
+    (by_object ? object_filters_ : pod_filters_).push_back(filter);
+  }
+}
+
+int Judge::room_by_object(const NodeState& node) const {
+  return narrow_room(kMaxRoom, object_filters_, shape_, node);
+}
+
+int Judge::room_by_resources(const NodeState& node) const {
+  int64_t room = kMaxRoom;
+  for (const Request& need : needs_) {
+    const int64_t free = node.free(need.id);
+    if (free < need.amount) return 0;
+    room = std::min(room, free / need.amount);
+  }
+  return static_cast<int>(room);
+}
+
+int Judge::room(const NodeState& node, int by_object) const {
+  if (by_object == 0) return 0;
+  return narrow_room(std::min(by_object, room_by_resources(node)), pod_filters_, shape_, node);
+}
+
+int64_t Judge::score(const NodeState& node) const {
+  int64_t sum = 0;
+  for (const WeightedScore& score : profile_->scores) {
+    sum += int64_t{score.weight} * std::clamp(score.plugin->score(shape_, node), 0, kMaxScore);
+  }
+  return sum;
+}
+
+bool JudgePool::ByShape::less(const Key& a, const Key& b) {
+  return std::tie(a.demand, a.labels, a.annotations) < std::tie(b.demand, b.labels, b.annotations);
+}
+
+JudgePool::JudgePool(Cluster& cluster, const Profile& profile)
+    : cluster_(&cluster), profile_(&profile) {
+  for (const auto& plugin : profile.plugins) {
+    std::ranges::copy(plugin->pod_labels(), std::back_inserter(label_keys_));
+    std::ranges::copy(plugin->pod_annotations(), std::back_inserter(annotation_keys_));
+  }
+}
+
+std::shared_ptr<const Judge> JudgePool::judge_for(const Pod& pod) {
+  Labels labels = only(pod.labels, label_keys_);
+  Labels annotations = only(pod.annotations, annotation_keys_);
+  const auto found = judges_.find(Key{pod.demand, labels, annotations});
+  if (found != judges_.end()) return *found;
+
+  if (judges_.size() >= sweep_at_) {
+    std::erase_if(judges_, [](const auto& judge) { return judge.use_count() == 1; });
+    sweep_at_ = 2 * judges_.size() + 64;
+  }
+  Shape shape{pod.demand, std::move(labels), std::move(annotations)};
+  for (const Resource& request : pod.demand.requests) {
+    const ResourceId id = cluster_->resource_id(request.name);
+    shape.requests.push_back({id, request.name, request.amount});
+    if (cluster_->is_gpu(id)) shape.gpus += std::min<int64_t>(request.amount, kMaxRoom);
+  }
+  return *judges_.insert(std::make_shared<const Judge>(std::move(shape), *profile_)).first;
+}
+
+}  // namespace platoon

@@ -1,0 +1,134 @@
+#include "scheduler/ranking.h"
+
+#include <algorithm>
+
+namespace platoon {
+
+Ranking::Ranking(const Cluster& cluster, std::shared_ptr<const Judge> judge)
+    : cluster_(&cluster), judge_(std::move(judge)) {}
+
+void Ranking::update(const std::shared_ptr<const DomainTree>& tree) {
+  if (tree == tree_) return update();
+  tree_ = tree;
+  rate_changed_nodes();
+  summarize_all();
+}
+
+void Ranking::update() {
+  if (version_ == cluster_->version()) return;
+  rate_changed_nodes();
+  if (changed_.size() * 8 > ratings_.size()) return summarize_all();
+  for (const NodeId node : changed_) {
+    const DomainId domain = tree_->domain_of(node);
+    if (domain == kNoDomain) continue;
+    for (VertexId id = (*tree_)[domain].vertex; id != kNoVertex;
+         id = tree_->vertices()[id].parent) {
+      summarize(id);
+    }
+  }
+}
+
+void Ranking::rate_changed_nodes() {
+  ratings_.resize(cluster_->id_limit());
+  changed_.clear();
+  cluster_->for_each_change(version_, [&](NodeId id, bool object_changed) {
+    const NodeState& node = cluster_->state(id);
+    Rating& rating = ratings_[id];
+    if (object_changed) {
+      rating.room_by_object = cluster_->exists(id) ? judge_->room_by_object(node) : 0;
+    }
+    const int room = judge_->room(node, rating.room_by_object);
+    const int64_t score = room > 0 ? judge_->score(node) : 0;
+    if (room != rating.room || score != rating.score) changed_.push_back(id);
+    rating.room = room;
+    rating.score = score;
+  });
+  version_ = cluster_->version();
+}
+
+void Ranking::summarize(VertexId id) {
+  const Vertex& vertex = tree_->vertices()[id];
+  if (vertex.leaf != kNoDomain) {
+    const Rating& rating = ratings_[(*tree_)[vertex.leaf].node];
+    summaries_[id] = {rating.room, rating.score, rating.room,
+                      rating.room > 0 ? vertex.leaf : kNoDomain};
+  } else if (vertex.left != kNoVertex) {
+    const Summary& left = summaries_[vertex.left];
+    const Summary& right = summaries_[vertex.right];
+    const Summary& winner = above(right, left) ? right : left;
+    summaries_[id] = {left.room + right.room, winner.score, std::max(left.largest, right.largest),
+                      winner.best};
+  }
+}
+
+void Ranking::summarize_all() {
+  summaries_.assign(tree_->vertices().size(), {});
+  for (VertexId id = 0; id < summaries_.size(); ++id) summarize(id);
+}
+
+bool Ranking::above(const Summary& a, const Summary& b) const {
+  if (a.best == kNoDomain || b.best == kNoDomain) return a.best != kNoDomain;
+  if (a.score != b.score) return a.score > b.score;
+  const Domain& node_a = (*tree_)[a.best];
+  const Domain& node_b = (*tree_)[b.best];
+  for (int level = tree_->node_level() - 1; level > 0; --level) {
+    const DomainId around_a = tree_->ancestor(node_a.node, level);
+    const DomainId around_b = tree_->ancestor(node_b.node, level);
+    if (around_a == around_b) continue;
+    // A node outside all domains is the tightest: using it breaks up none.
+    const int64_t room_a = around_a == kNoDomain ? 0 : room(around_a);
+    const int64_t room_b = around_b == kNoDomain ? 0 : room(around_b);
+    if (room_a != room_b) return room_a < room_b;
+  }
+  return node_a.name_rank < node_b.name_rank;
+}
+
+std::vector<int> Ranking::largest_rooms(DomainId id, int64_t enough, int step) const {
+  std::vector<int> rooms;
+  std::vector<std::pair<int, VertexId>> heap = {{largest_room(id), (*tree_)[id].vertex}};
+  while (enough > 0 && !heap.empty() && heap.front().first >= step) {
+    std::ranges::pop_heap(heap);
+    auto [largest, at] = heap.back();
+    heap.pop_back();
+    while (tree_->vertices()[at].leaf == kNoDomain) {
+      const Vertex& vertex = tree_->vertices()[at];
+      const bool goes_left = summaries_[vertex.left].largest == largest;
+      const VertexId other = goes_left ? vertex.right : vertex.left;
+      heap.emplace_back(summaries_[other].largest, other);
+      std::ranges::push_heap(heap);
+      at = goes_left ? vertex.left : vertex.right;
+    }
+    rooms.push_back(largest - largest % step);
+    enough -= rooms.back();
+  }
+  return rooms;
+}
+
+Ranking::Cursor::Cursor(const Ranking& ranking, DomainId id)
+    : ranking_(&ranking), heap_{ranking.tree()[id].vertex} {}
+
+DomainId Ranking::Cursor::next(int room) {
+  const std::vector<Summary>& summaries = ranking_->summaries_;
+  const auto below = [&](VertexId a, VertexId b) {
+    return ranking_->above(summaries[b], summaries[a]);
+  };
+  while (!heap_.empty()) {
+    std::ranges::pop_heap(heap_, below);
+    VertexId at = heap_.back();
+    heap_.pop_back();
+    while (summaries[at].largest >= room) {
+      const Vertex& vertex = ranking_->tree().vertices()[at];
+      if (vertex.leaf != kNoDomain) return vertex.leaf;
+      const bool goes_left = summaries[vertex.left].best == summaries[at].best;
+      const VertexId other = goes_left ? vertex.right : vertex.left;
+      if (summaries[other].largest >= room) {
+        heap_.push_back(other);
+        std::ranges::push_heap(heap_, below);
+      }
+      at = goes_left ? vertex.left : vertex.right;
+    }
+  }
+  return kNoDomain;
+}
+
+}  // namespace platoon
