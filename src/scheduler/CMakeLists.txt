@@ -1,15 +1,25 @@
 platoon_library(scheduler
   SOURCES
+    attempt.cc
     cluster.cc
     compact.cc
+    diagnosis.cc
     domain_tree.cc
     footprint.cc
     frontier.cc
     index.cc
     judge.cc
     node_state.cc
+    placer.cc
     profile.cc
+    queue.cc
     ranking.cc
+    reporter.cc
+    roster.cc
+    scheduler.cc
+    search.cc
+    squad.cc
+    trial.cc
     wait_reason.cc
   PUBLIC platoon::model
-  PRIVATE absl::btree absl::flat_hash_map fmt::fmt)
+  PRIVATE absl::flat_hash_map absl::flat_hash_set fmt::fmt)

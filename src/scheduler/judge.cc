@@ -70,6 +70,14 @@ int64_t Judge::score(const NodeState& node) const {
   return sum;
 }
 
+std::string Judge::rejection(const NodeState& node, DependsOn kind) const {
+  for (const FilterPlugin* filter :
+       kind == DependsOn::kNodeObject ? object_filters_ : pod_filters_) {
+    if (filter->filter(shape_, node).pods <= 0) return filter->rejection(shape_, node);
+  }
+  return "";
+}
+
 bool JudgePool::ByShape::less(const Key& a, const Key& b) {
   return std::tie(a.demand, a.labels, a.annotations) < std::tie(b.demand, b.labels, b.annotations);
 }

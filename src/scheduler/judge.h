@@ -30,6 +30,8 @@ class Judge {
   int room(const NodeState& node, int by_object) const;
   int room_by_resources(const NodeState& node) const;
   int64_t score(const NodeState& node) const;
+  // The words of the first filter of that kind that says no; empty if none does.
+  std::string rejection(const NodeState& node, DependsOn kind) const;
 
  private:
   Shape shape_;

@@ -21,6 +21,13 @@ class Ranking {
   const Judge& judge() const { return *judge_; }
   const DomainTree& tree() const { return *tree_; }
 
+  // These two need no update().
+  int room_now(NodeId node) const { return judge_->room(cluster_->state(node)); }
+  // For a node that only a rule about its pods keeps out.
+  std::string rejection(NodeId node) const {
+    return judge_->rejection(cluster_->state(node), DependsOn::kNodePods);
+  }
+
   int64_t room(DomainId id) const { return summary(id).room; }
   // The most room that one node of the domain has.
   int largest_room(DomainId id) const { return summary(id).largest; }

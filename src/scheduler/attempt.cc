@@ -1,0 +1,120 @@
+#include "scheduler/attempt.h"
+
+#include <algorithm>
+
+#include "scheduler/search.h"
+
+namespace platoon {
+
+Attempt::Attempt(Cluster& cluster, Index& index, const Group& group)
+    : group_(group),
+      view_(index.view(group.profile->network, topology_keys(group.admission))),
+      trial_(cluster, *view_.tree),
+      placer_(trial_) {
+  const TrackedPod* last = nullptr;
+  Ranking* ranking = nullptr;
+  for (const TrackedPod* pod : group.ready) {
+    if (last == nullptr || last->judge != pod->judge) ranking = &index.ranking(pod->judge, view_);
+    members_.push_back({pod, pod->requests, ranking, static_cast<int>(members_.size())});
+    last = pod;
+  }
+  for (const TrackedPod* pod : group.placed) {
+    anchors_.push_back({pod, pod->node});
+    trial_.anchor(pod->node);
+  }
+}
+
+bool Attempt::place(std::span<const Member> some) {
+  const auto place_with = [&](bool preferred_slices) {
+    return placer_.place(
+        form_squad(group_.admission, some, anchors_, *view_.tree, preferred_slices));
+  };
+  return (has_preferred_slices(group_.admission) && place_with(true)) || place_with(false);
+}
+
+bool Attempt::place_minimum(int count) {
+  if (static_cast<int>(members_.size()) == count) return place(members_);
+  if (!place(members_)) return place_any(count);
+  std::vector<TrialSeat> seats = trial_.undo_to(0);
+  std::ranges::sort(seats, {}, [](const TrialSeat& seat) { return seat.member.order; });
+  for (const TrialSeat& seat : std::span(seats).first(count)) trial_.seat(seat.member, seat.node);
+  planned_extras_.assign(seats.begin() + count, seats.end());
+  return true;
+}
+
+bool Attempt::place_any(int count) {
+  if (place(std::span(members_).first(count))) return true;
+  std::vector<Role> roles = roles_of(members_);
+  if (roles.size() == 1) return false;
+  std::vector<Member> chosen;
+  if (members_.size() <= kMaxSmallGang) return place_choices(roles, count, chosen);
+  // Too many choices to try them all, so the easiest members stand for the rest.
+  for (auto role = roles.rbegin(); role != roles.rend(); ++role) {
+    const int64_t wanted = count - static_cast<int>(chosen.size());
+    const auto taken =
+        std::min<int64_t>({role->size(), role->ranking->room(kWholeCluster), wanted});
+    chosen.insert(chosen.end(), role->members.begin(), role->members.begin() + taken);
+  }
+  return static_cast<int>(chosen.size()) == count && place(chosen);
+}
+
+// Tries every way of choosing `count` more members from `roles`.
+bool Attempt::place_choices(std::span<const Role> roles, int count, std::vector<Member>& chosen) {
+  if (count == 0) return place(chosen);
+  if (roles.empty()) return false;
+  const std::vector<Member>& members = roles.front().members;
+  for (int taken = std::min(count, roles.front().size()); taken >= 0; --taken) {
+    chosen.insert(chosen.end(), members.begin(), members.begin() + taken);
+    if (place_choices(roles.subspan(1), count - taken, chosen)) return true;
+    chosen.erase(chosen.end() - taken, chosen.end());
+  }
+  return false;
+}
+
+bool Attempt::place_as_planned(const absl::flat_hash_map<const Pod*, NodeId>& nodes) {
+  std::vector<Member> planned;
+  std::ranges::copy_if(members_, std::back_inserter(planned),
+                       [&](const Member& member) { return nodes.contains(member.pod); });
+  const auto seats = [&](const Member& member) {
+    return trial_.try_seat(member, nodes.at(member.pod));
+  };
+  if (static_cast<int>(planned.size()) >= std::max(group_.admission.missing, 1) &&
+      std::ranges::all_of(planned, seats) &&
+      keeps_rules(form_squad(group_.admission, planned, anchors_, *view_.tree, false), *view_.tree,
+                  nodes)) {
+    return true;
+  }
+  trial_.undo_to(0);
+  return false;
+}
+
+void Attempt::place_most() {
+  if (place(members_)) return;
+  std::vector<Member> seated;
+  for (const Role& role : roles_of(members_)) {
+    const size_t count = place_prefix(role.members, seated);
+    seated.insert(seated.end(), role.members.begin(),
+                  role.members.begin() + static_cast<ptrdiff_t>(count));
+  }
+}
+
+size_t Attempt::place_prefix(std::span<const Member> some, std::span<const Member> besides) {
+  std::vector<TrialSeat> best = trial_.undo_to(0);
+  size_t fit = 0;
+  // One is tried first, since mostly none fits.
+  for (size_t too_many = some.size() + 1; too_many - fit > 1;) {
+    const size_t count = fit == 0 ? 1 : (fit + too_many) / 2;
+    std::vector<Member> tried(besides.begin(), besides.end());
+    std::ranges::copy(some.first(count), std::back_inserter(tried));
+    if (place(tried)) {
+      fit = count;
+      best = trial_.undo_to(0);
+    } else {
+      too_many = count;
+    }
+  }
+  for (const TrialSeat& seat : best) trial_.seat(seat.member, seat.node);
+  return fit;
+}
+
+}  // namespace platoon

@@ -1,0 +1,226 @@
+#include "scheduler/placer.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "scheduler/search.h"
+
+namespace platoon {
+namespace {
+
+// Of the domains that hold a mixed gang, the tightest few are compared.
+constexpr int kDomainsCompared = 8;
+
+// The narrowest domain that holds all anchors whose node exists; kNoDomain without any.
+DomainId around_anchors(const Squad& squad, const DomainTree& tree) {
+  DomainId around = kNoDomain;
+  for (const DomainId anchor : squad.anchors) {
+    if (anchor != kNoDomain) around = around == kNoDomain ? anchor : tree.common(around, anchor);
+  }
+  return around;
+}
+
+// All that is open to a started squad; kNoDomain if its anchors already break the rule.
+DomainId widest_allowed(const Squad& squad, const DomainTree& tree, DomainId within,
+                        LevelSet required) {
+  DomainId scope = around_anchors(squad, tree);
+  if (scope == kNoDomain || !tree.is_within(scope, required)) return kNoDomain;
+  while (tree.is_within(tree[scope].parent, required)) scope = tree[scope].parent;
+  if (tree.contains(within, scope)) return scope;
+  return tree.contains(scope, within) ? within : kNoDomain;
+}
+
+}  // namespace
+
+bool Placer::place(const Squad& squad, DomainId within) {
+  const bool has_wish = (squad.preferred & ~squad.required) != 0;
+  return (has_wish && place_under(squad, within, squad.required | squad.preferred)) ||
+         place_under(squad, within, squad.required);
+}
+
+bool Placer::place_under(const Squad& squad, DomainId within, LevelSet required) {
+  if (required != 0 && !squad.anchors.empty()) {
+    within = widest_allowed(squad, tree_, within, required);
+    if (within == kNoDomain) return false;
+  }
+  const size_t mark = trial_.size();
+  const std::vector<Role> roles = roles_of(squad.members);
+  if (roles.size() == 1 && squad.parts.empty()) {
+    const std::vector<Share> shares = plan_compact(
+        *roles[0].ranking, trial_.footprint(), {roles[0].size(), within, required, squad.slices});
+    if (shares.empty()) return false;
+    if (seat_shares(squad.members, shares) == squad.members.size()) {
+      order_ranks(squad, mark);
+      return true;
+    }
+    // A filter promised more room than there was.
+    trial_.undo_to(mark);
+    if (!squad.slices.empty()) return place_under(split_into_slices(squad), within, required);
+  }
+  if (!place_by_trial(squad, roles, within, required)) return false;
+  if (squad.parts.empty()) order_ranks(squad, mark);
+  return true;
+}
+
+bool Placer::place_by_trial(const Squad& squad, std::span<const Role> roles, DomainId within,
+                            LevelSet required) {
+  const size_t mark = trial_.size();
+  if (!has_enough_in_total(trial_.cluster(), roles, within)) return false;
+  for (const std::vector<DomainId>& level : candidates(squad, roles, within, required)) {
+    std::vector<TrialSeat> best;
+    std::vector<int> best_spans;
+    int compared = 0;
+    for (const DomainId domain : level) {
+      if (!has_enough_in_total(trial_.cluster(), roles, domain) || !fill(squad, roles, domain)) {
+        continue;
+      }
+      const std::vector<int> spans = trial_.footprint().spans();
+      std::vector<TrialSeat> seats = trial_.undo_to(mark);
+      if (best.empty() || spans < best_spans) {
+        best = std::move(seats);
+        best_spans = spans;
+      }
+      if (++compared == kDomainsCompared || tree_[domain].node != kNoNode) break;
+    }
+    for (const TrialSeat& seat : best) trial_.seat(seat.member, seat.node);
+    if (!best.empty()) return true;
+  }
+  return false;
+}
+
+// The domains with room for each role taken alone: by level from the narrowest, tightest first.
+std::vector<std::vector<DomainId>> Placer::candidates(const Squad& squad,
+                                                      std::span<const Role> roles, DomainId within,
+                                                      LevelSet required) const {
+  DomainId around = around_anchors(squad, tree_);
+  if (!tree_.contains(within, around)) around = kNoDomain;
+  std::vector<std::vector<DomainId>> levels(tree_.node_level() + 1);
+  for (DomainId id = within; id < tree_[within].end;) {
+    const auto has_room = [&](const Role& role) { return role.ranking->room(id) >= role.size(); };
+    if (!std::ranges::all_of(roles, has_room) ||
+        (around != kNoDomain && !tree_.contains(id, around))) {
+      id = tree_[id].end;
+      continue;
+    }
+    const bool equals_child = tree_[id].node == kNoNode && tree_[id + 1].end == tree_[id].end;
+    if (tree_.is_within(id, required) && !equals_child) {
+      levels[tree_.node_level() - tree_[id].level].push_back(id);
+    }
+    ++id;
+  }
+  const Ranking& lead = *roles.front().ranking;
+  const Footprint& occupied = trial_.footprint();
+  for (std::vector<DomainId>& level : levels) {
+    std::ranges::sort(level, [&](DomainId a, DomainId b) {
+      if (occupied.contains(a) != occupied.contains(b)) return occupied.contains(a);
+      if (tree_[a].node == kNoNode && lead.room(a) != lead.room(b)) {
+        return lead.room(a) < lead.room(b);
+      }
+      return lead.ranks_above(a, b);
+    });
+  }
+  return levels;
+}
+
+bool Placer::fill(const Squad& squad, std::span<const Role> roles, DomainId domain) {
+  if (!squad.parts.empty()) return fill_with_parts(squad, domain);
+  const size_t mark = trial_.size();
+  const int nodes_before = trial_.footprint().spans().back();
+  const bool is_small = squad.members.size() <= kMaxSmallGang;
+  if (!fill_with_roles(roles, domain)) {
+    if (is_small) return search_small(trial_, roles, domain, kMaxSmallGang);
+    const std::vector<Role> easiest_first(roles.rbegin(), roles.rend());
+    return fill_with_roles(easiest_first, domain) || search_large(trial_, roles, domain, steps_);
+  }
+  // One node has been ruled out before a wider domain is filled, so two cannot be bettered.
+  const std::vector<int> greedy_spans = trial_.footprint().spans();
+  const int nodes = greedy_spans.back() - nodes_before;
+  if (!is_small || nodes <= 2) return true;
+  const std::vector<TrialSeat> greedy = trial_.undo_to(mark);
+  if (search_small(trial_, roles, domain, nodes - 1) && trial_.footprint().spans() < greedy_spans) {
+    return true;
+  }
+  trial_.undo_to(mark);
+  for (const TrialSeat& seat : greedy) trial_.seat(seat.member, seat.node);
+  return true;
+}
+
+bool Placer::fill_with_parts(const Squad& squad, DomainId domain) {
+  // Parts that have started have the least choice; then come those that need the most.
+  std::vector<std::tuple<bool, int64_t, size_t>> order;
+  for (const Squad& part : squad.parts) {
+    int64_t gpus = 0;
+    for (const Member& member : part.members) gpus += member.ranking->judge().shape().gpus;
+    order.emplace_back(part.anchors.empty(), -gpus, order.size());
+  }
+  std::ranges::sort(order);
+  const size_t mark = trial_.size();
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    const auto failed = std::ranges::find_if_not(
+        order, [&](const auto& entry) { return place(squad.parts[std::get<2>(entry)], domain); });
+    if (failed == order.end()) return true;
+    trial_.undo_to(mark);
+    if (failed == order.begin()) break;
+    std::rotate(order.begin(), failed, failed + 1);
+  }
+  return false;
+}
+
+bool Placer::fill_with_roles(std::span<const Role> roles, DomainId domain) {
+  const size_t mark = trial_.size();
+  if (std::ranges::all_of(roles, [&](const Role& role) { return fill_with_role(role, domain); })) {
+    return true;
+  }
+  trial_.undo_to(mark);
+  return false;
+}
+
+bool Placer::fill_with_role(const Role& role, DomainId domain) {
+  for (std::span<const Member> left = role.members; !left.empty();) {
+    role.ranking->update();
+    const std::vector<Share> shares =
+        plan_compact(*role.ranking, trial_.footprint(), {static_cast<int>(left.size()), domain});
+    const size_t seated = seat_shares(left, shares);
+    if (seated == 0) return false;
+    left = left.subspan(seated);
+  }
+  return true;
+}
+
+// Returns how many of the members, from the first, found a seat.
+size_t Placer::seat_shares(std::span<const Member> members, std::span<const Share> shares) {
+  size_t seated = 0;
+  for (const Share& share : shares) {
+    const size_t end = seated + share.pods;
+    while (seated < end && trial_.try_seat(members[seated], tree_[share.node].node)) ++seated;
+  }
+  return seated;
+}
+
+// Swaps interchangeable members so that ranks follow the tree. It starts from the members that are
+// placed already, or else from a first rank that is one of a kind.
+void Placer::order_ranks(const Squad& squad, size_t mark) {
+  if (squad.members.size() == 1) return;
+  std::vector<TrialSeat> seats = trial_.undo_to(mark);
+  DomainId origin = squad.anchors.empty() ? kNoDomain : squad.anchors.back();
+  const Ranking* first = squad.members.front().ranking;
+  if (origin == kNoDomain && squad.members.back().ranking != first) {
+    const auto seat = std::ranges::find(seats, first, [](auto& s) { return s.member.ranking; });
+    origin = tree_.domain_of(seat->node);
+  }
+  std::ranges::stable_sort(seats, {}, [&](const TrialSeat& seat) {
+    const DomainId node = tree_.domain_of(seat.node);
+    return std::pair(origin == kNoDomain ? 0 : -tree_[tree_.common(origin, node)].level, node);
+  });
+  absl::flat_hash_map<const Ranking*, std::vector<NodeId>> nodes;
+  for (auto seat = seats.rbegin(); seat != seats.rend(); ++seat) {
+    nodes[seat->member.ranking].push_back(seat->node);
+  }
+  for (const Member& member : squad.members) {
+    std::vector<NodeId>& open = nodes[member.ranking];
+    trial_.seat(member, open.back());
+    open.pop_back();
+  }
+}
+
+}  // namespace platoon

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/container/flat_hash_set.h>
+
+#include "scheduler/group.h"
+#include "scheduler/index.h"
+#include "scheduler/plan.h"
+
+namespace platoon {
+
+PodRef ref_of(const TrackedPod& pod);
+
+// Tells waiting pods why they wait. A new reason is told at once. A message that only has new
+// figures can wait, and the more pods there are the longer: each is a write to the API server.
+class Reporter {
+ public:
+  Reporter(Cluster& cluster, Index& index) : cluster_(&cluster), index_(&index) {}
+
+  // The group has changed, or has been tried.
+  void note(Group& group);
+  void forget(Group& group);
+
+  // Returns when it should be called again.
+  std::optional<Time> report(Time now, std::vector<Wait>& waits);
+  std::vector<Wait> all();
+
+ private:
+  WaitStatus status_of(const Group& group);
+  std::string misfit(const Group& group);
+  void tell(Group& group, bool with_figures, std::vector<Wait>& waits);
+
+  Cluster* cluster_;
+  Index* index_;
+  absl::flat_hash_set<Group*> waiting_;
+  absl::flat_hash_set<Group*> noted_;
+  // Within one report, for the groups of one line that have no member placed.
+  std::map<const Line*, std::string> misfits_;
+
+  Cluster::Version version_ = 0;
+  std::optional<Time> refresh_at_;
+};
+
+}  // namespace platoon

@@ -1,0 +1,47 @@
+#include "scheduler/trial.h"
+
+#include <algorithm>
+
+namespace platoon {
+
+bool Trial::try_seat(const Member& member, NodeId node) {
+  if (!cluster_->exists(node) || member.ranking->room_now(node) == 0) return false;
+  seat(member, node);
+  return true;
+}
+
+void Trial::seat(const Member& member, NodeId node) {
+  cluster_->add_pod(node, *member.pod, member.requests);
+  footprint_.add(node);
+  seats_.push_back({member, node});
+}
+
+std::vector<TrialSeat> Trial::undo_to(size_t size) {
+  std::vector<TrialSeat> undone(seats_.begin() + static_cast<ptrdiff_t>(size), seats_.end());
+  for (; seats_.size() > size; seats_.pop_back()) {
+    const TrialSeat& seat = seats_.back();
+    footprint_.remove(seat.node);
+    cluster_->remove_pod(seat.node, *seat.member.pod, seat.member.requests);
+  }
+  return undone;
+}
+
+std::vector<Role> roles_of(std::span<const Member> members) {
+  std::vector<Role> roles;
+  absl::flat_hash_map<const Ranking*, size_t> places;
+  for (const Member& member : members) {
+    const auto [place, added] = places.try_emplace(member.ranking, roles.size());
+    if (added) {
+      member.ranking->update();
+      roles.push_back({member.ranking, {}});
+    }
+    roles[place->second].members.push_back(member);
+  }
+  std::ranges::stable_sort(roles, {}, [](const Role& role) {
+    return std::pair(-role.ranking->judge().shape().gpus,
+                     role.ranking->room(kWholeCluster) / role.size());
+  });
+  return roles;
+}
+
+}  // namespace platoon
