@@ -1,6 +1,8 @@
 platoon_library(model
   SOURCES
     check.cc
+    gpu_links.cc
+    gpu_printout.cc
     labels.cc
     node_selector.cc
     pod_affinity.cc

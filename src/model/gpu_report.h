@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace platoon {
 
@@ -21,6 +22,11 @@ struct GpuReport {
   std::optional<std::map<std::string, GpuSet, std::less<>>> in_use;
   GpuSet unhealthy = 0;
 
+  GpuSet held_by(std::string_view pod) const {
+    if (!in_use) return 0;
+    const auto found = in_use->find(pod);
+    return found == in_use->end() ? 0 : found->second;
+  }
   bool operator==(const GpuReport&) const = default;
 };
 

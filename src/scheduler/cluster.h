@@ -46,6 +46,9 @@ class Cluster {
   void add_pod(NodeId id, const Pod& pod, std::span<const Amount> requests);
   void remove_pod(NodeId id, const Pod& pod, std::span<const Amount> requests);
 
+  // Voids what is known of a node, one of whose pods has changed in place.
+  void touch(NodeId id);
+
   Version version() const { return version_; }
   // Changes when a node comes, goes or changes its labels.
   Version layout_version() const { return layout_version_; }
@@ -71,7 +74,6 @@ class Cluster {
     NodeId newer = kNoNode;
   };
 
-  void touch(NodeId id);
   void count_usage(const Slot& slot, int sign);
   void count_layout(const Slot& slot, int sign);
   void free_if_unused(NodeId id);

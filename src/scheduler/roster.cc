@@ -56,6 +56,8 @@ void Roster::set_pod(Pod pod) {
       known->node_name = pod.node_name;
       known->stage = Stage::kBound;
       known->judge.reset();
+      cluster_->touch(known->node);
+      note_arrival(known->node);
       if (!known->group->membership) {
         changes_.groups.insert(known->group);
         std::exchange(known->group, nullptr)->pods.clear();
@@ -101,10 +103,13 @@ void Roster::enter(TrackedPod& pod, Stage stage, NodeId node,
   pod.requests = cluster_->amounts_of(pod.demand);
   const bool is_settled = stage == Stage::kBound || stage == Stage::kSucceeded;
   pod.judge = is_settled ? nullptr : judges_[profile_of(pod).value_or(0)].judge_for(pod);
+  if (!is_settled && pod.demand.required_link != RequiredLink::kAny &&
+      pod.judge->profile().network == nullptr) {
+    pod.unsupported = "The pod requires a link, and the Topology plugin is disabled";
+  }
   if (node != kNoNode) {
     cluster_->add_pod(node, pod, pod.requests);
-    // The node's report of GPUs in use may have come before the pod, and is no longer stale.
-    if (cluster_->state(node).node().gpus.in_use) changes_.relieved_nodes.insert(node);
+    note_arrival(node);
   }
   if (is_settled && !membership) return;
 
@@ -119,6 +124,11 @@ void Roster::enter(TrackedPod& pod, Stage stage, NodeId node,
   pod.group = group.get();
   group->pods.insert(&pod);
   changes_.groups.insert(pod.group);
+}
+
+// The node's report of GPUs in use may have come before the pod, and is then no longer stale.
+void Roster::note_arrival(NodeId node) {
+  if (cluster_->state(node).node().gpus.in_use) changes_.relieved_nodes.insert(node);
 }
 
 void Roster::leave(TrackedPod& pod) {

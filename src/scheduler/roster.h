@@ -52,6 +52,7 @@ class Roster {
   // The index of the profile that schedules the pod, if any.
   std::optional<size_t> profile_of(const Pod& pod) const;
   void enter(TrackedPod& pod, Stage stage, NodeId node, std::optional<Membership> membership);
+  void note_arrival(NodeId node);
   void leave(TrackedPod& pod);
   Members members_of(const Group& group) const;
 

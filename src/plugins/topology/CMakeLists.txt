@@ -1,0 +1,10 @@
+platoon_library(topology
+  SOURCES
+    forecaster.cc
+    levels.cc
+    predictor.cc
+    quality.cc
+    simulated_kubelets.cc
+    topology.cc
+  PUBLIC platoon::scheduler
+  PRIVATE absl::flat_hash_map absl::flat_hash_set fmt::fmt)
