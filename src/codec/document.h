@@ -3,15 +3,17 @@
 // YAML and JSON documents as trees in which every value knows its place.
 //
 // Text reads as kubectl reads it: YAML 1.1 (`yes` is a boolean), with anchors and merge keys, in
-// UTF-8 or UTF-16, gzipped or not. A key that a map holds twice is an error.
+// UTF-8 or UTF-16. A file may be gzipped. A key that a map holds twice is an error.
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "model/result.h"
+#include "model/text.h"
 
 namespace platoon {
 
@@ -57,7 +59,20 @@ struct DocValue {
 // The same for a file, or for standard input if `path` is "-".
 [[nodiscard]] Result<std::vector<DocValue>> read_documents(const std::string& path);
 
-// `text` in double quotes for a message: control characters escaped, and cut if it is long.
-std::string quote_text(std::string_view text);
+[[nodiscard]] Result<DocValue> parse_json_object(std::string_view text, std::string_view name);
+
+struct DocumentSink {
+  std::function<Result<void>(DocValue document)> document;
+  // If set, gets the `items` of a list one by one, with as much of the list as has been read. The
+  // list's document then holds only items whose kind could not be known yet.
+  std::function<Result<void>(const DocValue& item, const DocValue& list)> item;
+};
+
+// Holds one object at a time. Stops at the first error, which may be the sink's.
+[[nodiscard]] Result<void> stream_documents(const std::string& path, const DocumentSink& sink);
+
+// What messages call a path, and a place in it: "NAME:LINE:COLUMN".
+std::string input_name(const std::string& path);
+std::string place_in(std::string_view name, const DocValue& value);
 
 }  // namespace platoon

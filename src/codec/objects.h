@@ -1,10 +1,6 @@
 #pragma once
 
 // Single objects, as an API server sends them, to model values. Safe to call from any thread.
-//
-// A field that cannot be read does not fail the object. A pod comes back with all that could be
-// read, and with `Pod::unsupported` naming the field and the cause; a node loses that field and
-// gets a warning. Only bytes that are no such object at all are an error.
 
 #include <string>
 #include <string_view>
@@ -17,19 +13,28 @@
 
 namespace platoon {
 
+// One JSON object, or the object's own message without the "k8s\0" envelope.
+struct Encoded {
+  std::string_view bytes;
+  bool is_protobuf = false;
+};
+
 template <class T>
 struct Decoded {
   T value;
   std::vector<std::string> warnings;  // Each names the object.
 };
 
-// `bytes` is the object's own message, without the "k8s\0" envelope.
-[[nodiscard]] Result<Decoded<Pod>> pod_from_protobuf(std::string_view bytes);
-[[nodiscard]] Result<Decoded<Node>> node_from_protobuf(std::string_view bytes);
+struct DecodedPod : Decoded<Pod> {
+  // Of its PodScheduled condition, if that is false.
+  std::string wait_reason;
+  std::string wait_message;
+};
 
-// `json` is one object. It need not say its kind.
-[[nodiscard]] Result<Decoded<Pod>> pod_from_json(std::string_view json);
-[[nodiscard]] Result<Decoded<Node>> node_from_json(std::string_view json);
-[[nodiscard]] Result<Decoded<PodGroup>> pod_group_from_json(std::string_view json);
+// A pod with a field that cannot be read still uses its node, so it comes back with all that could
+// be read, and with `Pod::unsupported` naming the field. For other kinds such a field is an error.
+[[nodiscard]] Result<DecodedPod> decode_pod(Encoded object);
+[[nodiscard]] Result<Decoded<Node>> decode_node(Encoded object);
+[[nodiscard]] Result<Decoded<PodGroup>> decode_pod_group(Encoded object);
 
 }  // namespace platoon

@@ -6,7 +6,9 @@ platoon_library(model
     labels.cc
     node_selector.cc
     pod_affinity.cc
+    quantity.cc
     resources.cc
     taints.cc
+    text.cc
   PUBLIC tl::expected
   PRIVATE fmt::fmt)

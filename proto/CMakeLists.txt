@@ -1,0 +1,5 @@
+platoon_proto(api meta.proto core.proto workloads.proto)
+platoon_proto(wire wire.proto)
+if(PLATOON_AGENT)
+  platoon_proto(podresources podresources.proto)
+endif()

@@ -1,0 +1,25 @@
+find_package(RapidJSON REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+
+platoon_library(document
+  SOURCES
+    byte_source.cc
+    document.cc
+    json_reader.cc
+    tree_builder.cc
+    yaml_reader.cc
+  PUBLIC platoon::model
+  PRIVATE fmt::fmt PkgConfig::YAML ZLIB::ZLIB)
+
+platoon_library(codec
+  SOURCES
+    convert.cc
+    convert_pod.cc
+    fill.cc
+    gpu_annotations.cc
+    objects.cc
+    requests.cc
+    timestamp.cc
+  PUBLIC platoon::api platoon::document platoon::model
+  PRIVATE fmt::fmt nlohmann_json::nlohmann_json)

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "model/result.h"
+
+struct gzFile_s;
+
+namespace platoon {
+
+// The text of a file or a string, piece by piece: unzipped, in UTF-8, without a byte-order mark.
+class ByteSource {
+ public:
+  // "-" is standard input.
+  static Result<ByteSource> open(const std::string& path);
+  // `text` must outlive this.
+  explicit ByteSource(std::string_view text);
+
+  // What has been read and not yet consumed. Empty only at the end, or after an error.
+  std::string_view peek();
+  void consume(size_t bytes) { piece_.remove_prefix(bytes); }
+  // Whether peek() showed all that is left.
+  bool is_last_piece() const { return is_last_; }
+
+  // From here on, more than the limit for one object is an error.
+  void start_object() { object_start_ = offset(); }
+  // Why the text ended early; empty if it did not.
+  const std::string& error() const { return error_; }
+  // The line of a byte of the present piece.
+  int line_at(uint64_t offset) const;
+
+ private:
+  enum class Encoding { kUnknown, kUtf8, kUtf16Little, kUtf16Big };
+  struct Closer {
+    void operator()(gzFile_s* file) const;
+  };
+
+  ByteSource() = default;
+  uint64_t offset() const { return read_ - piece_.size(); }
+  std::string_view read_raw();
+  std::string_view decode(std::string_view raw);
+  void decode_utf16(std::string_view raw);
+
+  std::unique_ptr<gzFile_s, Closer> file_;
+  std::string_view text_;
+  Encoding encoding_ = Encoding::kUnknown;
+  std::string raw_;
+  std::string decoded_;
+  uint32_t high_surrogate_ = 0;
+
+  std::string_view whole_piece_;
+  std::string_view piece_;
+  bool is_last_ = false;
+  uint64_t read_ = 0;
+  uint64_t object_start_ = 0;
+  int64_t lines_before_piece_ = 0;
+  std::string error_;
+};
+
+}  // namespace platoon

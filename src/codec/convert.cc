@@ -1,0 +1,136 @@
+#include "codec/convert.h"
+
+#include <algorithm>
+
+#include "codec/gpu_annotations.h"
+#include "model/marks.h"
+#include "model/text.h"
+#include "proto/workloads.pb.h"
+
+namespace platoon {
+namespace {
+
+constexpr size_t kLongAnnotation = 512;
+
+std::vector<Requirement> to_model(const Repeated<api::Requirement>& requirements) {
+  std::vector<Requirement> result;
+  for (const api::Requirement& r : requirements) {
+    result.push_back({r.key(), r.op(), {r.values().begin(), r.values().end()}});
+  }
+  return result;
+}
+
+bool is_counted(std::string_view name) {
+  return name == kCpu || name == kMemory || name == kEphemeralStorage || name == kPods ||
+         name.starts_with("hugepages-") || name.starts_with("attachable-volumes-") ||
+         name.find("kubernetes.io/") != std::string_view::npos || is_extended_resource(name);
+}
+
+bool is_gpu_annotation(std::string_view key) { return key.starts_with("platoon.sched/gpu"); }
+
+GpuReading read_gpus(const api::ObjectMeta& metadata) {
+  GpuAnnotations texts;
+  for (const api::TextEntry& entry : metadata.annotations()) {
+    if (entry.key() == marks::kGpuTopology) texts.topology = entry.value();
+    if (entry.key() == marks::kGpuPcieTopology) texts.pcie_topology = entry.value();
+    if (entry.key() == marks::kGpusInUse) texts.in_use = entry.value();
+    if (entry.key() == marks::kGpusUnhealthy) texts.unhealthy = entry.value();
+  }
+  return read_gpu_report(texts);
+}
+
+}  // namespace
+
+Time to_model(const api::Time& time) {
+  constexpr int64_t kYear9999 = 253'402'300'799;
+  return Time(std::chrono::seconds(std::clamp(time.seconds(), -kYear9999, kYear9999))) +
+         Duration(time.nanos() / 1000);
+}
+
+Labels to_model(const Repeated<api::TextEntry>& entries) {
+  std::vector<Labels::Entry> result;
+  result.reserve(entries.size());
+  for (const api::TextEntry& entry : entries) result.emplace_back(entry.key(), entry.value());
+  return Labels(std::move(result));
+}
+
+Labels short_annotations(const api::ObjectMeta& metadata) {
+  std::vector<Labels::Entry> result;
+  for (const api::TextEntry& entry : metadata.annotations()) {
+    const std::string& key = entry.key();
+    // A mark is kept whatever its length: dropping it would ignore a constraint.
+    const bool is_mark = key.starts_with("platoon.sched/") || key.starts_with("kueue.x-k8s.io/");
+    if (is_gpu_annotation(key) || (!is_mark && entry.value().size() > kLongAnnotation)) continue;
+    result.emplace_back(key, entry.value());
+  }
+  return Labels(std::move(result));
+}
+
+LabelSelector to_model(const api::LabelSelector& selector) {
+  return {to_model(selector.match_labels()), to_model(selector.match_expressions())};
+}
+
+NodeSelectorTerm to_model(const api::NodeSelectorTerm& term) {
+  return {to_model(term.match_expressions()), to_model(term.match_fields())};
+}
+
+NodeSelector to_model(const api::NodeSelector& selector) {
+  NodeSelector result;
+  for (const auto& term : selector.node_selector_terms()) result.terms.push_back(to_model(term));
+  return result;
+}
+
+Quantities to_quantities(const Repeated<api::QuantityEntry>& entries, std::string* problem) {
+  Quantities quantities;
+  for (const api::QuantityEntry& entry : entries) {
+    const std::string& text = entry.value().text();
+    const std::optional<Millis> quantity = text.empty() ? 0 : parse_quantity(text);
+    if ((!quantity || *quantity < 0) && problem != nullptr) {
+      *problem = quote_text(text) + " is not a valid quantity of " + printable(entry.key());
+    }
+    quantities[entry.key()] = std::max<Millis>(quantity.value_or(0), 0);
+  }
+  return quantities;
+}
+
+Resources to_resources(const Quantities& quantities) {
+  Resources resources;
+  for (const auto& [name, quantity] : quantities) {
+    if (quantity > 0 && is_counted(name)) resources.push_back({name, to_amount(name, quantity)});
+  }
+  return resources;
+}
+
+Decoded<Node> to_model(const api::Node& node) {
+  const api::ObjectMeta& metadata = node.metadata();
+  const api::Node::Status& status = node.status();
+  GpuReading gpus = read_gpus(metadata);
+  std::string problem;
+  const auto& offered = status.allocatable().empty() ? status.capacity() : status.allocatable();
+  Node result{.name = metadata.name(),
+              .labels = to_model(metadata.labels()),
+              .annotations = short_annotations(metadata),
+              .allocatable = to_resources(to_quantities(offered, &problem)),
+              .unschedulable = node.spec().unschedulable(),
+              .gpus = std::move(gpus.report)};
+  for (const api::Node::Taint& taint : node.spec().taints()) {
+    result.taints.push_back({taint.key(), taint.value(), taint.effect()});
+  }
+  if (!problem.empty()) gpus.warnings.push_back(problem);
+  for (std::string& warning : gpus.warnings)
+    warning = printable("node " + result.name + ": " + warning);
+  return {std::move(result), std::move(gpus.warnings)};
+}
+
+PodGroup to_model(const api::PodGroup& pod_group) {
+  const api::ObjectMeta& metadata = pod_group.metadata();
+  PodGroup result{metadata.uid(), metadata.ns(), metadata.name(),
+                  to_model(metadata.creation_timestamp()),
+                  std::max(pod_group.spec().min_member(), 1)};
+  if (const int seconds = pod_group.spec().schedule_timeout_seconds(); seconds > 0) {
+    result.permit_timeout = std::chrono::seconds(seconds);
+  }
+  return result;
+}
+
+}  // namespace platoon

@@ -1,0 +1,42 @@
+#pragma once
+
+// From the messages of proto/ to the model. This is the only way in, whatever the encoding was.
+
+#include <map>
+#include <string>
+
+#include "codec/objects.h"
+#include "model/quantity.h"
+#include "proto/core.pb.h"
+
+namespace platoon {
+
+namespace api {
+class PodGroup;
+}
+
+template <class T>
+using Repeated = google::protobuf::RepeatedPtrField<T>;
+
+Decoded<Pod> to_model(const api::Pod& pod);
+Decoded<Node> to_model(const api::Node& node);
+PodGroup to_model(const api::PodGroup& pod_group);
+
+Time to_model(const api::Time& time);
+Labels to_model(const Repeated<api::TextEntry>& entries);
+LabelSelector to_model(const api::LabelSelector& selector);
+NodeSelectorTerm to_model(const api::NodeSelectorTerm& term);
+NodeSelector to_model(const api::NodeSelector& selector);
+
+// Long annotations, such as kubectl's copy of the object, are left out.
+Labels short_annotations(const api::ObjectMeta& metadata);
+
+using Quantities = std::map<std::string, Millis, std::less<>>;
+
+// One that cannot be read counts as 0, and sets `problem` if that is given.
+Quantities to_quantities(const Repeated<api::QuantityEntry>& entries,
+                         std::string* problem = nullptr);
+// Those that a scheduler counts, less the zeros.
+Resources to_resources(const Quantities& quantities);
+
+}  // namespace platoon

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "codec/document.h"
+
+namespace google::protobuf {
+class Message;
+}
+
+namespace platoon {
+
+struct FieldProblem {
+  const DocValue* value;
+  std::string text;  // The field's path and the cause.
+};
+
+// Fills a message of proto/ from the JSON form of the same object. Fields that the message lacks
+// are skipped, and so are those that cannot be read, which it returns.
+std::vector<FieldProblem> fill_message(const DocValue& object, google::protobuf::Message& message);
+
+}  // namespace platoon

@@ -1,0 +1,63 @@
+#include "codec/objects.h"
+
+#include "codec/convert.h"
+#include "codec/fill.h"
+#include "proto/workloads.pb.h"
+
+namespace platoon {
+namespace {
+
+// Returns the first field that could not be read, if any.
+Result<std::string> parse(Encoded object, google::protobuf::Message& message) {
+  if (object.is_protobuf) {
+    if (message.ParseFromArray(object.bytes.data(), static_cast<int>(object.bytes.size())))
+      return "";
+    return fail("the protobuf encoding is damaged");
+  }
+  return parse_json_object(object.bytes, "object").map([&](const DocValue& document) {
+    const std::vector<FieldProblem> problems = fill_message(document, message);
+    return problems.empty() ? "" : problems.front().text;
+  });
+}
+
+}  // namespace
+
+Result<DecodedPod> decode_pod(Encoded object) {
+  // Reusing the message saves most of its allocations.
+  thread_local api::Pod message;
+  message.Clear();
+  return parse(object, message).map([&](const std::string& problem) {
+    DecodedPod decoded{to_model(message)};
+    if (!problem.empty()) {
+      decoded.value.unsupported = "The pod cannot be read: " + problem;
+      decoded.warnings.push_back(printable("pod " + decoded.value.key()) + ": " + problem);
+    }
+    for (const api::Condition& condition : message.status().conditions()) {
+      if (condition.type() != "PodScheduled" || condition.status() != "False") continue;
+      decoded.wait_reason = condition.reason();
+      decoded.wait_message = condition.message();
+    }
+    return decoded;
+  });
+}
+
+Result<Decoded<Node>> decode_node(Encoded object) {
+  thread_local api::Node message;
+  message.Clear();
+  return parse(object, message).and_then([&](const std::string& problem) -> Result<Decoded<Node>> {
+    // The field may be a taint, so the node is not safe to use.
+    if (!problem.empty()) return fail(problem);
+    return to_model(message);
+  });
+}
+
+Result<Decoded<PodGroup>> decode_pod_group(Encoded object) {
+  api::PodGroup message;
+  return parse(object, message)
+      .and_then([&](const std::string& problem) -> Result<Decoded<PodGroup>> {
+        if (!problem.empty()) return fail(problem);
+        return Decoded<PodGroup>{to_model(message)};
+      });
+}
+
+}  // namespace platoon

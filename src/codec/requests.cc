@@ -1,0 +1,145 @@
+#include "codec/requests.h"
+
+#include <algorithm>
+
+#include "model/gpu_links.h"
+
+namespace platoon {
+namespace {
+
+// What a container that does not ask for them counts in scores.
+constexpr Millis kScoredCpu = 100;
+constexpr Millis kScoredMemory = Millis{200} * 1024 * 1024 * 1000;
+
+void add(Quantities& sum, const Quantities& more) {
+  for (const auto& [name, quantity] : more) sum[name] += quantity;
+}
+
+void raise(Quantities& most, const Quantities& other) {
+  for (const auto& [name, quantity] : other) most[name] = std::max(most[name], quantity);
+}
+
+struct ContainerUse {
+  enum class Kind { kMain, kSidecar, kInit };
+
+  Kind kind;
+  Quantities quantities;
+};
+
+// In the order in which they start.
+template <class Read>
+std::vector<ContainerUse> uses_of(const api::PodSpec& spec, const Read& read) {
+  using Kind = ContainerUse::Kind;
+  std::vector<ContainerUse> uses;
+  for (const api::Container& container : spec.init_containers()) {
+    const Kind kind = is_sidecar(container) ? Kind::kSidecar : Kind::kInit;
+    uses.push_back({kind, read(container, kind)});
+  }
+  for (const api::Container& container : spec.containers()) {
+    uses.push_back({Kind::kMain, read(container, Kind::kMain)});
+  }
+  return uses;
+}
+
+Quantities total_of(const std::vector<ContainerUse>& uses) {
+  Quantities running;
+  Quantities peak;
+  for (const ContainerUse& use : uses) {
+    if (use.kind != ContainerUse::Kind::kInit) {
+      add(running, use.quantities);
+      continue;
+    }
+    Quantities with_sidecars = running;
+    add(with_sidecars, use.quantities);
+    raise(peak, with_sidecars);
+  }
+  raise(running, peak);
+  return running;
+}
+
+// While a resize is under way, a container counts for the larger of what it has and what it wants.
+Quantities with_resize(const api::Pod& pod, const api::Container& container, Quantities wanted) {
+  const api::PodStatus& status = pod.status();
+  for (const auto* statuses : {&status.container_statuses(), &status.init_container_statuses()}) {
+    for (const api::ContainerStatus& actual : *statuses) {
+      if (actual.name() != container.name() || !actual.has_resources()) continue;
+      if (std::ranges::any_of(status.conditions(), [](const api::Condition& condition) {
+            return condition.type() == "PodResizePending" && condition.reason() == "Infeasible";
+          })) {
+        wanted.clear();
+      }
+      raise(wanted, to_quantities(actual.resources().requests()));
+      raise(wanted, to_quantities(actual.allocated_resources()));
+    }
+  }
+  return wanted;
+}
+
+void count_gpus(const std::vector<ContainerUse>& uses, Demand& demand) {
+  for (const ContainerUse& use : uses) {
+    Millis sum = 0;
+    for (const auto& [name, quantity] : use.quantities) {
+      if (name == kNvidiaGpu || name == kAmdGpu) sum += quantity;
+    }
+    const auto gpus = static_cast<int>(std::min<int64_t>(to_amount(kNvidiaGpu, sum), kMaxGpus + 1));
+    if (use.kind == ContainerUse::Kind::kInit) {
+      demand.init_gpus = std::max(demand.init_gpus, gpus);
+    } else if (gpus > 0) {
+      demand.container_gpus.push_back(gpus);
+    }
+  }
+}
+
+}  // namespace
+
+bool is_sidecar(const api::Container& init_container) {
+  return init_container.restart_policy() == "Always";
+}
+
+bool is_pod_level_resource(std::string_view name) {
+  return name == kCpu || name == kMemory || name.starts_with("hugepages-");
+}
+
+Quantities container_total(const api::PodSpec& spec, bool of_limits) {
+  return total_of(uses_of(spec, [&](const api::Container& container, ContainerUse::Kind /*kind*/) {
+    const api::ResourceRequirements& resources = container.resources();
+    return to_quantities(of_limits ? resources.limits() : resources.requests());
+  }));
+}
+
+std::string add_up_requests(const api::Pod& pod, Demand& demand) {
+  const api::PodSpec& spec = pod.spec();
+  std::string problem;
+  std::vector<ContainerUse> uses =
+      uses_of(spec, [&](const api::Container& container, ContainerUse::Kind kind) {
+        Quantities wanted = to_quantities(container.resources().requests(), &problem);
+        if (kind == ContainerUse::Kind::kInit || spec.node_name().empty()) return wanted;
+        return with_resize(pod, container, std::move(wanted));
+      });
+  count_gpus(uses, demand);
+
+  const Quantities pod_level = to_quantities(spec.resources().requests(), &problem);
+  const Quantities overhead = to_quantities(spec.overhead(), &problem);
+  const auto total = [&] {
+    Quantities sum = total_of(uses);
+    for (const auto& [name, quantity] : pod_level) {
+      if (is_pod_level_resource(name)) sum[name] = quantity;
+    }
+    add(sum, overhead);
+    sum.erase(std::string(kPods));
+    return sum;
+  };
+  const Quantities requests = total();
+  demand.requests = to_resources(requests);
+
+  for (const auto& [name, stand_in] : {std::pair(kCpu, kScoredCpu), {kMemory, kScoredMemory}}) {
+    if (!pod_level.empty() && requests.contains(name)) continue;
+    for (ContainerUse& use : uses) use.quantities.try_emplace(std::string(name), stand_in);
+  }
+  Quantities scored = total();
+  demand.scored_cpu_millis = to_amount(kCpu, scored[std::string(kCpu)]);
+  demand.scored_memory_bytes = to_amount(kMemory, scored[std::string(kMemory)]);
+  return problem;
+}
+
+}  // namespace platoon

@@ -1,0 +1,60 @@
+#include "sim/simulation.h"
+
+#include <algorithm>
+#include <map>
+
+#include "model/gpu_links.h"
+#include "plugins/topology/simulated_kubelets.h"
+
+namespace platoon {
+namespace {
+
+// Tells the scheduler that the pods of one node are bound, and which GPUs they got.
+void start_pods(Scheduler& scheduler, SimulatedKubelets& kubelets,
+                std::span<Placement* const> placements) {
+  const NodeState& node = *scheduler.find_node(placements.front()->bind.node);
+  std::vector<const Pod*> pods;
+  for (const Placement* placement : placements) {
+    pods.push_back(*std::ranges::find(node.pods(), placement->bind.pod.uid, &Pod::uid));
+  }
+  SimulatedKubelets::Admitted admitted = kubelets.admit(node, pods);
+  for (Placement* placement : placements) {
+    placement->gpus = indexes_of(admitted.gpus[placement->bind.pod.key()]);
+  }
+  for (const Pod* pod : pods) {
+    Pod bound = *pod;
+    bound.node_name = node.node().name;
+    scheduler.apply(std::move(bound));
+  }
+  if (!admitted.report) return;
+  Node reported = node.node();
+  reported.gpus = *std::move(admitted.report);
+  scheduler.apply(std::move(reported));
+}
+
+}  // namespace
+
+Simulation simulate(Snapshot snapshot, SchedulerOptions options) {
+  options.adopt_all_pods = true;
+  Scheduler scheduler(std::move(options));
+  for (Node& node : snapshot.nodes) scheduler.apply(std::move(node));
+  for (PodGroup& group : snapshot.pod_groups) scheduler.apply(std::move(group));
+  for (Pod& pod : snapshot.pods) scheduler.apply(std::move(pod));
+
+  Simulation result{.before = scheduler.gpu_usage()};
+  SimulatedKubelets kubelets;
+  for (;;) {
+    std::vector<Placement> placements;
+    for (Bind& bind : scheduler.cycle(snapshot.now).binds) placements.push_back({std::move(bind)});
+    if (placements.empty()) break;
+    std::map<std::string_view, std::vector<Placement*>> by_node;
+    for (Placement& placement : placements) by_node[placement.bind.node].push_back(&placement);
+    for (const auto& [node, on_node] : by_node) start_pods(scheduler, kubelets, on_node);
+    std::ranges::move(placements, std::back_inserter(result.placements));
+  }
+  result.pending = scheduler.waiting();
+  result.after = scheduler.gpu_usage();
+  return result;
+}
+
+}  // namespace platoon

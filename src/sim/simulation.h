@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scheduler/scheduler.h"
+#include "sim/snapshot.h"
+
+namespace platoon {
+
+struct Placement {
+  Bind bind;
+  std::vector<int> gpus;  // Empty unless the node's links are known.
+};
+
+struct Simulation {
+  std::vector<Placement> placements;  // In the order of the decisions.
+  std::vector<Wait> pending;          // In the order of the line.
+  GpuUsage before;
+  GpuUsage after;
+};
+
+// Schedules every pending pod until nothing more can move. Binds succeed, and a node whose GPUs
+// are known reports them after each cycle, as its agent would.
+Simulation simulate(Snapshot snapshot, SchedulerOptions options);
+
+}  // namespace platoon

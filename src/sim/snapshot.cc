@@ -1,0 +1,105 @@
+#include "sim/snapshot.h"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "codec/convert.h"
+#include "sim/snapshot_reader.h"
+#include "sim/workloads.h"
+
+namespace platoon {
+namespace {
+
+constexpr int64_t kMostExpandedPods = 500'000;
+
+// Plays the API server for the pods that it has not seen.
+class Submitter {
+ public:
+  Submitter(const AdmissionObjects& objects, Snapshot& snapshot)
+      : objects_(objects), snapshot_(snapshot) {}
+
+  Pod submit(api::Pod message) {
+    std::vector<std::string> warnings;
+    const Result<void> admitted = admit_new_pod(message, objects_, warnings);
+    for (std::string& warning : warnings) {
+      if (warned_.insert(warning).second) snapshot_.warnings.push_back(std::move(warning));
+    }
+    Pod pod = to_model(message).value;
+    if (!admitted)
+      pod.unsupported = "The API server would refuse the pod: " + admitted.error().message;
+    return pod;
+  }
+
+ private:
+  const AdmissionObjects& objects_;
+  Snapshot& snapshot_;
+  std::set<std::string> warned_;
+};
+
+Result<std::vector<Pod>> expand(const std::vector<ReadWorkload>& workloads,
+                                std::span<const Pod> existing, Submitter& submitter) {
+  std::vector<Pod> pods;
+  if (workloads.empty()) return pods;
+  const WorkloadExpander expander(existing);
+  int64_t count = 0;
+  for (const ReadWorkload& workload : workloads) {
+    count += expander.missing_pods(workload.kind, workload.object);
+    if (count > kMostExpandedPods) {
+      return fail(fmt::format(
+          "{}: with {} {}, the files stand for more than the limit of {} new pods", workload.place,
+          workload.kind, printable(workload.object.metadata().name()), kMostExpandedPods));
+    }
+  }
+  for (const ReadWorkload& workload : workloads) {
+    expander.make_pods(workload.kind, workload.object,
+                       [&](api::Pod pod) { pods.push_back(submitter.submit(std::move(pod))); });
+  }
+  return pods;
+}
+
+// Copied manifests share uids, and a Job and a Deployment may share a name.
+void make_unique(std::vector<Pod>& pods) {
+  std::set<std::string> names;
+  std::set<std::string> uids;
+  for (Pod& pod : pods) {
+    while (!names.insert(pod.key()).second) pod.name += "-new";
+    if (pod.uid.empty() || !uids.insert(pod.uid).second) pod.uid = "new/" + pod.key();
+  }
+}
+
+void date_if_new(Time& created, Time now) {
+  const auto order = std::chrono::floor<std::chrono::seconds>(created - SnapshotFiles::kNewObjects);
+  if (order.count() < std::numeric_limits<int32_t>::max()) created = now + Duration(order.count());
+}
+
+}  // namespace
+
+Result<Snapshot> load_snapshot(const std::vector<std::string>& paths, std::optional<Time> now) {
+  Result<SnapshotFiles> files = read_snapshot_files(paths);
+  if (!files) return fail(files.error());
+  Snapshot snapshot{.nodes = std::move(files->nodes.values),
+                    .pod_groups = std::move(files->pod_groups.values),
+                    .now = now.value_or(files->latest),
+                    .warnings = std::move(files->warnings)};
+
+  Submitter submitter(files->admission, snapshot);
+  snapshot.pods.reserve(files->pods.values.size());
+  for (auto& read : files->pods.values) {
+    Pod* stored = std::get_if<Pod>(&read);
+    snapshot.pods.push_back(stored != nullptr ? std::move(*stored)
+                                              : submitter.submit(std::move(*std::get<1>(read))));
+  }
+  Result<std::vector<Pod>> made = expand(files->workloads.values, snapshot.pods, submitter);
+  if (!made) return fail(made.error());
+  std::ranges::move(*made, std::back_inserter(snapshot.pods));
+  make_unique(snapshot.pods);
+
+  const Time newest = std::max(snapshot.now, files->latest);
+  for (Pod& pod : snapshot.pods) date_if_new(pod.created, newest);
+  for (PodGroup& group : snapshot.pod_groups) date_if_new(group.created, newest);
+  return snapshot;
+}
+
+}  // namespace platoon

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "codec/document.h"
+#include "sim/api_defaults.h"
+#include "sim/snapshot.h"
+
+namespace platoon {
+
+// Objects by name, in the order in which they were first read. A later copy replaces an earlier.
+template <class T>
+class Named {
+ public:
+  // False if the name was there already.
+  bool put(const std::string& name, T value) {
+    const auto [place, added] = places_.try_emplace(name, values.size());
+    if (added) {
+      values.push_back(std::move(value));
+    } else {
+      values[place->second] = std::move(value);
+    }
+    return added;
+  }
+
+  std::vector<T> values;
+
+ private:
+  std::map<std::string, size_t> places_;
+};
+
+struct ReadWorkload {
+  std::string kind;
+  std::string place;
+  api::Workload object;
+};
+
+// What the files hold. An object without a creation time has one before kNewObjects, by the order
+// in which it was read, since the snapshot's own time is known only at the end.
+struct SnapshotFiles {
+  static constexpr Time kNewObjects = Time(std::chrono::seconds(-100'000'000'000));
+
+  Named<Node> nodes;
+  // Pods that the API server has yet to see stay messages.
+  Named<std::variant<Pod, std::unique_ptr<api::Pod>>> pods;
+  Named<PodGroup> pod_groups;
+  Named<ReadWorkload> workloads;
+  AdmissionObjects admission;
+  Time latest;
+  std::vector<std::string> warnings;
+};
+
+Result<SnapshotFiles> read_snapshot_files(const std::vector<std::string>& paths);
+
+}  // namespace platoon
