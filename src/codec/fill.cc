@@ -15,6 +15,7 @@ using google::protobuf::Message;
 
 class Filler {
  public:
+  bool strict = false;
   std::vector<FieldProblem> problems;
 
   void fill(const DocValue& value, Message& message) {
@@ -23,6 +24,7 @@ class Filler {
       return fill_quantity(value, static_cast<api::Quantity&>(message));
     if (type == api::Time::descriptor()) return fill_time(value, static_cast<api::Time&>(message));
     if (!value.is_map()) return expected("a map", value);
+    if (strict) refuse_unknown(value, *type);
     for (int i = 0; i < type->field_count(); ++i) {
       const FieldDescriptor* field = type->field(i);
       if (field->name() == "inlined") {
@@ -42,6 +44,15 @@ class Filler {
     const DocValue* member;
     int index;  // For an item of a list.
   };
+
+  void refuse_unknown(const DocValue& map, const Descriptor& type) {
+    for (const DocValue& member : map.children) {
+      bool is_known = false;
+      for (int i = 0; i < type.field_count(); ++i)
+        is_known |= type.field(i)->json_name() == member.key;
+      if (!is_known) problems.push_back({&member, "unknown field " + quote_text(member.key)});
+    }
+  }
 
   void fill_repeated(const DocValue& value, Message& message, const FieldDescriptor* field) {
     const bool is_map =
@@ -121,8 +132,9 @@ class Filler {
 
 }  // namespace
 
-std::vector<FieldProblem> fill_message(const DocValue& object, Message& message) {
+std::vector<FieldProblem> fill_message(const DocValue& object, Message& message, bool strict) {
   Filler filler;
+  filler.strict = strict;
   filler.fill(object, message);
   return std::move(filler.problems);
 }

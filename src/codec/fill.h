@@ -17,7 +17,9 @@ struct FieldProblem {
 };
 
 // Fills a message of proto/ from the JSON form of the same object. Fields that the message lacks
-// are skipped, and so are those that cannot be read, which it returns.
-std::vector<FieldProblem> fill_message(const DocValue& object, google::protobuf::Message& message);
+// are skipped, and so are those that cannot be read, which it returns. If `strict`, it returns
+// both.
+std::vector<FieldProblem> fill_message(const DocValue& object, google::protobuf::Message& message,
+                                       bool strict = false);
 
 }  // namespace platoon

@@ -20,9 +20,6 @@ inline constexpr std::string_view kProtobuf = "application/vnd.kubernetes.protob
 inline constexpr std::string_view kMergePatch = "application/merge-patch+json";
 inline constexpr std::string_view kStrategicMergePatch = "application/strategic-merge-patch+json";
 
-// `text` as one segment of a path, or one value of a query.
-std::string url_escape(std::string_view text);
-
 struct Request {
   std::string method = "GET";
   std::string path;  // From "/api" on, with the query. Pass names through url_escape().
@@ -33,6 +30,8 @@ struct Request {
   std::chrono::milliseconds timeout = std::chrono::seconds(65);
   // Takes from the rate limit only what other requests leave over.
   bool background = false;
+  // If set, it is asked after every wait, just before the request leaves.
+  std::function<bool()> may_send;
 };
 
 struct Response {
@@ -45,7 +44,19 @@ struct Response {
   std::optional<std::chrono::seconds> retry_after;
 
   bool ok() const { return status >= 200 && status < 300; }
+  // The status and the error, for one line of a log.
+  std::string describe() const;
 };
+
+struct Status {
+  int code = 0;
+  std::string message;
+};
+
+// The body of an error, or of a watch's ERROR event.
+Status read_status(std::string_view body, bool protobuf);
+// The message in a protobuf body.
+std::optional<std::string> unwrap(std::string_view body);
 
 struct RateLimit {
   double qps = 2000;  // Negative: no limit.
@@ -62,7 +73,8 @@ class Client {
                                                               RateLimit limit = {});
   ~Client();
 
-  // Blocks until the answer is whole. Sends again, a few times, after a 429 with Retry-After.
+  // Blocks until the answer is whole. Sends again, a few times, after a 429 with Retry-After,
+  // and once with fresh credentials after a 401.
   [[nodiscard]] Response send(const Request& request, const std::stop_token& stop = {});
 
   // Hands over the body of a successful answer as it arrives. Returning false ends the call with

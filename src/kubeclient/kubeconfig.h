@@ -2,40 +2,50 @@
 
 // Finds the API server and the credentials for it.
 
+#include <optional>
 #include <string>
+#include <vector>
 
+#include "kubeclient/url.h"
 #include "model/result.h"
 
 namespace platoon::kube {
 
+// A program that prints credentials, as those of EKS, GKE and AKS do.
+struct ExecPlugin {
+  std::string api_version;
+  std::vector<std::string> command;
+  std::vector<std::string> environment;  // NAME=VALUE
+  bool wants_cluster = false;
+  std::string install_hint;
+};
+
 struct Connection {
-  bool tls = true;
-  std::string host;  // An IPv6 address has no brackets.
-  int port = 443;
-  std::string path_prefix;  // Empty, or with a slash at the start and none at the end.
+  Url server;
+  std::optional<Url> proxy;
 
   std::string ca_pem;           // Empty: the system's authorities.
-  std::string tls_server_name;  // Empty: `host`.
+  std::string tls_server_name;  // Empty: the server's host.
   bool insecure = false;
 
   std::string client_certificate_pem;
   std::string client_key_pem;
   std::string token;
   std::string token_file;  // Read again from time to time. Wins over `token` once readable.
+  std::optional<ExecPlugin> exec;
 
   std::string source;  // Where this came from, for messages.
   bool in_cluster = false;
-
-  // "https://host:port/prefix". Holds no credential.
-  std::string url() const;
 };
 
 // What the search takes from the process's environment.
 struct Environment {
-  std::string kubeconfig;  // KUBECONFIG
+  std::string kubeconfig;
   std::string home;
-  std::string service_host;  // KUBERNETES_SERVICE_HOST
+  std::string service_host;
   std::string service_port;
+  std::string https_proxy;
+  std::string no_proxy;
   std::string service_account_dir = "/var/run/secrets/kubernetes.io/serviceaccount";
 
   static Environment of_process();
@@ -45,5 +55,8 @@ struct Environment {
 // (merged), ~/.kube/config, and the pod's service account. Every error is one of input.
 [[nodiscard]] Result<Connection> load_connection(
     const std::string& path, const Environment& environment = Environment::of_process());
+
+// A token or a certificate.
+[[nodiscard]] Result<std::string> read_small_file(const std::string& path);
 
 }  // namespace platoon::kube

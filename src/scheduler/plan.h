@@ -15,8 +15,9 @@ struct PodRef {
   std::string uid;
   std::string ns;
   std::string name;
-  std::string group;    // "namespace/name"; empty for a lone pod.
-  std::string profile;  // The scheduler name.
+  std::string group;      // "namespace/name"; empty for a lone pod.
+  std::string profile;    // The scheduler name.
+  std::string pod_group;  // The name of the PodGroup that it needs, if any.
 
   std::string key() const { return ns + '/' + name; }
 };

@@ -36,7 +36,13 @@ std::vector<Group*> in_turn(const absl::flat_hash_set<Group*>& groups) {
 }  // namespace
 
 PodRef ref_of(const TrackedPod& pod) {
-  return {pod.uid, pod.ns, pod.name, pod.group->name(), pod.judge->profile().scheduler_name};
+  const Group& group = *pod.group;
+  return {pod.uid,
+          pod.ns,
+          pod.name,
+          group.name(),
+          pod.judge->profile().scheduler_name,
+          group.membership ? group.membership->pod_group : ""};
 }
 
 void Reporter::note(Group& group) {

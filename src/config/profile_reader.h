@@ -1,0 +1,10 @@
+#pragma once
+
+#include "config/registry.h"
+
+namespace platoon {
+
+// One entry of `profiles`, merged with the defaults by kube-scheduler's rules. Sets no name.
+Profile read_profile(const Field& entry, const Registry& registry);
+
+}  // namespace platoon

@@ -1,0 +1,162 @@
+#include "config/registry.h"
+
+#include <algorithm>
+#include <map>
+
+#include "codec/convert.h"
+#include "codec/fill.h"
+#include "plugins/binpack/binpack.h"
+#include "plugins/binpack/spare_gpus.h"
+#include "plugins/gang/gang.h"
+#include "plugins/noderules/node_rules.h"
+#include "plugins/topology/topology.h"
+
+namespace platoon {
+namespace {
+
+constexpr size_t kMostLevels = 16;
+
+template <class T>
+std::unique_ptr<Plugin> make_plain(const PluginSetup& /*setup*/) {
+  return std::make_unique<T>();
+}
+
+std::unique_ptr<Plugin> make_gang(const PluginSetup& setup) {
+  const Duration timeout = setup.args["permitWaitingTimeSeconds"].seconds({});
+  if (timeout > Duration::zero()) setup.profile.permit_timeout = timeout;
+  for (const char* key : {"repairTimeoutSeconds", "reserveAfterSeconds"}) {
+    setup.args[key].seconds({});
+    setup.args[key].has_no_effect("platoon neither evicts nor reserves");
+  }
+  for (const char* key :
+       {"podGroupBackoffSeconds", "podGroupRejectPercentage", "deniedPGExpirationTimeSeconds"}) {
+    setup.args[key].has_no_effect(
+        "a gang that does not fit holds nothing, and is tried again when room appears");
+  }
+  return std::make_unique<Gang>();
+}
+
+std::vector<BinPack::Point> read_curve(const Field& shape) {
+  std::vector<BinPack::Point> curve;
+  for (const Field& item : shape.items()) {
+    const auto utilization = static_cast<int>(item["utilization"].integer(0, 0, 100));
+    if (!curve.empty() && utilization <= curve.back().utilization) {
+      item["utilization"].refuse("must be above that of the point before");
+    }
+    curve.push_back({utilization, static_cast<int>(item["score"].integer(0, 0, 10))});
+  }
+  if (curve.empty()) shape.refuse("needs at least one point");
+  return curve;
+}
+
+std::unique_ptr<Plugin> make_binpack(const PluginSetup& setup) {
+  setup.profile.ignored_resources = setup.args["ignoredResources"].texts();
+  setup.profile.ignored_resource_groups = setup.args["ignoredResourceGroups"].texts();
+  const Field strategy = setup.args["scoringStrategy"];
+  BinPack::Args args;
+  args.strategy = static_cast<BinPack::Strategy>(
+      strategy["type"].one_of({"MostAllocated", "LeastAllocated", "RequestedToCapacityRatio"}));
+  if (strategy && setup.name == "NodeResourcesFit") args.weights = {{"cpu", 1}, {"memory", 1}};
+
+  const std::vector<Field> resources = strategy["resources"].items();
+  if (!resources.empty()) args.weights.clear();
+  for (const Field& item : resources) {
+    const auto weight = static_cast<int>(item["weight"].integer(1, 0, 100));
+    args.weights.push_back({item["name"].required_text(), std::max(weight, 1)});
+  }
+  const Field ratio = strategy["requestedToCapacityRatio"];
+  if (args.strategy == BinPack::Strategy::kRequestedToCapacityRatio) {
+    args.curve = read_curve(ratio["shape"]);
+  } else if (ratio) {
+    ratio.refuse("needs the type RequestedToCapacityRatio");
+  }
+  return std::make_unique<BinPack>(std::move(args));
+}
+
+std::unique_ptr<Plugin> make_topology(const PluginSetup& setup) {
+  const Field field = setup.args["levels"];
+  std::vector<std::string> levels = field.texts();
+  if (levels.size() > kMostLevels) field.refuse("has more than 16 levels");
+  for (const std::string& key : levels) {
+    if (std::ranges::count(levels, key) > 1) field.refuse(quote_text(key) + " is there twice");
+    if (key == "kubernetes.io/hostname" && key != levels.back()) {
+      field.refuse("kubernetes.io/hostname can only be last: the widest level comes first");
+    }
+  }
+  return std::make_unique<Topology>(Topology::Args{std::move(levels)});
+}
+
+std::unique_ptr<Plugin> make_node_affinity(const PluginSetup& setup) {
+  const Field field = setup.args["addedAffinity"];
+  api::NodeAffinity added;
+  if (const DocValue* value = field.raw()) {
+    for (const FieldProblem& problem : fill_message(*value, added, /*strict=*/true))
+      field.refuse(problem.text);
+  }
+  return std::make_unique<NodeAffinity>(added.has_hard() ? std::optional(to_model(added.hard()))
+                                                         : std::nullopt);
+}
+
+}  // namespace
+
+Registry::Registry()
+    : kinds_{
+          {"Gang", make_gang, 1, true, "Coscheduling", true},
+          {"NodeUnschedulable", make_plain<NodeUnschedulable>, 1, true},
+          {"TaintToleration", make_plain<TaintToleration>, 1, true},
+          {"NodeAffinity", make_node_affinity, 1, true},
+          {"NodePorts", make_plain<NodePorts>, 1, true},
+          {"BinPack", make_binpack, 1, true, "NodeResourcesFit"},
+          {"SpareGpus", make_plain<SpareGpus>, SpareGpus::kDefaultWeight, true},
+          {"Topology", make_topology, Topology::kDefaultWeight, true, "", true},
+      } {}
+
+const PluginKind* Registry::find(std::string_view name) const {
+  const auto found = std::ranges::find_if(kinds_, [&](const PluginKind& kind) {
+    return kind.name == name || (!name.empty() && kind.alias == name);
+  });
+  return found == kinds_.end() ? nullptr : &*found;
+}
+
+std::string_view why_plugin_is_idle(std::string_view name) {
+  for (const std::string_view known :
+       {"SchedulingGates", "PrioritySort", "NodeName", "DefaultBinder"}) {
+    if (name == known) return "platoon always does this itself";
+  }
+  for (const std::string_view known : {"VolumeRestrictions",
+                                       "NodeVolumeLimits",
+                                       "VolumeBinding",
+                                       "VolumeZone",
+                                       "PodTopologySpread",
+                                       "InterPodAffinity",
+                                       "NodeResourcesBalancedAllocation",
+                                       "ImageLocality",
+                                       "DynamicResources",
+                                       "DefaultPreemption",
+                                       "NodeDeclaredFeatures",
+                                       "GangScheduling",
+                                       "EBSLimits",
+                                       "GCEPDLimits",
+                                       "AzureDiskLimits",
+                                       "CinderLimits",
+                                       "SelectorSpread",
+                                       "CapacityScheduling",
+                                       "NodeResourceTopologyMatch",
+                                       "NodeResourcesAllocatable",
+                                       "TargetLoadPacking",
+                                       "LoadVariationRiskBalancing",
+                                       "LowRiskOverCommitment",
+                                       "Peaks",
+                                       "NetworkOverhead",
+                                       "TopologicalSort",
+                                       "PreemptionToleration",
+                                       "QOSSort",
+                                       "PodState",
+                                       "SySched",
+                                       "Queues"}) {
+    if (name == known) return "platoon does not have this plugin";
+  }
+  return "";
+}
+
+}  // namespace platoon

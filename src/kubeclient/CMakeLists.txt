@@ -1,0 +1,20 @@
+find_package(OpenSSL REQUIRED)
+
+platoon_library(kubeclient
+  SOURCES
+    channel.cc
+    client.cc
+    credentials.cc
+    encoding.cc
+    kubeconfig.cc
+    lease.cc
+    reflector.cc
+    stop_signal.cc
+    subprocess.cc
+    tls.cc
+    url.cc
+  PUBLIC platoon::model Threads::Threads
+  PRIVATE absl::strings absl::time fmt::fmt nlohmann_json::nlohmann_json OpenSSL::SSL
+          PkgConfig::HTTPLIB platoon::document platoon::wire spdlog::spdlog)
+set_source_files_properties(channel.cc PROPERTIES
+  COMPILE_DEFINITIONS PLATOON_VERSION="${PROJECT_VERSION}")

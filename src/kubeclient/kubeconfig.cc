@@ -1,0 +1,235 @@
+#include "kubeclient/kubeconfig.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_split.h>
+#include <fmt/core.h>
+
+#include "codec/document.h"
+
+namespace platoon::kube {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct File {
+  std::string path;
+  DocValue root;
+};
+
+// A cluster, a context or a user, and the file that defines it.
+struct Entry {
+  const File* file = nullptr;
+  const DocValue* value = nullptr;
+
+  std::string text(std::string_view key) const { return std::string(value->text_of(key)); }
+  bool has(std::string_view key) const {
+    return value->find(key) != nullptr && !value->find(key)->is_null();
+  }
+  std::string path(std::string_view key) const {
+    return text(key).empty() ? "" : (fs::path(file->path).parent_path() / text(key)).string();
+  }
+  tl::unexpected<Error> refuse(std::string_view key, std::string_view cause) const {
+    const DocValue* field = value->find(key);
+    return fail(fmt::format("{}: {}: {}",
+                            place_in(input_name(file->path), field != nullptr ? *field : *value),
+                            key, cause));
+  }
+
+  // From KEY-data, or else from the file that KEY names.
+  Result<std::string> pem(const std::string& key) const {
+    std::string content;
+    if (const std::string data = text(key + "-data"); !data.empty()) {
+      if (!absl::Base64Unescape(data, &content)) return refuse(key + "-data", "is not base64");
+      return content;
+    }
+    if (text(key).empty()) return "";
+    Result<std::string> read = read_small_file(path(key));
+    return read ? read : refuse(key, read.error().message);
+  }
+};
+
+// The first file to define a name wins it whole.
+Result<Entry> find_entry(const std::vector<File>& files, const std::string& kind,
+                         const std::string& name) {
+  for (const File& file : files) {
+    const DocValue* list = file.root.find(kind + 's');
+    if (list == nullptr) continue;
+    for (const DocValue& item : list->children) {
+      if (item.text_of("name") != name) continue;
+      const DocValue* value = item.find(kind);
+      return Entry{&file, value != nullptr ? value : &item};
+    }
+  }
+  return fail(fmt::format("{}: there is no {} named {}", input_name(files.front().path), kind,
+                          quote_text(name)));
+}
+
+Result<void> read_cluster(const Entry& cluster, Connection& connection) {
+  const std::optional<Url> url = parse_url(cluster.text("server"));
+  if (!url) return cluster.refuse("server", "expected a URL such as https://host:6443");
+  connection.server = *url;
+  connection.tls_server_name = cluster.text("tls-server-name");
+  const DocValue* insecure = cluster.value->find("insecure-skip-tls-verify");
+  connection.insecure = insecure != nullptr && insecure->as_bool() == true;
+  if (!cluster.text("proxy-url").empty()) {
+    connection.proxy = parse_url(cluster.text("proxy-url"));
+    if (!connection.proxy || connection.proxy->tls)
+      return cluster.refuse("proxy-url", "expected an http:// URL");
+  }
+  return cluster.pem("certificate-authority").map([&](std::string pem) {
+    connection.ca_pem = std::move(pem);
+  });
+}
+
+Result<ExecPlugin> read_exec(const Entry& exec) {
+  ExecPlugin plugin{.api_version = exec.text("apiVersion"),
+                    .install_hint = exec.text("installHint")};
+  if (exec.text("command").empty()) return exec.refuse("command", "is missing");
+  if (!plugin.api_version.starts_with("client.authentication.k8s.io/v1")) {
+    return exec.refuse("apiVersion", "expected client.authentication.k8s.io/v1 or v1beta1");
+  }
+  const bool is_path = exec.text("command").find('/') != std::string::npos;
+  plugin.command = {is_path ? fs::absolute(exec.path("command")).string() : exec.text("command")};
+  if (exec.has("args")) {
+    for (const DocValue& argument : exec.value->find("args")->children)
+      plugin.command.push_back(argument.text);
+  }
+  if (exec.has("env")) {
+    for (const DocValue& entry : exec.value->find("env")->children) {
+      plugin.environment.push_back(
+          fmt::format("{}={}", entry.text_of("name"), entry.text_of("value")));
+    }
+  }
+  plugin.wants_cluster =
+      exec.has("provideClusterInfo") && exec.value->find("provideClusterInfo")->as_bool() == true;
+  return plugin;
+}
+
+Result<void> read_user(const Entry& user, Connection& connection) {
+  for (const char* key : {"auth-provider", "username", "as"}) {
+    if (user.has(key))
+      return user.refuse(key, "is not supported; use a token, a certificate or an exec plugin");
+  }
+  connection.token = user.text("token");
+  connection.token_file = user.path("tokenFile");
+  for (auto [key, pem] : {std::pair("client-certificate", &connection.client_certificate_pem),
+                          {"client-key", &connection.client_key_pem}}) {
+    Result<std::string> read = user.pem(key);
+    if (!read) return fail(read.error());
+    *pem = *std::move(read);
+  }
+  const bool has_own = !connection.token.empty() || !connection.token_file.empty() ||
+                       !connection.client_certificate_pem.empty();
+  if (has_own || !user.has("exec")) return {};
+  return read_exec({user.file, user.value->find("exec")}).map([&](ExecPlugin plugin) {
+    connection.exec = std::move(plugin);
+  });
+}
+
+Result<Connection> from_files(const std::vector<std::string>& paths) {
+  std::vector<File> files;
+  std::string current;
+  for (const std::string& path : paths) {
+    Result<std::vector<DocValue>> documents = read_documents(path);
+    if (!documents) return fail(documents.error());
+    files.push_back({path, documents->empty() ? DocValue() : std::move(documents->front())});
+    if (current.empty()) current = files.back().root.text_of("current-context");
+  }
+  if (current.empty()) return fail(input_name(paths.front()) + ": current-context is not set");
+  const Result<Entry> context = find_entry(files, "context", current);
+  if (!context) return fail(context.error());
+
+  Connection connection{.source = input_name(context->file->path)};
+  Result<void> read =
+      find_entry(files, "cluster", context->text("cluster")).and_then([&](const Entry& cluster) {
+        return read_cluster(cluster, connection);
+      });
+  if (read && !context->text("user").empty()) {
+    read = find_entry(files, "user", context->text("user")).and_then([&](const Entry& user) {
+      return read_user(user, connection);
+    });
+  }
+  return read.map([&] { return std::move(connection); });
+}
+
+Result<Connection> from_service_account(const Environment& environment) {
+  const std::string& host = environment.service_host;
+  const std::optional<Url> url = parse_url(
+      fmt::format("https://{}:{}", host.find(':') == std::string::npos ? host : '[' + host + ']',
+                  environment.service_port));
+  if (!url) return fail("KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are not an address");
+  return read_small_file(environment.service_account_dir + "/ca.crt").map([&](std::string ca) {
+    return Connection{.server = *url,
+                      .ca_pem = std::move(ca),
+                      .token_file = environment.service_account_dir + "/token",
+                      .source = "the pod's service account",
+                      .in_cluster = true};
+  });
+}
+
+Result<Connection> find_connection(const std::string& path, const Environment& environment) {
+  if (!path.empty()) return from_files({path});
+  std::vector<std::string> paths = absl::StrSplit(environment.kubeconfig, ':', absl::SkipEmpty());
+  if (paths.empty() && !environment.home.empty()) paths = {environment.home + "/.kube/config"};
+  std::erase_if(paths, [](const std::string& candidate) {
+    std::error_code error;
+    return !fs::exists(candidate, error);
+  });
+  if (!paths.empty()) return from_files(paths);
+  if (!environment.service_host.empty()) return from_service_account(environment);
+  return fail("no cluster to connect to: pass --kubeconfig, set KUBECONFIG, or run in a pod");
+}
+
+std::string variable(std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    if (const char* value = std::getenv(name); value != nullptr && *value != '\0') return value;
+  }
+  return "";
+}
+
+}  // namespace
+
+Result<std::string> read_small_file(const std::string& path) {
+  constexpr size_t kMostBytes = 4 << 20;
+  std::ifstream file(path, std::ios::binary);
+  std::string content;
+  std::array<char, 4096> buffer{};
+  while (content.size() <= kMostBytes && file.read(buffer.data(), buffer.size()).gcount() > 0) {
+    content.append(buffer.data(), file.gcount());
+  }
+  if (content.size() > kMostBytes) return fail(printable(path) + ": the file is too large");
+  if (!file.eof()) return fail(fmt::format("{}: {}", printable(path), std::strerror(errno)));
+  return content;
+}
+
+Environment Environment::of_process() {
+  return {variable({"KUBECONFIG"}),
+          variable({"HOME"}),
+          variable({"KUBERNETES_SERVICE_HOST"}),
+          variable({"KUBERNETES_SERVICE_PORT"}),
+          variable({"HTTPS_PROXY", "https_proxy"}),
+          variable({"NO_PROXY", "no_proxy"})};
+}
+
+Result<Connection> load_connection(const std::string& path, const Environment& environment) {
+  Result<Connection> connection = find_connection(path, environment);
+  if (!connection || connection->proxy || !connection->server.tls ||
+      environment.https_proxy.empty() || bypasses_proxy(connection->server, environment.no_proxy)) {
+    return connection;
+  }
+  const std::string& proxy = environment.https_proxy;
+  connection->proxy = parse_url(proxy.find("://") == std::string::npos ? "http://" + proxy : proxy);
+  if (!connection->proxy || connection->proxy->tls)
+    return fail("HTTPS_PROXY: expected an http:// URL");
+  return connection;
+}
+
+}  // namespace platoon::kube

@@ -1,0 +1,177 @@
+#include "kubeclient/reflector.h"
+
+#include <algorithm>
+#include <random>
+
+#include <fmt/core.h>
+#include <spdlog/spdlog.h>
+
+#include "kubeclient/encoding.h"
+
+namespace platoon::kube {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr milliseconds kFirstPause(100);
+// Short, so that work goes on soon after the server's return.
+constexpr milliseconds kLongestPause(2000);
+constexpr milliseconds kResourcePoll(2000);
+constexpr std::chrono::seconds kWatchGrace(5);
+
+// From 1 to 1.5 times as long, so that many clients do not move in step.
+template <class Duration>
+Duration jittered(Duration duration) {
+  thread_local std::minstd_rand random(std::random_device{}());
+  return duration + Duration(random() % (duration.count() / 2 + 1));
+}
+
+std::string key_of(const Identity& identity) { return identity.ns + '/' + identity.name; }
+
+}  // namespace
+
+int Reflector::relist() {
+  const std::lock_guard lock(mutex_);
+  interrupt_.request_stop();
+  return ++round_;
+}
+
+void Reflector::run(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    std::unique_lock lock(mutex_);
+    std::stop_source interrupt = interrupt_ = std::stop_source();
+    const int round = round_;
+    lock.unlock();
+    const std::stop_callback on_stop(stop, [&] { interrupt.request_stop(); });
+
+    milliseconds pause = kFirstPause;
+    for (Next next = Next::kList; !interrupt.stop_requested();) {
+      const bool watches = next == Next::kWatch || next == Next::kRetryWatch;
+      const auto start = std::chrono::steady_clock::now();
+      next = watches ? watch(interrupt.get_token()) : list(round, interrupt.get_token());
+      if (std::chrono::steady_clock::now() - start > std::chrono::seconds(1) && watches) {
+        pause = kFirstPause;
+      } else if (next == Next::kAwaitResource) {
+        sleep_for(jittered(kResourcePoll), interrupt.get_token());
+      } else if (watches || next != Next::kWatch) {
+        sleep_for(jittered(std::exchange(pause, std::min(pause * 2, kLongestPause))),
+                  interrupt.get_token());
+      }
+    }
+  }
+}
+
+// Without a resourceVersion the list is consistent. A stale one would book nodes twice.
+Reflector::Next Reflector::list(int round, const std::stop_token& stop) {
+  ++lists_;
+  std::string next_page;
+  do {
+    const Response response =
+        client_.send({.path = fmt::format("{}?limit={}&continue={}", options_.path,
+                                          options_.page_size, url_escape(next_page)),
+                      .accept_protobuf = options_.protobuf},
+                     stop);
+    if (stop.stop_requested()) return Next::kRetryList;
+    if (options_.optional && (response.status == 404 || response.status == 403)) {
+      if (response.status == 403) complain("cannot list: " + response.describe());
+      finish_list(round);
+      return Next::kAwaitResource;
+    }
+    const std::optional<Page> page =
+        response.ok() ? read_page(response.body, response.protobuf) : std::nullopt;
+    if (!page) {
+      complain("cannot list: " +
+               (response.ok() ? "the answer is not a list" : response.describe()));
+      return Next::kRetryList;
+    }
+    for (const Item& item : page->items) update(item.identity, item.bytes, response.protobuf);
+    next_page = page->next;
+    version_ = page->version;
+  } while (!next_page.empty());
+  complain("");
+  finish_list(round);
+  return Next::kWatch;
+}
+
+void Reflector::finish_list(int round) {
+  for (auto entry = known_.begin(); entry != known_.end();) {
+    if (entry->second.list == lists_) {
+      ++entry;
+      continue;
+    }
+    const size_t slash = entry->first.find('/');
+    observer_.deleted(
+        {entry->first.substr(0, slash), entry->first.substr(slash + 1), entry->second.uid});
+    entry = known_.erase(entry);
+  }
+  observer_.synced(round);
+}
+
+Reflector::Next Reflector::watch(const std::stop_token& stop) {
+  const std::chrono::seconds time = jittered(options_.watch_time);
+  WatchDecoder decoder;
+  Status failure;
+  bool is_broken = false;
+  const Response response = client_.stream(
+      {.path = fmt::format(
+           "{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
+           options_.path, time.count(), url_escape(version_)),
+       .accept_protobuf = options_.protobuf,
+       .timeout = time + std::min(kWatchGrace, time)},
+      [&](std::string_view data, bool protobuf) {
+        is_broken = !decoder.feed(data, protobuf, [&](const WatchEvent& event) {
+          const Identity& identity = event.object.identity;
+          failure = event.status;
+          if (event.type == "ADDED" || event.type == "MODIFIED")
+            update(identity, event.object.bytes, protobuf);
+          if (event.type == "DELETED") remove(identity);
+          if (!identity.version.empty()) version_ = identity.version;
+          return event.type != "ERROR";
+        });
+        return !is_broken;
+      },
+      stop);
+  if (stop.stop_requested()) return Next::kRetryWatch;
+  if (response.ok() && !is_broken) {
+    complain("");
+    return Next::kWatch;
+  }
+  if (response.status == 410 || failure.code == 410 || response.status == 404) return Next::kList;
+  if (is_broken) {
+    complain("the watch failed: " +
+             (failure.message.empty() ? "it is damaged" : printable(failure.message)));
+    return Next::kList;
+  }
+  complain("cannot watch: " + response.describe());
+  return response.status == 0 || response.status == 429 ? Next::kRetryWatch : Next::kList;
+}
+
+void Reflector::update(const Identity& identity, std::string_view bytes, bool protobuf) {
+  if (identity.name.empty()) return complain("skipped an object without a name");
+  const auto [entry, added] = known_.try_emplace(key_of(identity));
+  Known& known = entry->second;
+  if (!added && known.uid != identity.uid)
+    observer_.deleted({identity.ns, identity.name, known.uid});
+  const bool is_same = !added && known.uid == identity.uid && known.version == identity.version;
+  known = {identity.uid, identity.version, lists_};
+  if (!is_same) observer_.changed(identity, bytes, protobuf);
+}
+
+void Reflector::remove(const Identity& identity) {
+  const auto entry = known_.find(key_of(identity));
+  if (entry == known_.end() || entry->second.uid != identity.uid) return;
+  known_.erase(entry);
+  observer_.deleted(identity);
+}
+
+// Logs a problem once, and its end.
+void Reflector::complain(const std::string& problem) {
+  if (std::exchange(last_problem_, problem) == problem) return;
+  if (problem.empty()) {
+    spdlog::info("{}: reachable again", options_.path);
+  } else {
+    spdlog::warn("{}{}: {}", client_.connection().server.text(), options_.path, problem);
+  }
+}
+
+}  // namespace platoon::kube

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "kubeclient/client.h"
+
+namespace platoon::kube {
+
+struct Identity {
+  std::string ns;
+  std::string name;
+  std::string uid;
+  std::string version;
+};
+
+// Follows one collection: lists it, watches it, and lists it again when the watch cannot go on.
+// The observer hears of every object that changed or went, also while there was no connection.
+class Reflector {
+ public:
+  struct Options {
+    std::string path;  // "/api/v1/pods"
+    bool protobuf = true;
+    // If the server does not have it or will not show it, it counts as empty until that changes.
+    bool optional = false;
+    int page_size = 500;
+    // A watch is renewed after at least this long, and given up if it outlasts that in silence.
+    std::chrono::seconds watch_time = std::chrono::seconds(40);
+  };
+
+  // Called on the thread of run(). `bytes` is one JSON object, or a message without its envelope.
+  struct Observer {
+    std::function<void(const Identity&, std::string_view bytes, bool protobuf)> changed;
+    std::function<void(const Identity&)> deleted;
+    // A whole list has been passed on. It began after the call of relist() that returned `round`.
+    std::function<void(int round)> synced;
+  };
+
+  Reflector(Client& client, Options options, Observer observer)
+      : client_(client), options_(std::move(options)), observer_(std::move(observer)) {}
+
+  void run(const std::stop_token& stop);
+  // Has it list afresh, and returns the round to wait for. From any thread.
+  int relist();
+
+ private:
+  struct Known {
+    std::string uid;
+    std::string version;
+    int list = 0;  // The last that held it.
+  };
+  enum class Next { kWatch, kRetryWatch, kList, kRetryList, kAwaitResource };
+
+  Next list(int round, const std::stop_token& stop);
+  Next watch(const std::stop_token& stop);
+  void update(const Identity& identity, std::string_view bytes, bool protobuf);
+  void remove(const Identity& identity);
+  void finish_list(int round);
+  void complain(const std::string& problem);
+
+  Client& client_;
+  Options options_;
+  Observer observer_;
+  std::unordered_map<std::string, Known> known_;  // By "namespace/name".
+  std::string version_;
+  int lists_ = 0;
+  std::string last_problem_;
+
+  std::mutex mutex_;
+  int round_ = 0;
+  std::stop_source interrupt_;
+};
+
+}  // namespace platoon::kube
