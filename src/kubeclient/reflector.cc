@@ -7,6 +7,7 @@
 #include <spdlog/spdlog.h>
 
 #include "kubeclient/encoding.h"
+#include "model/text.h"
 
 namespace platoon::kube {
 namespace {

@@ -33,6 +33,7 @@ class Ranking {
   int largest_room(DomainId id) const { return summary(id).largest; }
   // kNoDomain if no node has room.
   DomainId best_node(DomainId id) const { return summary(id).best; }
+  int64_t best_score(DomainId id) const { return summary(id).score; }
   // Whether the best node of `a` ranks above that of `b`.
   bool ranks_above(DomainId a, DomainId b) const { return above(summary(a), summary(b)); }
 

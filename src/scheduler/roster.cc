@@ -102,7 +102,7 @@ void Roster::enter(TrackedPod& pod, Stage stage, NodeId node,
   pod.node = node;
   pod.requests = cluster_->amounts_of(pod.demand);
   const bool is_settled = stage == Stage::kBound || stage == Stage::kSucceeded;
-  pod.judge = is_settled ? nullptr : judges_[profile_of(pod).value_or(0)].judge_for(pod);
+  pod.judge = is_settled ? nullptr : judge_for(pod);
   if (!is_settled && pod.demand.required_link != RequiredLink::kAny &&
       pod.judge->profile().network == nullptr) {
     pod.unsupported = "The pod requires a link, and the Topology plugin is disabled";

@@ -30,6 +30,10 @@ class Roster {
   void set_pod_group(PodGroup pod_group);
   void delete_pod_group(const std::string& ns, const std::string& name);
 
+  std::shared_ptr<const Judge> judge_for(const Pod& pod) {
+    return judges_[profile_of(pod).value_or(0)].judge_for(pod);
+  }
+
   TrackedPod* find(const std::string& uid) const;
   TrackedPod& tracked(const Pod& pod) const { return *find(pod.uid); }
 

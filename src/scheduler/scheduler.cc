@@ -93,7 +93,31 @@ class Scheduler::Engine {
     return std::exchange(plan_, {});
   }
 
+  void idle() {
+    for (Group* group : std::exchange(roster_.changes().groups, {})) {
+      if (group->pods.empty()) {
+        queue_.remove(*group);
+        review(*group);
+      } else {
+        roster_.changes().groups.insert(group);
+      }
+    }
+  }
+
   std::vector<Wait> waiting() { return reporter_.all(); }
+  std::vector<Rating> rate(const Pod& pod) {
+    const std::shared_ptr<const Judge> judge = roster_.judge_for(pod);
+    const Index::View view = index_.view(judge->profile().network, {});
+    const Ranking& ranking = index_.ranking(judge, view);
+    std::vector<Rating> ratings;
+    Ranking::Cursor cursor(ranking, kWholeCluster);
+    for (DomainId id = cursor.next(); id != kNoDomain; id = cursor.next()) {
+      ratings.push_back(
+          {cluster_.state(ranking.tree()[id].node).node().name, ranking.best_score(id)});
+    }
+    return ratings;
+  }
+
   const Cluster& cluster() const { return cluster_; }
 
  private:
@@ -246,6 +270,7 @@ class Scheduler::Engine {
 
   void bind(TrackedPod& pod, const std::string& locality) {
     pod.stage = Stage::kBinding;
+    pod.told.reset();
     plan_.binds.push_back({ref_of(pod), cluster_.state(pod.node).node().name, locality});
   }
 
@@ -275,7 +300,11 @@ void Scheduler::apply(Event event) {
 
 Plan Scheduler::cycle(Time now) { return engine_->cycle(now); }
 
+void Scheduler::idle() { engine_->idle(); }
+
 std::vector<Wait> Scheduler::waiting() { return engine_->waiting(); }
+
+std::vector<Scheduler::Rating> Scheduler::rate(const Pod& pod) { return engine_->rate(pod); }
 
 GpuUsage Scheduler::gpu_usage() const { return engine_->cluster().gpu_usage(); }
 

@@ -27,9 +27,19 @@ class Scheduler {
   // `now` never goes back.
   Plan cycle(Time now);
 
+  // For a standby, which runs no cycles: frees what has come and gone.
+  void idle();
+
   // Every pod that waits, in the order of the line, with its message brought up to date.
   // Call it after a cycle.
   std::vector<Wait> waiting();
+
+  struct Rating {
+    std::string node;
+    int64_t score;  // The weighted sum.
+  };
+  // The nodes that would take `pod` now, best first. It changes nothing.
+  std::vector<Rating> rate(const Pod& pod);
 
   GpuUsage gpu_usage() const;
 

@@ -13,6 +13,12 @@ constexpr size_t kMostOutcomes = 50'000;
 constexpr size_t kMostCached = 400'000;
 constexpr size_t kMostMachines = 256;
 
+// Without those that hold only GPUs that are never free, as the holders of MIG slices do.
+size_t count_holders(const GpuReport& report) {
+  return std::ranges::count_if(
+      *report.in_use, [&](const auto& entry) { return (entry.second & ~report.unhealthy) != 0; });
+}
+
 // One unit of the resource is then not one GPU of the printout.
 bool is_shared_or_sliced(const Node& node) {
   const std::string_view product = node.labels.find("nvidia.com/gpu.product").value_or("");
@@ -60,14 +66,14 @@ Situation Situation::of(const Node& node, std::span<const Pod* const> pods) {
       situation.unreported.push_back(std::move(ask));
       continue;
     }
-    ++reported;
+    reported += (held & ~report.unhealthy) != 0 ? 1 : 0;
     agrees = agrees && std::popcount(held) == ask.gpus() && (taken & held) == 0;
     taken |= held;
   }
   situation.free &= ~taken;
   if (is_unreported) {
     situation.knowledge = Knowledge::kNoReport;
-  } else if (!agrees || (report.in_use && reported != report.in_use->size())) {
+  } else if (!agrees || (report.in_use && reported != count_holders(report))) {
     situation.knowledge = Knowledge::kStale;
   }
   if (situation.knowledge != Knowledge::kKnown) situation.free = report.links->all();

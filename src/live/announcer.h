@@ -1,0 +1,39 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <deque>
+#include <optional>
+#include <string>
+
+#include "live/write.h"
+#include "model/pod_group.h"
+
+namespace platoon {
+
+// Turns what happens to pods into Kubernetes events, on the pods and on their PodGroups.
+class Announcer {
+ public:
+  void observe(const PodGroup& group);
+  void forget_group(const std::string& ns, const std::string& name);
+
+  void scheduled(const Bind& bind, Time now);
+  void waits(const PodRef& pod, const WaitStatus& status, Time now);
+
+  std::optional<EventWrite> next();
+
+ private:
+  struct Group {
+    ObjectRef ref;
+    std::string last_gist;
+  };
+
+  void add(EventWrite event);
+  // Unless it says the same as the group's last.
+  void add_to_group(const PodRef& member, EventWrite event);
+
+  absl::flat_hash_map<std::string, Group> groups_;
+  std::deque<EventWrite> events_;
+};
+
+}  // namespace platoon

@@ -1,0 +1,195 @@
+#include "live/daemon.h"
+
+#include <spdlog/spdlog.h>
+
+#include <atomic>
+#include <list>
+
+#include "kubeclient/lease.h"
+#include "kubeclient/stop_signal.h"
+#include "live/coordinator.h"
+#include "live/mailbox.h"
+#include "live/metrics.h"
+#include "live/status_server.h"
+#include "live/watcher.h"
+#include "live/writers.h"
+#include "model/text.h"
+
+namespace platoon {
+namespace {
+
+using Steady = std::chrono::steady_clock;
+
+// Enough to saturate an API server.
+constexpr int kBindThreads = 32;
+// A stop lets the binds that are decided go out, so that no gang is left half bound.
+constexpr std::chrono::seconds kDrainLimit(10);
+constexpr Duration kLongestSleep = std::chrono::seconds(5);
+constexpr std::chrono::minutes kStuckAfter(5);
+
+struct Synced {
+  size_t source;
+  int round;
+};
+struct Elected {};
+using Message = std::variant<Observation, Outcome, Synced, Elected>;
+
+class Daemon {
+ public:
+  Daemon(Config config, bool is_dry_run, kube::Client& client, kube::Client& lease_client)
+      : election_(config.leader_election),
+        elects_(election_.enabled && !is_dry_run),
+        client_(client),
+        lease_(lease_client, {election_.ns, election_.name, election_.lease_duration,
+                              election_.renew_deadline, election_.retry_period}),
+        coordinator_(std::move(config.scheduler), is_dry_run),
+        urgent_(client, writer_options(kBindThreads, false)),
+        background_(client, writer_options(Coordinator::kMostBackgroundWrites, true)),
+        is_leading_(!elects_) {}
+
+  StatusServer::Routes routes() {
+    return {[this] { return Steady::now() < last_turn_.load() + kStuckAfter; },
+            [this] { return is_ready_.load(); }, [this] { return metrics_.text(); }};
+  }
+
+  // False if the Lease was lost.
+  bool run(std::stop_source& stop) {
+    const std::stop_callback wake(stop.get_token(), [this] { inbox_.close(); });
+    start_watchers();
+    metrics_.set_leading(election_.name, is_leading_);
+    std::jthread elector;
+    if (elects_) elector = std::jthread([&](const std::stop_token& end) { lead(end, stop); });
+
+    for (Duration sleep = kLongestSleep; !stop.stop_requested(); last_turn_ = Steady::now()) {
+      for (Message& message : inbox_.take_all(sleep)) {
+        std::visit([this](auto& content) { handle(std::move(content)); }, message);
+      }
+      if (!stop.stop_requested()) sleep = turn();
+    }
+
+    spdlog::info("stopping");
+    is_ready_ = false;
+    background_.drain({});
+    urgent_.drain(kDrainLimit);
+    elector = {};
+    if (elects_) lease_.release();
+    return !has_lost_;
+  }
+
+ private:
+  struct Progress {
+    int round = -1;
+    int wanted = 0;
+  };
+
+  Writers::Options writer_options(int threads, bool is_background) {
+    return {threads, is_background, lease_.identity(),
+            [this] { return !elects_ || lease_.is_held(); },
+            [this](Outcome outcome) { inbox_.post(std::move(outcome)); }};
+  }
+
+  void start_watchers() {
+    for (Source& source : sources()) {
+      watchers_.emplace_back(
+          client_, std::move(source), [this](Observation seen) { inbox_.post(std::move(seen)); },
+          [this, index = progress_.size()](int round) {
+            inbox_.post(Synced{index, round});
+          });
+      progress_.emplace_back();
+    }
+  }
+
+  void lead(const std::stop_token& end, std::stop_source& stop) {
+    spdlog::info("waiting for the Lease {}/{}", printable(election_.ns), printable(election_.name));
+    if (!lease_.acquire(end)) return;
+    inbox_.post(Elected{});
+    has_lost_ = !lease_.hold(end);
+    stop.request_stop();
+  }
+
+  void handle(Observation&& observation) { coordinator_.observe(std::move(observation)); }
+  void handle(const Outcome& outcome) { coordinator_.finish(outcome, now()); }
+  void handle(const Synced& synced) { progress_[synced.source].round = synced.round; }
+
+  // The watches may lag behind the last leader's binds, so all is listed afresh.
+  void handle(Elected /*elected*/) {
+    spdlog::info("leading as {}", lease_.identity());
+    is_leading_ = true;
+    metrics_.set_leading(election_.name, true);
+    auto progress = progress_.begin();
+    for (Watcher& watcher : watchers_) (progress++)->wanted = watcher.relist();
+  }
+
+  // Returns how long to sleep if nothing happens.
+  Duration turn() {
+    const auto is_current = [](const Progress& progress) {
+      return progress.round >= progress.wanted;
+    };
+    if (!std::ranges::all_of(progress_, is_current)) return kLongestSleep;
+    if (!is_ready_.exchange(true)) spdlog::info("ready: the first lists are complete");
+    if (!is_leading_) {
+      coordinator_.idle();
+      return kLongestSleep;
+    }
+    Coordinator::Step step = coordinator_.step(now());
+    for (Write& write : step.urgent) urgent_.send(std::move(write));
+    for (Write& write : step.background) background_.send(std::move(write));
+    return step.wake_at ? std::min(*step.wake_at - now(), kLongestSleep) : kLongestSleep;
+  }
+
+  // The time of day, held back from ever going backwards.
+  Time now() {
+    return now_ = std::max(now_, std::chrono::floor<Duration>(std::chrono::system_clock::now()));
+  }
+
+  LeaderElection election_;
+  bool elects_;
+  kube::Client& client_;
+  kube::Lease lease_;
+  Metrics metrics_;
+  Coordinator coordinator_;
+  Mailbox<Message> inbox_;
+  Writers urgent_;
+  Writers background_;
+  std::list<Watcher> watchers_;
+  std::vector<Progress> progress_;  // By watcher.
+  bool is_leading_;
+  Time now_;
+  std::atomic<bool> is_ready_ = false;
+  std::atomic<bool> has_lost_ = false;
+  std::atomic<Steady::time_point> last_turn_ = Steady::now();
+};
+
+tl::unexpected<DaemonError> bad_input(const Error& error) {
+  return tl::unexpected(DaemonError{true, error.message});
+}
+
+}  // namespace
+
+tl::expected<void, DaemonError> run_daemon(const DaemonOptions& options, Config config) {
+  kube::StopSignal signal;
+  const Result<kube::Connection> connection = kube::load_connection(config.client.kubeconfig);
+  if (!connection) return bad_input(connection.error());
+  const char* fallback = connection->in_cluster ? ":10261" : "127.0.0.1:10261";
+  const Result<kube::Url> address =
+      parse_address(options.listen.empty() ? fallback : options.listen);
+  if (!address) return bad_input(address.error());
+  const auto client = kube::Client::create(*connection, {config.client.qps, config.client.burst});
+  if (!client) return bad_input(client.error());
+  const auto lease_client = kube::Client::create(*connection);
+  if (!lease_client) return bad_input(lease_client.error());
+
+  for (const Profile& profile : config.scheduler.profiles) {
+    spdlog::info("scheduling for {} at {}{}", printable(profile.scheduler_name),
+                 connection->server.text(), options.dry_run ? " as a dry run" : "");
+  }
+  Daemon daemon(std::move(config), options.dry_run, **client, **lease_client);
+  StatusServer server(daemon.routes());
+  if (const Result<void> listening = server.listen(*address); !listening) {
+    return tl::unexpected(DaemonError{false, listening.error().message});
+  }
+  if (!daemon.run(signal.source())) return tl::unexpected(DaemonError{false, "the Lease was lost"});
+  return {};
+}
+
+}  // namespace platoon

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "scheduler/event.h"
+
+namespace platoon {
+
+// What a watch has seen: an event for the engine, and what writers need to know of the object.
+struct Observation {
+  Event event;
+  std::string version;
+
+  // Of a pod's PodScheduled condition, if that is false.
+  std::string wait_reason;
+  std::string wait_message;
+};
+
+}  // namespace platoon

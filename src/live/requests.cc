@@ -1,0 +1,93 @@
+#include "live/requests.h"
+
+#include <fmt/format.h>
+
+#include <atomic>
+#include <nlohmann/json.hpp>
+
+#include "kubeclient/lease.h"
+#include "kubeclient/url.h"
+#include "model/text.h"
+
+namespace platoon {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr size_t kLongestNote = 1024;
+constexpr size_t kLongestInstance = 128;
+
+std::string text_of(const Json& body) {
+  return body.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string path_of(const PodRef& pod) {
+  return fmt::format("/api/v1/namespaces/{}/pods/{}", kube::url_escape(pod.ns),
+                     kube::url_escape(pod.name));
+}
+
+// The pod's name and a number that rises, as client-go names events.
+std::string event_name(const EventWrite& event) {
+  static std::atomic<int64_t> count;
+  std::string name = event.regarding.name.substr(0, 230);
+  name.erase(name.find_last_not_of("-.") + 1);
+  return fmt::format("{}.{:x}", name, event.time.time_since_epoch().count() * 1000 + count++);
+}
+
+struct Encoder {
+  const std::string& instance;
+
+  kube::Request operator()(const Bind& bind) const {
+    const Json body = {{"apiVersion", "v1"},
+                       {"kind", "Binding"},
+                       {"metadata", {{"name", bind.pod.name}, {"uid", bind.pod.uid}}},
+                       {"target", {{"kind", "Node"}, {"name", bind.node}}}};
+    return {"POST", path_of(bind.pod) + "/binding", text_of(body)};
+  }
+
+  kube::Request operator()(const ConditionWrite& write) const {
+    Json condition = {{"type", "PodScheduled"},
+                      {"status", "False"},
+                      {"reason", to_string(write.status.reason)},
+                      {"message", write.status.message}};
+    if (write.is_first) {
+      condition["lastTransitionTime"] = kube::micro_time(std::chrono::system_clock::now());
+    }
+    const Json body = {{"metadata", {{"uid", write.pod.uid}, {"resourceVersion", write.version}}},
+                       {"status", {{"conditions", Json::array({condition})}}}};
+    return {"PATCH", path_of(write.pod) + "/status", text_of(body), kube::kStrategicMergePatch};
+  }
+
+  kube::Request operator()(const EventWrite& event) const {
+    const ObjectRef& object = event.regarding;
+    const Json body = {{"apiVersion", "events.k8s.io/v1"},
+                       {"kind", "Event"},
+                       {"metadata", {{"name", event_name(event)}}},
+                       {"eventTime", kube::micro_time(event.time)},
+                       {"type", event.is_warning ? "Warning" : "Normal"},
+                       {"reason", event.reason},
+                       {"action", event.action},
+                       {"note", shortened(printable(event.note), kLongestNote)},
+                       {"reportingController", event.controller},
+                       {"reportingInstance", shortened(instance, kLongestInstance)},
+                       {"regarding",
+                        {{"apiVersion", object.api_version},
+                         {"kind", object.kind},
+                         {"namespace", object.ns},
+                         {"name", object.name},
+                         {"uid", object.uid}}}};
+    return {"POST", "/apis/events.k8s.io/v1/namespaces/" + kube::url_escape(object.ns) + "/events",
+            text_of(body)};
+  }
+};
+
+}  // namespace
+
+kube::Request to_request(const Write& write, const std::string& instance) {
+  kube::Request request = std::visit(Encoder{instance}, write);
+  // The answer is not read, and this is the cheaper one to make.
+  request.accept_protobuf = true;
+  return request;
+}
+
+}  // namespace platoon

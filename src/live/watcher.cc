@@ -1,0 +1,47 @@
+#include "live/watcher.h"
+
+#include <spdlog/spdlog.h>
+
+#include "model/text.h"
+
+namespace platoon {
+
+Watcher::Watcher(kube::Client& client, Source source, std::function<void(Observation)> observe,
+                 std::function<void(int round)> synced)
+    : source_(std::move(source)),
+      observe_(std::move(observe)),
+      reflector_(
+          client, source_.options,
+          {[this](const kube::Identity& identity, std::string_view bytes, bool protobuf) {
+             changed(identity, {bytes, protobuf});
+           },
+           [this](const kube::Identity& identity) { deleted(identity); }, std::move(synced)}),
+      thread_([this](const std::stop_token& stop) { reflector_.run(stop); }) {}
+
+void Watcher::changed(const kube::Identity& identity, Encoded object) {
+  Result<Decoded<Observation>> decoded = source_.read(object);
+  if (!decoded) {
+    warn(identity.uid, {printable(source_.options.path + ": skipping " + identity.ns + '/' +
+                                  identity.name + ": " + decoded.error().message)});
+    if (source_.drops_unreadable) observe_({source_.deletion(identity)});
+    return;
+  }
+  warn(identity.uid, decoded->warnings);
+  decoded->value.version = identity.version;
+  observe_(std::move(decoded->value));
+}
+
+void Watcher::deleted(const kube::Identity& identity) {
+  warned_.erase(identity.uid);
+  observe_({source_.deletion(identity)});
+}
+
+void Watcher::warn(const std::string& uid, const std::vector<std::string>& warnings) {
+  if (warnings.empty()) {
+    warned_.erase(uid);
+  } else if (std::exchange(warned_[uid], warnings) != warnings) {
+    for (const std::string& warning : warnings) spdlog::warn("{}", warning);
+  }
+}
+
+}  // namespace platoon

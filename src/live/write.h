@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "model/time.h"
+#include "scheduler/plan.h"
+
+namespace platoon {
+
+// The daemon's writes to the API server, as plain values.
+
+// Sets a pod's PodScheduled condition to false.
+struct ConditionWrite {
+  PodRef pod;
+  WaitStatus status;
+  // The write fails if the pod has changed since, so it can never land on a bound pod.
+  std::string version;
+  bool is_first = false;  // The pod has no such condition yet.
+};
+
+struct ObjectRef {
+  std::string api_version;
+  std::string kind;
+  std::string ns;
+  std::string name;
+  std::string uid;
+};
+
+struct EventWrite {
+  ObjectRef regarding;
+  std::string controller;
+  bool is_warning = false;
+  std::string reason;
+  std::string action;
+  std::string note;
+  Time time;
+};
+
+using Write = std::variant<Bind, ConditionWrite, EventWrite>;
+
+struct Outcome {
+  Write write;
+  int status = 0;  // Of HTTP; 0 if no whole answer came.
+  std::string error;
+
+  bool ok() const { return status >= 200 && status < 300; }
+};
+
+}  // namespace platoon
