@@ -47,6 +47,9 @@ class ControlPlane {
   // A kube-controller-manager that runs only `controllers`, such as "job".
   std::unique_ptr<Process> start_controllers(const std::string& controllers);
 
+  // `more_config` is YAML for its configuration.
+  std::unique_ptr<Process> start_kube_scheduler(const std::string& more_config);
+
   // Kills kube-apiserver; etcd keeps the objects.
   void stop_server();
   void start_server();

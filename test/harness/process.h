@@ -29,6 +29,7 @@ class Process {
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
 
+  pid_t pid() const { return pid_; }
   bool running();
   void signal(int number);
   // The exit status, 128 plus the signal that ended it, or nothing if it outlasts `limit`.
@@ -45,5 +46,8 @@ class Process {
   pid_t pid_ = -1;
   std::optional<int> status_;
 };
+
+// Runs a program to its end. Throws if it fails.
+std::string output_of(const std::vector<std::string>& command);
 
 }  // namespace platoon::test

@@ -1,0 +1,2 @@
+platoon_test(cli SOURCES cli_test.cc PRIVATE platoon::harness)
+add_dependencies(cli_test platoon platoon-with-plugin)

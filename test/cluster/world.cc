@@ -1,0 +1,124 @@
+#include "cluster/world.h"
+
+#include <stdexcept>
+
+#include <algorithm>
+#include "sim/snapshot.h"
+#include "support/test_data.h"
+
+namespace platoon::test {
+
+World::World(const std::string& config) : World(options_from(config)) { config_ = config; }
+
+World::World(SchedulerOptions options)
+    : scheduler_(std::make_unique<Scheduler>(std::move(options))) {}
+
+Time World::stamp() { return now_ += Duration(1); }
+
+void World::add(Node node) {
+  nodes_[node.name] = node;
+  apply(std::move(node));
+}
+
+void World::add(Pod pod) {
+  if (pod.created == Time()) pod.created = stamp();
+  pods_[pod.name] = pod;
+  apply(std::move(pod));
+}
+
+void World::add(PodGroup group) {
+  if (group.created == Time()) group.created = stamp();
+  groups_[group.name] = group;
+  apply(std::move(group));
+}
+
+void World::add(const std::vector<Pod>& pods) {
+  for (const Pod& pod : pods) add(pod);
+}
+
+void World::add_nodes(int count) {
+  for (int i = 1; i <= count; ++i) add(make_node('n' + std::to_string(i)));
+}
+
+void World::add_yaml(const std::string& yaml) {
+  const TempDir folder;
+  Result<Snapshot> snapshot = load_snapshot({folder.write("objects.yaml", yaml)});
+  if (!snapshot) throw std::runtime_error(snapshot.error().message);
+  for (Node& node : snapshot->nodes) add(std::move(node));
+  for (PodGroup& group : snapshot->pod_groups) {
+    group.created = {};
+    add(std::move(group));
+  }
+  for (Pod& pod : snapshot->pods) {
+    pod.uid = pod.name;
+    pod.created = {};
+    pod.scheduler_name = "platoon";
+    add(std::move(pod));
+  }
+}
+
+void World::remove(const std::string& prefix) {
+  std::erase_if(pods_, [&](const auto& entry) {
+    if (entry.first.starts_with(prefix)) apply(PodDeleted{entry.second.uid});
+    return entry.first.starts_with(prefix);
+  });
+}
+
+void World::restart() {
+  scheduler_ = std::make_unique<Scheduler>(options_from(config_));
+  for (const auto& [name, pod] : pods_) apply(pod);
+  for (const auto& [name, group] : groups_) apply(group);
+  for (const auto& [name, node] : nodes_) apply(node);
+}
+
+Plan World::decide() { return scheduler_->cycle(now_); }
+
+void World::confirm(const Bind& bind) {
+  Pod bound = pod(bind.pod.name);
+  if (!bound.node_name.empty()) throw std::logic_error(bound.name + " is bound twice");
+  bound.node_name = bind.node;
+  localities_[bound.name] = bind.locality;
+  add(std::move(bound));
+}
+
+int World::run() {
+  const Plan plan = decide();
+  for (const Bind& bind : plan.binds) confirm(bind);
+  return static_cast<int>(plan.binds.size());
+}
+
+int World::bound(const std::string& prefix) const {
+  return static_cast<int>(std::ranges::count_if(pods_, [&](const auto& entry) {
+    return entry.first.starts_with(prefix) && !entry.second.node_name.empty();
+  }));
+}
+
+std::set<std::string> World::nodes_of(const std::string& prefix) const {
+  return domains_of(prefix, "");
+}
+
+std::set<std::string> World::domains_of(const std::string& prefix, std::string_view key) const {
+  std::set<std::string> values;
+  for (const auto& [name, pod] : pods_) {
+    if (!name.starts_with(prefix) || pod.node_name.empty()) continue;
+    values.emplace(key.empty() ? pod.node_name
+                               : nodes_.at(pod.node_name).labels.find(key).value_or(""));
+  }
+  return values;
+}
+
+std::string World::reason(const std::string& name) {
+  for (const Wait& wait : scheduler_->waiting()) {
+    if (wait.pod.name == name) return std::string(to_string(wait.status.reason));
+  }
+  return "";
+}
+
+std::string World::message(const std::string& name) {
+  for (const Wait& wait : scheduler_->waiting()) {
+    if (wait.pod.name == name) return wait.status.message;
+  }
+  return "";
+}
+
+}  // namespace platoon::test

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "cluster/objects.h"
+#include "scheduler/scheduler.h"
+
+namespace platoon::test {
+
+// An engine, a clock, and the objects as an API server would keep them. Pods go by name.
+class World {
+ public:
+  explicit World(const std::string& config = "");
+  explicit World(SchedulerOptions options);
+
+  // Each new object is a little younger than the last.
+  void add(Node node);
+  void add(Pod pod);
+  void add(PodGroup group);
+  void add(const std::vector<Pod>& pods);
+  void add_nodes(int count);  // n1, n2 and so on.
+  // Objects as `simulate` reads them.
+  void add_yaml(const std::string& yaml);
+  // Deletes the pods whose names start so.
+  void remove(const std::string& prefix);
+  void apply(Event event) { scheduler_->apply(std::move(event)); }
+  // A new engine that knows only the objects.
+  void restart();
+
+  void advance(int seconds) { now_ += std::chrono::seconds(seconds); }
+  // One cycle, whose binds are left to the test.
+  Plan decide();
+  void confirm(const Bind& bind);
+  // One cycle, whose binds succeed. Returns how many there were.
+  int run();
+
+  const Pod& pod(const std::string& name) const { return pods_.at(name); }
+  const std::map<std::string, Pod>& pods() const { return pods_; }
+  const std::string& node_of(const std::string& name) const { return pod(name).node_name; }
+  int bound(const std::string& prefix) const;
+  std::set<std::string> nodes_of(const std::string& prefix) const;
+  // The values of a label on the nodes of those pods.
+  std::set<std::string> domains_of(const std::string& prefix, std::string_view key) const;
+  const std::string& locality_of(const std::string& name) const { return localities_.at(name); }
+  // Empty for a pod that does not wait.
+  std::string reason(const std::string& name);
+  std::string message(const std::string& name);
+  Scheduler& scheduler() { return *scheduler_; }
+
+ private:
+  Time stamp();
+
+  std::string config_;
+  std::unique_ptr<Scheduler> scheduler_;
+  Time now_ = Time(std::chrono::hours(24));
+  std::map<std::string, Node> nodes_;
+  std::map<std::string, Pod> pods_;
+  std::map<std::string, PodGroup> groups_;
+  std::map<std::string, std::string> localities_;
+};
+
+}  // namespace platoon::test

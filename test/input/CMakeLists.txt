@@ -1,0 +1,7 @@
+find_package(ZLIB REQUIRED)
+
+platoon_test(input
+  SOURCES config_test.cc
+          files_test.cc
+          simulation_test.cc
+  PRIVATE platoon::config platoon::sim platoon::test_cluster ZLIB::ZLIB)

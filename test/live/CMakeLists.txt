@@ -1,0 +1,10 @@
+platoon_live_test(live
+  SOURCES client_faults_test.cc
+          client_test.cc
+          run_test.cc
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::HTTPLIB platoon::codec)
+add_dependencies(live_test platoon)
+
+if(PLATOON_AGENT)
+  add_subdirectory(agent)
+endif()

@@ -1,0 +1,10 @@
+platoon_test(scheduler
+  SOURCES bind_test.cc
+          brute_force_test.cc
+          gang_test.cc
+          links_test.cc
+          network_test.cc
+          node_rules_test.cc
+          packing_test.cc
+          reference_test.cc
+  PRIVATE platoon::test_cluster)
