@@ -11,7 +11,7 @@ namespace {
 
 GpuLinks dgx1() {
   GpuLinks links = parse_gpu_links(cube_mesh_printout()).value();
-  links.add_pcie_view(parse_gpu_links(pcie_printout()).value()).value();
+  EXPECT_TRUE(links.add_pcie_view(parse_gpu_links(pcie_printout()).value()));
   return links;
 }
 
