@@ -38,8 +38,11 @@ TEST(Predictor, GivesTheAnswersOfTheDevicePluginOnACubeMesh) {
 }
 
 TEST(Predictor, TheLeftoverCanCostAPodTheBestSet) {
-  EXPECT_THAT(answers(parse_gpu_links(pcie_printout()).value(), 0b11111, 3),
-              ElementsAre("014", "234"));
+  const std::string text = printout(8, [](int a, int b) {
+    if (a / 2 == b / 2) return "PIX";
+    return a / 4 == b / 4 ? "NODE" : "SYS";
+  });
+  EXPECT_THAT(answers(parse_gpu_links(text).value(), 0b11111, 3), ElementsAre("014", "234"));
 }
 
 // Of all requests for 2 or more of more free GPUs: those with several answers, with answers of

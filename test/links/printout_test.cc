@@ -61,7 +61,8 @@ TEST(Printout, AGarbledAnnotationIsAWarningAndCountsAsUnknown) {
   text.replace(text.find("PHB"), 3, "???");
   const GpuReading links = read_gpu_report({.topology = text});
   EXPECT_EQ(links.report.links, nullptr);
-  EXPECT_THAT(links.warnings, ElementsAre(AllOf(HasSubstr("gpu-topology"), HasSubstr("line 2"))));
+  EXPECT_THAT(links.warnings, ElementsAre(AllOf(HasSubstr("gpu-topology"),
+                                                HasSubstr("line 4: GPU2 to GPU0 differs"))));
 
   const std::string good = pcie_printout();
   for (const char* in_use :

@@ -118,7 +118,7 @@ TEST_F(Agent, OutlastsAMissingAndAHungTool) {
   ASSERT_TRUE(platoon->logs("nvidia-smi"));
   const std::string hang = folder.write("hang", "");
   install("nvidia-smi");
-  ASSERT_TRUE(platoon->logs("killed"));
+  ASSERT_TRUE(platoon->logs("did not finish within"));
   std::remove(hang.c_str());
   EXPECT_TRUE(shows("gpus-in-use", "{}"));
 }
