@@ -16,7 +16,9 @@ platoon_library(codec
   SOURCES
     convert.cc
     convert_pod.cc
+    convert_storage.cc
     fill.cc
+    kinds.cc
     gpu_annotations.cc
     objects.cc
     requests.cc

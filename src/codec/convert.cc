@@ -116,6 +116,14 @@ Decoded<Node> to_model(const api::Node& node) {
   for (const api::Node::Taint& taint : node.spec().taints()) {
     result.taints.push_back({taint.key(), taint.value(), taint.effect()});
   }
+  for (const api::Node::Image& image : status.images()) {
+    for (const std::string& name : image.names())
+      result.images.push_back({image_id(name), image.size_bytes()});
+  }
+  std::ranges::sort(result.images);
+  result.images.erase(std::ranges::unique(result.images, {}, &Image::id).begin(),
+                      result.images.end());
+  result.images.shrink_to_fit();
   if (!problem.empty()) gpus.warnings.push_back(problem);
   for (std::string& warning : gpus.warnings)
     warning = printable("node " + result.name + ": " + warning);

@@ -27,6 +27,8 @@ Labels to_model(const Repeated<api::TextEntry>& entries);
 LabelSelector to_model(const api::LabelSelector& selector);
 NodeSelectorTerm to_model(const api::NodeSelectorTerm& term);
 NodeSelector to_model(const api::NodeSelector& selector);
+std::vector<PreferredNodes> preferred_nodes_of(const api::NodeAffinity& affinity);
+SpreadConstraint to_model(const api::SpreadConstraint& constraint, const Labels& pod_labels);
 
 // Long annotations, such as kubectl's copy of the object, are left out.
 Labels short_annotations(const api::ObjectMeta& metadata);

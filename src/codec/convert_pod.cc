@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "codec/convert.h"
+#include "codec/convert_storage.h"
 #include "codec/requests.h"
 #include "model/marks.h"
 #include "model/text.h"
@@ -47,20 +48,67 @@ void read_required_link(Pod& pod) {
   }
 }
 
-std::string unbuilt_constraint(const api::PodSpec& spec) {
-  if (!spec.resource_claims().empty()) return "resource claims";
-  if (!spec.affinity().pod_affinity().hard().empty()) return "pod affinity";
-  if (!spec.affinity().pod_anti_affinity().hard().empty()) return "pod anti-affinity";
-  for (const api::SpreadConstraint& constraint : spec.topology_spread_constraints()) {
-    if (constraint.when_unsatisfiable() != "ScheduleAnyway") return "topology spread constraints";
+PodAffinityTerm term_of(const api::PodAffinityTerm& term, const std::string& ns) {
+  PodAffinityTerm result{.namespaces = {term.namespaces().begin(), term.namespaces().end()},
+                         .topology_key = term.topology_key()};
+  if (term.has_label_selector()) result.selector = to_model(term.label_selector());
+  if (term.has_namespace_selector()) {
+    result.namespace_selector = to_model(term.namespace_selector());
+  } else if (result.namespaces.empty()) {
+    result.namespaces = {ns};
   }
-  for (const api::PodSpec::Volume& volume : spec.volumes()) {
-    if (volume.inlined().ByteSizeLong() > 0) return "volume claims or disks";
+  return result;
+}
+
+void read_relations(const api::PodSpec& spec, Pod& pod) {
+  const api::Affinity& affinity = spec.affinity();
+  pod.preferred_nodes = preferred_nodes_of(affinity.node_affinity());
+  for (const auto& [kind, hard, sign] : {std::tuple(&affinity.pod_affinity(), &pod.affinity, 1),
+                                         {&affinity.pod_anti_affinity(), &pod.anti_affinity, -1}}) {
+    for (const api::PodAffinityTerm& term : kind->hard()) hard->push_back(term_of(term, pod.ns));
+    for (const auto& soft : kind->soft()) {
+      pod.preferred_pods.push_back(
+          {term_of(soft.pod_affinity_term(), pod.ns), sign * std::clamp(soft.weight(), 0, 100)});
+    }
   }
-  return "";
+  for (const auto& constraint : spec.topology_spread_constraints())
+    pod.spread.push_back(to_model(constraint, pod.labels));
+}
+
+void read_images(const api::PodSpec& spec, Pod& pod) {
+  for (const auto* containers : {&spec.init_containers(), &spec.containers()}) {
+    for (const api::Container& container : *containers) {
+      const std::string& name = container.image();
+      const bool has_tag = name.find(':', name.rfind('/') + 1) != std::string::npos;
+      pod.images.push_back(has_tag ? image_id(name) : image_id(name + ":latest"));
+    }
+  }
 }
 
 }  // namespace
+
+std::vector<PreferredNodes> preferred_nodes_of(const api::NodeAffinity& affinity) {
+  std::vector<PreferredNodes> terms;
+  for (const auto& soft : affinity.soft())
+    terms.push_back({to_model(soft.preference()), soft.weight()});
+  return terms;
+}
+
+SpreadConstraint to_model(const api::SpreadConstraint& constraint, const Labels& pod_labels) {
+  SpreadConstraint result{.topology_key = constraint.topology_key(),
+                          .max_skew = std::max(constraint.max_skew(), 1),
+                          .min_domains = std::max(constraint.min_domains(), 1),
+                          .is_hard = constraint.when_unsatisfiable() != "ScheduleAnyway",
+                          .honors_affinity = constraint.node_affinity_policy() != "Ignore",
+                          .honors_taints = constraint.node_taints_policy() == "Honor"};
+  if (!constraint.has_label_selector()) return result;
+  result.selector = to_model(constraint.label_selector());
+  for (const std::string& key : constraint.match_label_keys()) {
+    if (const auto value = pod_labels.find(key))
+      result.selector->requirements.push_back({key, "In", {std::string(*value)}});
+  }
+  return result;
+}
 
 Decoded<Pod> to_model(const api::Pod& pod) {
   const api::ObjectMeta& metadata = pod.metadata();
@@ -82,10 +130,11 @@ Decoded<Pod> to_model(const api::Pod& pod) {
   for (const api::Named& gate : spec.scheduling_gates()) result.gates.push_back(gate.name());
   read_node_rules(spec, result.demand);
   read_required_link(result);
-  if (const std::string what = unbuilt_constraint(spec); !what.empty()) {
-    result.unsupported = "The pod has " + what + ", which platoon does not support";
-  }
-
+  read_relations(spec, result);
+  read_images(spec, result);
+  read_volumes(spec, result);
+  if (!spec.resource_claims().empty())
+    result.unsupported = "The pod has resource claims, which platoon does not support";
   std::vector<std::string> warnings;
   if (const std::string problem = add_up_requests(pod, result.demand); !problem.empty()) {
     result.unsupported = "The pod's requests cannot be read: " + problem;

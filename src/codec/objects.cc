@@ -5,10 +5,8 @@
 #include "proto/workloads.pb.h"
 
 namespace platoon {
-namespace {
 
-// Returns the first field that could not be read, if any.
-Result<std::string> parse(Encoded object, google::protobuf::Message& message) {
+Result<std::string> parse_object(Encoded object, google::protobuf::Message& message) {
   if (object.is_protobuf) {
     if (message.ParseFromArray(object.bytes.data(), static_cast<int>(object.bytes.size())))
       return "";
@@ -20,13 +18,11 @@ Result<std::string> parse(Encoded object, google::protobuf::Message& message) {
   });
 }
 
-}  // namespace
-
 Result<DecodedPod> decode_pod(Encoded object) {
   // Reusing the message saves most of its allocations.
   thread_local api::Pod message;
   message.Clear();
-  return parse(object, message).map([&](const std::string& problem) {
+  return parse_object(object, message).map([&](const std::string& problem) {
     DecodedPod decoded{to_model(message)};
     if (!problem.empty()) {
       decoded.value.unsupported = "The pod cannot be read: " + problem;
@@ -44,16 +40,17 @@ Result<DecodedPod> decode_pod(Encoded object) {
 Result<Decoded<Node>> decode_node(Encoded object) {
   thread_local api::Node message;
   message.Clear();
-  return parse(object, message).and_then([&](const std::string& problem) -> Result<Decoded<Node>> {
-    // The field may be a taint, so the node is not safe to use.
-    if (!problem.empty()) return fail(problem);
-    return to_model(message);
-  });
+  return parse_object(object, message)
+      .and_then([&](const std::string& problem) -> Result<Decoded<Node>> {
+        // The field may be a taint, so the node is not safe to use.
+        if (!problem.empty()) return fail(problem);
+        return to_model(message);
+      });
 }
 
 Result<Decoded<PodGroup>> decode_pod_group(Encoded object) {
   api::PodGroup message;
-  return parse(object, message)
+  return parse_object(object, message)
       .and_then([&](const std::string& problem) -> Result<Decoded<PodGroup>> {
         if (!problem.empty()) return fail(problem);
         return Decoded<PodGroup>{to_model(message)};

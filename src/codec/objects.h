@@ -11,6 +11,10 @@
 #include "model/pod_group.h"
 #include "model/result.h"
 
+namespace google::protobuf {
+class Message;
+}
+
 namespace platoon {
 
 // One JSON object, or the object's own message without the "k8s\0" envelope.
@@ -36,5 +40,8 @@ struct DecodedPod : Decoded<Pod> {
 [[nodiscard]] Result<DecodedPod> decode_pod(Encoded object);
 [[nodiscard]] Result<Decoded<Node>> decode_node(Encoded object);
 [[nodiscard]] Result<Decoded<PodGroup>> decode_pod_group(Encoded object);
+
+// Returns the first field that could not be read, if any.
+Result<std::string> parse_object(Encoded object, google::protobuf::Message& message);
 
 }  // namespace platoon

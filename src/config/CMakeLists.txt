@@ -1,9 +1,5 @@
 platoon_library(config
-  SOURCES
-    config.cc
-    fields.cc
-    profile_reader.cc
-    registry.cc
+  SOURCES config.cc fields.cc profile_reader.cc registry.cc upstream_plugins.cc
   PUBLIC platoon::document platoon::scheduler
   PRIVATE absl::time fmt::fmt platoon::binpack platoon::codec platoon::gang platoon::noderules
-          platoon::topology)
+          platoon::interpod platoon::topology platoon::volumes)

@@ -45,6 +45,25 @@ ClientConnection read_client(const Field& field) {
   return result;
 }
 
+// One that only scores, or may be ignored, sets no hard constraint.
+std::vector<Extender> read_extenders(const Field& list) {
+  std::vector<Extender> extenders;
+  for (const Field& item : list.items()) {
+    item.raw();
+    if ((item["filterVerb"].text().empty() && item["bindVerb"].text().empty()) ||
+        item["ignorable"].flag(false)) {
+      item.has_no_effect("platoon calls no extenders");
+      continue;
+    }
+    item.warn(
+        "platoon calls no extenders, so the pods that this one handles will wait as Unsupported");
+    Extender& extender = extenders.emplace_back();
+    for (const Field& resource : item["managedResources"].items())
+      extender.resources.push_back(resource["name"].required_text());
+  }
+  return extenders;
+}
+
 SchedulerOptions read_scheduler(const Field& root, const Registry& registry) {
   SchedulerOptions options;
   const std::vector<Field> entries = root["profiles"].items();
@@ -57,6 +76,7 @@ SchedulerOptions read_scheduler(const Field& root, const Registry& registry) {
     options.profiles.push_back(read_profile(entry, registry));
     options.profiles.back().scheduler_name = name;
   }
+  options.extenders = read_extenders(root["extenders"]);
   if (const Field names = root["gpuResources"]) options.gpu_resources = names.texts();
   options.initial_backoff = root["podInitialBackoffSeconds"].seconds(options.initial_backoff);
   options.max_backoff = root["podMaxBackoffSeconds"].seconds(options.max_backoff);
@@ -84,7 +104,7 @@ Result<Config> read_config(const DocValue& document, const std::string& name,
   for (const char* key : {"enableProfiling", "enableContentionProfiling"}) {
     root[key].has_no_effect("there is no profiler to enable");
   }
-  root["extenders"].has_no_effect("platoon calls no extenders");
+
   root.refuse_unread();
   if (findings.error) return fail(*findings.error);
   config.warnings = std::move(findings.warnings);

@@ -99,18 +99,24 @@ class Stages {
     Plugin* plugin = owned.get();
     const auto* filter = at<FilterPlugin>(filter_, kind, plugin, true);
     const auto* score = at<ScorePlugin>(score_, kind, plugin, false);
+    auto* constraint = at<ConstraintPlugin>(filter_, kind, plugin, true);
+    auto* preference = at<PreferencePlugin>(score_, kind, plugin, false);
     const auto* permit = at<PermitPlugin>(permit_, kind, plugin, true);
     const bool is_on = is_on_everywhere(kind, true) || elsewhere_.contains(&kind) ||
                        permit_.enabled.contains(&kind) || reserve_.enabled.contains(&kind) ||
-                       filter != nullptr || score != nullptr;
+                       filter != nullptr || score != nullptr || constraint != nullptr ||
+                       preference != nullptr;
     warn_if_unsafe(kind);
     if (!is_on) return;
     profile.plugins.push_back(std::move(owned));
     if (filter != nullptr) profile.filters.push_back(filter);
     if (score != nullptr) profile.scores.push_back({score, weight_of(kind)});
     if (permit != nullptr) profile.permits.push_back(permit);
+    if (constraint != nullptr) profile.constraints.push_back(constraint);
+    if (preference != nullptr) profile.preferences.push_back({preference, weight_of(kind)});
     // Its other stages would go wrong without its tally.
     if (auto* tally = dynamic_cast<ReservePlugin*>(plugin)) profile.reserves.push_back(tally);
+    if (auto* watch = dynamic_cast<WatchPlugin*>(plugin)) profile.watches.push_back(watch);
     if (auto* groups = dynamic_cast<GroupPlugin*>(plugin)) profile.groups = groups;
     if (auto* network = dynamic_cast<NetworkPlugin*>(plugin)) profile.network = network;
   }
@@ -121,11 +127,10 @@ class Stages {
   }
 
   template <class Stage>
-  const Stage* at(const Point& point, const PluginKind& kind, const Plugin* plugin,
-                  bool is_hard) const {
+  Stage* at(const Point& point, const PluginKind& kind, Plugin* plugin, bool is_hard) const {
     const bool is_on = point.enabled.contains(&kind) ||
                        (is_on_everywhere(kind, is_hard) && !point.disables(kind, is_hard));
-    return is_on ? dynamic_cast<const Stage*>(plugin) : nullptr;
+    return is_on ? dynamic_cast<Stage*>(plugin) : nullptr;
   }
 
   int weight_of(const PluginKind& kind) const {

@@ -3,23 +3,16 @@
 #include <algorithm>
 #include <map>
 
-#include "codec/convert.h"
-#include "codec/fill.h"
+#include "config/upstream_plugins.h"
 #include "plugins/binpack/binpack.h"
 #include "plugins/binpack/spare_gpus.h"
 #include "plugins/gang/gang.h"
-#include "plugins/noderules/node_rules.h"
 #include "plugins/topology/topology.h"
 
 namespace platoon {
 namespace {
 
 constexpr size_t kMostLevels = 16;
-
-template <class T>
-std::unique_ptr<Plugin> make_plain(const PluginSetup& /*setup*/) {
-  return std::make_unique<T>();
-}
 
 std::unique_ptr<Plugin> make_gang(const PluginSetup& setup) {
   const Duration timeout = setup.args["permitWaitingTimeSeconds"].seconds({});
@@ -86,30 +79,14 @@ std::unique_ptr<Plugin> make_topology(const PluginSetup& setup) {
   return std::make_unique<Topology>(Topology::Args{std::move(levels)});
 }
 
-std::unique_ptr<Plugin> make_node_affinity(const PluginSetup& setup) {
-  const Field field = setup.args["addedAffinity"];
-  api::NodeAffinity added;
-  if (const DocValue* value = field.raw()) {
-    for (const FieldProblem& problem : fill_message(*value, added, /*strict=*/true))
-      field.refuse(problem.text);
-  }
-  return std::make_unique<NodeAffinity>(added.has_hard() ? std::optional(to_model(added.hard()))
-                                                         : std::nullopt);
-}
-
 }  // namespace
 
-Registry::Registry()
-    : kinds_{
-          {"Gang", make_gang, 1, true, "Coscheduling", true},
-          {"NodeUnschedulable", make_plain<NodeUnschedulable>, 1, true},
-          {"TaintToleration", make_plain<TaintToleration>, 1, true},
-          {"NodeAffinity", make_node_affinity, 1, true},
-          {"NodePorts", make_plain<NodePorts>, 1, true},
-          {"BinPack", make_binpack, 1, true, "NodeResourcesFit"},
-          {"SpareGpus", make_plain<SpareGpus>, SpareGpus::kDefaultWeight, true},
-          {"Topology", make_topology, Topology::kDefaultWeight, true, "", true},
-      } {}
+Registry::Registry() : kinds_(upstream_plugins()) {
+  add({"Gang", make_gang, 1, true, "Coscheduling", true});
+  add({"BinPack", make_binpack, 1, true, "NodeResourcesFit"});
+  add({"SpareGpus", make_plain<SpareGpus>, SpareGpus::kDefaultWeight, true});
+  add({"Topology", make_topology, Topology::kDefaultWeight, true, "", true});
+}
 
 const PluginKind* Registry::find(std::string_view name) const {
   const auto found = std::ranges::find_if(kinds_, [&](const PluginKind& kind) {
@@ -123,15 +100,7 @@ std::string_view why_plugin_is_idle(std::string_view name) {
        {"SchedulingGates", "PrioritySort", "NodeName", "DefaultBinder"}) {
     if (name == known) return "platoon always does this itself";
   }
-  for (const std::string_view known : {"VolumeRestrictions",
-                                       "NodeVolumeLimits",
-                                       "VolumeBinding",
-                                       "VolumeZone",
-                                       "PodTopologySpread",
-                                       "InterPodAffinity",
-                                       "NodeResourcesBalancedAllocation",
-                                       "ImageLocality",
-                                       "DynamicResources",
+  for (const std::string_view known : {"DynamicResources",
                                        "DefaultPreemption",
                                        "NodeDeclaredFeatures",
                                        "GangScheduling",

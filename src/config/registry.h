@@ -17,6 +17,11 @@ struct PluginSetup {
   Profile& profile;
 };
 
+template <class T>
+std::unique_ptr<Plugin> make_plain(const PluginSetup& /*setup*/) {
+  return std::make_unique<T>();
+}
+
 struct PluginKind {
   std::string name;
   std::function<std::unique_ptr<Plugin>(const PluginSetup&)> make;

@@ -38,6 +38,11 @@ Coordinator::Step Coordinator::step(Time now) {
     conditions_.suspend(bind.pod.uid);
     step.urgent.emplace_back(std::move(bind));
   }
+  for (VolumeWrite& write : plan.volume_writes) {
+    if (once_each_.is_due(write.claim_uid + ' ' + write.volume + ' ' + write.version, now))
+      step.urgent.emplace_back(std::move(write));
+  }
+  step.wake_at = earliest(step.wake_at, once_each_.sweep(now));
   urgent_out_ += static_cast<int>(step.urgent.size());
   for (Wait& wait : plan.waits) conditions_.want(std::move(wait));
 
@@ -46,9 +51,7 @@ Coordinator::Step Coordinator::step(Time now) {
   for (; background_out_ < most; ++background_out_) {
     std::optional<Write> write = next_background(now);
     if (!write) {
-      if (const auto due = conditions_.retry_at()) {
-        step.wake_at = std::min(*due, step.wake_at.value_or(*due));
-      }
+      step.wake_at = earliest(step.wake_at, conditions_.retry_at());
       break;
     }
     step.background.push_back(*std::move(write));
@@ -99,6 +102,11 @@ void Coordinator::finish(const Bind& bind, const Outcome& outcome, Time now) {
   spdlog::log(is_race ? spdlog::level::info : spdlog::level::warn, "binding {} to {} failed: {}",
               printable(bind.pod.key()), printable(bind.node), outcome.error);
   scheduler_.apply(BindFailed{bind.pod.uid, is_refused, status == 409 ? "" : outcome.error});
+}
+
+void Coordinator::finish(const VolumeWrite& /*write*/, const Outcome& outcome, Time /*now*/) {
+  --urgent_out_;
+  complain("a volume or its claim", outcome);
 }
 
 void Coordinator::finish(const ConditionWrite& write, const Outcome& outcome, Time now) {

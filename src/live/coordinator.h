@@ -6,6 +6,7 @@
 #include "live/announcer.h"
 #include "live/conditions.h"
 #include "live/observation.h"
+#include "live/once_each.h"
 #include "live/write.h"
 #include "scheduler/scheduler.h"
 
@@ -36,6 +37,7 @@ class Coordinator {
 
  private:
   void finish(const Bind& bind, const Outcome& outcome, Time now);
+  void finish(const VolumeWrite& write, const Outcome& outcome, Time now);
   void finish(const ConditionWrite& write, const Outcome& outcome, Time now);
   void finish(const EventWrite& write, const Outcome& outcome, Time now);
   void complain(std::string_view what, const Outcome& outcome);
@@ -46,6 +48,7 @@ class Coordinator {
   Scheduler scheduler_;
   Conditions conditions_;
   Announcer announcer_;
+  OnceEach once_each_;
   int urgent_out_ = 0;
   int background_out_ = 0;
   int last_complaint_ = -1;

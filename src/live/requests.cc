@@ -45,6 +45,25 @@ struct Encoder {
     return {"POST", path_of(bind.pod) + "/binding", text_of(body)};
   }
 
+  kube::Request operator()(const VolumeWrite& write) const {
+    Json body = {{"metadata", {{"resourceVersion", write.version}}}};
+    if (write.volume.empty()) {
+      body["metadata"]["annotations"]["volume.kubernetes.io/selected-node"] = write.node;
+      return {"PATCH",
+              fmt::format("/api/v1/namespaces/{}/persistentvolumeclaims/{}",
+                          kube::url_escape(write.ns), kube::url_escape(write.claim)),
+              text_of(body), kube::kMergePatch};
+    }
+    body["metadata"]["annotations"]["pv.kubernetes.io/bound-by-controller"] = "yes";
+    body["spec"]["claimRef"] = {{"apiVersion", "v1"},
+                                {"kind", "PersistentVolumeClaim"},
+                                {"namespace", write.ns},
+                                {"name", write.claim},
+                                {"uid", write.claim_uid}};
+    return {"PATCH", "/api/v1/persistentvolumes/" + kube::url_escape(write.volume), text_of(body),
+            kube::kMergePatch};
+  }
+
   kube::Request operator()(const ConditionWrite& write) const {
     Json condition = {{"type", "PodScheduled"},
                       {"status", "False"},

@@ -1,4 +1,5 @@
 #include "live/sources.h"
+#include "codec/kinds.h"
 
 namespace platoon {
 namespace {
@@ -22,7 +23,7 @@ Result<Decoded<Observation>> observed(Result<Decoded<T>> decoded) {
 
 // Pods are not filtered by phase: one that finishes would look deleted, and gangs count those.
 std::vector<Source> sources() {
-  return {
+  std::vector<Source> all = {
       {{"/api/v1/pods"},
        read_pod,
        [](const kube::Identity& id) { return PodDeleted{id.uid}; },
@@ -38,6 +39,18 @@ std::vector<Source> sources() {
          return PodGroupDeleted{id.ns, id.name};
        }},
   };
+  for (const ObjectKind& kind : object_kinds()) {
+    all.push_back({{.path = kind.path(kind.versions.front()),
+                    .protobuf = !kind.is_optional,
+                    .optional = kind.is_optional},
+                   [&kind](Encoded object) {
+                     return kind.decode(object).map([](ObjectChange change) {
+                       return Decoded<Observation>{{std::move(change)}};
+                     });
+                   },
+                   [&kind](const kube::Identity& id) { return kind.deletion(id.ns, id.name); }});
+  }
+  return all;
 }
 
 }  // namespace platoon

@@ -37,7 +37,7 @@ struct EventWrite {
   Time time;
 };
 
-using Write = std::variant<Bind, ConditionWrite, EventWrite>;
+using Write = std::variant<Bind, VolumeWrite, ConditionWrite, EventWrite>;
 
 struct Outcome {
   Write write;

@@ -11,6 +11,8 @@
 
 namespace platoon {
 
+inline constexpr std::string_view kHostname = "kubernetes.io/hostname";
+
 // Labels or annotations: an immutable map of text, sorted by key and packed into one buffer,
 // because a large cluster has a million of them.
 class Labels {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "model/gpu_report.h"
+#include "model/images.h"
 #include "model/labels.h"
 #include "model/resources.h"
 #include "model/taints.h"
@@ -19,6 +20,7 @@ struct Node {
   std::vector<Taint> taints;
   bool unschedulable = false;
   GpuReport gpus;
+  std::vector<Image> images;  // Sorted.
 
   bool operator==(const Node&) const = default;
 };

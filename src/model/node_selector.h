@@ -34,4 +34,11 @@ struct NodeSelector {
   auto operator<=>(const NodeSelector&) const = default;
 };
 
+struct PreferredNodes {
+  NodeSelectorTerm term;
+  int weight = 0;
+
+  auto operator<=>(const PreferredNodes&) const = default;
+};
+
 }  // namespace platoon

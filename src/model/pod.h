@@ -6,8 +6,10 @@
 #include <vector>
 
 #include "model/demand.h"
+#include "model/images.h"
 #include "model/labels.h"
 #include "model/pod_affinity.h"
+#include "model/storage.h"
 #include "model/time.h"
 
 namespace platoon {
@@ -41,11 +43,20 @@ struct Pod {
   std::vector<std::string> gates;
 
   Demand demand;
-  // Its required pod anti-affinity, which also keeps newcomers away once it is bound.
+  std::vector<PreferredNodes> preferred_nodes;
+  std::vector<ImageId> images;  // One for each container.
+  // These three also bear on newcomers once it is bound.
+  std::vector<PodAffinityTerm> affinity;
   std::vector<PodAffinityTerm> anti_affinity;
+  std::vector<WeightedTerm> preferred_pods;
+  std::vector<SpreadConstraint> spread;
+  std::vector<ClaimUse> claims;
+  std::vector<Disk> disks;
   // Why platoon cannot place this pod anywhere: a hard constraint that it cannot honour, or a
   // field that it cannot read. A whole sentence without the full stop; empty for most pods.
   std::string unsupported;
+  // Offline, the cause is a ResourceQuota that would keep the pod from being made.
+  bool is_over_quota = false;
 
   std::string key() const { return ns + '/' + name; }
   bool operator==(const Pod&) const = default;

@@ -33,4 +33,23 @@ struct PodAffinityTerm {
   auto operator<=>(const PodAffinityTerm&) const = default;
 };
 
+struct WeightedTerm {
+  PodAffinityTerm term;
+  int weight = 0;  // Negative for anti-affinity.
+
+  auto operator<=>(const WeightedTerm&) const = default;
+};
+
+struct SpreadConstraint {
+  std::string topology_key;
+  std::optional<LabelSelector> selector;  // With the pod's values of matchLabelKeys.
+  int max_skew = 1;
+  int min_domains = 1;
+  bool is_hard = true;
+  bool honors_affinity = true;
+  bool honors_taints = false;
+
+  auto operator<=>(const SpreadConstraint&) const = default;
+};
+
 }  // namespace platoon

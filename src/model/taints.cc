@@ -13,4 +13,13 @@ bool tolerates(std::span<const Toleration> tolerations, const Taint& taint) {
   });
 }
 
+const Taint* first_untolerated(std::span<const Toleration> tolerations,
+                               std::span<const Taint> taints) {
+  const auto found = std::ranges::find_if(taints, [&](const Taint& taint) {
+    return (taint.effect == "NoSchedule" || taint.effect == "NoExecute") &&
+           !tolerates(tolerations, taint);
+  });
+  return found == taints.end() ? nullptr : &*found;
+}
+
 }  // namespace platoon

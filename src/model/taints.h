@@ -25,5 +25,8 @@ struct Toleration {
 };
 
 bool tolerates(std::span<const Toleration> tolerations, const Taint& taint);
+// The first NoSchedule or NoExecute taint that is not tolerated, or null.
+const Taint* first_untolerated(std::span<const Toleration> tolerations,
+                               std::span<const Taint> taints);
 
 }  // namespace platoon

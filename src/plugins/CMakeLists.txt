@@ -1,3 +1,3 @@
-foreach(folder binpack gang noderules topology)
+foreach(folder binpack gang interpod noderules topology volumes)
   add_subdirectory(${folder})
 endforeach()

@@ -11,12 +11,20 @@ Attempt::Attempt(Cluster& cluster, Index& index, const Group& group)
       view_(index.view(group.profile->network, topology_keys(group.admission))),
       trial_(cluster, *view_.tree),
       placer_(trial_) {
-  const TrackedPod* last = nullptr;
+  const std::vector<const Pod*> pods(group.ready.begin(), group.ready.end());
+  const std::vector<Rules> rules = rules_for(pods, *group.profile, cluster);
   Ranking* ranking = nullptr;
-  for (const TrackedPod* pod : group.ready) {
-    if (last == nullptr || last->judge != pod->judge) ranking = &index.ranking(pod->judge, view_);
-    members_.push_back({pod, pod->requests, ranking, static_cast<int>(members_.size())});
-    last = pod;
+  Ranking* bound = nullptr;
+  for (size_t i = 0; i < pods.size(); ++i) {
+    const TrackedPod* pod = group.ready[i];
+    if (i == 0 || group.ready[i - 1]->judge != pod->judge ||
+        (!rules.empty() && rules[i - 1] != rules[i])) {
+      ranking = rules.empty() ? &index.ranking(pod->judge, view_)
+                              : &index.ranking(pod->judge, view_, rules[i]);
+      bound = ranking->rules().ties().opens ? &index.ranking(pod->judge, view_) : ranking;
+      has_preferences_ = has_preferences_ || !ranking->rules().preferences.empty();
+    }
+    members_.push_back({pod, pod->requests, ranking, static_cast<int>(i), bound});
   }
   for (const TrackedPod* pod : group.placed) {
     anchors_.push_back({pod, pod->node});
@@ -26,15 +34,18 @@ Attempt::Attempt(Cluster& cluster, Index& index, const Group& group)
 
 bool Attempt::place(std::span<const Member> some) {
   const auto place_with = [&](bool preferred_slices) {
-    return placer_.place(
-        form_squad(group_.admission, some, anchors_, *view_.tree, preferred_slices));
+    const Squad squad = form_squad(group_.admission, some, anchors_, *view_.tree, preferred_slices);
+    // For a pod on its own the weighted sum decides.
+    const bool weighs_wishes = has_preferences_ && some.size() + anchors_.size() > 1;
+    return (weighs_wishes && placer_.place_as_wished(squad)) || placer_.place(squad);
   };
   return (has_preferred_slices(group_.admission) && place_with(true)) || place_with(false);
 }
 
 bool Attempt::place_minimum(int count) {
   if (static_cast<int>(members_.size()) == count) return place(members_);
-  if (!place(members_)) return place_any(count);
+  // Part of a valid layout need not be valid if the members' rules depend on each other.
+  if (are_entangled(members_) || !place(members_)) return place_any(count);
   std::vector<TrialSeat> seats = trial_.undo_to(0);
   std::ranges::sort(seats, {}, [](const TrialSeat& seat) { return seat.member.order; });
   for (const TrialSeat& seat : std::span(seats).first(count)) trial_.seat(seat.member, seat.node);
@@ -51,8 +62,7 @@ bool Attempt::place_any(int count) {
   // Too many choices to try them all, so the easiest members stand for the rest.
   for (auto role = roles.rbegin(); role != roles.rend(); ++role) {
     const int64_t wanted = count - static_cast<int>(chosen.size());
-    const auto taken =
-        std::min<int64_t>({role->size(), role->ranking->room(kWholeCluster), wanted});
+    const auto taken = std::min<int64_t>({role->size(), role->bound->room(kWholeCluster), wanted});
     chosen.insert(chosen.end(), role->members.begin(), role->members.begin() + taken);
   }
   return static_cast<int>(chosen.size()) == count && place(chosen);
@@ -75,11 +85,17 @@ bool Attempt::place_as_planned(const absl::flat_hash_map<const Pod*, NodeId>& no
   std::vector<Member> planned;
   std::ranges::copy_if(members_, std::back_inserter(planned),
                        [&](const Member& member) { return nodes.contains(member.pod); });
-  const auto seats = [&](const Member& member) {
-    return trial_.try_seat(member, nodes.at(member.pod));
+  const auto seat_all = [&] {
+    // One member may need another to be there first.
+    for (std::vector<Member> left = planned; !left.empty();) {
+      const auto seats = [&](const Member& member) {
+        return trial_.try_seat(member, nodes.at(member.pod));
+      };
+      if (std::erase_if(left, seats) == 0) return false;
+    }
+    return true;
   };
-  if (static_cast<int>(planned.size()) >= std::max(group_.admission.missing, 1) &&
-      std::ranges::all_of(planned, seats) &&
+  if (static_cast<int>(planned.size()) >= std::max(group_.admission.missing, 1) && seat_all() &&
       keeps_rules(form_squad(group_.admission, planned, anchors_, *view_.tree, false), *view_.tree,
                   nodes)) {
     return true;

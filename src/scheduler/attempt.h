@@ -44,6 +44,7 @@ class Attempt {
   std::vector<Member> members_;  // By rank.
   std::vector<Anchor> anchors_;
   std::vector<TrialSeat> planned_extras_;
+  bool has_preferences_ = false;
 };
 
 }  // namespace platoon

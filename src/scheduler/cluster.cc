@@ -4,12 +4,15 @@
 
 namespace platoon {
 
-Cluster::Cluster(const std::vector<std::string>& gpu_resources, std::vector<ReservePlugin*> tallies)
-    : tallies_(std::move(tallies)) {
+Cluster::Cluster(const SchedulerOptions& options) {
+  for (const Profile& profile : options.profiles) {
+    tallies_.insert(tallies_.end(), profile.reserves.begin(), profile.reserves.end());
+    watches_.insert(watches_.end(), profile.watches.begin(), profile.watches.end());
+  }
   for (const std::string_view name : {kCpu, kMemory, kEphemeralStorage, kPods}) {
     resource_id(std::string(name));
   }
-  for (const std::string& name : gpu_resources) gpu_ids_.push_back(resource_id(name));
+  for (const std::string& name : options.gpu_resources) gpu_ids_.push_back(resource_id(name));
 }
 
 ResourceId Cluster::resource_id(const std::string& name) {
@@ -63,12 +66,12 @@ NodeId Cluster::set_node(Node node) {
     allocatable.push_back({resource_id(resource.name), resource.amount});
   }
   const bool moves = !slot.exists || slot.state.node().labels != node.labels;
-  count_usage(slot, -1);
+  count_node(slot, -1);
   if (moves) count_layout(slot, -1);
   slot.state.set_node(std::move(node), allocatable);
   slot.state.count_gpus(gpu_ids_);
   slot.exists = true;
-  count_usage(slot, 1);
+  count_node(slot, 1);
   if (moves) count_layout(slot, 1);
   touch(id);
   slot.object_changed = version_;
@@ -79,7 +82,7 @@ NodeId Cluster::delete_node(const std::string& name) {
   const NodeId id = find(name);
   if (id == kNoNode || !exists(id)) return kNoNode;
   Slot& slot = slots_[id];
-  count_usage(slot, -1);
+  count_node(slot, -1);
   count_layout(slot, -1);
   slot.exists = false;
   slot.state.set_node({.name = name}, {});
@@ -128,6 +131,18 @@ void Cluster::touch(NodeId id) {
   slot.older = newest_;
   slot.newer = kNoNode;
   newest_ = id;
+}
+
+bool Cluster::observe(const ObjectChange& change) {
+  bool matters = false;
+  for (WatchPlugin* watch : watches_) matters = watch->observe(change) || matters;
+  return matters;
+}
+
+void Cluster::count_node(const Slot& slot, int sign) {
+  if (!slot.exists) return;
+  count_usage(slot, sign);
+  for (WatchPlugin* watch : watches_) watch->count_node(slot.state.node(), sign);
 }
 
 void Cluster::count_usage(const Slot& slot, int sign) {

@@ -12,7 +12,7 @@
 
 #include "scheduler/gpu_usage.h"
 #include "scheduler/node_state.h"
-#include "scheduler/plugin.h"
+#include "scheduler/profile.h"
 
 namespace platoon {
 
@@ -24,7 +24,7 @@ class Cluster {
  public:
   using Version = uint64_t;
 
-  Cluster(const std::vector<std::string>& gpu_resources, std::vector<ReservePlugin*> tallies);
+  explicit Cluster(const SchedulerOptions& options);
 
   ResourceId resource_id(const std::string& name);
   // With one unit of "pods".
@@ -41,6 +41,8 @@ class Cluster {
   // These return the node's id, or kNoNode if nothing changed.
   NodeId set_node(Node node);
   NodeId delete_node(const std::string& name);
+  // Returns whether pods that wait under a constraint should be tried again.
+  bool observe(const ObjectChange& change);
 
   // `pod` must stay where and as it is until it is removed.
   void add_pod(NodeId id, const Pod& pod, std::span<const Amount> requests);
@@ -75,10 +77,12 @@ class Cluster {
   };
 
   void count_usage(const Slot& slot, int sign);
+  void count_node(const Slot& slot, int sign);
   void count_layout(const Slot& slot, int sign);
   void free_if_unused(NodeId id);
 
   std::vector<ReservePlugin*> tallies_;
+  std::vector<WatchPlugin*> watches_;
   absl::flat_hash_map<std::string, ResourceId> resource_ids_;
   std::vector<ResourceId> gpu_ids_;
 

@@ -142,8 +142,10 @@ void describe_rules(const Formation& formation, const Cluster& cluster,
 
 // Seats as many as fit, and returns their number with the ranking of the first that does not.
 std::pair<int64_t, Ranking*> count_fitting(Attempt& attempt, int wanted, bool has_rules) {
-  const std::vector<Role> roles = roles_of(attempt.members());
-  if (roles.size() == 1 && !has_rules) {
+  std::vector<Role> roles = roles_of(attempt.members());
+  // Those that wait for other members come last.
+  std::ranges::stable_partition(roles, [](const Role& role) { return role.bound == role.ranking; });
+  if (roles.size() == 1 && !has_rules && !are_entangled(attempt.members())) {
     return {std::min<int64_t>(roles[0].ranking->room(kWholeCluster), wanted), roles[0].ranking};
   }
   std::vector<Member> seated;
@@ -195,6 +197,11 @@ std::string explain_misfit(Attempt& attempt) {
   if (group.hit_search_limit) sentences.back() += "; search limit reached";
   sentences.insert(sentences.end(), rules.begin(), rules.end());
   if (tree.size() == 1) sentences.emplace_back("There are no nodes");
+  for (const Member& member : attempt.members()) {
+    const std::string obstacle = member.ranking->rules().obstacle();
+    if (obstacle.empty()) continue;
+    return fmt::format("{}. {}: {}", fmt::join(sentences, ". "), member.pod->name, obstacle);
+  }
   if (!is_kept_out_by_rules) {
     const Survey survey(cluster, *stuck);
     if (fit + survey.room_being_vacated() >= wanted) {

@@ -9,8 +9,6 @@
 namespace platoon {
 namespace {
 
-constexpr std::string_view kHostname = "kubernetes.io/hostname";
-
 // Empty if the node is in no domain of this key.
 std::string_view value_of(const Node& node, std::string_view key) {
   const std::string_view value = node.labels.find(key).value_or("");

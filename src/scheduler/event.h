@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "model/node.h"
+#include "model/object.h"
 #include "model/pod.h"
 #include "model/pod_group.h"
 
@@ -34,7 +35,7 @@ struct BindFailed {
   std::string message;
 };
 
-using Event =
-    std::variant<Node, NodeDeleted, Pod, PodDeleted, PodGroup, PodGroupDeleted, BindFailed>;
+using Event = std::variant<Node, NodeDeleted, Pod, PodDeleted, PodGroup, PodGroupDeleted,
+                           ObjectChange, BindFailed>;
 
 }  // namespace platoon

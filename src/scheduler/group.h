@@ -85,6 +85,8 @@ struct Group {
   int failures = 0;
   std::optional<Time> retry_at;
   std::optional<Time> hold_until;
+  // What it waited for may never come, so from now on it waits without seats.
+  bool has_timed_out = false;
 
   Time told_at = Time::min();
 

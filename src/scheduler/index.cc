@@ -36,11 +36,13 @@ const std::shared_ptr<const DomainTree>& Index::tree(const TreeKey& key) {
   return tree;
 }
 
-Ranking& Index::ranking(const std::shared_ptr<const Judge>& judge, const View& view) {
-  const RankingKey key{judge.get(), {view.network, view.extra_keys}};
+Ranking& Index::ranking(const std::shared_ptr<const Judge>& judge, const View& view,
+                        const Rules& rules) {
+  const RankingKey key{judge.get(), {view.network, view.extra_keys}, rules};
   const auto [place, added] = places_.try_emplace(key);
   if (added) {
-    place->second = rankings_.emplace(rankings_.begin(), key, Ranking(*cluster_, judge));
+    Ranking made = rules.empty() ? Ranking(*cluster_, judge) : Ranking(ranking(judge, view), rules);
+    place->second = rankings_.emplace(rankings_.begin(), key, std::move(made));
   } else {
     rankings_.splice(rankings_.begin(), rankings_, place->second);
   }

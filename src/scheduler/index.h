@@ -27,14 +27,15 @@ class Index {
   View view(const NetworkPlugin* network, std::vector<std::string> keys);
 
   // Up to date, and valid until trim().
-  Ranking& ranking(const std::shared_ptr<const Judge>& judge, const View& view);
+  Ranking& ranking(const std::shared_ptr<const Judge>& judge, const View& view,
+                   const Rules& rules = {});
 
   // Drops the rankings that were used least recently.
   void trim();
 
  private:
   using TreeKey = std::pair<const NetworkPlugin*, std::vector<std::string>>;
-  using RankingKey = std::pair<const Judge*, TreeKey>;
+  using RankingKey = std::tuple<const Judge*, TreeKey, Rules>;
   using Rankings = std::list<std::pair<RankingKey, Ranking>>;
 
   const std::shared_ptr<const DomainTree>& tree(const TreeKey& key);

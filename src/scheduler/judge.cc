@@ -65,7 +65,7 @@ int Judge::room(const NodeState& node, int by_object) const {
 int64_t Judge::score(const NodeState& node) const {
   int64_t sum = 0;
   for (const WeightedScore& score : profile_->scores) {
-    sum += int64_t{score.weight} * std::clamp(score.plugin->score(shape_, node), 0, kMaxScore);
+    sum += weighted(score.plugin->score(shape_, node), score.weight);
   }
   return sum;
 }

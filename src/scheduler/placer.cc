@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "scheduler/search.h"
+#include "scheduler/stepwise.h"
 
 namespace platoon {
 namespace {
@@ -38,18 +39,45 @@ bool Placer::place(const Squad& squad, DomainId within) {
          place_under(squad, within, squad.required);
 }
 
+bool Placer::place_as_wished(const Squad& squad) {
+  const std::vector<Role> roles = roles_of(squad.members);
+  const bool sways =
+      std::ranges::any_of(roles, [](const Role& role) { return role.ranking->rules().sways(); });
+  bool is_restricted = false;
+  for (const Role& role : roles) {
+    if (sways || role.ranking->rules().preferences.empty()) continue;
+    const std::vector<NodeId> all = role.ranking->nodes_with_room(kWholeCluster);
+    const std::vector<NodeId> best = role.ranking->most_wished(all);
+    if (best.size() == all.size()) continue;
+    is_restricted = true;
+    if (!are_entangled(squad.members)) role.ranking->restrict_to(best);
+  }
+  if (!sways && !is_restricted) return false;
+
+  // The best-liked nodes may hold all the members, and then both goals are met.
+  bool is_placed = !sways && !are_entangled(squad.members) && place(squad);
+  for (const Role& role : roles) role.ranking->lift_restriction();
+  follows_wishes_ = true;
+  is_placed = is_placed || place(squad);
+  follows_wishes_ = false;
+  return is_placed;
+}
+
 bool Placer::place_under(const Squad& squad, DomainId within, LevelSet required) {
   if (required != 0 && !squad.anchors.empty()) {
     within = widest_allowed(squad, tree_, within, required);
     if (within == kNoDomain) return false;
   }
+  const bool is_stepwise = follows_wishes_ || are_entangled(squad.members);
+  if (is_stepwise && !squad.slices.empty())
+    return place_under(split_into_slices(squad), within, required);
   const size_t mark = trial_.size();
   const std::vector<Role> roles = roles_of(squad.members);
-  if (roles.size() == 1 && squad.parts.empty()) {
+  if (roles.size() == 1 && squad.parts.empty() && !is_stepwise) {
     const std::vector<Share> shares = plan_compact(
         *roles[0].ranking, trial_.footprint(), {roles[0].size(), within, required, squad.slices});
     if (shares.empty()) return false;
-    if (seat_shares(squad.members, shares) == squad.members.size()) {
+    if (trial_.try_shares(squad.members, shares) == squad.members.size()) {
       order_ranks(squad, mark);
       return true;
     }
@@ -66,12 +94,20 @@ bool Placer::place_by_trial(const Squad& squad, std::span<const Role> roles, Dom
                             LevelSet required) {
   const size_t mark = trial_.size();
   if (!has_enough_in_total(trial_.cluster(), roles, within)) return false;
+  if (follows_wishes_) return place_in_widest(squad, roles, within, required);
+  const bool is_entangled = are_entangled(squad.members);
   for (const std::vector<DomainId>& level : candidates(squad, roles, within, required)) {
     std::vector<TrialSeat> best;
     std::vector<int> best_spans;
     int compared = 0;
+    int failed = 0;
     for (const DomainId domain : level) {
-      if (!has_enough_in_total(trial_.cluster(), roles, domain) || !fill(squad, roles, domain)) {
+      // Rules that spread members fail alike in every narrow domain, and each try is costly.
+      if (is_entangled && failed >= kDomainsCompared && !is_widest(domain, within, required))
+        continue;
+      if (!has_enough_in_total(trial_.cluster(), roles, domain)) continue;
+      if (!fill(squad, roles, domain)) {
+        ++failed;
         continue;
       }
       const std::vector<int> spans = trial_.footprint().spans();
@@ -88,6 +124,30 @@ bool Placer::place_by_trial(const Squad& squad, std::span<const Role> roles, Dom
   return false;
 }
 
+// Whether no wider domain with more nodes is allowed.
+bool Placer::is_widest(DomainId id, DomainId within, LevelSet required) const {
+  for (; id != within && tree_.is_within(tree_[id].parent, required); id = tree_[id].parent) {
+    const DomainId parent = tree_[id].parent;
+    if (id != parent + 1 || tree_[id].end != tree_[parent].end) return false;
+  }
+  return true;
+}
+
+bool Placer::place_in_widest(const Squad& squad, std::span<const Role> roles, DomainId within,
+                             LevelSet required) {
+  std::vector<DomainId> widest;
+  for (const std::vector<DomainId>& level : candidates(squad, roles, within, required)) {
+    std::ranges::copy_if(level, std::back_inserter(widest),
+                         [&](DomainId id) { return is_widest(id, within, required); });
+  }
+  std::ranges::stable_sort(widest, std::greater(), [&](DomainId id) {
+    int64_t wish = 0;
+    for (const Role& role : roles) wish += role.size() * role.ranking->wish(id);
+    return wish;
+  });
+  return std::ranges::any_of(widest, [&](DomainId id) { return fill(squad, roles, id); });
+}
+
 // The domains with room for each role taken alone: by level from the narrowest, tightest first.
 std::vector<std::vector<DomainId>> Placer::candidates(const Squad& squad,
                                                       std::span<const Role> roles, DomainId within,
@@ -96,7 +156,7 @@ std::vector<std::vector<DomainId>> Placer::candidates(const Squad& squad,
   if (!tree_.contains(within, around)) around = kNoDomain;
   std::vector<std::vector<DomainId>> levels(tree_.node_level() + 1);
   for (DomainId id = within; id < tree_[within].end;) {
-    const auto has_room = [&](const Role& role) { return role.ranking->room(id) >= role.size(); };
+    const auto has_room = [&](const Role& role) { return role.bound->room(id) >= role.size(); };
     if (!std::ranges::all_of(roles, has_room) ||
         (around != kNoDomain && !tree_.contains(id, around))) {
       id = tree_[id].end;
@@ -108,7 +168,7 @@ std::vector<std::vector<DomainId>> Placer::candidates(const Squad& squad,
     }
     ++id;
   }
-  const Ranking& lead = *roles.front().ranking;
+  const Ranking& lead = *roles.front().bound;
   const Footprint& occupied = trial_.footprint();
   for (std::vector<DomainId>& level : levels) {
     std::ranges::sort(level, [&](DomainId a, DomainId b) {
@@ -124,6 +184,7 @@ std::vector<std::vector<DomainId>> Placer::candidates(const Squad& squad,
 
 bool Placer::fill(const Squad& squad, std::span<const Role> roles, DomainId domain) {
   if (!squad.parts.empty()) return fill_with_parts(squad, domain);
+  if (follows_wishes_ || are_entangled(squad.members)) return fill_entangled(squad, roles, domain);
   const size_t mark = trial_.size();
   const int nodes_before = trial_.footprint().spans().back();
   const bool is_small = squad.members.size() <= kMaxSmallGang;
@@ -180,28 +241,27 @@ bool Placer::fill_with_role(const Role& role, DomainId domain) {
     role.ranking->update();
     const std::vector<Share> shares =
         plan_compact(*role.ranking, trial_.footprint(), {static_cast<int>(left.size()), domain});
-    const size_t seated = seat_shares(left, shares);
+    const size_t seated = trial_.try_shares(left, shares);
     if (seated == 0) return false;
     left = left.subspan(seated);
   }
   return true;
 }
 
-// Returns how many of the members, from the first, found a seat.
-size_t Placer::seat_shares(std::span<const Member> members, std::span<const Share> shares) {
-  size_t seated = 0;
-  for (const Share& share : shares) {
-    const size_t end = seated + share.pods;
-    while (seated < end && trial_.try_seat(members[seated], tree_[share.node].node)) ++seated;
-  }
-  return seated;
+bool Placer::fill_entangled(const Squad& squad, std::span<const Role> roles, DomainId domain) {
+  if (fill_stepwise(trial_, roles, domain, follows_wishes_, steps_)) return true;
+  if (roles.size() == 1 || follows_wishes_) return false;
+  const std::vector<Role> easiest_first(roles.rbegin(), roles.rend());
+  return fill_stepwise(trial_, easiest_first, domain, false, steps_) ||
+         (squad.members.size() <= kMaxSmallGang && search_orders(trial_, roles, domain, steps_));
 }
 
 // Swaps interchangeable members so that ranks follow the tree. It starts from the members that are
 // placed already, or else from a first rank that is one of a kind.
 void Placer::order_ranks(const Squad& squad, size_t mark) {
   if (squad.members.size() == 1) return;
-  std::vector<TrialSeat> seats = trial_.undo_to(mark);
+  const std::vector<TrialSeat> as_seated = trial_.undo_to(mark);
+  std::vector<TrialSeat> seats = as_seated;
   DomainId origin = squad.anchors.empty() ? kNoDomain : squad.anchors.back();
   const Ranking* first = squad.members.front().ranking;
   if (origin == kNoDomain && squad.members.back().ranking != first) {
@@ -216,10 +276,20 @@ void Placer::order_ranks(const Squad& squad, size_t mark) {
   for (auto seat = seats.rbegin(); seat != seats.rend(); ++seat) {
     nodes[seat->member.ranking].push_back(seat->node);
   }
+  const bool is_entangled = are_entangled(squad.members);
+  absl::flat_hash_map<std::pair<const Ranking*, NodeId>, std::vector<const Member*>> guests;
   for (const Member& member : squad.members) {
     std::vector<NodeId>& open = nodes[member.ranking];
-    trial_.seat(member, open.back());
+    is_entangled ? guests[{member.ranking, open.back()}].push_back(&member)
+                 : trial_.seat(member, open.back());
     open.pop_back();
+  }
+  if (!is_entangled) return;
+  // Their seats are known to be valid only in the order in which they were taken.
+  for (const TrialSeat& seat : as_seated) {
+    std::vector<const Member*>& waiting = guests[{seat.member.ranking, seat.node}];
+    trial_.seat(*waiting.back(), seat.node);
+    waiting.pop_back();
   }
 }
 

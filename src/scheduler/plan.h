@@ -35,9 +35,21 @@ struct Wait {
   WaitStatus status;
 };
 
+// Starts the binding of a claim that waits for its first consumer.
+struct VolumeWrite {
+  std::string ns;
+  std::string claim;
+  std::string claim_uid;
+  std::string volume;   // The one to promise to the claim. If empty, one is to be made...
+  std::string node;     // ...for this node.
+  std::string version;  // Of the object that is written: the volume, or else the claim.
+};
+
 struct Plan {
   std::vector<Bind> binds;  // In the order of the decisions; a group's are adjacent.
   std::vector<Wait> waits;
+  // Repeated in each cycle until their effect is seen.
+  std::vector<VolumeWrite> volume_writes;
   // When the next cycle is due if no event comes first.
   std::optional<Time> wake_at;
 };

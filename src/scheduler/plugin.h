@@ -20,6 +20,7 @@
 #include "model/pod_group.h"
 #include "model/time.h"
 #include "scheduler/node_state.h"
+#include "scheduler/plan.h"
 #include "scheduler/shape.h"
 #include "scheduler/wait_reason.h"
 
@@ -99,6 +100,10 @@ struct Verdict {
 
   Kind kind;
   std::string message;
+  // For kWait: what must be written for the wait to end, and how long it may last if the group
+  // does not say.
+  std::vector<VolumeWrite> volume_writes;
+  std::optional<Duration> timeout;
 };
 
 // Has the last word on a whole group, before any member is bound.

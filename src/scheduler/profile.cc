@@ -10,6 +10,9 @@ void Profile::add(std::unique_ptr<Plugin> plugin, int weight) {
   if (auto* stage = dynamic_cast<ScorePlugin*>(added)) scores.push_back({stage, weight});
   if (auto* stage = dynamic_cast<ReservePlugin*>(added)) reserves.push_back(stage);
   if (auto* stage = dynamic_cast<PermitPlugin*>(added)) permits.push_back(stage);
+  if (auto* stage = dynamic_cast<ConstraintPlugin*>(added)) constraints.push_back(stage);
+  if (auto* stage = dynamic_cast<PreferencePlugin*>(added)) preferences.push_back({stage, weight});
+  if (auto* stage = dynamic_cast<WatchPlugin*>(added)) watches.push_back(stage);
 }
 
 }  // namespace platoon

@@ -1,21 +1,39 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "model/resources.h"
 #include "model/time.h"
-#include "scheduler/plugin.h"
+#include "scheduler/rule_plugin.h"
 
 namespace platoon {
 
 struct WeightedScore {
   const ScorePlugin* plugin;
-  int weight;  // From 1 to kMaxWeight.
+  int weight;  // From kTieBreak to kMaxWeight.
 };
 
 inline constexpr int kMaxWeight = 1'000'000;
+// The weight of a score that only breaks ties among the others.
+inline constexpr int kTieBreak = 0;
+inline constexpr int64_t kPointsPerWeight = 1024;
+
+constexpr int64_t weighted(int score, int weight) {
+  return std::clamp(score, 0, kMaxScore) * (weight == kTieBreak ? 1 : weight * kPointsPerWeight);
+}
+
+struct WeightedPreference {
+  PreferencePlugin* plugin;
+  int weight;
+};
+
+// A scheduler extender that may veto nodes. platoon calls none, so its pods cannot be placed.
+struct Extender {
+  std::vector<std::string> resources;  // It handles the pods that ask for any; with none, all pods.
+};
 
 // The pipeline for the pods that name one scheduler. The stages point into `plugins`.
 // The check of requests against free resources is the engine's own, and always on.
@@ -29,6 +47,9 @@ struct Profile {
   std::vector<WeightedScore> scores;
   std::vector<ReservePlugin*> reserves;
   std::vector<const PermitPlugin*> permits;
+  std::vector<ConstraintPlugin*> constraints;
+  std::vector<WeightedPreference> preferences;
+  std::vector<WatchPlugin*> watches;
 
   // Extended resources that the fit check leaves out, by name and by the part before the slash.
   std::vector<std::string> ignored_resources;
@@ -37,11 +58,22 @@ struct Profile {
 
   // Takes `plugin`, and puts it last in every stage that it implements.
   void add(std::unique_ptr<Plugin> plugin, int weight = 1);
+
+  // The profile's one plugin of a type, added on first use: state that several plugins share.
+  template <class T>
+  T& shared() {
+    for (const auto& plugin : plugins) {
+      if (auto* found = dynamic_cast<T*>(plugin.get())) return *found;
+    }
+    add(std::make_unique<T>());
+    return shared<T>();
+  }
 };
 
 struct SchedulerOptions {
   std::vector<Profile> profiles;  // At least one.
   std::vector<std::string> gpu_resources = default_gpu_resources();
+  std::vector<Extender> extenders;
   // Offline, a pod that names no profile goes to the first. Live, it is another scheduler's.
   bool adopt_all_pods = false;
   // After a failed bind or a refused permit. It doubles each time.

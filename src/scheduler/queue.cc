@@ -5,14 +5,25 @@
 namespace platoon {
 namespace {
 
-Line::Need need_of(const Group& group) {
+uint64_t fingerprint_of(const Line& line) {
+  uint64_t sum = 0;
+  for (const auto& constraint : line.need->constraints) sum += constraint->fingerprint();
+  return sum;
+}
+
+Line::Need need_of(const Group& group, std::span<const Member> members) {
   const Admission& admission = group.admission;
   Line::Need need{.pods = std::max(admission.missing, 1), .required = admission.whole.required};
   for (const TrackedPod* pod : group.ready) need.judges.push_back(pod->judge);
   std::ranges::sort(need.judges);
   need.judges.erase(std::unique(need.judges.begin(), need.judges.end()), need.judges.end());
   const bool is_pinned = !group.placed.empty() && !need.required.empty();
-  if (need.judges.size() > 1 || is_pinned || !admission.whole.slices.empty() ||
+  std::set<const Ranking*> roles;
+  for (const Member& member : members) {
+    if (!roles.insert(member.ranking).second) continue;
+    std::ranges::copy(member.ranking->rules().constraints, std::back_inserter(need.constraints));
+  }
+  if (roles.size() > 1 || is_pinned || !admission.whole.slices.empty() ||
       !admission.pod_sets.empty()) {
     need.alone = &group;
   }
@@ -26,13 +37,16 @@ Group* Queue::pop() {
   return popped_;
 }
 
-void Queue::park(Group& group) {
+void Queue::park(Group& group, std::span<const Member> members) {
+  Line::Need need = need_of(group, members);
+  if (group.line != nullptr && *group.line->need != need) remove(group);
   popped_ = nullptr;
-  if (group.line != nullptr) return;
-  const auto line = lines_.try_emplace(need_of(group)).first;
-  line->second.need = &line->first;
-  line->second.groups.insert(&group);
-  group.line = &line->second;
+  auto& [key, line] = *lines_.try_emplace(std::move(need)).first;
+  line.need = &key;
+  line.fingerprint = fingerprint_of(line);
+  line.groups.insert(&group);
+  group.line = &line;
+  if (!key.constraints.empty()) constrained_.insert(&line);
 }
 
 void Queue::remove(Group& group) {
@@ -43,6 +57,7 @@ void Queue::remove(Group& group) {
   if (line == nullptr) return;
   line->groups.erase(&group);
   if (line->groups.empty()) {
+    constrained_.erase(line);
     lines_.erase(lines_.find(*line->need));
   } else if (was_due) {
     push(**line->groups.begin());
@@ -68,6 +83,16 @@ void Queue::wake(const Cluster& cluster, const absl::flat_hash_set<NodeId>& node
 
 void Queue::wake_all() {
   for (const auto& [need, line] : lines_) push(**line.groups.begin());
+}
+
+void Queue::wake_by_fingerprint() {
+  for (const Line* line : constrained_) {
+    if (line->fingerprint != fingerprint_of(*line)) push(**line->groups.begin());
+  }
+}
+
+void Queue::wake_constrained() {
+  for (const Line* line : constrained_) due_.insert(line->groups.begin(), line->groups.end());
 }
 
 }  // namespace platoon

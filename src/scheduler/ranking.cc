@@ -1,11 +1,62 @@
 #include "scheduler/ranking.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace platoon {
 
 Ranking::Ranking(const Cluster& cluster, std::shared_ptr<const Judge> judge)
     : cluster_(&cluster), judge_(std::move(judge)) {}
+
+Ranking::Ranking(Ranking plain, Rules rules) : Ranking(std::move(plain)) {
+  refined_.emplace(std::move(rules));
+}
+
+const Rules& Ranking::rules() const {
+  static const Rules none;
+  return refined_ ? refined_->rules() : none;
+}
+
+int Ranking::room_now(NodeId node) const {
+  const NodeState& state = cluster_->state(node);
+  return refined_ ? rules().narrow(judge_->room(state), state) : judge_->room(state);
+}
+
+std::string Ranking::rejection(NodeId node) const {
+  const std::string own = judge_->rejection(cluster_->state(node), DependsOn::kNodePods);
+  return own.empty() ? rules().rejection(cluster_->state(node)) : own;
+}
+
+std::vector<NodeId> Ranking::nodes_with_room(DomainId id) const {
+  std::vector<NodeId> nodes;
+  for (const DomainId end = (*tree_)[id].end;
+       id<end; id = room(id)> 0 ? id + 1 : (*tree_)[id].end) {
+    if (room(id) > 0 && (*tree_)[id].node != kNoNode) nodes.push_back((*tree_)[id].node);
+  }
+  return nodes;
+}
+
+int64_t Ranking::wish(DomainId id) const {
+  return refined_ && room(id) > 0 ? (*refined_)[(*tree_)[best_node(id)].node].wish : 0;
+}
+
+std::vector<NodeId> Ranking::most_wished(std::vector<NodeId> nodes) const {
+  if (!refined_) return {};
+  int64_t most = 0;
+  for (const NodeId node : nodes) most = std::max(most, (*refined_)[node].wish);
+  std::erase_if(nodes, [&](NodeId node) { return (*refined_)[node].wish < most; });
+  return nodes;
+}
+
+void Ranking::restrict_to(std::span<const NodeId> nodes) {
+  allowed_.assign(ratings_.size(), false);
+  for (const NodeId node : nodes) allowed_[node] = true;
+  summarize_all();
+}
+
+void Ranking::lift_restriction() {
+  if (!std::exchange(allowed_, {}).empty()) summarize_all();
+}
 
 void Ranking::update(const std::shared_ptr<const DomainTree>& tree) {
   if (tree == tree_) return update();
@@ -15,7 +66,7 @@ void Ranking::update(const std::shared_ptr<const DomainTree>& tree) {
 }
 
 void Ranking::update() {
-  if (version_ == cluster_->version()) return;
+  if (version_ == cluster_->version() && !(refined_ && refined_->is_outdated())) return;
   rate_changed_nodes();
   if (changed_.size() * 8 > ratings_.size()) return summarize_all();
   for (const NodeId node : changed_) {
@@ -33,25 +84,31 @@ void Ranking::rate_changed_nodes() {
   changed_.clear();
   cluster_->for_each_change(version_, [&](NodeId id, bool object_changed) {
     const NodeState& node = cluster_->state(id);
-    Rating& rating = ratings_[id];
+    NodeRating& rating = ratings_[id];
     if (object_changed) {
       rating.room_by_object = cluster_->exists(id) ? judge_->room_by_object(node) : 0;
     }
     const int room = judge_->room(node, rating.room_by_object);
     const int64_t score = room > 0 ? judge_->score(node) : 0;
-    if (room != rating.room || score != rating.score) changed_.push_back(id);
+    if (refined_ || room != rating.room || score != rating.score) changed_.push_back(id);
     rating.room = room;
     rating.score = score;
   });
   version_ = cluster_->version();
+  if (refined_) refined_->update(*cluster_, ratings_, changed_);
 }
 
 void Ranking::summarize(VertexId id) {
   const Vertex& vertex = tree_->vertices()[id];
   if (vertex.leaf != kNoDomain) {
-    const Rating& rating = ratings_[(*tree_)[vertex.leaf].node];
-    summaries_[id] = {rating.room, rating.score, rating.room,
-                      rating.room > 0 ? vertex.leaf : kNoDomain};
+    const NodeId node = (*tree_)[vertex.leaf].node;
+    int room = ratings_[node].room;
+    int64_t score = ratings_[node].score;
+    if (refined_) {
+      room = allowed_.empty() || allowed_[node] ? (*refined_)[node].room : 0;
+      score = (*refined_)[node].score;
+    }
+    summaries_[id] = {room, score, room, room > 0 ? vertex.leaf : kNoDomain};
   } else if (vertex.left != kNoVertex) {
     const Summary& left = summaries_[vertex.left];
     const Summary& right = summaries_[vertex.right];

@@ -5,6 +5,7 @@
 
 #include "scheduler/domain_tree.h"
 #include "scheduler/judge.h"
+#include "scheduler/refinement.h"
 
 namespace platoon {
 
@@ -13,6 +14,8 @@ namespace platoon {
 class Ranking {
  public:
   Ranking(const Cluster& cluster, std::shared_ptr<const Judge> judge);
+  // For the pods of that shape that have these rules.
+  Ranking(Ranking plain, Rules rules);
 
   // Judges the nodes that have changed since the last call. All answers are as of that call.
   void update(const std::shared_ptr<const DomainTree>& tree);
@@ -21,12 +24,22 @@ class Ranking {
   const Judge& judge() const { return *judge_; }
   const DomainTree& tree() const { return *tree_; }
 
+  const Rules& rules() const;
+
   // These two need no update().
-  int room_now(NodeId node) const { return judge_->room(cluster_->state(node)); }
-  // For a node that only a rule about its pods keeps out.
-  std::string rejection(NodeId node) const {
-    return judge_->rejection(cluster_->state(node), DependsOn::kNodePods);
-  }
+  int room_now(NodeId node) const;
+  // For a node that only a rule about pods or volumes keeps out.
+  std::string rejection(NodeId node) const;
+
+  // In the order of the tree.
+  std::vector<NodeId> nodes_with_room(DomainId id) const;
+  // What stated preferences give the best node of a domain.
+  int64_t wish(DomainId id) const;
+  // Those of `nodes` that stated preferences like best; none for a ranking without rules.
+  std::vector<NodeId> most_wished(std::vector<NodeId> nodes) const;
+  // For a ranking with rules: until it is lifted, no other node has room.
+  void restrict_to(std::span<const NodeId> nodes);
+  void lift_restriction();
 
   int64_t room(DomainId id) const { return summary(id).room; }
   // The most room that one node of the domain has.
@@ -54,11 +67,6 @@ class Ranking {
   };
 
  private:
-  struct Rating {
-    int64_t score = 0;
-    int room = 0;
-    int room_by_object = 0;
-  };
   struct Summary {
     int64_t room = 0;
     int64_t score = 0;
@@ -76,9 +84,11 @@ class Ranking {
   std::shared_ptr<const Judge> judge_;
   std::shared_ptr<const DomainTree> tree_;
   Cluster::Version version_ = 0;
-  std::vector<Rating> ratings_;     // By NodeId.
-  std::vector<Summary> summaries_;  // By VertexId.
+  std::vector<NodeRating> ratings_;  // By NodeId.
+  std::vector<Summary> summaries_;   // By VertexId.
   std::vector<NodeId> changed_;
+  std::optional<Refinement> refined_;
+  std::vector<bool> allowed_;  // By NodeId; empty without a restriction.
 };
 
 }  // namespace platoon

@@ -18,7 +18,10 @@ std::optional<WaitStatus> own_status(const TrackedPod& pod) {
         WaitReason::kSchedulingGated,
         fmt::format("Scheduling is blocked by the gate {}", fmt::join(pod.gates, ", "))};
   }
-  if (!pod.unsupported.empty()) return WaitStatus{WaitReason::kUnsupported, pod.unsupported};
+  if (!pod.unsupported.empty()) {
+    return WaitStatus{pod.is_over_quota ? WaitReason::kWaitingForQuota : WaitReason::kUnsupported,
+                      pod.unsupported};
+  }
   return std::nullopt;
 }
 

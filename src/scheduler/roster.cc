@@ -10,6 +10,13 @@ namespace {
 // With the network's own levels, these fit in a LevelSet.
 constexpr size_t kMaxTopologyKeys = 16;
 
+bool handles(const Extender& extender, const Pod& pod) {
+  return extender.resources.empty() ||
+         std::ranges::any_of(extender.resources, [&](const std::string& name) {
+           return amount_of(pod.demand.requests, name) > 0;
+         });
+}
+
 Turn turn_of(const Group& group, const Members& members) {
   Turn turn{.negated_priority = std::numeric_limits<int64_t>::max(), .created = Time::max()};
   for (const TrackedPod* pod : group.pods) {
@@ -106,6 +113,11 @@ void Roster::enter(TrackedPod& pod, Stage stage, NodeId node,
   if (!is_settled && pod.demand.required_link != RequiredLink::kAny &&
       pod.judge->profile().network == nullptr) {
     pod.unsupported = "The pod requires a link, and the Topology plugin is disabled";
+  }
+  for (const Extender& extender : options_->extenders) {
+    if (is_settled || !handles(extender, pod)) continue;
+    pod.unsupported =
+        "The configuration sends the pod to a scheduler extender, and platoon calls none";
   }
   if (node != kNoNode) {
     cluster_->add_pod(node, pod, pod.requests);

@@ -12,14 +12,6 @@
 namespace platoon {
 namespace {
 
-std::vector<ReservePlugin*> tallies_of(const SchedulerOptions& options) {
-  std::vector<ReservePlugin*> tallies;
-  for (const Profile& profile : options.profiles) {
-    tallies.insert(tallies.end(), profile.reserves.begin(), profile.reserves.end());
-  }
-  return tallies;
-}
-
 Verdict ask_permit(Attempt& attempt, Time now) {
   const Profile& profile = *attempt.group().profile;
   Verdict verdict = Verdict::allow();
@@ -30,7 +22,8 @@ Verdict ask_permit(Attempt& attempt, Time now) {
   }
   for (const PermitPlugin* plugin : profile.permits) {
     Verdict own = plugin->permit(seats, now);
-    if (own.kind > verdict.kind) verdict = std::move(own);
+    if (own.kind > verdict.kind) std::swap(verdict, own);
+    std::ranges::move(own.volume_writes, std::back_inserter(verdict.volume_writes));
   }
   return verdict;
 }
@@ -41,7 +34,7 @@ class Scheduler::Engine {
  public:
   explicit Engine(SchedulerOptions options)
       : options_(std::move(options)),
-        cluster_(options_.gpu_resources, tallies_of(options_)),
+        cluster_(options_),
         roster_(cluster_, options_),
         index_(cluster_),
         reporter_(cluster_, index_) {
@@ -57,6 +50,10 @@ class Scheduler::Engine {
   void apply(const PodDeleted& event) { roster_.delete_pod(event.uid); }
   void apply(PodGroup pod_group) { roster_.set_pod_group(std::move(pod_group)); }
   void apply(const PodGroupDeleted& event) { roster_.delete_pod_group(event.ns, event.name); }
+
+  void apply(const ObjectChange& change) {
+    has_new_objects_ = cluster_.observe(change) || has_new_objects_;
+  }
 
   void apply(const BindFailed& event) {
     TrackedPod* pod = roster_.find(event.uid);
@@ -108,12 +105,14 @@ class Scheduler::Engine {
   std::vector<Rating> rate(const Pod& pod) {
     const std::shared_ptr<const Judge> judge = roster_.judge_for(pod);
     const Index::View view = index_.view(judge->profile().network, {});
-    const Ranking& ranking = index_.ranking(judge, view);
+    const Pod* const alone = &pod;
+    const std::vector<Rules> rules = rules_for({&alone, 1}, judge->profile(), cluster_);
+    const Ranking& ranking = index_.ranking(judge, view, rules.empty() ? Rules() : rules[0]);
     std::vector<Rating> ratings;
     Ranking::Cursor cursor(ranking, kWholeCluster);
     for (DomainId id = cursor.next(); id != kNoDomain; id = cursor.next()) {
-      ratings.push_back(
-          {cluster_.state(ranking.tree()[id].node).node().name, ranking.best_score(id)});
+      ratings.push_back({cluster_.state(ranking.tree()[id].node).node().name,
+                         ranking.best_score(id) / kPointsPerWeight});
     }
     return ratings;
   }
@@ -135,10 +134,12 @@ class Scheduler::Engine {
     if (std::exchange(layout_version_, cluster_.layout_version()) != layout_version_) {
       queue_.wake_all();
     }
+    if (std::exchange(has_new_objects_, false)) queue_.wake_constrained();
     wake();
   }
 
   void wake() {
+    queue_.wake_by_fingerprint();
     if (roster_.changes().relieved_nodes.empty()) return;
     queue_.wake(cluster_, std::exchange(roster_.changes().relieved_nodes, {}));
   }
@@ -220,7 +221,7 @@ class Scheduler::Engine {
     group.hit_search_limit = attempt.hit_search_limit();
     if (attempt.trial().size() == 0) {
       group.hold_until.reset();
-      return queue_.park(group);
+      return queue_.park(group, attempt.members());
     }
     queue_.remove(group);
     for (const TrialSeat& seat : attempt.planned_extras()) {
@@ -232,8 +233,10 @@ class Scheduler::Engine {
   // Binds, holds or gives up the seats of an attempt, as the permit plugins say.
   void settle(Group& group, Attempt& attempt) {
     Verdict verdict = ask_permit(attempt, now_);
-    if (verdict.kind == Verdict::Kind::kWait && group.hold_until && *group.hold_until <= now_) {
-      verdict = Verdict::reject("The wait timed out: " + verdict.message);
+    if (verdict.kind == Verdict::Kind::kWait) {
+      std::ranges::move(verdict.volume_writes, std::back_inserter(plan_.volume_writes));
+      group.has_timed_out = group.has_timed_out || (group.hold_until && *group.hold_until <= now_);
+      if (group.has_timed_out) verdict = Verdict::reject("The wait timed out: " + verdict.message);
     }
     if (verdict.kind != Verdict::Kind::kAllow) {
       group.setback = {WaitReason::kWaitingForPermit, std::move(verdict.message)};
@@ -255,14 +258,15 @@ class Scheduler::Engine {
     }
     if (!allowed) {
       if (!group.hold_until) {
-        group.hold_until =
-            now_ + group.admission.permit_timeout.value_or(group.profile->permit_timeout);
+        group.hold_until = now_ + group.admission.permit_timeout.value_or(
+                                      verdict.timeout.value_or(group.profile->permit_timeout));
       }
       timed_.insert(&group);
       return;
     }
     group.hold_until.reset();
     group.setback.reset();
+    group.has_timed_out = false;
     if (seats.size() == group.ready.size()) return;
     roster_.admit(group);
     queue_.push(group);
@@ -282,6 +286,7 @@ class Scheduler::Engine {
   Reporter reporter_;
   absl::flat_hash_set<Group*> timed_;  // Those that back off or hold seats.
   Cluster::Version layout_version_ = 0;
+  bool has_new_objects_ = false;
 
   // Of the cycle under way.
   Time now_;

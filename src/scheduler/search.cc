@@ -212,7 +212,7 @@ class LargeSearch {
 };
 
 void update(std::span<const Role> roles) {
-  for (const Role& role : roles) role.ranking->update();
+  for (const Role& role : roles) role.bound->update();
 }
 
 }  // namespace
@@ -235,7 +235,7 @@ bool has_enough_in_total(const Cluster& cluster, std::span<const Role> roles, Do
   Needs needs(roles, counts);
   const DomainTree& tree = roles.front().ranking->tree();
   for (DomainId id = within; id < tree[within].end;) {
-    if (std::ranges::none_of(roles, [&](const Role& role) { return role.ranking->room(id) > 0; })) {
+    if (std::ranges::none_of(roles, [&](const Role& role) { return role.bound->room(id) > 0; })) {
       id = tree[id].end;
       continue;
     }

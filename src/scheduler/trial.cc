@@ -10,6 +10,15 @@ bool Trial::try_seat(const Member& member, NodeId node) {
   return true;
 }
 
+size_t Trial::try_shares(std::span<const Member> members, std::span<const Share> shares) {
+  size_t seated = 0;
+  for (const Share& share : shares) {
+    const size_t end = seated + share.pods;
+    while (seated < end && try_seat(members[seated], (*tree_)[share.node].node)) ++seated;
+  }
+  return seated;
+}
+
 void Trial::seat(const Member& member, NodeId node) {
   cluster_->add_pod(node, *member.pod, member.requests);
   footprint_.add(node);
@@ -33,15 +42,22 @@ std::vector<Role> roles_of(std::span<const Member> members) {
     const auto [place, added] = places.try_emplace(member.ranking, roles.size());
     if (added) {
       member.ranking->update();
-      roles.push_back({member.ranking, {}});
+      member.bound->update();
+      roles.push_back({member.ranking, member.bound, {}});
     }
     roles[place->second].members.push_back(member);
   }
   std::ranges::stable_sort(roles, {}, [](const Role& role) {
     return std::pair(-role.ranking->judge().shape().gpus,
-                     role.ranking->room(kWholeCluster) / role.size());
+                     role.bound->room(kWholeCluster) / role.size());
   });
   return roles;
+}
+
+bool are_entangled(std::span<const Member> members) {
+  return members.size() > 1 && std::ranges::any_of(members, [](const Member& member) {
+           return member.ranking->rules().ties().entangles;
+         });
 }
 
 }  // namespace platoon

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "scheduler/compact.h"
 #include "scheduler/footprint.h"
 #include "scheduler/ranking.h"
 
@@ -14,6 +15,8 @@ struct Member {
   std::span<const Amount> requests;
   Ranking* ranking;
   int order;  // Its place in the group by rank.
+  // Has room wherever `ranking` may have once other members are seated. Mostly the same.
+  Ranking* bound;
 };
 
 struct TrialSeat {
@@ -42,6 +45,8 @@ class Trial {
 
   // False if the member does not pass the filters there.
   bool try_seat(const Member& member, NodeId node);
+  // Returns how many of the members, from the first, found a seat.
+  size_t try_shares(std::span<const Member> members, std::span<const Share> shares);
   // For a layout that has been tried already.
   void seat(const Member& member, NodeId node);
   // Returns the seats that it took back, in their order.
@@ -59,6 +64,7 @@ class Trial {
 // Interchangeable members, by rank.
 struct Role {
   Ranking* ranking;
+  Ranking* bound;
   std::vector<Member> members;
 
   int size() const { return static_cast<int>(members.size()); }
@@ -66,5 +72,8 @@ struct Role {
 
 // Hardest to place first. Updates the rankings.
 std::vector<Role> roles_of(std::span<const Member> members);
+
+// Whether seating one of them can change what the rules of another say of other nodes.
+bool are_entangled(std::span<const Member> members);
 
 }  // namespace platoon

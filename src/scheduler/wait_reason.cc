@@ -8,6 +8,10 @@ std::string_view to_string(WaitReason reason) {
       return "Unschedulable";
     case WaitReason::kWaitingForMembers:
       return "WaitingForMembers";
+    case WaitReason::kWaitingForQuota:
+      return "WaitingForQuota";
+    case WaitReason::kWaitingForTurn:
+      return "WaitingForTurn";
     case WaitReason::kWaitingForPermit:
       return "WaitingForPermit";
     case WaitReason::kSchedulingGated:

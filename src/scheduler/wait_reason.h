@@ -9,6 +9,8 @@ namespace platoon {
 enum class WaitReason {
   kUnschedulable,  // Complete, and does not fit the present nodes. Autoscalers act on this one.
   kWaitingForMembers,
+  kWaitingForQuota,
+  kWaitingForTurn,
   kWaitingForPermit,
   kSchedulingGated,
   kUnsupported,

@@ -15,7 +15,6 @@ struct AdmissionObjects {
   std::map<std::string, api::RuntimeClass> runtime_classes;
   // By namespace, then name.
   std::map<std::string, std::map<std::string, api::LimitRange>> limit_ranges;
-  std::map<std::string, std::map<std::string, api::ResourceQuota>> quotas;
 };
 
 // The defaults that need no other object. They change nothing in a pod that has them.

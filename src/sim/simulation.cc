@@ -5,6 +5,7 @@
 
 #include "model/gpu_links.h"
 #include "plugins/topology/simulated_kubelets.h"
+#include "sim/volume_controllers.h"
 
 namespace platoon {
 namespace {
@@ -37,6 +38,12 @@ void start_pods(Scheduler& scheduler, SimulatedKubelets& kubelets,
 Simulation simulate(Snapshot snapshot, SchedulerOptions options) {
   options.adopt_all_pods = true;
   Scheduler scheduler(std::move(options));
+  VolumeControllers controllers;
+  const auto apply = [&](const ObjectChange& change) {
+    controllers.observe(change);
+    scheduler.apply(change);
+  };
+  std::ranges::for_each(snapshot.objects, apply);
   for (Node& node : snapshot.nodes) scheduler.apply(std::move(node));
   for (PodGroup& group : snapshot.pod_groups) scheduler.apply(std::move(group));
   for (Pod& pod : snapshot.pods) scheduler.apply(std::move(pod));
@@ -45,8 +52,11 @@ Simulation simulate(Snapshot snapshot, SchedulerOptions options) {
   SimulatedKubelets kubelets;
   for (;;) {
     std::vector<Placement> placements;
-    for (Bind& bind : scheduler.cycle(snapshot.now).binds) placements.push_back({std::move(bind)});
-    if (placements.empty()) break;
+    Plan plan = scheduler.cycle(snapshot.now);
+    if (plan.binds.empty() && plan.volume_writes.empty()) break;
+    for (const VolumeWrite& write : plan.volume_writes)
+      std::ranges::for_each(controllers.carry_out(write), apply);
+    for (Bind& bind : plan.binds) placements.push_back({std::move(bind)});
     std::map<std::string_view, std::vector<Placement*>> by_node;
     for (Placement& placement : placements) by_node[placement.bind.node].push_back(&placement);
     for (const auto& [node, on_node] : by_node) start_pods(scheduler, kubelets, on_node);

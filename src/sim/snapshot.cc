@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "codec/convert.h"
+#include "codec/convert_storage.h"
 #include "sim/snapshot_reader.h"
 #include "sim/workloads.h"
 
@@ -17,23 +18,62 @@ constexpr int64_t kMostExpandedPods = 500'000;
 // Plays the API server for the pods that it has not seen.
 class Submitter {
  public:
-  Submitter(const AdmissionObjects& objects, Snapshot& snapshot)
-      : objects_(objects), snapshot_(snapshot) {}
+  Submitter(SnapshotFiles& files, Snapshot& snapshot) : files_(files), snapshot_(snapshot) {
+    for (const ObjectChange& change : files.objects.values) {
+      if (const auto kind = change.as<StorageClass>(); kind && kind->is_default)
+        default_class_ = change.key;
+    }
+    for (const auto& [key, names_class] : files.new_claims) {
+      submit(key, *files.objects.find(slot_of(key))->as<Claim>(), names_class);
+    }
+  }
 
   Pod submit(api::Pod message) {
     std::vector<std::string> warnings;
-    const Result<void> admitted = admit_new_pod(message, objects_, warnings);
+    const Result<void> admitted = admit_new_pod(message, files_.admission, warnings);
+    const Result<void> charged = admitted ? files_.quotas.admit(message) : admitted;
     for (std::string& warning : warnings) {
       if (warned_.insert(warning).second) snapshot_.warnings.push_back(std::move(warning));
     }
     Pod pod = to_model(message).value;
-    if (!admitted)
-      pod.unsupported = "The API server would refuse the pod: " + admitted.error().message;
+    if (!charged)
+      pod.unsupported = "The API server would refuse the pod: " + charged.error().message;
+    pod.is_over_quota = admitted && !charged;
+    if (pod.uid.empty()) pod.uid = "new/" + pod.key();
+    make_ephemeral_claims(message.spec(), pod);
     return pod;
   }
 
  private:
-  const AdmissionObjects& objects_;
+  static std::string slot_of(const std::string& claim) {
+    return fmt::format("{}/{}", Claim::kKind, claim);
+  }
+
+  // A claim that names its volume is bound at once.
+  void submit(const std::string& key, Claim claim, bool names_class) {
+    if (!names_class && claim.need.storage_class.empty()) claim.need.storage_class = default_class_;
+    claim.is_bound = !claim.volume.empty();
+    files_.objects.put(slot_of(key), ObjectChange::of(key, std::move(claim)));
+  }
+
+  void make_ephemeral_claims(const api::PodSpec& spec, const Pod& pod) {
+    for (const api::PodSpec::Volume& volume : spec.volumes()) {
+      if (!volume.inlined().has_ephemeral()) continue;
+      const std::string key = pod.key() + '-' + volume.name();
+      if (files_.objects.find(slot_of(key)) != nullptr) continue;
+      const api::ClaimTemplate& pattern = volume.inlined().ephemeral().volume_claim_template();
+      api::PersistentVolumeClaim message;
+      *message.mutable_metadata() = pattern.metadata();
+      *message.mutable_spec() = pattern.spec();
+      Claim claim = to_claim(message);
+      claim.uid = "new/" + key;
+      claim.controller_uid = pod.uid;
+      submit(key, std::move(claim), pattern.spec().has_storage_class_name());
+    }
+  }
+
+  SnapshotFiles& files_;
+  std::string default_class_;
   Snapshot& snapshot_;
   std::set<std::string> warned_;
 };
@@ -84,7 +124,7 @@ Result<Snapshot> load_snapshot(const std::vector<std::string>& paths, std::optio
                     .now = now.value_or(files->latest),
                     .warnings = std::move(files->warnings)};
 
-  Submitter submitter(files->admission, snapshot);
+  Submitter submitter(*files, snapshot);
   snapshot.pods.reserve(files->pods.values.size());
   for (auto& read : files->pods.values) {
     Pod* stored = std::get_if<Pod>(&read);
@@ -94,6 +134,7 @@ Result<Snapshot> load_snapshot(const std::vector<std::string>& paths, std::optio
   Result<std::vector<Pod>> made = expand(files->workloads.values, snapshot.pods, submitter);
   if (!made) return fail(made.error());
   std::ranges::move(*made, std::back_inserter(snapshot.pods));
+  snapshot.objects = std::move(files->objects.values);
   make_unique(snapshot.pods);
 
   const Time newest = std::max(snapshot.now, files->latest);

@@ -8,6 +8,7 @@
 
 #include "codec/timestamp.h"
 #include "model/node.h"
+#include "model/object.h"
 #include "model/pod.h"
 #include "model/pod_group.h"
 #include "model/result.h"
@@ -20,6 +21,7 @@ struct Snapshot {
   std::vector<Node> nodes;
   std::vector<Pod> pods;  // Those of the files, then those that Jobs and Deployments would make.
   std::vector<PodGroup> pod_groups;
+  std::vector<ObjectChange> objects;
   // The latest time in the files. Objects without a creation time were created 1, 2, ...
   // microseconds after it.
   Time now;

@@ -9,6 +9,8 @@
 
 #include "codec/convert.h"
 #include "codec/fill.h"
+#include "codec/kinds.h"
+#include "proto/storage.pb.h"
 
 namespace platoon {
 namespace {
@@ -115,6 +117,7 @@ class Reader {
     if (is("RuntimeClass", "node.k8s.io")) return read<api::RuntimeClass>(object);
     if (is("LimitRange")) return read<api::LimitRange>(object);
     if (is("ResourceQuota")) return read<api::ResourceQuota>(object);
+    if (const ObjectKind* known = find_kind(kind, group)) return read(object, *known);
     if (std::ranges::count(kOtherWorkloads, kind) > 0 && skipped_.emplace(kind).second) {
       warn(object,
            fmt::format("objects of kind {} ({}) are skipped; pods that exist are still read", kind,
@@ -126,8 +129,23 @@ class Reader {
   template <class Message>
   Result<void> read(const DocValue& object) {
     Message message;
+    return fill(object, message).and_then([&] { return keep(object, std::move(message)); });
+  }
+
+  Result<void> read(const DocValue& object, const ObjectKind& kind) {
+    const std::unique_ptr<google::protobuf::Message> message(kind.prototype->New());
+    if (Result<void> filled = fill(object, *message); !filled) return filled;
+    ObjectChange change = kind.read(*message);
+    if (change.is<Claim>() && is_new_) {
+      files_.new_claims[key_] =
+          static_cast<api::PersistentVolumeClaim&>(*message).spec().has_storage_class_name();
+    }
+    return put(object, files_.objects, fmt::format("{}/{}", change.kind, change.key), change);
+  }
+
+  Result<void> fill(const DocValue& object, google::protobuf::Message& message) {
     const std::vector<FieldProblem> problems = fill_message(object, message);
-    api::ObjectMeta& metadata = *message.mutable_metadata();
+    api::ObjectMeta& metadata = metadata_of(message);
     ++count_;
     if (metadata.name().empty() && !metadata.generate_name().empty()) {
       metadata.set_name(metadata.generate_name() + std::to_string(count_));
@@ -147,7 +165,7 @@ class Reader {
       const auto first = std::chrono::floor<std::chrono::seconds>(SnapshotFiles::kNewObjects);
       metadata.mutable_creation_timestamp()->set_seconds(first.time_since_epoch().count() + count_);
     }
-    return keep(object, std::move(message));
+    return {};
   }
 
   Result<void> keep(const DocValue& object, const api::Node& message) {
@@ -169,6 +187,7 @@ class Reader {
       return put(object, files_.pods, key_, std::make_unique<api::Pod>(std::move(message)));
     }
     apply_plain_defaults(message);
+    if (files_.pods.find(key_) == nullptr) files_.quotas.count_stored(message);
     return put(object, files_.pods, key_, to_model(message).value);
   }
 
@@ -200,7 +219,7 @@ class Reader {
     return {};
   }
   Result<void> keep(const DocValue& /*object*/, const api::ResourceQuota& message) {
-    files_.admission.quotas[message.metadata().ns()][message.metadata().name()] = message;
+    files_.quotas.add(message);
     return {};
   }
 

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "codec/document.h"
+#include "model/object.h"
 #include "sim/api_defaults.h"
+#include "sim/quota.h"
 #include "sim/snapshot.h"
 
 namespace platoon {
@@ -24,6 +26,11 @@ class Named {
       values[place->second] = std::move(value);
     }
     return added;
+  }
+
+  T* find(const std::string& name) {
+    const auto place = places_.find(name);
+    return place == places_.end() ? nullptr : &values[place->second];
   }
 
   std::vector<T> values;
@@ -49,6 +56,10 @@ struct SnapshotFiles {
   Named<PodGroup> pod_groups;
   Named<ReadWorkload> workloads;
   AdmissionObjects admission;
+  Quotas quotas;
+  Named<ObjectChange> objects;
+  // The keys of the claims that the API server has yet to see, and whether each names a class.
+  std::map<std::string, bool> new_claims;
   Time latest;
   std::vector<std::string> warnings;
 };

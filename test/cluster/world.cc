@@ -32,6 +32,11 @@ void World::add(PodGroup group) {
   apply(std::move(group));
 }
 
+void World::add(const ObjectChange& change) {
+  objects_[{change.kind, change.key}] = change;
+  apply(change);
+}
+
 void World::add(const std::vector<Pod>& pods) {
   for (const Pod& pod : pods) add(pod);
 }
@@ -44,13 +49,14 @@ void World::add_yaml(const std::string& yaml) {
   const TempDir folder;
   Result<Snapshot> snapshot = load_snapshot({folder.write("objects.yaml", yaml)});
   if (!snapshot) throw std::runtime_error(snapshot.error().message);
+  for (const ObjectChange& change : snapshot->objects) add(change);
   for (Node& node : snapshot->nodes) add(std::move(node));
   for (PodGroup& group : snapshot->pod_groups) {
     group.created = {};
     add(std::move(group));
   }
   for (Pod& pod : snapshot->pods) {
-    pod.uid = pod.name;
+    if (std::ranges::none_of(pod.claims, &ClaimUse::is_ephemeral)) pod.uid = pod.name;
     pod.created = {};
     pod.scheduler_name = "platoon";
     add(std::move(pod));
@@ -66,6 +72,7 @@ void World::remove(const std::string& prefix) {
 
 void World::restart() {
   scheduler_ = std::make_unique<Scheduler>(options_from(config_));
+  for (const auto& [key, change] : objects_) apply(change);
   for (const auto& [name, pod] : pods_) apply(pod);
   for (const auto& [name, group] : groups_) apply(group);
   for (const auto& [name, node] : nodes_) apply(node);

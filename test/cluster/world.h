@@ -20,6 +20,7 @@ class World {
   void add(Node node);
   void add(Pod pod);
   void add(PodGroup group);
+  void add(const ObjectChange& change);
   void add(const std::vector<Pod>& pods);
   void add_nodes(int count);  // n1, n2 and so on.
   // Objects as `simulate` reads them.
@@ -59,6 +60,7 @@ class World {
   std::map<std::string, Node> nodes_;
   std::map<std::string, Pod> pods_;
   std::map<std::string, PodGroup> groups_;
+  std::map<std::pair<std::string_view, std::string>, ObjectChange> objects_;
   std::map<std::string, std::string> localities_;
 };
 

@@ -1,1 +1,1 @@
-platoon_library(binpack SOURCES binpack.cc spare_gpus.cc PUBLIC platoon::scheduler)
+platoon_library(binpack SOURCES balanced_allocation.cc binpack.cc spare_gpus.cc PUBLIC platoon::scheduler)

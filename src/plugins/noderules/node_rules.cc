@@ -7,14 +7,6 @@ namespace {
 
 Fit fit_if(bool passes) { return passes ? Fit::yes() : Fit::no(); }
 
-const Taint* first_untolerated(const Shape& shape, const Node& node) {
-  const auto found = std::ranges::find_if(node.taints, [&](const Taint& taint) {
-    return (taint.effect == "NoSchedule" || taint.effect == "NoExecute") &&
-           !tolerates(shape.demand.tolerations, taint);
-  });
-  return found == node.taints.end() ? nullptr : &*found;
-}
-
 bool conflict(const HostPort& a, const HostPort& b) {
   constexpr std::string_view kEveryAddress = "0.0.0.0";
   return a.port == b.port && a.protocol == b.protocol &&
@@ -34,13 +26,24 @@ std::string NodeUnschedulable::rejection(const Shape& /*shape*/, const NodeState
 }
 
 Fit TaintToleration::filter(const Shape& shape, const NodeState& node) const {
-  return fit_if(first_untolerated(shape, node.node()) == nullptr);
+  return fit_if(first_untolerated(shape.demand.tolerations, node.node().taints) == nullptr);
 }
 
 // The taint's value is left out: it often differs from node to node, and whoever can read the pod
 // may not be meant to read it.
 std::string TaintToleration::rejection(const Shape& shape, const NodeState& node) const {
-  return "node(s) had untolerated taint " + first_untolerated(shape, node.node())->key;
+  return "node(s) had untolerated taint " +
+         first_untolerated(shape.demand.tolerations, node.node().taints)->key;
+}
+
+Preferences TaintToleration::prefer(std::span<const Pod* const> pods, const Cluster& /*cluster*/) {
+  if (soft_taints_ == 0) return {};
+  return for_each_pod<Preferences>(
+      pods, [&](const Pod& pod) { return rules_.get(pod.demand.tolerations); });
+}
+
+void TaintToleration::count_node(const Node& node, int sign) {
+  soft_taints_ += sign * std::ranges::count_if(node.taints, SoftTaints::is_soft);
 }
 
 bool NodeAffinity::passes_added(const Node& node) const {
@@ -57,6 +60,14 @@ Fit NodeAffinity::filter(const Shape& shape, const NodeState& node) const {
 std::string NodeAffinity::rejection(const Shape& /*shape*/, const NodeState& node) const {
   return passes_added(node.node()) ? "node(s) didn't match Pod's node affinity/selector"
                                    : "node(s) didn't match scheduler-enforced node affinity";
+}
+
+Preferences NodeAffinity::prefer(std::span<const Pod* const> pods, const Cluster& /*cluster*/) {
+  return for_each_pod<Preferences>(pods, [&](const Pod& pod) {
+    std::vector<PreferredNodes> terms = pod.preferred_nodes;
+    terms.insert(terms.end(), preferred_.begin(), preferred_.end());
+    return terms.empty() ? nullptr : rules_.get(terms);
+  });
 }
 
 Fit NodePorts::filter(const Shape& shape, const NodeState& node) const {

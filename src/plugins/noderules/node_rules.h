@@ -1,11 +1,11 @@
 #pragma once
 
-// The hard rules that depend on one node alone, under upstream's names and in its words.
+// The rules that depend on one node alone, under upstream's names and in its words.
 
 #include <optional>
 
 #include "model/node_selector.h"
-#include "scheduler/plugin.h"
+#include "plugins/noderules/node_preferences.h"
 
 namespace platoon {
 
@@ -16,27 +16,37 @@ class NodeUnschedulable final : public FilterPlugin {
   std::string rejection(const Shape& shape, const NodeState& node) const override;
 };
 
-class TaintToleration final : public FilterPlugin {
+class TaintToleration final : public FilterPlugin, public PreferencePlugin, public WatchPlugin {
  public:
   DependsOn filter_depends_on() const override { return DependsOn::kNodeObject; }
   Fit filter(const Shape& shape, const NodeState& node) const override;
   std::string rejection(const Shape& shape, const NodeState& node) const override;
+  Preferences prefer(std::span<const Pod* const> pods, const Cluster& cluster) override;
+  void count_node(const Node& node, int sign) override;
+
+ private:
+  int64_t soft_taints_ = 0;
+  RulePool<std::vector<Toleration>, SoftTaints> rules_;
 };
 
-class NodeAffinity final : public FilterPlugin {
+class NodeAffinity final : public FilterPlugin, public PreferencePlugin {
  public:
-  // `added` must hold for every pod of the profile.
-  explicit NodeAffinity(std::optional<NodeSelector> added = std::nullopt)
-      : added_(std::move(added)) {}
+  // These are added to every pod of the profile.
+  NodeAffinity(std::optional<NodeSelector> added, std::vector<PreferredNodes> preferred)
+      : added_(std::move(added)), preferred_(std::move(preferred)) {}
 
   DependsOn filter_depends_on() const override { return DependsOn::kNodeObject; }
   Fit filter(const Shape& shape, const NodeState& node) const override;
   std::string rejection(const Shape& shape, const NodeState& node) const override;
+
+  Preferences prefer(std::span<const Pod* const> pods, const Cluster& cluster) override;
 
  private:
   bool passes_added(const Node& node) const;
 
   std::optional<NodeSelector> added_;
+  std::vector<PreferredNodes> preferred_;
+  RulePool<std::vector<PreferredNodes>, PreferredAffinity> rules_;
 };
 
 class NodePorts final : public FilterPlugin {

@@ -1,0 +1,65 @@
+#include "plugins/interpod/spreading.h"
+
+#include <algorithm>
+
+namespace platoon {
+
+int Spreading::least(int min_domains) const {
+  const State& state = sync();
+  return state.counted_domains < std::max(min_domains, 1) ? 0
+                                                          : state.domains_by_pods.begin()->first;
+}
+
+Spreading::Entry Spreading::read(const Node& node) const {
+  const auto value = node.labels.find(scope_.key);
+  if (!value) return {};
+  const auto [number, added] =
+      state_.numbers.try_emplace(std::string(*value), state_.domains.size());
+  if (added) state_.domains.emplace_back();
+  const bool has_all = std::ranges::all_of(
+      scope_.all_keys, [&](const auto& key) { return node.labels.contains(key); });
+  return {
+      .domain = number->second,
+      .has_all_keys = has_all,
+      .counts =
+          has_all && node.labels.contains_all(scope_.node_selector) &&
+          (!scope_.node_affinity || scope_.node_affinity->matches(node.name, node.labels)) &&
+          (!scope_.tolerations || first_untolerated(*scope_.tolerations, node.taints) == nullptr)};
+}
+
+void Spreading::add(const Entry& entry, int sign) const {
+  if (entry.domain < 0) return;
+  Domain& domain = state_.domains[entry.domain];
+  const auto list = [&](int times) {
+    if (domain.counted_nodes == 0) return;
+    state_.counted_domains += times;
+    state_.fingerprint += times * std::hash<std::string>()(std::to_string(entry.domain) + ' ' +
+                                                           std::to_string(domain.pods));
+    if ((state_.domains_by_pods[domain.pods] += times) == 0)
+      state_.domains_by_pods.erase(domain.pods);
+  };
+  if (std::max(domain.nodes, domain.nodes + sign) > 1) ++state_.changes;
+  domain.nodes += sign;
+  if (!entry.counts) return;
+  list(-1);
+  domain.counted_nodes += sign;
+  domain.pods += sign * entry.pods;
+  list(1);
+}
+
+const Spreading::State& Spreading::sync() const {
+  if (state_.version == cluster_.version()) return state_;
+  state_.nodes.resize(cluster_.id_limit());
+  cluster_.for_each_change(state_.version, [&](NodeId id, bool object_changed) {
+    const NodeState& node = cluster_.state(id);
+    Entry entry = object_changed ? read(node.node()) : state_.nodes[id];
+    entry.pods = entry.counts ? scope_.pods->count(node) : 0;
+    if (entry == state_.nodes[id]) return;
+    add(state_.nodes[id], -1);
+    add(state_.nodes[id] = entry, 1);
+  });
+  state_.version = cluster_.version();
+  return state_;
+}
+
+}  // namespace platoon
