@@ -126,7 +126,7 @@ Decoded<Node> to_model(const api::Node& node) {
   result.images.shrink_to_fit();
   if (!problem.empty()) gpus.warnings.push_back(problem);
   for (std::string& warning : gpus.warnings)
-    warning = printable("node " + result.name + ": " + warning);
+    warning = printable(warning.insert(0, "node " + result.name + ": "));
   return {std::move(result), std::move(gpus.warnings)};
 }
 

@@ -75,7 +75,8 @@ Lease::Outcome Lease::write(bool releases, const std::stop_token& stop) {
 
   const std::string now = micro_time(std::chrono::system_clock::now());
   if (spec["holderIdentity"] != identity_) {
-    const bool is_taken = spec["holderIdentity"].is_string() && spec["holderIdentity"] != "";
+    const bool is_taken =
+        spec["holderIdentity"].is_string() && !spec["holderIdentity"].get<std::string>().empty();
     const std::chrono::seconds duration(number_in(spec, "leaseDurationSeconds"));
     // Once another has had it, this process's view of the cluster may be behind.
     if (releases || (read.ok() && is_held()) || (is_taken && Clock::now() < seen_at_ + duration)) {

@@ -162,7 +162,8 @@ class Planner {
   // A cost is the count of domains at each level, as the digits of one number.
   void weigh_levels_below(int top) {
     weights_.assign(tree_.node_level() + 1, 0);
-    const int digit_bits = std::bit_width(std::min<uint32_t>(request_.pods, tree_.size()));
+    const auto digit_bits =
+        static_cast<int>(std::bit_width(std::min<uint32_t>(request_.pods, tree_.size())));
     int shift = kCostBits;
     // Digits for which there are no bits left count for nothing here, only further down the tree.
     for (int level = top + 1; level <= tree_.node_level() && shift >= digit_bits; ++level) {

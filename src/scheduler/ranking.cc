@@ -10,6 +10,7 @@ Ranking::Ranking(const Cluster& cluster, std::shared_ptr<const Judge> judge)
 
 Ranking::Ranking(Ranking plain, Rules rules) : Ranking(std::move(plain)) {
   refined_.emplace(std::move(rules));
+  tree_.reset();  // The summaries are those without rules.
 }
 
 const Rules& Ranking::rules() const {

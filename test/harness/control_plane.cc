@@ -134,10 +134,10 @@ void ControlPlane::apply(const std::string& yaml) {
 }
 
 std::unique_ptr<Process> ControlPlane::start_controllers(const std::string& controllers) {
-  return std::make_unique<Process>(
-      std::vector<std::string>{program("kube-controller-manager"), "--kubeconfig=" + kubeconfig_,
-                               "--secure-port=0", "--leader-elect=false", "--kube-api-qps=1000",
-                               "--kube-api-burst=1000", "--controllers=" + controllers});
+  return std::make_unique<Process>(std::vector<std::string>{
+      program("kube-controller-manager"), "--kubeconfig=" + kubeconfig_, "--secure-port=0",
+      "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=1000",
+      "--pvclaimbinder-sync-period=1s", "--controllers=" + controllers});
 }
 
 std::unique_ptr<Process> ControlPlane::start_kube_scheduler(const std::string& more_config) {

@@ -183,7 +183,8 @@ Constraints InterPodAffinity::constrain(std::span<const Pod* const> pods, const 
         entry->second =
             std::ranges::any_of(counted, [&](size_t mate) { return wanted[mate] != wanted[i]; });
       demands.wants_itself = census_.matches(tally.query(), pod);
-      ties = {ties.entangles || !counted.empty(), entry->second};
+      ties = {ties.entangles || !counted.empty(),
+              entry->second || (!counted.empty() && !demands.wants_itself)};
     }
     for (const PodAffinityTerm& term : pod.anti_affinity) {
       const Tally& tally =
