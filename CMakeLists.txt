@@ -12,7 +12,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(proto)
-foreach(folder model scheduler plugins codec config kubeclient live sim cli)
+foreach(folder model cel scheduler plugins codec config kubeclient live sim record replay explain cli)
   add_subdirectory(src/${folder})
 endforeach()
 if(PLATOON_AGENT)

@@ -8,14 +8,18 @@ cd "$(dirname "$0")/../src"
 declare -A allowed=(
   [model]=""
   [scheduler]="model/"
-  [plugins]="model/ scheduler/"
+  [cel]="model/"
+  [plugins]="model/ cel/ scheduler/"
   [codec]="model/ proto/"
   [config]="model/ scheduler/ plugins/ codec/"
   [kubeclient]="proto/ model/result.h model/text.h codec/document.h"
   [live]="model/ scheduler/ plugins/ codec/ config/ kubeclient/ proto/"
   [sim]="model/ scheduler/ plugins/ codec/ config/ proto/"
   [agent]="model/ kubeclient/ proto/ grpc"
-  [cli]="model/ scheduler/ plugins/ codec/ config/ kubeclient/ live/ sim/"
+  [record]="model/ scheduler/ plugins/ codec/ kubeclient/ live/ sim/ proto/"
+  [replay]="model/ scheduler/ plugins/ codec/ config/ sim/ proto/"
+  [explain]="model/ scheduler/ plugins/ codec/ config/ sim/"
+  [cli]="model/ scheduler/ codec/ config/ kubeclient/ live/ sim/ record/ replay/ explain/"
 )
 
 status=0

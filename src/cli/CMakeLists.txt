@@ -1,9 +1,11 @@
 find_package(CLI11 REQUIRED)
 
 platoon_library(cli
-  SOURCES cli.cc commands.cc
+  SOURCES cli.cc explain_command.cc record_command.cc replay_command.cc run_command.cc
+          simulate_command.cc
   PUBLIC platoon::config
-  PRIVATE CLI11::CLI11 platoon::live platoon::sim spdlog::spdlog)
+  PRIVATE CLI11::CLI11 fmt::fmt platoon::explain platoon::live platoon::record platoon::replay
+          platoon::sim spdlog::spdlog)
 set_source_files_properties(cli.cc PROPERTIES
   COMPILE_DEFINITIONS PLATOON_VERSION="${PROJECT_VERSION}")
 

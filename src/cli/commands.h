@@ -1,40 +1,38 @@
 #pragma once
 
-#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "config/registry.h"
-#include "kubeclient/logging.h"
-#include "live/daemon.h"
+#include "config/config.h"
+
+namespace CLI {
+class App;
+}
 
 namespace platoon {
-
-// What each command does once its flags are read. Each returns the exit status.
 
 inline constexpr int kFailure = 1;
 inline constexpr int kBadInput = 2;
 
-struct RunFlags {
-  std::string config;
-  std::string kubeconfig;
-  std::optional<bool> leader_elect;
-  bool allow_default_scheduler = false;
-  DaemonOptions daemon;
-  LogOptions log;
+struct Invocation {
+  const Registry& registry;
+  int status = 0;
 };
-int run_command(const RunFlags& flags, const Registry& registry);
 
-struct SimulateFlags {
-  std::vector<std::string> files;
-  std::string config;
-  std::string output = "table";
-  std::string now;
-  bool timing = false;
-};
-int simulate_command(const SimulateFlags& flags, const Registry& registry);
+// Each adds a command that runs once the flags are read, and sets the exit status.
+void add_run(CLI::App& app, Invocation& invocation);
+void add_simulate(CLI::App& app, Invocation& invocation);
+void add_explain(CLI::App& app, Invocation& invocation);
+void add_queues(CLI::App& app, Invocation& invocation);
+void add_record(CLI::App& app, Invocation& invocation);
+void add_replay(CLI::App& app, Invocation& invocation);
 
-int default_config_command();
-int check_config_command(const std::string& path, const Registry& registry);
+void add_config_flag(CLI::App& command, std::string& path);
+
+// These two return the exit status.
+int complain(int status, std::string_view message);
+int print(std::string_view result);
+void warn(const std::vector<std::string>& warnings);
 
 }  // namespace platoon

@@ -16,12 +16,15 @@ platoon_library(codec
   SOURCES
     convert.cc
     convert_pod.cc
+    convert_groups.cc
     convert_storage.cc
+    convert_workloads.cc
     fill.cc
     kinds.cc
     gpu_annotations.cc
     objects.cc
+    pod_defaults.cc
     requests.cc
     timestamp.cc
   PUBLIC platoon::api platoon::document platoon::model
-  PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+  PRIVATE absl::strings absl::time fmt::fmt nlohmann_json::nlohmann_json)

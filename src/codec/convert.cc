@@ -5,7 +5,6 @@
 #include "codec/gpu_annotations.h"
 #include "model/marks.h"
 #include "model/text.h"
-#include "proto/workloads.pb.h"
 
 namespace platoon {
 namespace {
@@ -128,17 +127,6 @@ Decoded<Node> to_model(const api::Node& node) {
   for (std::string& warning : gpus.warnings)
     warning = printable(warning.insert(0, "node " + result.name + ": "));
   return {std::move(result), std::move(gpus.warnings)};
-}
-
-PodGroup to_model(const api::PodGroup& pod_group) {
-  const api::ObjectMeta& metadata = pod_group.metadata();
-  PodGroup result{metadata.uid(), metadata.ns(), metadata.name(),
-                  to_model(metadata.creation_timestamp()),
-                  std::max(pod_group.spec().min_member(), 1)};
-  if (const int seconds = pod_group.spec().schedule_timeout_seconds(); seconds > 0) {
-    result.permit_timeout = std::chrono::seconds(seconds);
-  }
-  return result;
 }
 
 }  // namespace platoon

@@ -11,16 +11,11 @@
 
 namespace platoon {
 
-namespace api {
-class PodGroup;
-}
-
 template <class T>
 using Repeated = google::protobuf::RepeatedPtrField<T>;
 
 Decoded<Pod> to_model(const api::Pod& pod);
 Decoded<Node> to_model(const api::Node& node);
-PodGroup to_model(const api::PodGroup& pod_group);
 
 Time to_model(const api::Time& time);
 Labels to_model(const Repeated<api::TextEntry>& entries);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <absl/time/time.h>
 #include "codec/convert.h"
 #include "codec/convert_storage.h"
 #include "codec/requests.h"
@@ -75,6 +76,65 @@ void read_relations(const api::PodSpec& spec, Pod& pod) {
     pod.spread.push_back(to_model(constraint, pod.labels));
 }
 
+// "Evicted" is left out: a pod also gets it long after it was admitted.
+bool is_rejection(const std::string& reason) {
+  return reason.starts_with("OutOf") || reason == "UnexpectedAdmissionError" ||
+         reason == "TopologyAffinityError" || reason == "NodeAffinity" || reason == "NodePorts" ||
+         reason == "SMTAlignmentError";
+}
+
+void read_status(const api::Pod& message, Pod& pod) {
+  const api::PodStatus& status = message.status();
+  if (pod.terminating) pod.leaves_by = to_model(message.metadata().deletion_timestamp());
+  if (pod.node_name.empty()) pod.nominated_node = status.nominated_node_name();
+  if (pod.phase == PodPhase::kFailed && is_rejection(status.reason()))
+    pod.rejection = status.reason();
+  pod.started = to_model(status.start_time());
+  for (const api::Condition& condition : status.conditions()) {
+    if (condition.type() == "PodScheduled" && condition.status() == "True" &&
+        condition.has_last_transition_time())
+      pod.started = to_model(condition.last_transition_time());
+  }
+}
+
+void read_marks(const api::PodSpec& spec, Pod& pod) {
+  if (!spec.scheduling_group().pod_group_name().empty())
+    pod.annotations =
+        pod.annotations.with(marks::kNativeGroup, spec.scheduling_group().pod_group_name());
+  if (const api::WorkloadRef& ref = spec.workload_ref(); !ref.name().empty()) {
+    const std::string& replica = ref.pod_group_replica_key();
+    pod.annotations =
+        pod.annotations.with(marks::kNativeWorkload, ref.name() + '/' + ref.pod_group() +
+                                                         (replica.empty() ? "" : '/' + replica));
+  }
+  pod.never_preempts = spec.preemption_policy() == "Never";
+  pod.accepts_eviction = pod.annotations.find(marks::kAcceptsEviction) == "true";
+  for (const auto& name :
+       {pod.annotations.find("scheduling.volcano.sh/queue-name"),
+        pod.labels.find("volcano.sh/queue-name"), pod.labels.find("kai.scheduler/queue"),
+        pod.labels.find(marks::kQueue)}) {
+    if (name) pod.queue = *name;
+  }
+}
+
+// Returns what is wrong with the annotation, if anything.
+std::string read_runtime(const api::PodSpec& spec, Pod& pod) {
+  constexpr int64_t kMostSeconds = 1'000'000'000;
+  if (spec.active_deadline_seconds() > 0)
+    pod.runtime = std::chrono::seconds(std::min(spec.active_deadline_seconds(), kMostSeconds));
+  const auto text = pod.annotations.find(marks::kExpectedRuntime);
+  if (!text) return "";
+  absl::Duration expected;
+  if (!absl::ParseDuration(std::string(*text), &expected) || expected <= absl::ZeroDuration() ||
+      expected > absl::Seconds(kMostSeconds)) {
+    return std::string(marks::kExpectedRuntime) + " is " + quote_text(*text) +
+           ", not a duration such as 90m";
+  }
+  pod.runtime = std::min<Duration>(absl::ToChronoMicroseconds(expected),
+                                   pod.runtime.value_or(Duration::max()));
+  return "";
+}
+
 void read_images(const api::PodSpec& spec, Pod& pod) {
   for (const auto* containers : {&spec.init_containers(), &spec.containers()}) {
     for (const api::Container& container : *containers) {
@@ -132,10 +192,14 @@ Decoded<Pod> to_model(const api::Pod& pod) {
   read_required_link(result);
   read_relations(spec, result);
   read_images(spec, result);
+  read_status(pod, result);
+  read_marks(spec, result);
   read_volumes(spec, result);
   if (!spec.resource_claims().empty())
     result.unsupported = "The pod has resource claims, which platoon does not support";
   std::vector<std::string> warnings;
+  if (const std::string problem = read_runtime(spec, result); !problem.empty())
+    warnings.push_back(printable("pod " + result.key()) + ": " + problem);
   if (const std::string problem = add_up_requests(pod, result.demand); !problem.empty()) {
     result.unsupported = "The pod's requests cannot be read: " + problem;
     warnings.push_back(printable("pod " + result.key()) + ": " + problem);

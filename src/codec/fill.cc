@@ -2,6 +2,7 @@
 
 #include <google/protobuf/descriptor.h>
 
+#include <cmath>
 #include "codec/timestamp.h"
 #include "model/quantity.h"
 #include "proto/meta.pb.h"
@@ -89,6 +90,11 @@ class Filler {
     if (field->cpp_type() == FieldDescriptor::CPPTYPE_BOOL) {
       const std::optional<bool> flag = value.as_bool();
       return flag ? access.SetBool(&message, field, *flag) : expected("true or false", value);
+    }
+    if (field->cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE) {
+      const std::optional<double> real = value.as_double();
+      return real && std::isfinite(*real) ? access.SetDouble(&message, field, *real)
+                                          : expected("a number", value);
     }
     const std::optional<int64_t> number = value.as_integer();
     if (!number) return expected("a whole number", value);

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "codec/convert_groups.h"
 #include "codec/convert_storage.h"
+#include "codec/convert_workloads.h"
 
 namespace platoon {
 namespace {
@@ -12,6 +14,11 @@ namespace {
 using google::protobuf::Message;
 
 Namespace to_namespace(const api::Object& object) { return {to_model(object.metadata().labels())}; }
+
+template <Dialect Of>
+PodGroup to_group(const api::PodGroup& group) {
+  return to_pod_group(group, Of);
+}
 
 template <class Model, class Api>
 ObjectKind with(Model (*convert)(const Api&), ObjectKind kind) {
@@ -21,6 +28,13 @@ ObjectKind with(Model (*convert)(const Api&), ObjectKind kind) {
     return std::make_shared<const Model>(convert(static_cast<const Api&>(message)));
   };
   return kind;
+}
+
+template <Dialect Of>
+ObjectKind group_kind(std::string_view kind, std::string_view group,
+                      std::vector<std::string_view> versions,
+                      std::string_view plural = "podgroups") {
+  return with(to_group<Of>, {kind, group, std::move(versions), plural, true, true, key_prefix(Of)});
 }
 
 }  // namespace
@@ -36,6 +50,48 @@ const std::vector<ObjectKind>& object_kinds() {
       with(to_csi_driver, {"CSIDriver", kStorage, {"v1"}, "csidrivers"}),
       with(to_capacity, {"CSIStorageCapacity", kStorage, {"v1"}, "csistoragecapacities", true}),
       with(to_attachment, {"VolumeAttachment", kStorage, {"v1"}, "volumeattachments"}),
+      with(to_budget, {"PodDisruptionBudget", "policy", {"v1"}, "poddisruptionbudgets", true}),
+      with(to_priority_class, {"PriorityClass", "scheduling.k8s.io", {"v1"}, "priorityclasses"}),
+
+      with(from_job, {"Job", "batch", {"v1"}, "jobs", true, false, "Job:"}),
+      with(from_deployment,
+           {"Deployment", "apps", {"v1"}, "deployments", true, false, "Deployment:"}),
+      with(from_stateful_set,
+           {"StatefulSet", "apps", {"v1"}, "statefulsets", true, false, "StatefulSet:"}),
+      with(from_job_set,
+           {"JobSet", "jobset.x-k8s.io", {"v1", "v1alpha2"}, "jobsets", true, true, "JobSet:"}),
+      with(from_leader_worker_set, {"LeaderWorkerSet",
+                                    "leaderworkerset.x-k8s.io",
+                                    {"v1"},
+                                    "leaderworkersets",
+                                    true,
+                                    true,
+                                    "LeaderWorkerSet:"}),
+      with(from_mpi_job,
+           {"MPIJob", "kubeflow.org", {"v2beta1", "v1"}, "mpijobs", true, true, "MPIJob:"}),
+
+      group_kind<Dialect::kCoscheduling>("PodGroup", "scheduling.x-k8s.io", {"v1alpha1"}),
+      group_kind<Dialect::kCoscheduling>("PodGroup", "scheduling.sigs.k8s.io", {"v1alpha1"}),
+      group_kind<Dialect::kVolcano>("PodGroup", "scheduling.volcano.sh", {"v1beta1"}),
+      group_kind<Dialect::kKai>("PodGroup", "scheduling.run.ai", {"v2alpha2"}),
+      group_kind<Dialect::kNative>("PodGroup", "scheduling.k8s.io",
+                                   {"v1beta1", "v1alpha3", "v1alpha2"}),
+      group_kind<Dialect::kNativeWorkload>("Workload", "scheduling.k8s.io", {"v1alpha1"},
+                                           "workloads"),
+      with(to_aliases, {"Topology", "kai.scheduler", {"v1alpha1"}, "topologies", false, true}),
+      with(to_hyper_node,
+           {"HyperNode", "topology.volcano.sh", {"v1alpha1"}, "hypernodes", false, true}),
+
+      with(from_volcano_queue,
+           {"Queue", "scheduling.volcano.sh", {"v1beta1"}, "queues", false, true, "volcano:"}),
+      with(from_kai_queue, {"Queue", "scheduling.run.ai", {"v2"}, "queues", false, true, "kai:"}),
+      with(from_elastic_quota, {"ElasticQuota",
+                                "scheduling.x-k8s.io",
+                                {"v1alpha1"},
+                                "elasticquotas",
+                                true,
+                                true,
+                                "elastic:"}),
   };
   return kinds;
 }
@@ -56,7 +112,7 @@ std::string ObjectKind::path(std::string_view version) const {
 }
 
 ObjectChange ObjectKind::deletion(const std::string& ns, const std::string& name) const {
-  return {model_kind, is_namespaced ? ns + '/' + name : name};
+  return {model_kind, std::string(key_prefix) + (is_namespaced ? ns + '/' + name : name)};
 }
 
 ObjectChange ObjectKind::read(const Message& message) const {

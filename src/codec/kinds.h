@@ -29,6 +29,7 @@ struct ObjectKind {
   bool is_namespaced = false;
   // A server may lack it. It comes as JSON, since only its fields' names are stable.
   bool is_optional = false;
+  std::string_view key_prefix;  // Where several kinds have one model.
 
   std::string_view model_kind;
   const google::protobuf::Message* prototype = nullptr;

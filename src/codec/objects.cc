@@ -2,7 +2,6 @@
 
 #include "codec/convert.h"
 #include "codec/fill.h"
-#include "proto/workloads.pb.h"
 
 namespace platoon {
 
@@ -24,6 +23,7 @@ Result<DecodedPod> decode_pod(Encoded object) {
   message.Clear();
   return parse_object(object, message).map([&](const std::string& problem) {
     DecodedPod decoded{to_model(message)};
+    decoded.is_running = message.status().phase() == "Running";
     if (!problem.empty()) {
       decoded.value.unsupported = "The pod cannot be read: " + problem;
       decoded.warnings.push_back(printable("pod " + decoded.value.key()) + ": " + problem);
@@ -45,15 +45,6 @@ Result<Decoded<Node>> decode_node(Encoded object) {
         // The field may be a taint, so the node is not safe to use.
         if (!problem.empty()) return fail(problem);
         return to_model(message);
-      });
-}
-
-Result<Decoded<PodGroup>> decode_pod_group(Encoded object) {
-  api::PodGroup message;
-  return parse_object(object, message)
-      .and_then([&](const std::string& problem) -> Result<Decoded<PodGroup>> {
-        if (!problem.empty()) return fail(problem);
-        return Decoded<PodGroup>{to_model(message)};
       });
 }
 

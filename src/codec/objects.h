@@ -33,13 +33,13 @@ struct DecodedPod : Decoded<Pod> {
   // Of its PodScheduled condition, if that is false.
   std::string wait_reason;
   std::string wait_message;
+  bool is_running = false;
 };
 
 // A pod with a field that cannot be read still uses its node, so it comes back with all that could
 // be read, and with `Pod::unsupported` naming the field. For other kinds such a field is an error.
 [[nodiscard]] Result<DecodedPod> decode_pod(Encoded object);
 [[nodiscard]] Result<Decoded<Node>> decode_node(Encoded object);
-[[nodiscard]] Result<Decoded<PodGroup>> decode_pod_group(Encoded object);
 
 // Returns the first field that could not be read, if any.
 Result<std::string> parse_object(Encoded object, google::protobuf::Message& message);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/policy_reader.h"
 #include "config/profile_reader.h"
 
 namespace platoon {
@@ -65,7 +66,7 @@ std::vector<Extender> read_extenders(const Field& list) {
 }
 
 SchedulerOptions read_scheduler(const Field& root, const Registry& registry) {
-  SchedulerOptions options;
+  SchedulerOptions options{.has_queues = false};
   const std::vector<Field> entries = root["profiles"].items();
   for (const Field& entry : entries.empty() ? std::vector{root.absent()} : entries) {
     const Field field = entry["schedulerName"];
@@ -75,8 +76,15 @@ SchedulerOptions read_scheduler(const Field& root, const Registry& registry) {
     }
     options.profiles.push_back(read_profile(entry, registry));
     options.profiles.back().scheduler_name = name;
+    for (const auto& plugin : options.profiles.back().plugins) {
+      auto* queues = dynamic_cast<QueueSettings*>(plugin.get());
+      if (queues == nullptr) continue;
+      options.has_queues = true;
+      read_queues(*std::exchange(queues->args, {}), options.policy);
+    }
   }
   options.extenders = read_extenders(root["extenders"]);
+  read_evictions(root["evictions"], options.policy);
   if (const Field names = root["gpuResources"]) options.gpu_resources = names.texts();
   options.initial_backoff = root["podInitialBackoffSeconds"].seconds(options.initial_backoff);
   options.max_backoff = root["podMaxBackoffSeconds"].seconds(options.max_backoff);
@@ -98,6 +106,7 @@ Result<Config> read_config(const DocValue& document, const std::string& name,
   }
   Config config{read_scheduler(root, registry), read_leader_election(root["leaderElection"]),
                 read_client(root["clientConnection"])};
+  config.writes_volcano_status = root["writeVolcanoStatus"].flag(false);
   root["percentageOfNodesToScore"].has_no_effect("platoon always finds the best of all nodes");
   root["parallelism"].has_no_effect("one thread decides");
   root["delayCacheUntilActive"].has_no_effect("a standby keeps its cache warm");
@@ -163,12 +172,26 @@ clientConnection:
   burst: 4000
 podInitialBackoffSeconds: 1
 podMaxBackoffSeconds: 10
+evictions:
+  enabled: true
+  perMinute: 600
+writeVolcanoStatus: false
 profiles:
   - schedulerName: platoon
     pluginConfig:
       - name: Gang
         args:
           permitWaitingTimeSeconds: 300
+          repairTimeoutSeconds: 300
+          reserveAfterSeconds: 600  # 0: no reservations.
+          reservationLapseSeconds: 21600
+      - name: DefaultPreemption
+        args:
+          minRuntimeSeconds: 0
+          victims: Own  # Or All, for the pods of other schedulers too.
+      - name: Queues
+        args:
+          queues: []
       - name: BinPack
         args:
           scoringStrategy:

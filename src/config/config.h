@@ -32,6 +32,7 @@ struct Config {
   LeaderElection leader_election;
   ClientConnection client;
   std::vector<std::string> warnings;
+  bool writes_volcano_status = false;
 };
 
 // Every error names the file, the line and the cause. An empty path gives the defaults.

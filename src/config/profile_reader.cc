@@ -86,11 +86,12 @@ class Stages {
         filter_(read_point(plugins["filter"], registry)),
         score_(read_point(plugins["score"], registry)),
         reserve_(read_point(plugins["reserve"], registry)),
-        permit_(read_point(plugins["permit"], registry)) {
-    // platoon's plugins do the work of these points within the other four.
+        permit_(read_point(plugins["permit"], registry)),
+        post_filter_(read_point(plugins["postFilter"], registry)) {
+    // platoon's plugins do the work of these points within the others.
     for (const char* name :
-         {"preEnqueue", "queueSort", "preFilter", "postFilter", "preScore", "preBind", "bind",
-          "postBind", "placementGenerate", "placementScore", "podGroupPostFilter"}) {
+         {"preEnqueue", "queueSort", "preFilter", "preScore", "preBind", "bind", "postBind",
+          "placementGenerate", "placementScore", "podGroupPostFilter"}) {
       elsewhere_.merge(read_point(plugins[name], registry).enabled);
     }
   }
@@ -103,15 +104,17 @@ class Stages {
     auto* preference = at<PreferencePlugin>(score_, kind, plugin, false);
     const auto* permit = at<PermitPlugin>(permit_, kind, plugin, true);
     const bool is_on = is_on_everywhere(kind, true) || elsewhere_.contains(&kind) ||
-                       permit_.enabled.contains(&kind) || reserve_.enabled.contains(&kind) ||
-                       filter != nullptr || score != nullptr || constraint != nullptr ||
-                       preference != nullptr;
+                       permit_.enabled.contains(&kind) || post_filter_.enabled.contains(&kind) ||
+                       reserve_.enabled.contains(&kind) || filter != nullptr || score != nullptr ||
+                       constraint != nullptr || preference != nullptr;
     warn_if_unsafe(kind);
     if (!is_on) return;
     profile.plugins.push_back(std::move(owned));
     if (filter != nullptr) profile.filters.push_back(filter);
     if (score != nullptr) profile.scores.push_back({score, weight_of(kind)});
     if (permit != nullptr) profile.permits.push_back(permit);
+    if (auto* preemption = at<PreemptionPlugin>(post_filter_, kind, plugin, false))
+      profile.preemption = preemption;
     if (constraint != nullptr) profile.constraints.push_back(constraint);
     if (preference != nullptr) profile.preferences.push_back({preference, weight_of(kind)});
     // Its other stages would go wrong without its tally.
@@ -159,6 +162,7 @@ class Stages {
   Point score_;
   Point reserve_;
   Point permit_;
+  Point post_filter_;
   std::map<const PluginKind*, Point::Entry> elsewhere_;
 };
 

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <map>
 
+#include "config/policy_reader.h"
 #include "config/upstream_plugins.h"
 #include "plugins/binpack/binpack.h"
 #include "plugins/binpack/spare_gpus.h"
 #include "plugins/gang/gang.h"
+#include "plugins/preemption/default_preemption.h"
 #include "plugins/topology/topology.h"
 
 namespace platoon {
@@ -17,9 +19,12 @@ constexpr size_t kMostLevels = 16;
 std::unique_ptr<Plugin> make_gang(const PluginSetup& setup) {
   const Duration timeout = setup.args["permitWaitingTimeSeconds"].seconds({});
   if (timeout > Duration::zero()) setup.profile.permit_timeout = timeout;
-  for (const char* key : {"repairTimeoutSeconds", "reserveAfterSeconds"}) {
-    setup.args[key].seconds({});
-    setup.args[key].has_no_effect("platoon neither evicts nor reserves");
+  Profile& profile = setup.profile;
+  profile.reserve_after = setup.args["reserveAfterSeconds"].seconds(profile.reserve_after);
+  for (const auto& [key, value] : {std::pair("repairTimeoutSeconds", &profile.repair_timeout),
+                                   {"reservationLapseSeconds", &profile.reservation_lapse}}) {
+    *value = setup.args[key].seconds(*value);
+    if (*value == Duration::zero()) setup.args[key].refuse("must be above 0");
   }
   for (const char* key :
        {"podGroupBackoffSeconds", "podGroupRejectPercentage", "deniedPGExpirationTimeSeconds"}) {
@@ -27,6 +32,23 @@ std::unique_ptr<Plugin> make_gang(const PluginSetup& setup) {
         "a gang that does not fit holds nothing, and is tried again when room appears");
   }
   return std::make_unique<Gang>();
+}
+
+std::unique_ptr<Plugin> make_preemption(const PluginSetup& setup) {
+  for (const char* key : {"minCandidateNodesPercentage", "minCandidateNodesAbsolute"})
+    setup.args[key].has_no_effect("platoon considers all nodes");
+  return std::make_unique<DefaultPreemption>(
+      DefaultPreemption::Args{setup.args["minRuntimeSeconds"].seconds({}),
+                              setup.args["victims"].one_of({"Own", "All"}) == 1});
+}
+
+// The queues themselves are the engine's. This carries them there if the plugin is enabled.
+std::unique_ptr<Plugin> make_queues(const PluginSetup& setup) {
+  auto plugin = std::make_unique<QueueSettings>();
+  plugin->args = setup.args;
+  Policy checked;
+  read_queues(setup.args, checked);
+  return plugin;
 }
 
 std::vector<BinPack::Point> read_curve(const Field& shape) {
@@ -86,6 +108,8 @@ Registry::Registry() : kinds_(upstream_plugins()) {
   add({"BinPack", make_binpack, 1, true, "NodeResourcesFit"});
   add({"SpareGpus", make_plain<SpareGpus>, SpareGpus::kDefaultWeight, true});
   add({"Topology", make_topology, Topology::kDefaultWeight, true, "", true});
+  add({"DefaultPreemption", make_preemption, 1, true});
+  add({"Queues", make_queues, 1, true, "CapacityScheduling", true});
 }
 
 const PluginKind* Registry::find(std::string_view name) const {
@@ -101,7 +125,6 @@ std::string_view why_plugin_is_idle(std::string_view name) {
     if (name == known) return "platoon always does this itself";
   }
   for (const std::string_view known : {"DynamicResources",
-                                       "DefaultPreemption",
                                        "NodeDeclaredFeatures",
                                        "GangScheduling",
                                        "EBSLimits",
@@ -109,7 +132,6 @@ std::string_view why_plugin_is_idle(std::string_view name) {
                                        "AzureDiskLimits",
                                        "CinderLimits",
                                        "SelectorSpread",
-                                       "CapacityScheduling",
                                        "NodeResourceTopologyMatch",
                                        "NodeResourcesAllocatable",
                                        "TargetLoadPacking",
@@ -121,8 +143,7 @@ std::string_view why_plugin_is_idle(std::string_view name) {
                                        "PreemptionToleration",
                                        "QOSSort",
                                        "PodState",
-                                       "SySched",
-                                       "Queues"}) {
+                                       "SySched"}) {
     if (name == known) return "platoon does not have this plugin";
   }
   return "";

@@ -1,18 +1,8 @@
 find_package(OpenSSL REQUIRED)
 
 platoon_library(kubeclient
-  SOURCES channel.cc
-          client.cc
-          credentials.cc
-          encoding.cc
-          kubeconfig.cc
-          lease.cc
-          logging.cc
-          reflector.cc
-          stop_signal.cc
-          subprocess.cc
-          tls.cc
-          url.cc
+  SOURCES channel.cc client.cc credentials.cc discovery.cc encoding.cc kubeconfig.cc lease.cc
+          logging.cc reflector.cc stop_signal.cc subprocess.cc tls.cc url.cc
   PUBLIC platoon::model Threads::Threads
   PRIVATE absl::strings absl::time fmt::fmt nlohmann_json::nlohmann_json OpenSSL::SSL
           PkgConfig::HTTPLIB platoon::document platoon::wire spdlog::spdlog)

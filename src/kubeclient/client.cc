@@ -123,7 +123,8 @@ Response Client::stream(const Request& request, const Receiver& receiver,
   for (int retries = 0;; ++retries) {
     Response response = state_->send_once(request, receiver, stop);
     if (response.status == 401 && retries == 0) continue;
-    if (response.status != 429 || !response.retry_after || retries == kMostRetries ||
+    if (response.status != 429 || !request.retries_throttled || !response.retry_after ||
+        retries == kMostRetries ||
         !sleep_for(std::min(*response.retry_after, kLongestRetryPause), stop)) {
       return response;
     }

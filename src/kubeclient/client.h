@@ -32,6 +32,8 @@ struct Request {
   bool background = false;
   // If set, it is asked after every wait, just before the request leaves.
   std::function<bool()> may_send;
+  // Off for an eviction, whose 429 means that a disruption budget forbids it.
+  bool retries_throttled = true;
 };
 
 struct Response {

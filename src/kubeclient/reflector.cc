@@ -65,6 +65,15 @@ void Reflector::run(const std::stop_token& stop) {
 // Without a resourceVersion the list is consistent. A stale one would book nodes twice.
 Reflector::Next Reflector::list(int round, const std::stop_token& stop) {
   ++lists_;
+  if (options_.locate) {
+    const std::optional<std::string> path = options_.locate(stop);
+    if (!path) return Next::kRetryList;
+    if (path->empty()) {
+      finish_list(round);
+      return Next::kAwaitResource;
+    }
+    options_.path = *path;
+  }
   std::string next_page;
   do {
     const Response response =
@@ -105,7 +114,7 @@ void Reflector::finish_list(int round) {
         {entry->first.substr(0, slash), entry->first.substr(slash + 1), entry->second.uid});
     entry = known_.erase(entry);
   }
-  observer_.synced(round);
+  if (std::exchange(synced_round_, round) != round || !options_.optional) observer_.synced(round);
 }
 
 Reflector::Next Reflector::watch(const std::stop_token& stop) {

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -31,6 +32,9 @@ class Reflector {
     int page_size = 500;
     // A watch is renewed after at least this long, and given up if it outlasts that in silence.
     std::chrono::seconds watch_time = std::chrono::seconds(40);
+    // If set, it gives the path before each list: empty while the server lacks the resource, and
+    // nothing if that cannot be told.
+    std::function<std::optional<std::string>(const std::stop_token&)> locate;
   };
 
   // Called on the thread of run(). `bytes` is one JSON object, or a message without its envelope.
@@ -69,6 +73,7 @@ class Reflector {
   std::unordered_map<std::string, Known> known_;  // By "namespace/name".
   std::string version_;
   int lists_ = 0;
+  int synced_round_ = -1;
   std::string last_problem_;
 
   std::mutex mutex_;

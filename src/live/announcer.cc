@@ -12,14 +12,49 @@ ObjectRef ref_of(const PodRef& pod) { return {"v1", "Pod", pod.ns, pod.name, pod
 
 }  // namespace
 
-void Announcer::observe(const PodGroup& group) {
-  Group& known = groups_[group.ns + '/' + group.name];
-  if (known.ref.uid == group.uid) return;
-  known = {{"scheduling.x-k8s.io/v1alpha1", "PodGroup", group.ns, group.name, group.uid}};
+std::string_view reason_of(Notice::Kind kind) {
+  constexpr std::array<std::string_view, 8> kReasons = {"GangRepaired",
+                                                        "GangRolledBack",
+                                                        "GangShort",
+                                                        "MemberNodeNotReady",
+                                                        "EvictionsCountAsFailures",
+                                                        "RejectedByKubelet",
+                                                        "RejectedByKubelet",
+                                                        "NodeSetAside"};
+  return kReasons[static_cast<size_t>(kind)];
 }
 
-void Announcer::forget_group(const std::string& ns, const std::string& name) {
-  groups_.erase(ns + '/' + name);
+void Announcer::observe(const ObjectChange& change) {
+  if (!change.is<PodGroup>()) return;
+  const auto group = change.as<PodGroup>();
+  if (!group) return void(groups_.erase(change.key));
+  Group& known = groups_[change.key];
+  if (known.ref.uid == group->uid) return;
+  known = {{group->api_version,
+            group->dialect == Dialect::kNativeWorkload ? "Workload" : "PodGroup", group->ns,
+            group->name, group->uid}};
+}
+
+void Announcer::evicted(const EvictionWrite& write, Time now) {
+  const PodRef& pod = write.victim.pod;
+  const bool is_rollback = write.cause == Eviction::Cause::kRollback;
+  add({ref_of(pod), pod.profile, false, is_rollback ? "RolledBack" : "Preempted",
+       is_rollback ? "Evicting" : "Preempting", write.message + " on node " + write.victim.node,
+       now});
+}
+
+void Announcer::tell(const Notice& notice, Time now) {
+  const bool is_about_node = notice.pod.uid.empty();
+  EventWrite event{
+      is_about_node ? ObjectRef{"v1", "Node", "", notice.node, notice.node} : ref_of(notice.pod),
+      is_about_node ? "platoon" : notice.pod.profile,
+      notice.kind != Notice::Kind::kRepaired,
+      std::string(reason_of(notice.kind)),
+      "Scheduling",
+      notice.message,
+      now};
+  add(event);
+  add_to_group(notice.pod, std::move(event));
 }
 
 void Announcer::scheduled(const Bind& bind, Time now) {
@@ -46,7 +81,7 @@ void Announcer::add(EventWrite event) {
 
 void Announcer::add_to_group(const PodRef& member, EventWrite event) {
   if (member.pod_group.empty()) return;
-  const auto found = groups_.find(member.ns + '/' + member.pod_group);
+  const auto found = groups_.find(member.pod_group);
   if (found == groups_.end()) return;
   Group& group = found->second;
   if (std::exchange(group.last_gist, gist(event.reason, event.note)) == group.last_gist) return;

@@ -7,18 +7,19 @@
 #include <string>
 
 #include "live/write.h"
-#include "model/pod_group.h"
+#include "model/object.h"
 
 namespace platoon {
 
 // Turns what happens to pods into Kubernetes events, on the pods and on their PodGroups.
 class Announcer {
  public:
-  void observe(const PodGroup& group);
-  void forget_group(const std::string& ns, const std::string& name);
+  void observe(const ObjectChange& change);
 
   void scheduled(const Bind& bind, Time now);
   void waits(const PodRef& pod, const WaitStatus& status, Time now);
+  void evicted(const EvictionWrite& write, Time now);
+  void tell(const Notice& notice, Time now);
 
   std::optional<EventWrite> next();
 
@@ -35,5 +36,8 @@ class Announcer {
   absl::flat_hash_map<std::string, Group> groups_;
   std::deque<EventWrite> events_;
 };
+
+// The reason of its event: "GangRolledBack".
+std::string_view reason_of(Notice::Kind kind);
 
 }  // namespace platoon

@@ -21,7 +21,8 @@ std::string gist(std::string_view reason, std::string_view message) {
 
 bool Conditions::Entry::is_due() const {
   return wanted && version != tried_version &&
-         (reason != to_string(wanted->status.reason) || message != wanted->status.message);
+         (reason != to_string(wanted->status.reason) || message != wanted->status.message ||
+          nominated_node != wanted->nominated_node);
 }
 
 void Conditions::queue(const std::string& uid, Entry& entry) {
@@ -36,6 +37,7 @@ void Conditions::observe(const Pod& pod, const Observation& observation) {
   entry.reason = observation.wait_reason;
   entry.message = observation.wait_message;
   entry.version = observation.version;
+  entry.nominated_node = pod.nominated_node;
   queue(pod.uid, entry);
 }
 
@@ -71,7 +73,8 @@ std::optional<ConditionWrite> Conditions::next(Time now) {
     entry.tried_version = entry.version;
     entry.last_was_news =
         gist(entry.reason, entry.message) != gist(to_string(status.reason), status.message);
-    return ConditionWrite{entry.wanted->pod, status, entry.version, entry.reason.empty()};
+    return ConditionWrite{entry.wanted->pod, status, entry.version, entry.reason.empty(),
+                          entry.wanted->nominated_node};
   }
   return std::nullopt;
 }

@@ -32,6 +32,7 @@ class Conditions {
     std::string reason;
     std::string message;
     std::string version;
+    std::string nominated_node;
     std::optional<Wait> wanted;
     std::string tried_version;  // No second write on it can succeed.
     bool is_queued = false;

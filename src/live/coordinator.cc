@@ -12,46 +12,91 @@ SchedulerOptions adopting(SchedulerOptions options, bool adopts) {
   return options;
 }
 
+std::set<std::string> names_of(const SchedulerOptions& options) {
+  std::set<std::string> names;
+  for (const Profile& profile : options.profiles) names.insert(profile.scheduler_name);
+  return names;
+}
+
 }  // namespace
 
-Coordinator::Coordinator(SchedulerOptions options, bool is_dry_run)
-    : is_dry_run_(is_dry_run), scheduler_(adopting(std::move(options), is_dry_run)) {}
+Coordinator::Coordinator(SchedulerOptions scheduler, Options options, Metrics& metrics)
+    : options_(options),
+      policy_(scheduler.policy),
+      metrics_(metrics),
+      statuses_(names_of(scheduler), options.writes_volcano_status),
+      scheduler_(adopting(std::move(scheduler), options.is_dry_run)) {}
 
 void Coordinator::observe(Observation observation) {
   const Event& event = observation.event;
-  if (const auto* pod = std::get_if<Pod>(&event)) conditions_.observe(*pod, observation);
-  if (const auto* gone = std::get_if<PodDeleted>(&event)) conditions_.forget(gone->uid);
-  if (const auto* group = std::get_if<PodGroup>(&event)) announcer_.observe(*group);
-  if (const auto* gone = std::get_if<PodGroupDeleted>(&event)) {
-    announcer_.forget_group(gone->ns, gone->name);
+  const auto* pod = std::get_if<Pod>(&event);
+  if (!options_.is_dry_run) {
+    if (pod != nullptr) conditions_.observe(*pod, observation);
+    if (const auto* gone = std::get_if<PodDeleted>(&event)) conditions_.forget(gone->uid);
+    if (const auto* change = std::get_if<ObjectChange>(&event)) announcer_.observe(*change);
+    statuses_.observe(observation);
+  } else if (const auto chosen = pod == nullptr ? std::nullopt : shadow_.observe(*pod)) {
+    metrics_.count_shadow(chosen == pod->node_name);
+    spdlog::info("{} went to {}; platoon chose {}", printable(pod->key()),
+                 printable(pod->node_name), printable(*chosen));
   }
   scheduler_.apply(std::move(observation.event));
+}
+
+void Coordinator::set_policy(const Policy& policy) {
+  scheduler_.apply(policy_ = policy);
+  if (policy.evicts) return;
+  for (EvictionFailed& spared : evictor_.cancel()) scheduler_.apply(std::move(spared));
+}
+
+void Coordinator::pretend(const Plan& plan) {
+  for (const Bind& bind : plan.binds) shadow_.would_bind(bind);
+  for (const Eviction& eviction : plan.evictions) {
+    for (const Victim& victim : eviction.victims) {
+      spdlog::info("would evict {} from {}: {}", printable(victim.pod.key()),
+                   printable(victim.node), printable(eviction.message));
+    }
+  }
+}
+
+void Coordinator::add_urgent(Plan& plan, Step& step, Time now) {
+  for (Bind& bind : plan.binds) {
+    conditions_.suspend(bind.pod.uid);
+    step.urgent.emplace_back(std::move(bind));
+  }
+  for (Preparation& write : plan.preparations) {
+    if (once_each_.is_due(std::visit([](const auto& one) { return one.key(); }, write), now))
+      step.urgent.emplace_back(std::move(write));
+  }
+  for (Eviction& eviction : plan.evictions) evictor_.add(std::move(eviction));
+  for (EvictionWrite& write : evictor_.next(policy_.evictions_per_minute, now))
+    step.urgent.emplace_back(std::move(write));
+  step.wake_at = earliest(step.wake_at, earliest(once_each_.sweep(now), evictor_.wake_at()));
+  urgent_out_ += static_cast<int>(step.urgent.size());
 }
 
 Coordinator::Step Coordinator::step(Time now) {
   Plan plan = scheduler_.cycle(now);
   Step step{.wake_at = plan.wake_at};
-  log_binds(plan.binds);
-  if (is_dry_run_) return step;
-
-  for (Bind& bind : plan.binds) {
-    conditions_.suspend(bind.pod.uid);
-    step.urgent.emplace_back(std::move(bind));
+  log(plan);
+  metrics_.count_plan(plan);
+  if (options_.is_dry_run) {
+    pretend(plan);
+    return step;
   }
-  for (VolumeWrite& write : plan.volume_writes) {
-    if (once_each_.is_due(write.claim_uid + ' ' + write.volume + ' ' + write.version, now))
-      step.urgent.emplace_back(std::move(write));
+  add_urgent(plan, step, now);
+  for (const Notice& notice : plan.notices) announcer_.tell(notice, now);
+  for (Wait& wait : plan.waits) {
+    statuses_.note(wait);
+    conditions_.want(std::move(wait));
   }
-  step.wake_at = earliest(step.wake_at, once_each_.sweep(now));
-  urgent_out_ += static_cast<int>(step.urgent.size());
-  for (Wait& wait : plan.waits) conditions_.want(std::move(wait));
 
   // One goes on beside the binds, so that a cluster that is always binding still gets its messages.
   const int most = urgent_out_ > 0 ? 1 : kMostBackgroundWrites;
   for (; background_out_ < most; ++background_out_) {
     std::optional<Write> write = next_background(now);
     if (!write) {
-      step.wake_at = earliest(step.wake_at, conditions_.retry_at());
+      step.wake_at = earliest(step.wake_at, earliest(conditions_.retry_at(), statuses_.retry_at()));
       break;
     }
     step.background.push_back(*std::move(write));
@@ -60,13 +105,22 @@ Coordinator::Step Coordinator::step(Time now) {
 }
 
 std::optional<Write> Coordinator::next_background(Time now) {
+  if (auto write = statuses_.next(now)) return *std::move(write);
   if (auto write = conditions_.next(now)) return *std::move(write);
   if (auto write = announcer_.next()) return *std::move(write);
   return std::nullopt;
 }
 
-void Coordinator::log_binds(const std::vector<Bind>& binds) const {
-  const std::string_view verb = is_dry_run_ ? "would bind" : "binding";
+void Coordinator::log(const Plan& plan) const {
+  for (const Notice& notice : plan.notices) {
+    const std::string subject = notice.pod.group.empty()
+                                    ? (notice.pod.uid.empty() ? notice.node : notice.pod.key())
+                                    : notice.pod.group;
+    spdlog::log(notice.kind == Notice::Kind::kRepaired ? spdlog::level::info : spdlog::level::warn,
+                "{}: {}", printable(subject), printable(notice.message));
+  }
+  const std::vector<Bind>& binds = plan.binds;
+  const std::string_view verb = options_.is_dry_run ? "would bind" : "binding";
   for (size_t first = 0, end = 0; first < binds.size(); first = end) {
     const Bind& bind = binds[first];
     const std::string& group = bind.pod.group;
@@ -78,7 +132,8 @@ void Coordinator::log_binds(const std::vector<Bind>& binds) const {
       spdlog::info("{} {} pod(s) of {}: {}", verb, end - first, printable(group),
                    printable(bind.locality));
     }
-    const auto level = is_dry_run_ || group.empty() ? spdlog::level::info : spdlog::level::debug;
+    const auto level =
+        options_.is_dry_run || group.empty() ? spdlog::level::info : spdlog::level::debug;
     for (size_t i = first; i < end && spdlog::should_log(level); ++i) {
       spdlog::log(level, "{} {} to {}", verb, printable(binds[i].pod.key()),
                   printable(binds[i].node));
@@ -87,11 +142,16 @@ void Coordinator::log_binds(const std::vector<Bind>& binds) const {
 }
 
 void Coordinator::finish(const Outcome& outcome, Time now) {
+  const bool is_patch = std::holds_alternative<Preparation>(outcome.write) ||
+                        std::holds_alternative<ConditionWrite>(outcome.write) ||
+                        std::holds_alternative<GroupStatusWrite>(outcome.write);
+  metrics_.count_request(is_patch ? "PATCH" : "POST", outcome.status);
   std::visit([&](const auto& write) { finish(write, outcome, now); }, outcome.write);
 }
 
 void Coordinator::finish(const Bind& bind, const Outcome& outcome, Time now) {
   --urgent_out_;
+  metrics_.count_bind(bind, outcome.ok());
   if (outcome.ok()) return announcer_.scheduled(bind, now);
 
   // A conflict may mean that an earlier try took effect. The watch will tell, as for a pod that is
@@ -104,9 +164,30 @@ void Coordinator::finish(const Bind& bind, const Outcome& outcome, Time now) {
   scheduler_.apply(BindFailed{bind.pod.uid, is_refused, status == 409 ? "" : outcome.error});
 }
 
-void Coordinator::finish(const VolumeWrite& /*write*/, const Outcome& outcome, Time /*now*/) {
+void Coordinator::finish(const Preparation& /*write*/, const Outcome& outcome, Time /*now*/) {
   --urgent_out_;
-  complain("a volume or its claim", outcome);
+  complain("a volume or a claim", outcome);
+}
+
+void Coordinator::finish(const EvictionWrite& write, const Outcome& outcome, Time now) {
+  --urgent_out_;
+  const std::string name = printable(write.victim.pod.key());
+  if (outcome.ok() && !write.is_dry_run) {
+    spdlog::warn("evicted {} from {}: {}", name, printable(write.victim.node),
+                 printable(write.message));
+    metrics_.count_eviction(write.cause);
+    announcer_.evicted(write, now);
+  } else if (!outcome.ok() && outcome.status != 404) {
+    spdlog::warn("cannot evict {}: {}", name, outcome.error);
+  }
+  for (EvictionFailed& spared : evictor_.finish(write, outcome, now))
+    scheduler_.apply(std::move(spared));
+}
+
+void Coordinator::finish(const GroupStatusWrite& write, const Outcome& outcome, Time now) {
+  --background_out_;
+  complain("a PodGroup's status", outcome);
+  statuses_.finish(write, outcome, now);
 }
 
 void Coordinator::finish(const ConditionWrite& write, const Outcome& outcome, Time now) {

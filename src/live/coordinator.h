@@ -5,8 +5,12 @@
 
 #include "live/announcer.h"
 #include "live/conditions.h"
+#include "live/evictor.h"
+#include "live/group_statuses.h"
+#include "live/metrics.h"
 #include "live/observation.h"
 #include "live/once_each.h"
+#include "live/shadow.h"
 #include "live/write.h"
 #include "scheduler/scheduler.h"
 
@@ -19,10 +23,15 @@ class Coordinator {
   // So few that binds never wait behind them.
   static constexpr int kMostBackgroundWrites = 4;
 
-  // In a dry run it follows the pods of every scheduler, and returns no writes.
-  Coordinator(SchedulerOptions options, bool is_dry_run);
+  struct Options {
+    bool is_dry_run = false;  // It follows the pods of every scheduler, and returns no writes.
+    bool writes_volcano_status = false;
+  };
+
+  Coordinator(SchedulerOptions scheduler, Options options, Metrics& metrics);
 
   void observe(Observation observation);
+  void set_policy(const Policy& policy);
   void finish(const Outcome& outcome, Time now);
 
   struct Step {
@@ -35,20 +44,33 @@ class Coordinator {
   // In place of step() while standing by.
   void idle() { scheduler_.idle(); }
 
+  const Policy& policy() const { return policy_; }
+  Stats stats() const { return scheduler_.stats(); }
+  const Shadow& shadow() const { return shadow_; }
+
  private:
   void finish(const Bind& bind, const Outcome& outcome, Time now);
-  void finish(const VolumeWrite& write, const Outcome& outcome, Time now);
+  void finish(const Preparation& write, const Outcome& outcome, Time now);
+  void finish(const EvictionWrite& write, const Outcome& outcome, Time now);
   void finish(const ConditionWrite& write, const Outcome& outcome, Time now);
+  void finish(const GroupStatusWrite& write, const Outcome& outcome, Time now);
   void finish(const EventWrite& write, const Outcome& outcome, Time now);
   void complain(std::string_view what, const Outcome& outcome);
-  void log_binds(const std::vector<Bind>& binds) const;
+  void log(const Plan& plan) const;
+  void pretend(const Plan& plan);
+  void add_urgent(Plan& plan, Step& step, Time now);
   std::optional<Write> next_background(Time now);
 
-  bool is_dry_run_;
+  Options options_;
+  Policy policy_;
+  Metrics& metrics_;
+  GroupStatuses statuses_;
   Scheduler scheduler_;
   Conditions conditions_;
   Announcer announcer_;
+  Evictor evictor_;
   OnceEach once_each_;
+  Shadow shadow_;
   int urgent_out_ = 0;
   int background_out_ = 0;
   int last_complaint_ = -1;

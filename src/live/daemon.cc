@@ -7,6 +7,7 @@
 
 #include "kubeclient/lease.h"
 #include "kubeclient/stop_signal.h"
+#include "live/config_watch.h"
 #include "live/coordinator.h"
 #include "live/mailbox.h"
 #include "live/metrics.h"
@@ -24,7 +25,7 @@ using Steady = std::chrono::steady_clock;
 constexpr int kBindThreads = 32;
 // A stop lets the binds that are decided go out, so that no gang is left half bound.
 constexpr std::chrono::seconds kDrainLimit(10);
-constexpr Duration kLongestSleep = std::chrono::seconds(5);
+constexpr Duration kLongestSleep = std::chrono::seconds(1);
 constexpr std::chrono::minutes kStuckAfter(5);
 
 struct Synced {
@@ -36,20 +37,26 @@ using Message = std::variant<Observation, Outcome, Synced, Elected>;
 
 class Daemon {
  public:
-  Daemon(Config config, bool is_dry_run, kube::Client& client, kube::Client& lease_client)
+  Daemon(Config config, const DaemonOptions& options, const Registry& registry,
+         kube::Client& client, kube::Client& lease_client)
       : election_(config.leader_election),
-        elects_(election_.enabled && !is_dry_run),
+        elects_(election_.enabled && !options.dry_run),
         client_(client),
+        discovery_(client),
+        config_watch_(options.config_path, registry),
+        may_evict_(options.evicts),
         lease_(lease_client, {election_.ns, election_.name, election_.lease_duration,
                               election_.renew_deadline, election_.retry_period}),
-        coordinator_(std::move(config.scheduler), is_dry_run),
+        coordinator_(std::move(config.scheduler), {options.dry_run, config.writes_volcano_status},
+                     metrics_),
         urgent_(client, writer_options(kBindThreads, false)),
         background_(client, writer_options(Coordinator::kMostBackgroundWrites, true)),
         is_leading_(!elects_) {}
 
   StatusServer::Routes routes() {
     return {[this] { return Steady::now() < last_turn_.load() + kStuckAfter; },
-            [this] { return is_ready_.load(); }, [this] { return metrics_.text(); }};
+            [this] { return is_ready_.load(); }, [this] { return metrics_.text(); },
+            [this] { return coordinator_.shadow().json(); }};
   }
 
   // False if the Lease was lost.
@@ -61,8 +68,10 @@ class Daemon {
     if (elects_) elector = std::jthread([&](const std::stop_token& end) { lead(end, stop); });
 
     for (Duration sleep = kLongestSleep; !stop.stop_requested(); last_turn_ = Steady::now()) {
-      for (Message& message : inbox_.take_all(sleep)) {
-        std::visit([this](auto& content) { handle(std::move(content)); }, message);
+      std::deque<Message> messages = inbox_.take_all(sleep);
+      is_busy_ = !messages.empty();
+      for (; !messages.empty(); messages.pop_front()) {
+        std::visit([this](auto& content) { handle(std::move(content)); }, messages.front());
       }
       if (!stop.stop_requested()) sleep = turn();
     }
@@ -89,7 +98,7 @@ class Daemon {
   }
 
   void start_watchers() {
-    for (Source& source : sources()) {
+    for (Source& source : sources(discovery_)) {
       watchers_.emplace_back(
           client_, std::move(source), [this](Observation seen) { inbox_.post(std::move(seen)); },
           [this, index = progress_.size()](int round) {
@@ -120,8 +129,23 @@ class Daemon {
     for (Watcher& watcher : watchers_) (progress++)->wanted = watcher.relist();
   }
 
+  void reload_config() {
+    std::optional<Result<Policy>> policy = config_watch_.poll();
+    if (!policy) return;
+    if (!*policy) {
+      metrics_.count_reload(false);
+      return spdlog::error("keeping the last good configuration: {}", policy->error().message);
+    }
+    (*policy)->evicts = (*policy)->evicts && may_evict_;
+    if (**policy == coordinator_.policy()) return;
+    coordinator_.set_policy(**policy);
+    metrics_.count_reload(true);
+    spdlog::info("reloaded the queues and the eviction settings; other changes need a restart");
+  }
+
   // Returns how long to sleep if nothing happens.
   Duration turn() {
+    reload_config();
     const auto is_current = [](const Progress& progress) {
       return progress.round >= progress.wanted;
     };
@@ -131,9 +155,19 @@ class Daemon {
       coordinator_.idle();
       return kLongestSleep;
     }
+    const Steady::time_point start = Steady::now();
     Coordinator::Step step = coordinator_.step(now());
+    if (is_busy_)
+      metrics_.count_cycle(std::chrono::duration<double>(Steady::now() - start).count());
     for (Write& write : step.urgent) urgent_.send(std::move(write));
     for (Write& write : step.background) background_.send(std::move(write));
+    if (start >= stats_at_) {
+      metrics_.set_stats(coordinator_.stats());
+      // The more there is to count, the rarer.
+      stats_at_ = Steady::now() + std::clamp<Steady::duration>(1000 * (Steady::now() - start),
+                                                               std::chrono::milliseconds(500),
+                                                               std::chrono::seconds(10));
+    }
     return step.wake_at ? std::min(*step.wake_at - now(), kLongestSleep) : kLongestSleep;
   }
 
@@ -145,6 +179,9 @@ class Daemon {
   LeaderElection election_;
   bool elects_;
   kube::Client& client_;
+  kube::Discovery discovery_;
+  ConfigWatch config_watch_;
+  bool may_evict_;
   kube::Lease lease_;
   Metrics metrics_;
   Coordinator coordinator_;
@@ -154,6 +191,8 @@ class Daemon {
   std::list<Watcher> watchers_;
   std::vector<Progress> progress_;  // By watcher.
   bool is_leading_;
+  bool is_busy_ = false;
+  Steady::time_point stats_at_;
   Time now_;
   std::atomic<bool> is_ready_ = false;
   std::atomic<bool> has_lost_ = false;
@@ -166,7 +205,8 @@ tl::unexpected<DaemonError> bad_input(const Error& error) {
 
 }  // namespace
 
-tl::expected<void, DaemonError> run_daemon(const DaemonOptions& options, Config config) {
+tl::expected<void, DaemonError> run_daemon(const DaemonOptions& options, Config config,
+                                           const Registry& registry) {
   kube::StopSignal signal;
   const Result<kube::Connection> connection = kube::load_connection(config.client.kubeconfig);
   if (!connection) return bad_input(connection.error());
@@ -183,7 +223,8 @@ tl::expected<void, DaemonError> run_daemon(const DaemonOptions& options, Config 
     spdlog::info("scheduling for {} at {}{}", printable(profile.scheduler_name),
                  connection->server.text(), options.dry_run ? " as a dry run" : "");
   }
-  Daemon daemon(std::move(config), options.dry_run, **client, **lease_client);
+  config.scheduler.policy.evicts = config.scheduler.policy.evicts && options.evicts;
+  Daemon daemon(std::move(config), options, registry, **client, **lease_client);
   StatusServer server(daemon.routes());
   if (const Result<void> listening = server.listen(*address); !listening) {
     return tl::unexpected(DaemonError{false, listening.error().message});

@@ -14,6 +14,8 @@ struct DaemonOptions {
   // loopback outside.
   std::string listen;
   bool dry_run = false;  // Write nothing; log what would be bound.
+  bool evicts = true;
+  std::string config_path;  // Read again when it changes.
 };
 
 struct DaemonError {
@@ -24,6 +26,6 @@ struct DaemonError {
 // Schedules until SIGTERM or SIGINT. Call it before the process has other threads, since it blocks
 // those signals.
 [[nodiscard]] tl::expected<void, DaemonError> run_daemon(const DaemonOptions& options,
-                                                         Config config);
+                                                         Config config, const Registry& registry);
 
 }  // namespace platoon

@@ -14,6 +14,7 @@ struct Observation {
   // Of a pod's PodScheduled condition, if that is false.
   std::string wait_reason;
   std::string wait_message;
+  bool is_running = false;
 };
 
 }  // namespace platoon

@@ -34,6 +34,21 @@ std::string event_name(const EventWrite& event) {
   return fmt::format("{}.{:x}", name, event.time.time_since_epoch().count() * 1000 + count++);
 }
 
+Json condition_of(const GroupStatusWrite& write) {
+  const PodGroup& group = *write.group;
+  const bool is_placed = write.status.reason == "Scheduled";
+  Json condition = {{"type", is_placed ? "Scheduled" : "Unschedulable"},
+                    {"status", "True"},
+                    {"reason", write.status.reason},
+                    {"message", write.status.message},
+                    {"lastTransitionTime", kube::micro_time(write.time)}};
+  if (group.dialect != Dialect::kNative) return condition;
+  condition["type"] =
+      group.api_version.ends_with("v1alpha2") ? "PodGroupScheduled" : "PodGroupInitiallyScheduled";
+  condition["status"] = is_placed ? "True" : "False";
+  return condition;
+}
+
 struct Encoder {
   const std::string& instance;
 
@@ -43,6 +58,41 @@ struct Encoder {
                        {"metadata", {{"name", bind.pod.name}, {"uid", bind.pod.uid}}},
                        {"target", {{"kind", "Node"}, {"name", bind.node}}}};
     return {"POST", path_of(bind.pod) + "/binding", text_of(body)};
+  }
+
+  kube::Request operator()(const Preparation& write) const { return std::visit(*this, write); }
+
+  kube::Request operator()(const EvictionWrite& write) const {
+    const PodRef& pod = write.victim.pod;
+    Json body = {{"apiVersion", "policy/v1"},
+                 {"kind", "Eviction"},
+                 {"metadata", {{"name", pod.name}, {"namespace", pod.ns}}},
+                 {"deleteOptions", {{"preconditions", {{"uid", pod.uid}}}}}};
+    if (write.is_dry_run) body["deleteOptions"]["dryRun"] = Json::array({"All"});
+    return {.method = "POST",
+            .path = path_of(pod) + "/eviction",
+            .body = text_of(body),
+            .retries_throttled = false};
+  }
+
+  kube::Request operator()(const GroupStatusWrite& write) const {
+    const PodGroup& group = *write.group;
+    const GroupStatus& wanted = write.status;
+    Json status = Json::object();
+    if (group.dialect == Dialect::kCoscheduling || group.dialect == Dialect::kVolcano) {
+      status = {{"phase", wanted.phase},
+                {"running", wanted.running},
+                {"succeeded", wanted.succeeded},
+                {"failed", wanted.failed}};
+    }
+    if (!wanted.reason.empty()) status["conditions"] = Json::array({condition_of(write)});
+    const Json body = {{"metadata", {{"resourceVersion", group.version}}}, {"status", status}};
+    // Volcano's has no status subresource.
+    return {"PATCH",
+            fmt::format("/apis/{}/namespaces/{}/podgroups/{}{}", group.api_version,
+                        kube::url_escape(group.ns), kube::url_escape(group.name),
+                        group.dialect == Dialect::kVolcano ? "" : "/status"),
+            text_of(body), kube::kMergePatch};
   }
 
   kube::Request operator()(const VolumeWrite& write) const {
@@ -73,7 +123,10 @@ struct Encoder {
       condition["lastTransitionTime"] = kube::micro_time(std::chrono::system_clock::now());
     }
     const Json body = {{"metadata", {{"uid", write.pod.uid}, {"resourceVersion", write.version}}},
-                       {"status", {{"conditions", Json::array({condition})}}}};
+                       {"status",
+                        {{"conditions", Json::array({condition})},
+                         {"nominatedNodeName",
+                          write.nominated_node.empty() ? Json() : Json(write.nominated_node)}}}};
     return {"PATCH", path_of(write.pod) + "/status", text_of(body), kube::kStrategicMergePatch};
   }
 
@@ -95,7 +148,9 @@ struct Encoder {
                          {"namespace", object.ns},
                          {"name", object.name},
                          {"uid", object.uid}}}};
-    return {"POST", "/apis/events.k8s.io/v1/namespaces/" + kube::url_escape(object.ns) + "/events",
+    return {"POST",
+            "/apis/events.k8s.io/v1/namespaces/" +
+                (object.ns.empty() ? "default" : kube::url_escape(object.ns)) + "/events",
             text_of(body)};
   }
 };

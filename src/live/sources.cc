@@ -8,7 +8,8 @@ Result<Decoded<Observation>> read_pod(Encoded object) {
   return decode_pod(object).map([](DecodedPod pod) {
     return Decoded<Observation>{{.event = std::move(pod.value),
                                  .wait_reason = std::move(pod.wait_reason),
-                                 .wait_message = std::move(pod.wait_message)},
+                                 .wait_message = std::move(pod.wait_message),
+                                 .is_running = pod.is_running},
                                 std::move(pod.warnings)};
   });
 }
@@ -22,7 +23,7 @@ Result<Decoded<Observation>> observed(Result<Decoded<T>> decoded) {
 }  // namespace
 
 // Pods are not filtered by phase: one that finishes would look deleted, and gangs count those.
-std::vector<Source> sources() {
+std::vector<Source> sources(kube::Discovery& discovery) {
   std::vector<Source> all = {
       {{"/api/v1/pods"},
        read_pod,
@@ -31,13 +32,6 @@ std::vector<Source> sources() {
       {{"/api/v1/nodes"},
        [](Encoded object) { return observed(decode_node(object)); },
        [](const kube::Identity& id) { return NodeDeleted{id.name}; }},
-      {{.path = "/apis/scheduling.x-k8s.io/v1alpha1/podgroups",
-        .protobuf = false,
-        .optional = true},
-       [](Encoded object) { return observed(decode_pod_group(object)); },
-       [](const kube::Identity& id) {
-         return PodGroupDeleted{id.ns, id.name};
-       }},
   };
   for (const ObjectKind& kind : object_kinds()) {
     all.push_back({{.path = kind.path(kind.versions.front()),
@@ -48,7 +42,19 @@ std::vector<Source> sources() {
                        return Decoded<Observation>{{std::move(change)}};
                      });
                    },
-                   [&kind](const kube::Identity& id) { return kind.deletion(id.ns, id.name); }});
+                   [&kind](const kube::Identity& id) { return kind.deletion(id.ns, id.name); },
+                   true,
+                   &kind});
+    if (!kind.is_optional) continue;
+    all.back().options.locate =
+        [&kind, &discovery](const std::stop_token& stop) -> std::optional<std::string> {
+      for (const std::string_view version : kind.versions) {
+        const std::optional<bool> is_served = discovery.serves(kind.api_version(version), stop);
+        if (!is_served) return std::nullopt;
+        if (*is_served) return kind.path(version);
+      }
+      return "";
+    };
   }
   return all;
 }

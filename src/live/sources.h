@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "codec/kinds.h"
 #include "codec/objects.h"
+#include "kubeclient/discovery.h"
 #include "kubeclient/reflector.h"
 #include "live/observation.h"
 
@@ -17,8 +19,10 @@ struct Source {
   std::function<Event(const kube::Identity&)> deletion;
   // Whether an object that cannot be read counts as gone. Otherwise its last good copy stands.
   bool drops_unreadable = true;
+  const ObjectKind* kind = nullptr;  // Null for pods and nodes.
 };
 
-std::vector<Source> sources();
+// `discovery` must outlive them.
+std::vector<Source> sources(kube::Discovery& discovery);
 
 }  // namespace platoon

@@ -45,6 +45,10 @@ StatusServer::StatusServer(Routes routes) : server_(std::make_unique<httplib::Se
     server_->Get(path, probe(routes.is_alive, "the scheduling loop is stuck"));
   }
   server_->Get("/readyz", probe(routes.is_ready, "the first lists are not complete"));
+  server_->Get("/shadow", [shadow = std::move(routes.shadow)](const httplib::Request& /*request*/,
+                                                              httplib::Response& response) {
+    response.set_content(shadow(), "application/json");
+  });
   server_->Get("/metrics", [metrics = std::move(routes.metrics)](
                                const httplib::Request& /*request*/, httplib::Response& response) {
     response.set_content(metrics(), "text/plain; version=0.0.4; charset=utf-8");

@@ -17,7 +17,7 @@ namespace platoon {
 // HOST:PORT, [IPv6]:PORT, or :PORT for every interface. Port 0 takes a free one.
 Result<kube::Url> parse_address(const std::string& address);
 
-// Serves /healthz, /livez, /readyz and /metrics over HTTP.
+// Serves /healthz, /livez, /readyz, /metrics and /shadow over HTTP.
 class StatusServer {
  public:
   // Called on the server's threads.
@@ -25,6 +25,7 @@ class StatusServer {
     std::function<bool()> is_alive;
     std::function<bool()> is_ready;
     std::function<std::string()> metrics;
+    std::function<std::string()> shadow;
   };
 
   explicit StatusServer(Routes routes);

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <variant>
 
+#include "model/pod_group.h"
 #include "model/time.h"
 #include "scheduler/plan.h"
 
@@ -17,6 +19,21 @@ struct ConditionWrite {
   // The write fails if the pod has changed since, so it can never land on a bound pod.
   std::string version;
   bool is_first = false;  // The pod has no such condition yet.
+  std::string nominated_node;
+};
+
+struct EvictionWrite {
+  uint64_t plan = 0;
+  Victim victim;
+  Eviction::Cause cause = Eviction::Cause::kPreemption;
+  std::string message;
+  bool is_dry_run = false;
+};
+
+struct GroupStatusWrite {
+  std::shared_ptr<const PodGroup> group;
+  GroupStatus status;
+  Time time;
 };
 
 struct ObjectRef {
@@ -37,7 +54,8 @@ struct EventWrite {
   Time time;
 };
 
-using Write = std::variant<Bind, VolumeWrite, ConditionWrite, EventWrite>;
+using Write =
+    std::variant<Bind, Preparation, EvictionWrite, ConditionWrite, GroupStatusWrite, EventWrite>;
 
 struct Outcome {
   Write write;

@@ -9,6 +9,8 @@ namespace platoon::marks {
 // Pod labels.
 inline constexpr std::string_view kGroup = "platoon.sched/group";
 
+inline constexpr std::string_view kQueue = "platoon.sched/queue";
+
 // Pod annotations.
 inline constexpr std::string_view kMinMembers = "platoon.sched/min-members";
 inline constexpr std::string_view kRequiredLink = "platoon.sched/required-link";
@@ -18,6 +20,17 @@ inline constexpr std::string_view kSliceSize = "platoon.sched/slice-size";
 inline constexpr std::string_view kSliceRequiredTopology = "platoon.sched/slice-required-topology";
 inline constexpr std::string_view kSlicePreferredTopology =
     "platoon.sched/slice-preferred-topology";
+
+inline constexpr std::string_view kExpectedRuntime = "platoon.sched/expected-runtime";
+inline constexpr std::string_view kAcceptsEviction = "platoon.sched/accepts-eviction";
+// These two also on a PodGroup.
+inline constexpr std::string_view kDoNotPreempt = "platoon.sched/do-not-preempt";
+inline constexpr std::string_view kRollback = "platoon.sched/rollback";
+
+// Not for users: the codec puts a pod's native workloadRef or schedulingGroup here, as
+// "workload/group/replica" or as the PodGroup's name.
+inline constexpr std::string_view kNativeGroup = "spec.schedulingGroup";
+inline constexpr std::string_view kNativeWorkload = "spec.workloadRef";
 
 // Node annotations.
 inline constexpr std::string_view kGpuTopology = "platoon.sched/gpu-topology";

@@ -19,6 +19,7 @@ struct Node {
   Resources allocatable;
   std::vector<Taint> taints;
   bool unschedulable = false;
+  bool is_set_aside = false;  // By the engine, since its kubelet keeps rejecting pods.
   GpuReport gpus;
   std::vector<Image> images;  // Sorted.
 

@@ -40,6 +40,15 @@ struct Pod {
   PodPhase phase = PodPhase::kActive;
   bool terminating = false;
   int32_t priority = 0;
+  bool never_preempts = false;
+  bool accepts_eviction = false;    // In return it may use reserved nodes.
+  bool is_stand_in = false;         // It only keeps room, for a pod that is not there.
+  Time started;                     // When it was bound.
+  std::optional<Time> leaves_by;    // When the grace period of a terminating pod ends.
+  std::optional<Duration> runtime;  // The longest that it says it runs.
+  std::string queue;                // The one that it names.
+  std::string nominated_node;       // Where room is being made for it.
+  std::string rejection;  // The reason, if it failed because its kubelet would not admit it.
   std::vector<std::string> gates;
 
   Demand demand;
@@ -59,7 +68,21 @@ struct Pod {
   bool is_over_quota = false;
 
   std::string key() const { return ns + '/' + name; }
+  // A DaemonSet's pod, or the mirror of a static one.
+  bool belongs_to_node() const {
+    return (controller && (controller->kind == "DaemonSet" || controller->kind == "Node")) ||
+           annotations.contains("kubernetes.io/config.mirror");
+  }
   bool operator==(const Pod&) const = default;
 };
+
+// The Deployment behind the pod's ReplicaSet, or empty.
+inline std::string deployment_of(const Pod& pod) {
+  const auto hash = pod.labels.find("pod-template-hash");
+  if (!hash || !pod.controller || pod.controller->kind != "ReplicaSet") return "";
+  const std::string& name = pod.controller->name;
+  return name.ends_with('-' + std::string(*hash)) ? name.substr(0, name.size() - hash->size() - 1)
+                                                  : "";
+}
 
 }  // namespace platoon

@@ -1,22 +1,138 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "model/pod_affinity.h"
 #include "model/time.h"
 
 namespace platoon {
 
-// A PodGroup of scheduler-plugins (scheduling.x-k8s.io/v1alpha1).
+// Whose API a group object belongs to.
+enum class Dialect { kCoscheduling, kVolcano, kKai, kNative, kNativeWorkload };
+
+// What its objects' keys start with, before "namespace/name".
+constexpr std::string_view key_prefix(Dialect dialect) {
+  switch (dialect) {
+    case Dialect::kVolcano:
+      return "volcano:";
+    case Dialect::kKai:
+      return "kai:";
+    case Dialect::kNative:
+      return "native:";
+    case Dialect::kNativeWorkload:
+      return "workload:";
+    case Dialect::kCoscheduling:
+      break;
+  }
+  return "";
+}
+
+// Node label keys, of which some pods must or should share one value. Either may be empty.
+struct TopologyRequest {
+  std::string required;
+  std::string preferred;
+  std::string topology;  // The KAI Topology whose aliases they may be.
+};
+
+// Of KAI: the pods that carry its name, and the subgroups below it.
+struct SubGroup {
+  std::string name;
+  std::string parent;
+  int min_members = 0;
+  std::optional<int> min_children;  // All, if not set.
+  TopologyRequest topology;
+};
+
+// Of Volcano: the selected pods with equal values of some labels are one subgroup.
+struct SubGroupPolicy {
+  std::string name;
+  std::optional<LabelSelector> selector;
+  std::vector<std::string> label_keys;
+  int size = 1;
+  int min_subgroups = 0;
+  TopologyRequest topology;
+};
+
+// As far as platoon writes it. Each dialect has only some of the fields.
+struct GroupStatus {
+  std::string phase;
+  int running = 0;
+  int succeeded = 0;
+  int failed = 0;
+  std::string reason;  // Of its condition.
+  std::string message;
+
+  bool operator==(const GroupStatus&) const = default;
+};
+
 struct PodGroup {
+  static constexpr std::string_view kKind = "PodGroup";
+
   std::string uid;
   std::string ns;
   std::string name;
   Time created;
   int min_members = 1;
-  std::optional<Duration> permit_timeout;  // From a scheduleTimeoutSeconds above 0.
+  std::optional<Duration> permit_timeout;
 
-  bool operator==(const PodGroup&) const = default;
+  Dialect dialect = Dialect::kCoscheduling;
+  std::string api_version;
+  std::string version;
+  Labels annotations;
+  // By Volcano's role, or by the name of a group within a native Workload.
+  std::map<std::string, int, std::less<>> minimums;
+  std::optional<int> min_subgroups;
+  std::vector<SubGroup> subgroups;
+  std::vector<SubGroupPolicy> policies;
+  TopologyRequest topology;
+  std::string queue;
+  std::string priority_class;
+  bool is_protected = false;  // From preemption.
+  GroupStatus status;
+
+  std::string key() const { return std::string(key_prefix(dialect)) + ns + '/' + name; }
+};
+
+struct PriorityClass {
+  static constexpr std::string_view kKind = "PriorityClass";
+
+  int32_t value = 0;
+};
+
+// Of KAI.
+struct TopologyAliases {
+  static constexpr std::string_view kKind = "Topology";
+
+  std::map<std::string, std::string> keys;  // By alias.
+};
+
+// Volcano's description of a part of the network.
+struct HyperNode {
+  static constexpr std::string_view kKind = "HyperNode";
+  static constexpr int kMostTiers = 8;
+
+  struct Member {
+    bool is_node = true;
+    std::string name;
+    std::string pattern;
+    std::optional<LabelSelector> labels;
+
+    bool operator==(const Member&) const = default;
+  };
+
+  // The node label that stands for the widest HyperNode up to a tier, given by number or name.
+  static std::string label_for(const std::string& tier) {
+    return "topology.volcano.sh/tier-" + tier;
+  }
+
+  int tier = 1;
+  std::string tier_name;
+  std::vector<Member> members;
+
+  bool operator==(const HyperNode&) const = default;
 };
 
 }  // namespace platoon

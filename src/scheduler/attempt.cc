@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <absl/container/flat_hash_set.h>
 #include "scheduler/search.h"
 
 namespace platoon {
@@ -42,12 +43,25 @@ bool Attempt::place(std::span<const Member> some) {
   return (has_preferred_slices(group_.admission) && place_with(true)) || place_with(false);
 }
 
+std::vector<Member> Attempt::among(std::span<const Pod* const> pods) const {
+  const absl::flat_hash_set<const Pod*> wanted(pods.begin(), pods.end());
+  std::vector<Member> found;
+  std::ranges::copy_if(members_, std::back_inserter(found),
+                       [&](const Member& member) { return wanted.contains(member.pod); });
+  return found;
+}
+
 bool Attempt::place_minimum(int count) {
   if (static_cast<int>(members_.size()) == count) return place(members_);
   // Part of a valid layout need not be valid if the members' rules depend on each other.
-  if (are_entangled(members_) || !place(members_)) return place_any(count);
+  const std::vector<Member> essential = among(group_.admission.essential);
+  if (are_entangled(members_) || !place(members_))
+    return essential.empty() ? place_any(count) : place(essential);
   std::vector<TrialSeat> seats = trial_.undo_to(0);
   std::ranges::sort(seats, {}, [](const TrialSeat& seat) { return seat.member.order; });
+  std::ranges::stable_partition(seats, [&](const TrialSeat& seat) {
+    return std::ranges::binary_search(essential, seat.member.order, {}, &Member::order);
+  });
   for (const TrialSeat& seat : std::span(seats).first(count)) trial_.seat(seat.member, seat.node);
   planned_extras_.assign(seats.begin() + count, seats.end());
   return true;
@@ -107,7 +121,17 @@ bool Attempt::place_as_planned(const absl::flat_hash_map<const Pod*, NodeId>& no
 void Attempt::place_most() {
   if (place(members_)) return;
   std::vector<Member> seated;
-  for (const Role& role : roles_of(members_)) {
+  std::vector<Member> loose = members_;
+  for (const std::vector<const Pod*>& pods : group_.admission.together) {
+    std::erase_if(loose,
+                  [&](const Member& member) { return std::ranges::count(pods, member.pod) > 0; });
+    std::vector<Member> tried = among(pods);
+    tried.insert(tried.end(), seated.begin(), seated.end());
+    if (place(tried)) seated = std::move(tried);
+    trial_.undo_to(0);
+  }
+  if (!seated.empty()) place(seated);
+  for (const Role& role : roles_of(loose)) {
     const size_t count = place_prefix(role.members, seated);
     seated.insert(seated.end(), role.members.begin(),
                   role.members.begin() + static_cast<ptrdiff_t>(count));

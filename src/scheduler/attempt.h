@@ -34,6 +34,7 @@ class Attempt {
   size_t place_prefix(std::span<const Member> some, std::span<const Member> besides = {});
 
  private:
+  std::vector<Member> among(std::span<const Pod* const> pods) const;
   bool place_any(int count);
   bool place_choices(std::span<const Role> roles, int count, std::vector<Member>& chosen);
 

@@ -34,6 +34,14 @@ bool Cluster::is_gpu(ResourceId id) const {
   return std::ranges::find(gpu_ids_, id) != gpu_ids_.end();
 }
 
+int64_t Cluster::gpus_in(std::span<const Amount> requests) const {
+  constexpr int64_t kMost = 1 << 16;
+  int64_t gpus = 0;
+  for (const Amount& amount : requests)
+    gpus += is_gpu(amount.id) ? std::min(amount.value, kMost) : 0;
+  return gpus;
+}
+
 NodeId Cluster::id_for(const std::string& name) {
   const auto [entry, added] = ids_.try_emplace(name, id_limit());
   if (!added) return entry->second;
@@ -149,8 +157,8 @@ void Cluster::count_usage(const Slot& slot, int sign) {
   const NodeState& state = slot.state;
   if (!slot.exists || state.gpus() == 0) return;
   usage_.gpus += sign * state.gpus();
-  usage_.allocated += sign * state.gpus_in_use();
-  if (state.gpus_in_use() > 0) {
+  usage_.allocated += sign * state.gpus_allocated_;
+  if (state.gpus_allocated_ > 0) {
     usage_.on_used_nodes += sign * state.gpus();
   } else {
     usage_.free_nodes += sign;

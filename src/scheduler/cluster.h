@@ -30,6 +30,7 @@ class Cluster {
   // With one unit of "pods".
   std::vector<Amount> amounts_of(const Demand& demand);
   bool is_gpu(ResourceId id) const;
+  int64_t gpus_in(std::span<const Amount> requests) const;
 
   // A node has an id while it exists or a pod names it.
   NodeId id_for(const std::string& name);

@@ -1,4 +1,5 @@
 #include "scheduler/diagnosis.h"
+#include "scheduler/quota.h"
 
 #include <algorithm>
 #include <map>
@@ -138,6 +139,21 @@ void describe_rules(const Formation& formation, const Cluster& cluster,
   for (const SliceRule& rule : formation.slices) {
     if (rule.required) add(rule.key, fmt::format("Each {} ranks", rule.size));
   }
+  for (const Formation& part : formation.parts) describe_rules(part, cluster, sentences);
+}
+
+void describe_excess(const Group& group, const Cluster& cluster,
+                     std::vector<std::string>& sentences) {
+  const Quota need = next_need(group);
+  for (const Request& request : group.ready.back()->judge->needs()) {
+    if (!cluster.is_gpu(request.id)) continue;
+    __int128_t total = 0;
+    for (NodeId id = 0; id < cluster.id_limit(); ++id)
+      total += cluster.exists(id) ? cluster.state(id).allocatable(request.id) : 0;
+    if (amount_in(need, request.name) <= total) continue;
+    sentences.push_back(fmt::format("The gang needs {} {}, and the whole cluster has {}",
+                                    amount_in(need, request.name), request.name, total));
+  }
 }
 
 // Seats as many as fit, and returns their number with the ranking of the first that does not.
@@ -157,6 +173,7 @@ std::pair<int64_t, Ranking*> count_fitting(Attempt& attempt, int wanted, bool ha
     std::ranges::copy(std::span(role.members).first(count), std::back_inserter(seated));
     if (stuck == nullptr && count < role.members.size()) stuck = role.ranking;
   }
+  if (stuck == nullptr) stuck = roles.back().ranking;
   stuck->update();
   return {seated.size(), stuck};
 }
@@ -170,7 +187,6 @@ std::string explain_misfit(Attempt& attempt) {
   const DomainTree& tree = attempt.trial().tree();
   std::vector<std::string> rules;
   describe_rules(admission.whole, cluster, rules);
-  for (const Formation& pod_set : admission.pod_sets) describe_rules(pod_set, cluster, rules);
 
   const int wanted = std::max(admission.missing, 1);
   const auto [fit, stuck] = count_fitting(attempt, wanted, !rules.empty());
@@ -196,7 +212,11 @@ std::string explain_misfit(Attempt& attempt) {
   }
   if (group.hit_search_limit) sentences.back() += "; search limit reached";
   sentences.insert(sentences.end(), rules.begin(), rules.end());
-  if (tree.size() == 1) sentences.emplace_back("There are no nodes");
+  if (tree.size() == 1) {
+    sentences.emplace_back("There are no nodes");
+  } else if (admission.missing > 1) {
+    describe_excess(group, cluster, sentences);
+  }
   for (const Member& member : attempt.members()) {
     const std::string obstacle = member.ranking->rules().obstacle();
     if (obstacle.empty()) continue;

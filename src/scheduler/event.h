@@ -1,6 +1,6 @@
 #pragma once
 
-// All that the engine is told. A Node, Pod or PodGroup stands for "this is how it is now".
+// All that the engine is told. A Node, Pod or Policy stands for "this is how it is now".
 
 #include <string>
 #include <variant>
@@ -9,6 +9,7 @@
 #include "model/object.h"
 #include "model/pod.h"
 #include "model/pod_group.h"
+#include "model/queue_spec.h"
 
 namespace platoon {
 
@@ -18,11 +19,6 @@ struct NodeDeleted {
 
 struct PodDeleted {
   std::string uid;
-};
-
-struct PodGroupDeleted {
-  std::string ns;
-  std::string name;
 };
 
 // A Bind that did not return success. One that did needs no event: its pod keeps the node until
@@ -35,7 +31,13 @@ struct BindFailed {
   std::string message;
 };
 
-using Event = std::variant<Node, NodeDeleted, Pod, PodDeleted, PodGroup, PodGroupDeleted,
-                           ObjectChange, BindFailed>;
+// A victim that stays after all.
+struct EvictionFailed {
+  std::string uid;
+  bool is_at_fault = false;  // Its own eviction was refused, not that of another of its plan.
+};
+
+using Event = std::variant<Node, NodeDeleted, Pod, PodDeleted, ObjectChange, BindFailed,
+                           EvictionFailed, Policy>;
 
 }  // namespace platoon

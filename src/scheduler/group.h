@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <set>
@@ -9,9 +10,11 @@
 
 #include "scheduler/judge.h"
 #include "scheduler/plugin.h"
+#include "scheduler/stats.h"
 
 namespace platoon {
 
+struct Account;
 struct Group;
 struct Line;
 
@@ -25,6 +28,12 @@ enum class Stage {
   kSucceeded,
 };
 
+// What a waiting pod last heard.
+struct Told {
+  WaitStatus status;
+  std::string nominated_node;
+};
+
 // A pod and what the engine has made of it.
 struct TrackedPod : Pod {
   Stage stage = Stage::kWaiting;
@@ -32,8 +41,19 @@ struct TrackedPod : Pod {
   std::vector<Amount> requests;
   std::shared_ptr<const Judge> judge;  // Until it is bound.
   Group* group = nullptr;              // Null for a lone pod that is bound.
+  Account* account = nullptr;
+  bool is_own = false;  // It names a profile, or the engine has placed it.
   bool was_in_doubt = false;
-  std::optional<WaitStatus> told;
+  bool is_evicted = false;  // It only counts as terminating, so far.
+  bool was_preempted = false;
+  bool seems_endless = false;  // A reservation has lapsed waiting for it.
+  Time spared_until = Time::min();
+  std::shared_ptr<const Told> told;
+
+  int64_t request(ResourceId id) const {
+    const auto found = std::ranges::find(requests, id, &Amount::id);
+    return found == requests.end() ? 0 : found->value;
+  }
 
   bool is_blocked() const { return !gates.empty() || !unsupported.empty(); }
   bool is_placed() const {
@@ -42,6 +62,15 @@ struct TrackedPod : Pod {
   bool awaits_bind() const {
     return stage != Stage::kBinding && stage != Stage::kBound && stage != Stage::kSucceeded;
   }
+};
+
+// Every pod that the engine hands out is one of these.
+inline const TrackedPod& tracked(const Pod& pod) { return static_cast<const TrackedPod&>(pod); }
+
+// Where a lost member was.
+struct Vacancy {
+  TrackedPod pod;
+  std::string node;
 };
 
 // A group's place in line; the least goes first.
@@ -74,6 +103,10 @@ struct Group {
   Admission admission;
   std::vector<TrackedPod*> ready;  // By rank.
   std::vector<TrackedPod*> placed;
+  std::vector<std::unique_ptr<TrackedPod>> expected;  // Stand-ins, which are in `ready` too.
+  std::vector<std::string> lookups;
+  Account* account = nullptr;
+  Time complete_since;
   Turn turn;
 
   Line* line = nullptr;  // Where it waits for room.
@@ -89,8 +122,24 @@ struct Group {
   bool has_timed_out = false;
 
   Time told_at = Time::min();
+  std::optional<Time> alarm;
+  Time lapsed_at = Time::min();
+
+  // For the Healer.
+  std::vector<Vacancy> vacancies;
+  Time seats_until;
+  std::optional<Time> broken_since;
+  std::optional<Time> tend_at;
+  bool had_pending = false;
+  bool is_left_alone = false;
+  int rollbacks = 0;
+  Time first_created = Time::max();  // Keeps its place in line through a rollback.
 
   std::string name() const { return membership ? ns + '/' + membership->name : ""; }
+  std::string title() const { return membership ? name() : (*pods.begin())->key(); }
+  int32_t priority() const { return static_cast<int32_t>(-turn.negated_priority); }
+  bool may_preempt() const { return std::ranges::none_of(ready, &TrackedPod::never_preempts); }
+  bool can_spare(const TrackedPod& pod) const { return !admission.indispensable.contains(&pod); }
 };
 
 struct ByTurn {

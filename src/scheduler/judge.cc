@@ -44,7 +44,7 @@ Judge::Judge(Shape shape, const Profile& profile) : shape_(std::move(shape)), pr
 }
 
 int Judge::room_by_object(const NodeState& node) const {
-  return narrow_room(kMaxRoom, object_filters_, shape_, node);
+  return node.node().is_set_aside ? 0 : narrow_room(kMaxRoom, object_filters_, shape_, node);
 }
 
 int Judge::room_by_resources(const NodeState& node) const {
@@ -71,6 +71,8 @@ int64_t Judge::score(const NodeState& node) const {
 }
 
 std::string Judge::rejection(const NodeState& node, DependsOn kind) const {
+  if (kind == DependsOn::kNodeObject && node.node().is_set_aside)
+    return "node(s) were set aside for rejecting pods";
   for (const FilterPlugin* filter :
        kind == DependsOn::kNodeObject ? object_filters_ : pod_filters_) {
     if (filter->filter(shape_, node).pods <= 0) return filter->rejection(shape_, node);

@@ -52,6 +52,7 @@ void NodeState::charge(const Pod& pod, std::span<const Amount> requests, int sig
   for (const Amount& request : requests) {
     Account& account = open(request.id);
     account.used += __int128_t{sign} * request.value;
+    if (pod.is_stand_in) account.held += __int128_t{sign} * request.value;
     account.free = narrow(account.allocatable - account.used);
   }
   scored_cpu_millis_ += __int128_t{sign} * pod.demand.scored_cpu_millis;
@@ -63,11 +64,13 @@ void NodeState::count_gpus(std::span<const ResourceId> gpu_ids) {
   constexpr int64_t kMostGpus = int64_t{1} << 32;
   gpus_ = 0;
   gpus_in_use_ = 0;
+  gpus_allocated_ = 0;
   for (const Account& account : accounts_) {
     if (std::ranges::find(gpu_ids, account.id) == gpu_ids.end()) continue;
     const int64_t total = std::min(account.allocatable, kMostGpus);
     gpus_ += total;
     gpus_in_use_ += std::min(narrow(account.used), total);
+    gpus_allocated_ += std::min(narrow(account.used - account.held), total);
   }
 }
 

@@ -48,6 +48,7 @@ class NodeState {
     int64_t allocatable = 0;
     int64_t free = 0;
     __int128_t used = 0;
+    __int128_t held = 0;  // Of that, by stand-ins.
   };
 
   const Account& find(ResourceId id) const {
@@ -71,6 +72,7 @@ class NodeState {
   __int128_t scored_memory_bytes_ = 0;
   int64_t gpus_ = 0;
   int64_t gpus_in_use_ = 0;
+  int64_t gpus_allocated_ = 0;  // Without stand-ins.
   std::vector<const Pod*> pods_;
   Node node_;
 };

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "model/time.h"
@@ -17,7 +18,8 @@ struct PodRef {
   std::string name;
   std::string group;      // "namespace/name"; empty for a lone pod.
   std::string profile;    // The scheduler name.
-  std::string pod_group;  // The name of the PodGroup that it needs, if any.
+  std::string pod_group;  // The key of the group object that it needs, if any.
+  std::string queue;
 
   std::string key() const { return ns + '/' + name; }
 };
@@ -27,12 +29,15 @@ struct Bind {
   std::string node;
   // What the pod's group got, such as "1 block, 2 racks, 4 nodes; weakest link NV2". May be empty.
   std::string locality;
+  Duration waited{};          // Since the pod was made.
+  bool starts_group = false;  // No member was placed before.
 };
 
 // A pod whose reason or message differs from what the engine last said of it.
 struct Wait {
   PodRef pod;
   WaitStatus status;
+  std::string nominated_node;
 };
 
 // Starts the binding of a claim that waits for its first consumer.
@@ -43,13 +48,53 @@ struct VolumeWrite {
   std::string volume;   // The one to promise to the claim. If empty, one is to be made...
   std::string node;     // ...for this node.
   std::string version;  // Of the object that is written: the volume, or else the claim.
+
+  std::string key() const { return claim_uid + ' ' + volume + ' ' + version; }
+};
+
+// What must be written before a group can be bound.
+using Preparation = std::variant<VolumeWrite>;
+
+struct Victim {
+  PodRef pod;
+  std::string node;
+};
+
+// Pods that are to be evicted all or none.
+struct Eviction {
+  enum class Cause { kPreemption, kReclaim, kRollback };
+
+  Cause cause = Cause::kPreemption;
+  std::string beneficiary;  // "namespace/name" of a gang or a lone pod.
+  std::string message;
+  std::vector<Victim> victims;
+};
+
+// Something that people should hear of. It is about a pod and its gang, or else about a node.
+struct Notice {
+  enum class Kind {
+    kRepaired,
+    kRolledBack,
+    kLeftShort,
+    kNodeNotReady,
+    kEvictionsCount,
+    kConflict,
+    kRejected,
+    kNodeSetAside
+  };
+
+  Kind kind;
+  PodRef pod;
+  std::string node;
+  std::string message;
 };
 
 struct Plan {
   std::vector<Bind> binds;  // In the order of the decisions; a group's are adjacent.
   std::vector<Wait> waits;
-  // Repeated in each cycle until their effect is seen.
-  std::vector<VolumeWrite> volume_writes;
+  std::vector<Preparation> preparations;  // Repeated in each cycle until their effect is seen.
+  std::vector<Eviction> evictions;
+  std::vector<Notice> notices;
   // When the next cycle is due if no event comes first.
   std::optional<Time> wake_at;
 };

@@ -11,6 +11,7 @@
 #include <functional>
 #include <limits>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -102,7 +103,7 @@ struct Verdict {
   std::string message;
   // For kWait: what must be written for the wait to end, and how long it may last if the group
   // does not say.
-  std::vector<VolumeWrite> volume_writes;
+  std::vector<Preparation> preparations;
   std::optional<Duration> timeout;
 };
 
@@ -116,7 +117,7 @@ class PermitPlugin : public virtual Plugin {
 struct Membership {
   std::string id;         // Equal for all members, and for no other pod.
   std::string name;       // As people know the group.
-  std::string pod_group;  // The name of the PodGroup that it needs, if any.
+  std::string pod_group;  // The key of the group object that it needs, if any.
 
   bool operator==(const Membership&) const = default;
 };
@@ -124,11 +125,18 @@ struct Membership {
 // A group's pods. Failed and terminating ones are left out.
 struct Members {
   const Membership* membership = nullptr;
-  const PodGroup* pod_group = nullptr;  // Null if none is needed or it does not exist.
-  std::vector<const Pod*> ready;        // Could be placed now.
-  std::vector<const Pod*> blocked;      // Gated or unsupported.
-  std::vector<const Pod*> placed;       // Bound, or on their way.
+  std::vector<const Pod*> ready;    // Could be placed now.
+  std::vector<const Pod*> blocked;  // Gated or unsupported.
+  std::vector<const Pod*> placed;   // Bound, or on their way.
   std::vector<const Pod*> succeeded;
+  std::function<const void*(std::string_view kind, const std::string& key)> look_up;
+
+  // A PodGroup, Workload, PriorityClass or TopologyAliases; null if there is none. The group is
+  // admitted again when it changes.
+  template <class T>
+  const T* find(const std::string& key) const {
+    return static_cast<const T*>(look_up(T::kKind, key));
+  }
 };
 
 // Each `size` consecutive ranks share one value of the node label `key`.
@@ -151,18 +159,33 @@ struct Formation {
   std::vector<std::string> required;
   std::vector<std::string> preferred;
   std::vector<SliceRule> slices;  // Largest first; each size divides the one before.
+  // Members with rules of their own. No pod is in two, and there are then no slices.
+  std::vector<Formation> parts;
 };
 
 struct Admission {
   int minimum = 1;
   // How many ready members must be placed together; 0 once the minimum is met.
   int missing = 0;
+  int started = 0;                 // Placed or succeeded.
   std::optional<WaitStatus> wait;  // Set if the group may not be tried yet.
   std::optional<Duration> permit_timeout;
-
   Formation whole;  // Holds every ready and placed member.
-  // Members with rules of their own. No pod is in two, and `whole` then has no slices.
-  std::vector<Formation> pod_sets;
+
+  // These four are for gangs in which not any members will do.
+  std::vector<const Pod*> essential;              // The `missing` ones.
+  std::vector<std::vector<const Pod*>> together;  // Others that start all or none.
+  std::set<const Pod*> withheld;                  // Others that must wait for their subgroup.
+  std::set<const Pod*> indispensable;             // Placed ones that it cannot lose.
+  int spare = 0;                                  // How many placed ones it can lose.
+
+  // What the group's object says, if it has one.
+  std::optional<Time> created;
+  std::string queue;
+  int32_t priority = std::numeric_limits<int32_t>::min();
+  bool is_protected = false;
+  bool may_roll_back = true;
+  bool is_evicted_at_a_cost = false;  // Its controller counts an eviction as a failure.
 };
 
 // Forms groups. Without one in the profile, every pod is a group of its own.
@@ -171,6 +194,17 @@ class GroupPlugin : public virtual Plugin {
   // Nothing for a lone pod.
   virtual std::optional<Membership> membership(const Pod& pod) const = 0;
   virtual Admission admit(const Members& members) const = 0;
+  // Stand-ins for the members that can only appear once the ready ones have started. They are
+  // then admitted as ready, and their seats are kept.
+  virtual std::vector<Pod> foresee(const Members& /*members*/) const { return {}; }
+};
+
+// Says which pods may be evicted. Without one in the profile, its pods evict none.
+class PreemptionPlugin : public virtual Plugin {
+ public:
+  // `is_own`: platoon has placed it.
+  virtual bool may_evict(const Pod& victim, bool is_own) const = 0;
+  virtual Duration min_runtime() const = 0;
 };
 
 // The node labels that say where a node stands in the network.

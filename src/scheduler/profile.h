@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/queue_spec.h"
 #include "model/resources.h"
 #include "model/time.h"
 #include "scheduler/rule_plugin.h"
@@ -43,6 +44,7 @@ struct Profile {
 
   const GroupPlugin* groups = nullptr;
   const NetworkPlugin* network = nullptr;
+  const PreemptionPlugin* preemption = nullptr;
   std::vector<const FilterPlugin*> filters;
   std::vector<WeightedScore> scores;
   std::vector<ReservePlugin*> reserves;
@@ -55,6 +57,9 @@ struct Profile {
   std::vector<std::string> ignored_resources;
   std::vector<std::string> ignored_resource_groups;
   Duration permit_timeout = std::chrono::seconds(300);
+  Duration repair_timeout = std::chrono::seconds(300);
+  Duration reserve_after = std::chrono::seconds(600);  // 0: never.
+  Duration reservation_lapse = std::chrono::hours(6);
 
   // Takes `plugin`, and puts it last in every stage that it implements.
   void add(std::unique_ptr<Plugin> plugin, int weight = 1);
@@ -74,6 +79,10 @@ struct SchedulerOptions {
   std::vector<Profile> profiles;  // At least one.
   std::vector<std::string> gpu_resources = default_gpu_resources();
   std::vector<Extender> extenders;
+  Policy policy;
+  bool has_queues = true;  // If not, queue objects are ignored too.
+  // A replay reads no messages, and saves the work of wording them.
+  bool tells_waits = true;
   // Offline, a pod that names no profile goes to the first. Live, it is another scheduler's.
   bool adopt_all_pods = false;
   // After a failed bind or a refused permit. It doubles each time.

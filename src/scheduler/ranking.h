@@ -31,6 +31,8 @@ class Ranking {
   // For a node that only a rule about pods or volumes keeps out.
   std::string rejection(NodeId node) const;
 
+  // Whether the filters that read only the Node object let the shape in.
+  bool admits(NodeId node) const { return ratings_[node].room_by_object > 0; }
   // In the order of the tree.
   std::vector<NodeId> nodes_with_room(DomainId id) const;
   // What stated preferences give the best node of a domain.

@@ -4,7 +4,9 @@
 
 #include <fmt/format.h>
 
+#include "scheduler/backlog.h"
 #include "scheduler/diagnosis.h"
+#include "scheduler/queue_tree.h"
 
 namespace platoon {
 namespace {
@@ -25,11 +27,6 @@ std::optional<WaitStatus> own_status(const TrackedPod& pod) {
   return std::nullopt;
 }
 
-WaitReason reason_of(const Group& group) {
-  if (group.setback) return group.setback->reason;
-  return group.admission.wait ? group.admission.wait->reason : WaitReason::kUnschedulable;
-}
-
 std::vector<Group*> in_turn(const absl::flat_hash_set<Group*>& groups) {
   std::vector<Group*> sorted(groups.begin(), groups.end());
   std::ranges::sort(sorted, ByTurn());
@@ -39,13 +36,25 @@ std::vector<Group*> in_turn(const absl::flat_hash_set<Group*>& groups) {
 }  // namespace
 
 PodRef ref_of(const TrackedPod& pod) {
-  const Group& group = *pod.group;
+  const bool is_member = pod.group != nullptr && pod.group->membership;
   return {pod.uid,
           pod.ns,
           pod.name,
-          group.name(),
-          pod.judge->profile().scheduler_name,
-          group.membership ? group.membership->pod_group : ""};
+          is_member ? pod.group->name() : "",
+          pod.judge ? pod.judge->profile().scheduler_name : pod.scheduler_name,
+          is_member ? pod.group->membership->pod_group : "",
+          pod.account != nullptr ? pod.account->spec.name : ""};
+}
+
+WaitReason reason_of(const Group& group) {
+  if (group.setback) return group.setback->reason;
+  if (group.admission.wait) return group.admission.wait->reason;
+  if (group.line != nullptr && group.line->standing.status)
+    return group.line->standing.status->reason;
+  for (auto pod = group.pods.begin(); group.ready.empty() && pod != group.pods.end(); ++pod) {
+    if (const auto own = own_status(**pod)) return own->reason;
+  }
+  return WaitReason::kUnschedulable;
 }
 
 void Reporter::note(Group& group) {
@@ -82,17 +91,25 @@ std::optional<Time> Reporter::report(Time now, std::vector<Wait>& waits) {
 
 void Reporter::tell(Group& group, bool with_figures, std::vector<Wait>& waits) {
   std::optional<WaitStatus> shared;
+  std::shared_ptr<const Told> told;
   for (TrackedPod* pod : group.pods) {
     if (!pod->awaits_bind()) continue;
     std::optional<WaitStatus> status = own_status(*pod);
     if (!status) {
-      if (!with_figures && pod->told && pod->told->reason == reason_of(group)) continue;
+      if (!with_figures && pod->told && pod->told->status.reason == reason_of(group) &&
+          pod->told->nominated_node == pod->nominated_node)
+        continue;
       if (!shared) shared = status_of(group);
       status = shared;
     }
-    if (status == pod->told) continue;
-    waits.push_back({ref_of(*pod), *status});
-    pod->told = std::move(status);
+    if (pod->told && pod->told->status == status &&
+        pod->told->nominated_node == pod->nominated_node)
+      continue;
+    waits.push_back({ref_of(*pod), *status, pod->nominated_node});
+    // Members mostly hear the same, and share one copy.
+    if (!told || told->status != status || told->nominated_node != pod->nominated_node)
+      told = std::make_shared<const Told>(Told{*status, pod->nominated_node});
+    pod->told = told;
   }
 }
 
@@ -104,7 +121,7 @@ std::vector<Wait> Reporter::all() {
       if (!pod->awaits_bind()) continue;
       const std::optional<WaitStatus> own = own_status(*pod);
       if (!own && !shared) shared = status_of(*group);
-      waits.push_back({ref_of(*pod), own ? *own : *shared});
+      waits.push_back({ref_of(*pod), own ? *own : *shared, pod->nominated_node});
     }
   }
   misfits_.clear();
@@ -114,6 +131,7 @@ std::vector<Wait> Reporter::all() {
 WaitStatus Reporter::status_of(const Group& group) {
   if (group.setback) return *group.setback;
   if (group.admission.wait) return *group.admission.wait;
+  if (group.line != nullptr && group.line->standing.status) return *group.line->standing.status;
   if (group.line == nullptr || group.admission.missing != group.admission.minimum ||
       !group.placed.empty()) {
     return {WaitReason::kUnschedulable, misfit(group)};
@@ -125,8 +143,12 @@ WaitStatus Reporter::status_of(const Group& group) {
 
 std::string Reporter::misfit(const Group& group) {
   index_->trim();
+  if (group.ready.empty()) return "It waits for the rest of its subgroup";
+  const Holds::Lift own(*holds_,
+                        holds_->owners_of([&](const Hold& hold) { return hold.owner == &group; }));
   Attempt attempt(*cluster_, *index_, group);
-  return explain_misfit(attempt);
+  const std::string remark = group.line == nullptr ? "" : group.line->standing.remark;
+  return explain_misfit(attempt) + (remark.empty() ? "" : ". " + remark);
 }
 
 }  // namespace platoon

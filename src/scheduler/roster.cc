@@ -1,14 +1,14 @@
+// The pods' side of the roster. Admission is in roster_admission.cc.
 #include "scheduler/roster.h"
 
 #include <algorithm>
+#include <utility>
 
-#include "scheduler/squad.h"
+#include "scheduler/queue_tree.h"
+#include "scheduler/reporter.h"
 
 namespace platoon {
 namespace {
-
-// With the network's own levels, these fit in a LevelSet.
-constexpr size_t kMaxTopologyKeys = 16;
 
 bool handles(const Extender& extender, const Pod& pod) {
   return extender.resources.empty() ||
@@ -17,28 +17,19 @@ bool handles(const Extender& extender, const Pod& pod) {
          });
 }
 
-Turn turn_of(const Group& group, const Members& members) {
-  Turn turn{.negated_priority = std::numeric_limits<int64_t>::max(), .created = Time::max()};
-  for (const TrackedPod* pod : group.pods) {
-    turn.negated_priority = std::min(turn.negated_priority, -int64_t{pod->priority});
-    turn.created = std::min(turn.created, pod->created);
-  }
-  if (members.pod_group != nullptr) turn.created = members.pod_group->created;
-  if (group.admission.missing == 0) {
-    turn.kind = Turn::Kind::kExtras;
-  } else if (!group.placed.empty()) {
-    turn.kind = Turn::Kind::kHalfBound;
-  }
-  const std::string& name = group.membership ? group.membership->name : (*group.pods.begin())->name;
-  turn.name = group.ns + '\0' + name + '\0' + group.key;
-  return turn;
-}
-
 }  // namespace
 
-Roster::Roster(Cluster& cluster, const SchedulerOptions& options)
-    : cluster_(&cluster), options_(&options) {
-  for (const Profile& profile : options.profiles) judges_.emplace_back(cluster, profile);
+Roster::Roster(Cluster& cluster, const SchedulerOptions& options, QueueTree& queues)
+    : cluster_(&cluster), options_(&options), queues_(&queues) {
+  for (const Profile& profile : options.profiles) {
+    judges_.emplace_back(cluster, profile);
+    evicts_any_pod_ = evicts_any_pod_ || (profile.preemption != nullptr &&
+                                          profile.preemption->may_evict(Pod(), false));
+  }
+}
+
+bool Roster::names_profile(const Pod& pod) const {
+  return std::ranges::count(options_->profiles, pod.scheduler_name, &Profile::scheduler_name) > 0;
 }
 
 std::optional<size_t> Roster::profile_of(const Pod& pod) const {
@@ -53,25 +44,34 @@ TrackedPod* Roster::find(const std::string& uid) const {
   return found == pods_.end() ? nullptr : found->second.get();
 }
 
+void Roster::confirm(TrackedPod& pod, const Pod& bound) {
+  pod.node_name = bound.node_name;
+  pod.started = std::max(bound.started, pod.started - std::chrono::seconds(1));
+  pod.nominated_node.clear();
+  pod.stage = Stage::kBound;
+  pod.judge.reset();
+  cluster_->touch(pod.node);
+  note_arrival(pod.node);
+  if (!pod.group->membership || pod.group->broken_since) changes_.groups.insert(pod.group);
+  if (!pod.group->membership) std::exchange(pod.group, nullptr)->pods.clear();
+}
+
 void Roster::set_pod(Pod pod) {
   TrackedPod* known = find(pod.uid);
   if (known != nullptr) {
     // A pod is never unbound, so this is an old copy.
     if (!known->node_name.empty() && pod.node_name.empty()) return;
     if (known->stage == Stage::kBinding &&
-        cluster_->state(known->node).node().name == pod.node_name) {
-      known->node_name = pod.node_name;
-      known->stage = Stage::kBound;
-      known->judge.reset();
-      cluster_->touch(known->node);
-      note_arrival(known->node);
-      if (!known->group->membership) {
-        changes_.groups.insert(known->group);
-        std::exchange(known->group, nullptr)->pods.clear();
-      }
-    }
+        cluster_->state(known->node).node().name == pod.node_name)
+      confirm(*known, pod);
+    // The engine knows these better than a copy that may be on its way for long.
+    known->is_evicted = known->is_evicted && !pod.terminating;
+    pod.terminating = pod.terminating || known->is_evicted;
+    pod.nominated_node = known->nominated_node;
+    if (known->node != kNoNode) pod.started = known->started;
     if (static_cast<const Pod&>(*known) == pod) return;
   }
+  pod.started = std::max(pod.started, pod.created);
 
   const std::optional<size_t> profile = profile_of(pod);
   const GroupPlugin* groups = options_->profiles[profile.value_or(0)].groups;
@@ -79,6 +79,7 @@ void Roster::set_pod(Pod pod) {
   if (groups != nullptr && !pod.terminating) membership = groups->membership(pod);
 
   const bool is_active = pod.phase == PodPhase::kActive;
+  const bool has_bind_out = known != nullptr && known->is_placed();
   Stage stage = Stage::kWaiting;
   std::string node_name = pod.node_name;
   if (pod.phase == PodPhase::kSucceeded && membership) {
@@ -86,6 +87,10 @@ void Roster::set_pod(Pod pod) {
     node_name.clear();
   } else if (is_active && !node_name.empty()) {
     stage = Stage::kBound;
+  } else if (is_active && has_bind_out && known->is_evicted) {
+    // Its bind may yet land, so it keeps the node until it is gone.
+    stage = Stage::kBound;
+    node_name = cluster_->state(known->node).node().name;
   } else if (!is_active || !profile || pod.terminating) {
     return delete_pod(pod.uid);
   } else if (known != nullptr && known->node != kNoNode) {
@@ -95,7 +100,9 @@ void Roster::set_pod(Pod pod) {
 
   if (known == nullptr) {
     known = pods_.emplace(pod.uid, std::make_unique<TrackedPod>()).first->second.get();
+    known->is_own = pod.node_name.empty() ? profile.has_value() : names_profile(pod);
   } else {
+    if (pod.terminating && !known->is_evicted) note_vacancy(*known);
     leave(*known);
   }
   static_cast<Pod&>(*known) = std::move(pod);
@@ -103,11 +110,16 @@ void Roster::set_pod(Pod pod) {
         std::move(membership));
 }
 
+Account* Roster::account_of(const TrackedPod& pod, const std::string& queue) const {
+  return pod.is_own || !queue.empty() ? queues_->account_for(queue, pod.ns) : nullptr;
+}
+
 void Roster::enter(TrackedPod& pod, Stage stage, NodeId node,
                    std::optional<Membership> membership) {
   pod.stage = stage;
   pod.node = node;
   pod.requests = cluster_->amounts_of(pod.demand);
+  if (!pod.terminating || pod.account == nullptr) pod.account = account_of(pod, pod.queue);
   const bool is_settled = stage == Stage::kBound || stage == Stage::kSucceeded;
   pod.judge = is_settled ? nullptr : judge_for(pod);
   if (!is_settled && pod.demand.required_link != RequiredLink::kAny &&
@@ -121,26 +133,43 @@ void Roster::enter(TrackedPod& pod, Stage stage, NodeId node,
   }
   if (node != kNoNode) {
     cluster_->add_pod(node, pod, pod.requests);
+    count(pod, 1);
     note_arrival(node);
   }
   if (is_settled && !membership) return;
 
   const std::string key = pod.ns + '/' + (membership ? "group/" + membership->id : pod.uid);
   std::unique_ptr<Group>& group = groups_[key];
-  if (!group) {
-    group = std::make_unique<Group>(Group{key, pod.ns, std::move(membership)});
-    if (group->membership && !group->membership->pod_group.empty()) {
-      pod_groups_[pod.ns + '/' + group->membership->pod_group].groups.insert(group.get());
-    }
-  }
+  if (!group) group = std::make_unique<Group>(Group{key, pod.ns, std::move(membership)});
   pod.group = group.get();
   group->pods.insert(&pod);
   changes_.groups.insert(pod.group);
 }
 
+void Roster::count(TrackedPod& pod, int sign) {
+  if (pod.terminating) sign > 0 ? void(terminating_.insert(&pod)) : void(terminating_.erase(&pod));
+  accepting_ += pod.accepts_eviction ? sign : 0;
+  if ((pod.is_own || evicts_any_pod_) && (priorities_[pod.priority] += sign) == 0)
+    priorities_.erase(pod.priority);
+}
+
+int32_t Roster::lowest_priority() const {
+  return priorities_.empty() ? std::numeric_limits<int32_t>::max() : priorities_.begin()->first;
+}
+
 // The node's report of GPUs in use may have come before the pod, and is then no longer stale.
 void Roster::note_arrival(NodeId node) {
   if (cluster_->state(node).node().gpus.in_use) changes_.relieved_nodes.insert(node);
+}
+
+void Roster::note_vacancy(const TrackedPod& pod) {
+  if (pod.group == nullptr || !pod.group->membership || !pod.is_placed() || !pod.is_own) return;
+  Vacancy& vacancy =
+      pod.group->vacancies.emplace_back(Vacancy{{}, cluster_->state(pod.node).node().name});
+  vacancy.pod.ns = pod.ns;
+  vacancy.pod.demand = pod.demand;
+  vacancy.pod.requests = pod.requests;
+  vacancy.pod.account = pod.account;
 }
 
 void Roster::leave(TrackedPod& pod) {
@@ -150,7 +179,15 @@ void Roster::leave(TrackedPod& pod) {
   std::exchange(pod.group, nullptr)->pods.erase(&pod);
 }
 
+void Roster::occupy(TrackedPod& pod, NodeId node) {
+  pod.node = node;
+  pod.stage = Stage::kHeld;
+  pod.nominated_node.clear();
+  count(pod, 1);
+}
+
 void Roster::release(TrackedPod& pod) {
+  count(pod, -1);
   cluster_->remove_pod(pod.node, pod, pod.requests);
   changes_.relieved_nodes.insert(std::exchange(pod.node, kNoNode));
   pod.stage = Stage::kWaiting;
@@ -159,83 +196,42 @@ void Roster::release(TrackedPod& pod) {
 void Roster::delete_pod(const std::string& uid) {
   const auto found = pods_.find(uid);
   if (found == pods_.end()) return;
+  note_vacancy(*found->second);
   leave(*found->second);
   pods_.erase(found);
 }
 
-void Roster::set_pod_group(PodGroup pod_group) {
-  PodGroupEntry& entry = pod_groups_[pod_group.ns + '/' + pod_group.name];
-  if (entry.object == pod_group) return;
-  entry.object = std::move(pod_group);
-  changes_.groups.insert(entry.groups.begin(), entry.groups.end());
+Eviction Roster::evict(std::span<const TrackedPod* const> victims, Eviction eviction) {
+  for (const TrackedPod* victim : victims) {
+    eviction.victims.push_back({ref_of(*victim), cluster_->state(victim->node).node().name});
+    TrackedPod& pod = *find(victim->uid);
+    pod.is_evicted = true;
+    pod.was_preempted = eviction.cause != Eviction::Cause::kRollback;
+    set_pod(pod);
+  }
+  std::ranges::sort(eviction.victims, {}, [](const Victim& victim) { return victim.pod.key(); });
+  return eviction;
 }
 
-void Roster::delete_pod_group(const std::string& ns, const std::string& name) {
-  const auto entry = pod_groups_.find(ns + '/' + name);
-  if (entry == pod_groups_.end()) return;
-  entry->second.object.reset();
-  changes_.groups.insert(entry->second.groups.begin(), entry->second.groups.end());
-  if (entry->second.groups.empty()) pod_groups_.erase(entry);
+void Roster::pardon(TrackedPod& pod) {
+  const NodeId node = pod.node;
+  const std::string node_name = cluster_->state(node).node().name;
+  leave(pod);
+  pod.is_evicted = false;
+  pod.terminating = false;
+  const GroupPlugin* groups = options_->profiles[profile_of(pod).value_or(0)].groups;
+  enter(pod, pod.node_name.empty() ? Stage::kInDoubt : Stage::kBound, cluster_->id_for(node_name),
+        groups == nullptr ? std::nullopt : groups->membership(pod));
+  if (pod.stage == Stage::kInDoubt) pod.group->has_new_failure = pod.was_in_doubt = true;
 }
 
-void Roster::erase(Group& group) {
-  if (group.membership && !group.membership->pod_group.empty()) {
-    const auto entry = pod_groups_.find(group.ns + '/' + group.membership->pod_group);
-    entry->second.groups.erase(&group);
-    if (entry->second.groups.empty() && !entry->second.object) pod_groups_.erase(entry);
-  }
-  changes_.groups.erase(&group);
-  groups_.erase(groups_.find(group.key));
+void Roster::touch_all_groups() {
+  for (const auto& [key, group] : groups_) changes_.groups.insert(group.get());
 }
 
-Members Roster::members_of(const Group& group) const {
-  Members members;
-  if (group.membership) {
-    members.membership = &*group.membership;
-    const auto entry = pod_groups_.find(group.ns + '/' + group.membership->pod_group);
-    if (entry != pod_groups_.end() && entry->second.object) {
-      members.pod_group = &*entry->second.object;
-    }
-  }
-  for (const TrackedPod* pod : group.pods) {
-    if (pod->stage == Stage::kSucceeded) {
-      members.succeeded.push_back(pod);
-    } else if (pod->is_placed()) {
-      members.placed.push_back(pod);
-    } else {
-      (pod->is_blocked() ? members.blocked : members.ready).push_back(pod);
-    }
-  }
-  return members;
-}
-
-void Roster::admit(Group& group) const {
-  const Members members = members_of(group);
-  const auto unbound =
-      std::ranges::find_if(group.pods, [](auto* pod) { return pod->judge != nullptr; });
-  group.profile = unbound == group.pods.end() ? nullptr : &(*unbound)->judge->profile();
-  group.ready.clear();
-  group.placed.clear();
-  group.admission = {.missing = members.placed.empty() ? 1 : 0};
-  if (group.profile == nullptr) return;
-
-  if (group.membership && group.profile->groups != nullptr) {
-    group.admission = group.profile->groups->admit(members);
-  } else {
-    for (const TrackedPod* pod : group.pods) group.admission.whole.members.push_back({pod, 0});
-  }
-  for (const RankedPod& member : group.admission.whole.members) {
-    TrackedPod& pod = tracked(*member.pod);
-    if (pod.is_placed()) {
-      group.placed.push_back(&pod);
-    } else if (pod.awaits_bind() && !pod.is_blocked()) {
-      group.ready.push_back(&pod);
-    }
-  }
-  if (topology_keys(group.admission).size() > kMaxTopologyKeys) {
-    group.admission.wait = {WaitReason::kUnsupported, "The gang names too many topology keys"};
-  }
-  group.turn = turn_of(group, members);
+void Roster::reassign_accounts() {
+  for (const auto& [uid, pod] : pods_) queues_->move(*pod, account_of(*pod, pod->queue), *cluster_);
+  touch_all_groups();
 }
 
 }  // namespace platoon

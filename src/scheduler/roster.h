@@ -1,18 +1,19 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
-#include "scheduler/cluster.h"
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
 #include "scheduler/group.h"
-#include "scheduler/profile.h"
+#include "scheduler/objects.h"
 
 namespace platoon {
+
+class QueueTree;
 
 // The pods that matter, their groups, and the node that each uses.
 class Roster {
@@ -23,49 +24,66 @@ class Roster {
     absl::flat_hash_set<NodeId> relieved_nodes;  // They may now take a pod that they did not.
   };
 
-  Roster(Cluster& cluster, const SchedulerOptions& options);
+  Roster(Cluster& cluster, const SchedulerOptions& options, QueueTree& queues);
 
   void set_pod(Pod pod);
   void delete_pod(const std::string& uid);
-  void set_pod_group(PodGroup pod_group);
-  void delete_pod_group(const std::string& ns, const std::string& name);
+  void observe(const ObjectChange& change) { objects_.observe(change, changes_.groups); }
 
   std::shared_ptr<const Judge> judge_for(const Pod& pod) {
     return judges_[profile_of(pod).value_or(0)].judge_for(pod);
   }
-
   TrackedPod* find(const std::string& uid) const;
-  TrackedPod& tracked(const Pod& pod) const { return *find(pod.uid); }
+  const Policy& policy() const { return options_->policy; }
 
+  // For a pod that a trial has left on the node.
+  void occupy(TrackedPod& pod, NodeId node);
   // Takes a pod that is not bound off its node.
   void release(TrackedPod& pod);
+  // From now on they count as terminating, unless they are pardoned.
+  Eviction evict(std::span<const TrackedPod* const> victims, Eviction eviction);
+  void pardon(TrackedPod& pod);
+
+  // Of the pods on nodes.
+  const absl::flat_hash_set<TrackedPod*>& terminating() const { return terminating_; }
+  int32_t lowest_priority() const;
+  bool has_pods_that_accept_eviction() const { return accepting_ > 0; }
 
   // Works out from its pods whether and in which turn a group is tried.
-  void admit(Group& group) const;
+  void admit(Group& group);
   // Frees a group that has no pods.
   void erase(Group& group);
+  void touch_all_groups();
+  // After the queues have changed.
+  void reassign_accounts();
 
   Changes& changes() { return changes_; }
 
  private:
-  struct PodGroupEntry {
-    std::optional<PodGroup> object;
-    absl::flat_hash_set<Group*> groups;
-  };
-
   // The index of the profile that schedules the pod, if any.
   std::optional<size_t> profile_of(const Pod& pod) const;
+  bool names_profile(const Pod& pod) const;
+  void confirm(TrackedPod& pod, const Pod& bound);
   void enter(TrackedPod& pod, Stage stage, NodeId node, std::optional<Membership> membership);
+  void count(TrackedPod& pod, int sign);
   void note_arrival(NodeId node);
+  void note_vacancy(const TrackedPod& pod);
   void leave(TrackedPod& pod);
-  Members members_of(const Group& group) const;
+  Account* account_of(const TrackedPod& pod, const std::string& queue) const;
+  Members members_of(Group& group);
+  void expect_members(Group& group, Members& members);
 
   Cluster* cluster_;
   const SchedulerOptions* options_;
+  QueueTree* queues_;
   std::vector<JudgePool> judges_;  // By profile.
   absl::flat_hash_map<std::string, std::unique_ptr<TrackedPod>> pods_;
   absl::flat_hash_map<std::string, std::unique_ptr<Group>> groups_;
-  absl::flat_hash_map<std::string, PodGroupEntry> pod_groups_;
+  GroupObjects objects_;
+  absl::flat_hash_set<TrackedPod*> terminating_;
+  std::map<int32_t, int> priorities_;  // Of the pods that some profile might evict.
+  bool evicts_any_pod_ = false;
+  int accepting_ = 0;
   Changes changes_;
 };
 

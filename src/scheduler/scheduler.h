@@ -10,6 +10,7 @@
 #include "scheduler/gpu_usage.h"
 #include "scheduler/plan.h"
 #include "scheduler/profile.h"
+#include "scheduler/stats.h"
 
 namespace platoon {
 
@@ -42,6 +43,8 @@ class Scheduler {
   std::vector<Rating> rate(const Pod& pod);
 
   GpuUsage gpu_usage() const;
+  // Its cost follows the number of waiting pods. Call it after a cycle.
+  Stats stats() const;
 
   // Null if there is no such node. Valid until the next apply().
   const NodeState* find_node(std::string_view name) const;

@@ -27,6 +27,17 @@ class SquadBuilder {
     Squad squad = sliced(formation.members, slices);
     squad.required = levels(formation.required);
     squad.preferred = levels(formation.preferred);
+    if (formation.parts.empty()) return squad;
+    absl::flat_hash_set<const Pod*> in_parts;
+    for (const Formation& inner : formation.parts) {
+      for (const RankedPod& ranked : inner.members) in_parts.insert(ranked.pod);
+      Squad part = build(inner);
+      if (!part.members.empty()) squad.parts.push_back(std::move(part));
+    }
+    Squad rest;
+    std::ranges::copy_if(squad.members, std::back_inserter(rest.members),
+                         [&](const Member& member) { return !in_parts.contains(member.pod); });
+    if (!rest.members.empty()) squad.parts.push_back(std::move(rest));
     return squad;
   }
 
@@ -85,16 +96,16 @@ class SquadBuilder {
 };
 
 template <class Visit>
-void for_each_formation(const Admission& admission, Visit visit) {
-  visit(admission.whole);
-  std::ranges::for_each(admission.pod_sets, visit);
+void for_each_formation(const Formation& formation, const Visit& visit) {
+  visit(formation);
+  for (const Formation& part : formation.parts) for_each_formation(part, visit);
 }
 
 }  // namespace
 
 std::vector<std::string> topology_keys(const Admission& admission) {
   std::vector<std::string> keys;
-  for_each_formation(admission, [&](const Formation& formation) {
+  for_each_formation(admission.whole, [&](const Formation& formation) {
     keys.insert(keys.end(), formation.required.begin(), formation.required.end());
     keys.insert(keys.end(), formation.preferred.begin(), formation.preferred.end());
     for (const SliceRule& rule : formation.slices) keys.push_back(rule.key);
@@ -106,7 +117,7 @@ std::vector<std::string> topology_keys(const Admission& admission) {
 
 bool has_preferred_slices(const Admission& admission) {
   bool found = false;
-  for_each_formation(admission, [&](const Formation& formation) {
+  for_each_formation(admission.whole, [&](const Formation& formation) {
     found = found || !std::ranges::all_of(formation.slices, &SliceRule::required);
   });
   return found;
@@ -115,21 +126,7 @@ bool has_preferred_slices(const Admission& admission) {
 Squad form_squad(const Admission& admission, std::span<const Member> members,
                  std::span<const Anchor> anchors, const DomainTree& tree,
                  bool with_preferred_slices) {
-  const SquadBuilder builder(members, anchors, tree, with_preferred_slices);
-  Squad squad = builder.build(admission.whole);
-  if (admission.pod_sets.empty()) return squad;
-
-  absl::flat_hash_set<const Pod*> in_sets;
-  for (const Formation& pod_set : admission.pod_sets) {
-    for (const RankedPod& ranked : pod_set.members) in_sets.insert(ranked.pod);
-    Squad part = builder.build(pod_set);
-    if (!part.members.empty()) squad.parts.push_back(std::move(part));
-  }
-  Squad rest;
-  std::ranges::copy_if(squad.members, std::back_inserter(rest.members),
-                       [&](const Member& member) { return !in_sets.contains(member.pod); });
-  if (!rest.members.empty()) squad.parts.push_back(std::move(rest));
-  return squad;
+  return SquadBuilder(members, anchors, tree, with_preferred_slices).build(admission.whole);
 }
 
 bool keeps_rules(const Squad& squad, const DomainTree& tree,

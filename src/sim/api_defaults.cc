@@ -11,28 +11,6 @@
 namespace platoon {
 namespace {
 
-using Entries = Repeated<api::QuantityEntry>;
-
-void set_quantity(Entries& entries, const std::string& name, Millis quantity) {
-  api::QuantityEntry& entry = *entries.Add();
-  entry.set_key(name);
-  entry.mutable_value()->set_text(fmt::format("{}m", quantity));
-}
-
-// Only a pod with limits of its own gets requests of its own.
-void default_pod_level_requests(api::PodSpec& spec) {
-  if (spec.resources().limits().empty()) return;
-  const Quantities present = to_quantities(spec.resources().requests());
-  Quantities wanted = container_total(spec, /*of_limits=*/false);
-  std::erase_if(wanted, [](const auto& entry) { return entry.first.starts_with("hugepages-"); });
-  wanted.merge(to_quantities(spec.resources().limits()));
-  for (const auto& [name, quantity] : wanted) {
-    if (is_pod_level_resource(name) && !present.contains(name)) {
-      set_quantity(*spec.mutable_resources()->mutable_requests(), name, quantity);
-    }
-  }
-}
-
 void add_default_tolerations(api::PodSpec& spec) {
   for (const char* key : {"node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"}) {
     if (std::ranges::any_of(spec.tolerations(), [&](const api::Toleration& t) {
@@ -55,6 +33,8 @@ void set_priority(api::PodSpec& spec, const AdmissionObjects& objects,
   if (const auto named = objects.priority_classes.find(name);
       named != objects.priority_classes.end()) {
     spec.set_priority(named->second.value());
+    if (named->second.has_preemption_policy())
+      spec.set_preemption_policy(named->second.preemption_policy());
   } else if (name == "system-cluster-critical" || name == "system-node-critical") {
     spec.set_priority(name == "system-node-critical" ? 2'000'001'000 : 2'000'000'000);
   } else if (!name.empty()) {
@@ -145,21 +125,6 @@ Result<void> validate(const api::Container& container) {
 }
 
 }  // namespace
-
-void apply_plain_defaults(api::Pod& pod) {
-  api::PodSpec& spec = *pod.mutable_spec();
-  if (spec.scheduler_name().empty()) spec.set_scheduler_name("default-scheduler");
-  for (auto* containers : {spec.mutable_init_containers(), spec.mutable_containers()}) {
-    for (api::Container& container : *containers) {
-      api::ResourceRequirements& resources = *container.mutable_resources();
-      add_missing(*resources.mutable_requests(), resources.limits());
-      for (api::Container::Port& port : *container.mutable_ports()) {
-        if (spec.host_network() && port.host_port() == 0) port.set_host_port(port.container_port());
-      }
-    }
-  }
-  default_pod_level_requests(spec);
-}
 
 Result<void> validate(const api::PodSpec& spec) {
   if (spec.containers().empty()) {

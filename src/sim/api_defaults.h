@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "codec/pod_defaults.h"
 #include "model/result.h"
+#include "proto/controllers.pb.h"
 #include "proto/workloads.pb.h"
 
 namespace platoon {
@@ -16,9 +18,6 @@ struct AdmissionObjects {
   // By namespace, then name.
   std::map<std::string, std::map<std::string, api::LimitRange>> limit_ranges;
 };
-
-// The defaults that need no other object. They change nothing in a pod that has them.
-void apply_plain_defaults(api::Pod& pod);
 
 // What the API server would not accept in any cluster: "PATH: cause".
 Result<void> validate(const api::PodSpec& spec);

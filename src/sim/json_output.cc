@@ -36,6 +36,11 @@ std::string to_json(const Simulation& simulation, const std::optional<Timing>& t
     if (!placement.bind.locality.empty()) entry["locality"] = placement.bind.locality;
     result["placements"].push_back(std::move(entry));
   }
+  for (const Eviction& eviction : simulation.preemptions) {
+    for (const Victim& victim : eviction.victims)
+      result["preemptions"].push_back(
+          {{"pod", victim.pod.key()}, {"node", victim.node}, {"for", eviction.beneficiary}});
+  }
   for (const Wait& wait : simulation.pending) {
     Json entry = entry_for(wait.pod);
     entry["reason"] = to_string(wait.status.reason);

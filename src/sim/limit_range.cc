@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "codec/pod_defaults.h"
 #include "codec/requests.h"
 
 namespace platoon {
@@ -68,13 +69,6 @@ Result<void> check_items(const api::LimitRange& range, const api::PodSpec& spec)
 }
 
 }  // namespace
-
-void add_missing(Repeated<api::QuantityEntry>& entries, const Repeated<api::QuantityEntry>& more) {
-  for (const api::QuantityEntry& entry : more) {
-    if (std::ranges::count(entries, entry.key(), &api::QuantityEntry::key) == 0)
-      *entries.Add() = entry;
-  }
-}
 
 void apply_defaults(const api::LimitRange& range, api::PodSpec& spec) {
   for (const api::LimitRange::Item& item : range.spec().limits()) {

@@ -45,7 +45,7 @@ Simulation simulate(Snapshot snapshot, SchedulerOptions options) {
   };
   std::ranges::for_each(snapshot.objects, apply);
   for (Node& node : snapshot.nodes) scheduler.apply(std::move(node));
-  for (PodGroup& group : snapshot.pod_groups) scheduler.apply(std::move(group));
+
   for (Pod& pod : snapshot.pods) scheduler.apply(std::move(pod));
 
   Simulation result{.before = scheduler.gpu_usage()};
@@ -53,14 +53,18 @@ Simulation simulate(Snapshot snapshot, SchedulerOptions options) {
   for (;;) {
     std::vector<Placement> placements;
     Plan plan = scheduler.cycle(snapshot.now);
-    if (plan.binds.empty() && plan.volume_writes.empty()) break;
-    for (const VolumeWrite& write : plan.volume_writes)
-      std::ranges::for_each(controllers.carry_out(write), apply);
+    if (plan.binds.empty() && plan.preparations.empty() && plan.evictions.empty()) break;
+    for (const Preparation& write : plan.preparations)
+      std::ranges::for_each(controllers.carry_out(std::get<VolumeWrite>(write)), apply);
     for (Bind& bind : plan.binds) placements.push_back({std::move(bind)});
     std::map<std::string_view, std::vector<Placement*>> by_node;
     for (Placement& placement : placements) by_node[placement.bind.node].push_back(&placement);
     for (const auto& [node, on_node] : by_node) start_pods(scheduler, kubelets, on_node);
     std::ranges::move(placements, std::back_inserter(result.placements));
+    for (Eviction& eviction : plan.evictions) {
+      for (const Victim& victim : eviction.victims) scheduler.apply(PodDeleted{victim.pod.uid});
+      result.preemptions.push_back(std::move(eviction));
+    }
   }
   result.pending = scheduler.waiting();
   result.after = scheduler.gpu_usage();

@@ -17,6 +17,7 @@ struct Placement {
 struct Simulation {
   std::vector<Placement> placements;  // In the order of the decisions.
   std::vector<Wait> pending;          // In the order of the line.
+  std::vector<Eviction> preemptions;
   GpuUsage before;
   GpuUsage after;
 };

@@ -120,7 +120,7 @@ Result<Snapshot> load_snapshot(const std::vector<std::string>& paths, std::optio
   Result<SnapshotFiles> files = read_snapshot_files(paths);
   if (!files) return fail(files.error());
   Snapshot snapshot{.nodes = std::move(files->nodes.values),
-                    .pod_groups = std::move(files->pod_groups.values),
+
                     .now = now.value_or(files->latest),
                     .warnings = std::move(files->warnings)};
 
@@ -139,7 +139,12 @@ Result<Snapshot> load_snapshot(const std::vector<std::string>& paths, std::optio
 
   const Time newest = std::max(snapshot.now, files->latest);
   for (Pod& pod : snapshot.pods) date_if_new(pod.created, newest);
-  for (PodGroup& group : snapshot.pod_groups) date_if_new(group.created, newest);
+  for (ObjectChange& change : snapshot.objects) {
+    if (!change.is<PodGroup>()) continue;
+    PodGroup group = *change.as<PodGroup>();
+    date_if_new(group.created, newest);
+    change = ObjectChange::of(change.key, std::move(group));
+  }
   return snapshot;
 }
 

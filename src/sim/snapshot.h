@@ -20,7 +20,7 @@ struct Snapshot {
   // In the order read. Names are unique, and every pod and group has a uid.
   std::vector<Node> nodes;
   std::vector<Pod> pods;  // Those of the files, then those that Jobs and Deployments would make.
-  std::vector<PodGroup> pod_groups;
+
   std::vector<ObjectChange> objects;
   // The latest time in the files. Objects without a creation time were created 1, 2, ...
   // microseconds after it.

@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 // Their operators make the pods, so reading only the object would silently simulate nothing.
 constexpr std::array<std::string_view, 12> kOtherWorkloads = {
     "JobSet", "LeaderWorkerSet", "MPIJob",   "PyTorchJob",       "RayCluster", "RayJob",
-    "TFJob",  "StatefulSet",     "TrainJob", "SparkApplication", "Job",        "PodGroup"};
+    "TFJob",  "StatefulSet",     "TrainJob", "SparkApplication", "Job",        "CronJob"};
 
 bool is_manifest(fs::path path) {
   if (path.extension() == ".gz") path = path.stem();
@@ -109,15 +109,16 @@ class Reader {
     kind_ = kind;
     if (is("Pod")) return read<api::Pod>(object);
     if (is("Node")) return read<api::Node>(object);
+    const ObjectKind* known = find_kind(kind, group);
+    if (Result<void> read_well = known == nullptr ? Result<void>() : read(object, *known);
+        !read_well)
+      return read_well;
     if (is("Job", "batch") || is("Deployment", "apps")) return read<api::Workload>(object);
-    if (is("PodGroup", "scheduling.x-k8s.io") || is("PodGroup", "scheduling.sigs.k8s.io")) {
-      return read<api::PodGroup>(object);
-    }
     if (is("PriorityClass", "scheduling.k8s.io")) return read<api::PriorityClass>(object);
     if (is("RuntimeClass", "node.k8s.io")) return read<api::RuntimeClass>(object);
     if (is("LimitRange")) return read<api::LimitRange>(object);
     if (is("ResourceQuota")) return read<api::ResourceQuota>(object);
-    if (const ObjectKind* known = find_kind(kind, group)) return read(object, *known);
+
     if (std::ranges::count(kOtherWorkloads, kind) > 0 && skipped_.emplace(kind).second) {
       warn(object,
            fmt::format("objects of kind {} ({}) are skipped; pods that exist are still read", kind,
@@ -203,9 +204,6 @@ class Reader {
                ReadWorkload{kind_, place_in(name_, object), std::move(message)});
   }
 
-  Result<void> keep(const DocValue& object, const api::PodGroup& message) {
-    return put(object, files_.pod_groups, key_, to_model(message));
-  }
   Result<void> keep(const DocValue& /*object*/, const api::PriorityClass& message) {
     files_.admission.priority_classes[message.metadata().name()] = message;
     return {};

@@ -53,7 +53,7 @@ struct SnapshotFiles {
   Named<Node> nodes;
   // Pods that the API server has yet to see stay messages.
   Named<std::variant<Pod, std::unique_ptr<api::Pod>>> pods;
-  Named<PodGroup> pod_groups;
+
   Named<ReadWorkload> workloads;
   AdmissionObjects admission;
   Quotas quotas;

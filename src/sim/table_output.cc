@@ -82,6 +82,13 @@ std::string node_list(const std::set<std::string>& nodes) {
   return fmt::format("{} and {} more", fmt::join(named, ", "), nodes.size() - named.size());
 }
 
+std::string node_table(const Row& heading, const Entries& entries) {
+  std::vector<Row> rows = {heading};
+  for (const Entry& entry : entries.all)
+    rows.push_back({entry.name, std::to_string(entry.pods), node_list(entry.nodes), entry.detail});
+  return joined(rows);
+}
+
 std::string placed_table(const std::vector<Placement>& placements) {
   Entries entries;
   for (const Placement& placement : placements) {
@@ -93,11 +100,19 @@ std::string placed_table(const std::vector<Placement>& placements) {
                                  entry.detail.empty() ? "" : "; ", entry.detail);
     }
   }
-  std::vector<Row> rows = {{"PLACED", "PODS", "NODES", "GOT"}};
-  for (const Entry& entry : entries.all) {
-    rows.push_back({entry.name, std::to_string(entry.pods), node_list(entry.nodes), entry.detail});
+  return node_table({"PLACED", "PODS", "NODES", "GOT"}, entries);
+}
+
+std::string preempted_table(const std::vector<Eviction>& evictions) {
+  Entries entries;
+  for (const Eviction& eviction : evictions) {
+    for (const Victim& victim : eviction.victims) {
+      Entry& entry = entries.count(victim.pod, eviction.beneficiary);
+      entry.nodes.insert(victim.node);
+      entry.detail = eviction.beneficiary;
+    }
   }
-  return joined(rows);
+  return node_table({"PREEMPTED", "PODS", "NODES", "FOR"}, entries);
 }
 
 std::string pending_table(const std::vector<Wait>& pending) {
@@ -134,6 +149,7 @@ Row usage_row(const std::string& name, const GpuUsage& usage) {
 std::string to_table(const Simulation& simulation, const std::optional<Timing>& timing) {
   std::string text;
   if (!simulation.placements.empty()) text += placed_table(simulation.placements) + '\n';
+  if (!simulation.preemptions.empty()) text += preempted_table(simulation.preemptions) + '\n';
   if (!simulation.pending.empty()) text += pending_table(simulation.pending) + '\n';
   text += joined({{"", "GPUS IN USE", "UTILIZATION", "FRAGMENTATION", "FREE NODES"},
                   usage_row("before", simulation.before),

@@ -28,8 +28,7 @@ void World::add(Pod pod) {
 
 void World::add(PodGroup group) {
   if (group.created == Time()) group.created = stamp();
-  groups_[group.name] = group;
-  apply(std::move(group));
+  add(ObjectChange::of(group.key(), group));
 }
 
 void World::add(const ObjectChange& change) {
@@ -49,12 +48,16 @@ void World::add_yaml(const std::string& yaml) {
   const TempDir folder;
   Result<Snapshot> snapshot = load_snapshot({folder.write("objects.yaml", yaml)});
   if (!snapshot) throw std::runtime_error(snapshot.error().message);
-  for (const ObjectChange& change : snapshot->objects) add(change);
-  for (Node& node : snapshot->nodes) add(std::move(node));
-  for (PodGroup& group : snapshot->pod_groups) {
+  for (const ObjectChange& change : snapshot->objects) {
+    if (!change.is<PodGroup>()) {
+      add(change);
+      continue;
+    }
+    PodGroup group = *change.as<PodGroup>();
     group.created = {};
     add(std::move(group));
   }
+  for (Node& node : snapshot->nodes) add(std::move(node));
   for (Pod& pod : snapshot->pods) {
     if (std::ranges::none_of(pod.claims, &ClaimUse::is_ephemeral)) pod.uid = pod.name;
     pod.created = {};
@@ -74,7 +77,7 @@ void World::restart() {
   scheduler_ = std::make_unique<Scheduler>(options_from(config_));
   for (const auto& [key, change] : objects_) apply(change);
   for (const auto& [name, pod] : pods_) apply(pod);
-  for (const auto& [name, group] : groups_) apply(group);
+
   for (const auto& [name, node] : nodes_) apply(node);
 }
 

@@ -59,7 +59,7 @@ class World {
   Time now_ = Time(std::chrono::hours(24));
   std::map<std::string, Node> nodes_;
   std::map<std::string, Pod> pods_;
-  std::map<std::string, PodGroup> groups_;
+
   std::map<std::pair<std::string_view, std::string>, ObjectChange> objects_;
   std::map<std::string, std::string> localities_;
 };

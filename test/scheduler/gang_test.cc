@@ -80,7 +80,7 @@ TEST(Gang, ARecreatedGroupInheritsNeitherMembersNorAge) {
     world.add(in_pod_group(make_pod(name, 8), "train"));
     EXPECT_EQ(world.run(), 0);
   }
-  world.apply(PodGroupDeleted{"ml", "train"});
+  world.apply(ObjectChange{PodGroup::kKind, "ml/train"});
   world.add(PodGroup{.uid = "new", .ns = "ml", .name = "train", .min_members = 2});
   EXPECT_EQ(world.run(), 0);
 

@@ -137,7 +137,7 @@ TEST(Reference, GivesTheSamePlacementsThroughRandomHistories) {
     Dice dice(seed);
     NaiveEngine naive;
     World world(
-        R"(profiles: [{pluginConfig: [{name: Gang, args: {reserveAfterSeconds: 0}}, {name: BinPack, args:
+        R"(profiles: [{plugins: {postFilter: {disabled: [{name: "*"}]}}, pluginConfig: [{name: Gang, args: {reserveAfterSeconds: 0}}, {name: BinPack, args:
       {scoringStrategy: {resources: [{name: nvidia.com/gpu, weight: 10}, {name: cpu}]}}}]}])");
     for (int step = 0; step < 60; ++step) {
       const int roll = step < 5 ? 0 : dice.roll(0, 9);

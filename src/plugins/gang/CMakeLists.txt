@@ -1,7 +1,4 @@
 platoon_library(gang
-  SOURCES
-    formation.cc
-    gang.cc
-    ranks.cc
+  SOURCES dialects.cc formation.cc gang.cc owners.cc ranks.cc subgroups.cc
   PUBLIC platoon::scheduler
   PRIVATE fmt::fmt nlohmann_json::nlohmann_json)

@@ -14,8 +14,8 @@
 namespace platoon {
 namespace {
 
-// The annotations of one dialect. An empty key is one that it does not have.
-struct Dialect {
+// The annotations of one scheduler. An empty key is one that it does not have.
+struct Vocabulary {
   std::string_view required;
   std::string_view preferred;
   std::string_view slice_size;
@@ -30,14 +30,21 @@ struct Dialect {
   }
 };
 
-constexpr Dialect kOwn = {marks::kRequiredTopology, marks::kPreferredTopology, marks::kSliceSize,
-                          marks::kSliceRequiredTopology, marks::kSlicePreferredTopology};
-constexpr Dialect kKueue = {"kueue.x-k8s.io/podset-required-topology",
-                            "kueue.x-k8s.io/podset-preferred-topology",
-                            "kueue.x-k8s.io/podset-slice-size",
-                            "kueue.x-k8s.io/podset-slice-required-topology",
-                            "",
-                            "kueue.x-k8s.io/podset-slice-required-topology-constraints"};
+constexpr Vocabulary kOwn = {marks::kRequiredTopology, marks::kPreferredTopology, marks::kSliceSize,
+                             marks::kSliceRequiredTopology, marks::kSlicePreferredTopology};
+constexpr Vocabulary kKueue = {"kueue.x-k8s.io/podset-required-topology",
+                               "kueue.x-k8s.io/podset-preferred-topology",
+                               "kueue.x-k8s.io/podset-slice-size",
+                               "kueue.x-k8s.io/podset-slice-required-topology",
+                               "",
+                               "kueue.x-k8s.io/podset-slice-required-topology-constraints"};
+
+constexpr Vocabulary kKai = {
+    "kai.scheduler/topology-required-placement", "kai.scheduler/topology-preferred-placement",
+    "kai.scheduler/segment-size", "kai.scheduler/segment-topology-required-placement",
+    "kai.scheduler/segment-topology-preferred-placement"};
+
+constexpr std::string_view kVolcanoTier = "volcano.sh/network-topology-highest-tier";
 
 tl::unexpected<Error> bad(const Pod& pod, std::string_view key, std::string_view cause) {
   return fail(fmt::format("The annotation {} of pod {} {}", key, pod.name, cause));
@@ -64,43 +71,42 @@ Result<std::vector<SliceRule>> read_nested_slices(const Pod& pod, std::string_vi
   return rules;
 }
 
-Result<std::vector<SliceRule>> read_slices(const Pod& pod, const Dialect& dialect) {
-  if (const auto nested = pod.annotations.find(dialect.nested_slices)) {
-    return read_nested_slices(pod, dialect.nested_slices, *nested);
+Result<std::vector<SliceRule>> read_slices(const Pod& pod, const Vocabulary& words) {
+  if (const auto nested = pod.annotations.find(words.nested_slices)) {
+    return read_nested_slices(pod, words.nested_slices, *nested);
   }
-  const auto size_text = pod.annotations.find(dialect.slice_size);
+  const auto size_text = pod.annotations.find(words.slice_size);
   const int64_t size = parse_integer(size_text.value_or("")).value_or(0);
-  if (size_text && !is_size(size)) return bad(pod, dialect.slice_size, "is not a number above 0");
+  if (size_text && !is_size(size)) return bad(pod, words.slice_size, "is not a number above 0");
   std::vector<SliceRule> rules;
-  for (const std::string_view mark : {dialect.slice_required, dialect.slice_preferred}) {
+  for (const std::string_view mark : {words.slice_required, words.slice_preferred}) {
     const auto key = pod.annotations.find(mark);
     if (!key) continue;
-    if (!size_text) return bad(pod, mark, fmt::format("needs {} too", dialect.slice_size));
+    if (!size_text) return bad(pod, mark, fmt::format("needs {} too", words.slice_size));
     if (key->empty()) return bad(pod, mark, "is empty");
-    rules.push_back({std::string(*key), static_cast<int>(size), mark == dialect.slice_required});
+    rules.push_back({std::string(*key), static_cast<int>(size), mark == words.slice_required});
   }
   if (size_text && rules.empty()) {
-    return bad(pod, dialect.slice_size, fmt::format("needs {} too", dialect.slice_required));
+    return bad(pod, words.slice_size, fmt::format("needs {} too", words.slice_required));
   }
   return rules;
 }
 
 // The rules of all the pods hold for all of them.
-Result<Formation> read(std::span<const Pod* const> pods, const Dialect& dialect) {
+Result<Formation> read(std::span<const Pod* const> pods, const Vocabulary& words) {
   Formation formation{.members = number_ranks(pods)};
   for (const Pod* pod : pods) {
-    if (!dialect.marks(*pod)) continue;
-    for (auto [mark, keys] : {std::pair(dialect.required, &formation.required),
-                              std::pair(dialect.preferred, &formation.preferred)}) {
+    if (!words.marks(*pod)) continue;
+    for (auto [mark, keys] : {std::pair(words.required, &formation.required),
+                              std::pair(words.preferred, &formation.preferred)}) {
       const auto key = pod->annotations.find(mark);
       if (key && key->empty()) return bad(*pod, mark, "is empty");
       if (key && std::ranges::count(*keys, *key) == 0) keys->emplace_back(*key);
     }
-    Result<std::vector<SliceRule>> slices = read_slices(*pod, dialect);
+    Result<std::vector<SliceRule>> slices = read_slices(*pod, words);
     if (!slices) return fail(slices.error());
     if (slices->empty() || *slices == formation.slices) continue;
-    if (!formation.slices.empty())
-      return bad(*pod, dialect.slice_size, "differs from another pod's");
+    if (!formation.slices.empty()) return bad(*pod, words.slice_size, "differs from another pod's");
     formation.slices = *std::move(slices);
   }
   return formation;
@@ -129,13 +135,22 @@ std::string pod_set_of(const Pod& pod) {
 }  // namespace
 
 bool has_topology_marks(const Pod& pod) {
-  return !pod.annotations.empty() && (kOwn.marks(pod) || kKueue.marks(pod));
+  return !pod.annotations.empty() && (kOwn.marks(pod) || kKueue.marks(pod) || kKai.marks(pod) ||
+                                      pod.annotations.contains(kVolcanoTier));
 }
 
 Result<void> read_formations(std::span<const Pod* const> pods, Admission& admission) {
-  Result<Formation> own = read(pods, kOwn);
+  const bool speaks_kai =
+      std::ranges::none_of(pods, [](const Pod* pod) { return kOwn.marks(*pod); }) &&
+      std::ranges::any_of(pods, [](const Pod* pod) { return kKai.marks(*pod); });
+  Result<Formation> own = read(pods, speaks_kai ? kKai : kOwn);
   if (!own) return fail(own.error());
   Formation& whole = admission.whole = *std::move(own);
+  if (const auto tier = pods.empty() ? std::nullopt : pods[0]->annotations.find(kVolcanoTier)) {
+    const bool is_soft = pods[0]->annotations.find("volcano.sh/network-topology-mode") == "soft";
+    (is_soft ? whole.preferred : whole.required)
+        .push_back(HyperNode::label_for(std::string(*tier)));
+  }
 
   std::map<std::string, std::vector<const Pod*>> pod_sets;
   for (const Pod* pod : pods) {
@@ -150,7 +165,7 @@ Result<void> read_formations(std::span<const Pod* const> pods, Admission& admiss
                  "cannot be combined with Kueue's pod sets or slices");
     }
     if (!is_whole) {
-      admission.pod_sets.push_back(*std::move(set));
+      whole.parts.push_back(*std::move(set));
       continue;
     }
     std::ranges::copy(set->required, std::back_inserter(whole.required));

@@ -1,126 +1,159 @@
 #include "plugins/gang/gang.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
-#include <fmt/core.h>
-
-#include "model/integer.h"
 #include "model/marks.h"
+#include "plugins/gang/dialects.h"
 #include "plugins/gang/formation.h"
+#include "plugins/gang/owners.h"
 #include "plugins/gang/ranks.h"
+#include "plugins/gang/subgroups.h"
 
 namespace platoon {
 namespace {
 
-// scheduler-plugins' label, and the one that it had before v0.26.
-std::optional<std::string_view> pod_group_of(const Pod& pod) {
-  for (const std::string_view key :
-       {"scheduling.x-k8s.io/pod-group", "pod-group.scheduling.sigs.k8s.io"}) {
-    if (const auto name = pod.labels.find(key); name && !name->empty()) return name;
-  }
-  return std::nullopt;
-}
+// Beyond this a minimum is a mistake, and stand-ins for it would fill the memory.
+constexpr int kMostExpected = 20'000;
 
-Membership by_controller(const Pod& pod) {
-  if (!pod.controller) return {"pod/" + pod.uid, pod.name};
-  const Controller& owner = *pod.controller;
-  const std::string suffix = fmt::format("-{}", pod.labels.find("pod-template-hash").value_or(""));
-  if (owner.kind == "ReplicaSet" && suffix.size() > 1 && owner.name.ends_with(suffix)) {
-    const std::string deployment = owner.name.substr(0, owner.name.size() - suffix.size());
-    return {"deployment/" + deployment, deployment};
-  }
-  return {fmt::format("{}/{}/{}", owner.kind, owner.name, owner.uid), owner.name};
-}
-
-// If the members disagree, the largest number holds.
-Result<int> minimum_of(const Members& members, std::span<const Pod* const> live) {
-  int minimum = members.pod_group == nullptr ? 1 : std::max(members.pod_group->min_members, 1);
-  for (const Pod* pod : live) {
-    const auto text = pod->annotations.find(marks::kMinMembers);
-    if (!text) continue;
-    const int64_t number = parse_integer(*text).value_or(0);
-    if (number < 1 || number > std::numeric_limits<int>::max()) {
-      return fail(fmt::format("The annotation {} of pod {} is \"{}\", not a number above 0",
-                              marks::kMinMembers, pod->name, *text));
-    }
-    minimum = std::max(minimum, static_cast<int>(number));
-  }
-  return minimum;
-}
+// What both stages work out first.
+struct Roll {
+  const PodGroup* object = nullptr;
+  std::vector<const Pod*> pods;  // With those that have succeeded in this run.
+  Result<int> minimum;
+  int started = 0;
+};
 
 // The finished pods of an earlier run under the same name must not let a new one start short.
 std::vector<const Pod*> succeeded_in_this_run(const Members& members,
                                               std::span<const Pod* const> live) {
   if (!members.placed.empty() || members.succeeded.empty()) return members.succeeded;
-  std::vector<std::string_view> owners;
-  for (const Pod* pod : live) {
-    if (pod->controller) owners.emplace_back(pod->controller->uid);
-  }
-  std::ranges::sort(owners);
+  // A JobSet's stages are Jobs of their own.
+  const auto run_of = [](const Pod& pod) {
+    return pod.labels.find("jobset.sigs.k8s.io/jobset-uid")
+        .value_or(pod.controller ? std::string_view(pod.controller->uid) : "");
+  };
+  std::set<std::string_view> runs;
+  for (const Pod* pod : live) runs.insert(run_of(*pod));
+  runs.erase("");
   std::vector<const Pod*> found;
-  std::ranges::copy_if(members.succeeded, std::back_inserter(found), [&](const Pod* pod) {
-    return pod->controller &&
-           std::ranges::binary_search(owners, std::string_view(pod->controller->uid));
-  });
+  std::ranges::copy_if(members.succeeded, std::back_inserter(found),
+                       [&](const Pod* pod) { return runs.contains(run_of(*pod)); });
   return found;
 }
 
-std::string why_short(const Members& members, int minimum, int present) {
+int minimum_in(const PodGroup& object, const Membership& membership) {
+  if (object.dialect != Dialect::kNativeWorkload) return object.min_members;
+  const std::string_view rest =
+      std::string_view(membership.name).substr(membership.name.find('/') + 1);
+  const auto found = object.minimums.find(rest.substr(0, rest.find('/')));
+  return found == object.minimums.end() ? 1 : found->second;
+}
+
+Roll call_roll(const Members& members) {
+  Roll roll;
+  for (const auto* some : {&members.ready, &members.blocked, &members.placed})
+    roll.pods.insert(roll.pods.end(), some->begin(), some->end());
+  if (!members.membership->pod_group.empty())
+    roll.object = members.find<PodGroup>(members.membership->pod_group);
+  // If they disagree, the largest number holds.
+  roll.minimum = stated_minimum(roll.pods).map([&](int stated) {
+    return std::max(
+        {stated, 1, roll.object == nullptr ? 1 : minimum_in(*roll.object, *members.membership)});
+  });
+  const std::vector<const Pod*> succeeded = succeeded_in_this_run(members, roll.pods);
+  roll.pods.insert(roll.pods.end(), succeeded.begin(), succeeded.end());
+  roll.started = static_cast<int>(members.placed.size() + succeeded.size());
+  return roll;
+}
+
+std::string why_short(const Members& members, const Owner& owner, int minimum, int present) {
   const int existing = present + static_cast<int>(members.blocked.size());
-  if (existing < minimum) return fmt::format("{} of {} members exist", existing, minimum);
-  const Pod& blocked = *members.blocked.front();
-  const std::string cause = blocked.gates.empty()
-                                ? "cannot be scheduled. " + blocked.unsupported
-                                : "is behind the scheduling gate " + blocked.gates.front();
-  return fmt::format("{} of {} members are ready: {} {}", present, minimum, blocked.name, cause);
+  if (existing >= minimum) {
+    const Pod& blocked = *members.blocked.front();
+    const std::string cause = blocked.gates.empty()
+                                  ? "cannot be scheduled. " + blocked.unsupported
+                                  : "is behind the scheduling gate " + blocked.gates.front();
+    return fmt::format("{} of {} members are ready: {} {}", present, minimum, blocked.name, cause);
+  }
+  std::string message = fmt::format("{} of {} members exist", existing, minimum);
+  if (owner.workload != nullptr && owner.workload->most_pods < minimum) {
+    message += fmt::format(". The {} never has more than {} at once", owner.name,
+                           owner.workload->most_pods);
+  } else if (members.membership->id.starts_with("pod/")) {
+    message +=
+        fmt::format(". A pod without a controller joins others by the label {}", marks::kGroup);
+  }
+  return message;
+}
+
+void read_object(const PodGroup& object, const Members& members, Admission& admission) {
+  admission.permit_timeout = object.permit_timeout;
+  admission.created = object.created;
+  admission.queue = object.queue;
+  admission.is_protected =
+      object.is_protected || object.annotations.find(marks::kDoNotPreempt) == "true";
+  admission.may_roll_back =
+      admission.may_roll_back && object.annotations.find(marks::kRollback) != "false";
+  const auto* priority =
+      object.priority_class.empty() ? nullptr : members.find<PriorityClass>(object.priority_class);
+  if (priority != nullptr) admission.priority = priority->value;
 }
 
 }  // namespace
 
-std::optional<Membership> Gang::membership(const Pod& pod) const {
-  if (const auto name = pod_group_of(pod)) {
-    return Membership{fmt::format("podgroup/{}", *name), std::string(*name), std::string(*name)};
-  }
-  if (const auto name = pod.labels.find(marks::kGroup); name && !name->empty()) {
-    return Membership{fmt::format("label/{}", *name), std::string(*name)};
-  }
-  if (pod.annotations.contains(marks::kMinMembers) || has_topology_marks(pod)) {
-    return by_controller(pod);
-  }
-  return std::nullopt;
+std::optional<Membership> Gang::membership(const Pod& pod) const { return membership_of(pod); }
+
+std::vector<Pod> Gang::foresee(const Members& members) const {
+  if (members.ready.empty() || !members.blocked.empty()) return {};
+  Roll roll = call_roll(members);
+  const int late = roll.minimum.value_or(0) - roll.started - static_cast<int>(members.ready.size());
+  if (late <= 0 || late > kMostExpected ||
+      (roll.object == nullptr && !members.membership->pod_group.empty()))
+    return {};
+  const Owner owner = owner_of(*members.ready.front(), members);
+  if (!is_staged(*members.ready.front(), owner) ||
+      (owner.workload != nullptr && owner.workload->most_pods < *roll.minimum))
+    return {};
+  sort_by_rank(roll.pods);
+  return expected_members(roll.pods, owner, late);
 }
 
 Admission Gang::admit(const Members& members) const {
-  std::vector<const Pod*> pods;
-  for (const auto* some : {&members.ready, &members.blocked, &members.placed}) {
-    pods.insert(pods.end(), some->begin(), some->end());
+  Roll roll = call_roll(members);
+  sort_by_rank(roll.pods);
+  Admission admission{.minimum = roll.minimum.value_or(1), .started = roll.started};
+  admission.missing = std::max(admission.minimum - roll.started, 0);
+  admission.spare = std::max(roll.started - admission.minimum, 0);
+  admission.may_roll_back = std::ranges::none_of(
+      roll.pods, [](const Pod* pod) { return pod->annotations.find(marks::kRollback) == "false"; });
+
+  Result<void> formed =
+      roll.minimum.and_then([&](int /*minimum*/) { return read_formations(roll.pods, admission); });
+  if (roll.object != nullptr) {
+    read_object(*roll.object, members, admission);
+    formed = formed.and_then(
+        [&] { return apply_subgroups(*roll.object, members, roll.pods, admission); });
   }
-  const Result<int> minimum = minimum_of(members, pods);
-  const std::vector<const Pod*> succeeded = succeeded_in_this_run(members, pods);
-  pods.insert(pods.end(), succeeded.begin(), succeeded.end());
-  sort_by_rank(pods);
-
-  Admission admission{.minimum = minimum.value_or(1)};
-  const auto started = static_cast<int>(members.placed.size() + succeeded.size());
+  const std::string& key = members.membership->pod_group;
   const auto ready = static_cast<int>(members.ready.size());
-  admission.missing = std::max(admission.minimum - started, 0);
-  if (members.pod_group != nullptr) admission.permit_timeout = members.pod_group->permit_timeout;
-
-  const Result<void> formed = read_formations(pods, admission);
-  const std::string& pod_group = members.membership->pod_group;
-  if (!minimum || !formed) {
-    admission.wait = {WaitReason::kUnsupported,
-                      (minimum ? formed.error() : minimum.error()).message};
-  } else if (!pod_group.empty() && members.pod_group == nullptr) {
+  const Owner owner = ready == 0 ? Owner() : owner_of(*members.ready.front(), members);
+  admission.is_evicted_at_a_cost =
+      admission.minimum > 1 && owner.workload != nullptr && owner.workload->fails_on_eviction;
+  if (!formed) {
+    admission.whole = {number_ranks(roll.pods)};
+    admission.wait = {WaitReason::kUnsupported, formed.error().message};
+  } else if (!key.empty() && roll.object == nullptr) {
+    const bool is_workload = key.starts_with(key_prefix(Dialect::kNativeWorkload));
     admission.wait = {WaitReason::kWaitingForMembers,
-                      fmt::format("The PodGroup {} does not exist", pod_group)};
-  } else if (ready < admission.missing) {
+                      fmt::format("The {} {} does not exist", is_workload ? "Workload" : "PodGroup",
+                                  key.substr(key.find('/') + 1))};
+    // Without the minimum, no member is known to be spare.
+    admission.spare = 0;
+  } else if (ready < admission.missing && !admission.wait) {
     admission.wait = {WaitReason::kWaitingForMembers,
-                      why_short(members, admission.minimum, started + ready)};
-    if (!pods.front()->controller && members.membership->id.starts_with("pod/")) {
-      admission.wait->message +=
-          fmt::format(". A pod without a controller joins others by the label {}", marks::kGroup);
-    }
+                      why_short(members, owner, admission.minimum, roll.started + ready)};
   }
   return admission;
 }

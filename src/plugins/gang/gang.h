@@ -10,6 +10,7 @@ class Gang final : public GroupPlugin {
  public:
   std::optional<Membership> membership(const Pod& pod) const override;
   Admission admit(const Members& members) const override;
+  std::vector<Pod> foresee(const Members& members) const override;
 };
 
 }  // namespace platoon

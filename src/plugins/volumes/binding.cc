@@ -146,9 +146,9 @@ Verdict VolumeBinding::permit(std::span<const Seat> seats, Time /*now*/) const {
       if (claim == nullptr || choice == nullptr) continue;
       const Volume* volume = storage_.volumes.find(choice->volume);
       if (volume != nullptr ? !volume->claim_uid.empty() : !claim->selected_node.empty()) continue;
-      verdict.volume_writes.push_back({seat.pod->ns, use.name, claim->uid, choice->volume,
-                                       choice->node,
-                                       volume != nullptr ? volume->version : claim->version});
+      verdict.preparations.emplace_back(
+          VolumeWrite{seat.pod->ns, use.name, claim->uid, choice->volume, choice->node,
+                      volume != nullptr ? volume->version : claim->version});
     }
   }
   if (unbound.empty()) return verdict;

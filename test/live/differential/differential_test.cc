@@ -78,8 +78,8 @@ class Witness {
 // One engine for all clusters, fed by the daemon's watches. It only rates pods.
 class Engine {
  public:
-  explicit Engine(kube::Client& client) {
-    for (Source& source : sources()) {
+  explicit Engine(kube::Client& client) : discovery_(client) {
+    for (Source& source : sources(discovery_)) {
       watchers_.emplace_back(
           client, std::move(source), [this](Observation seen) { inbox_.post(std::move(seen)); },
           [this, index = watchers_.size()](int round) { inbox_.post(std::pair(index, round)); });
@@ -126,6 +126,7 @@ class Engine {
     scheduler.apply(std::move(seen.event));
   }
 
+  kube::Discovery discovery_;
   Mailbox<std::variant<Observation, std::pair<size_t, int>>> inbox_;
   std::list<Watcher> watchers_;
 };

@@ -1,0 +1,67 @@
+#include <CLI/CLI.hpp>
+#include <chrono>
+
+#include "cli/commands.h"
+#include "codec/timestamp.h"
+#include "model/text.h"
+#include "sim/output.h"
+
+namespace platoon {
+namespace {
+
+struct SimulateFlags {
+  std::vector<std::string> files;
+  std::string config;
+  std::string output = "table";
+  std::string now;
+  bool timing = false;
+};
+
+CLI::App* add_flags(CLI::App& app, SimulateFlags& flags) {
+  CLI::App* simulate = app.add_subcommand("simulate", "Schedule the pending pods of a snapshot");
+  simulate->add_option("FILE", flags.files, "Files or folders of Kubernetes objects, or -")
+      ->required();
+  add_config_flag(*simulate, flags.config);
+  simulate->add_option("-o,--output", flags.output)->check(CLI::IsMember({"table", "json"}));
+  simulate->add_option("--now", flags.now, "Default: the latest time in the snapshot")
+      ->type_name("TIME");
+  simulate->add_flag("--timing", flags.timing, "Say how long loading and deciding took");
+  return simulate;
+}
+
+int simulate_command(const SimulateFlags& flags, const Registry& registry) {
+  using Clock = std::chrono::steady_clock;
+  const std::optional<Time> now = parse_timestamp(flags.now);
+  if (!now && !flags.now.empty()) {
+    return complain(kBadInput, "--now: " + quote_text(flags.now) +
+                                   " is not a time such as 2025-03-01T12:00:00Z");
+  }
+  Result<Config> config = load_config(flags.config, registry);
+  if (!config) return complain(kBadInput, config.error().message);
+  warn(config->warnings);
+
+  const Clock::time_point start = Clock::now();
+  Result<Snapshot> snapshot = load_snapshot(flags.files, now);
+  if (!snapshot) return complain(kBadInput, snapshot.error().message);
+  warn(snapshot->warnings);
+  const Clock::time_point loaded = Clock::now();
+  const Simulation result = simulate(*std::move(snapshot), std::move(config->scheduler));
+
+  std::optional<Timing> timing;
+  if (flags.timing) {
+    timing = {std::chrono::duration<double>(loaded - start).count(),
+              std::chrono::duration<double>(Clock::now() - loaded).count()};
+  }
+  return print(flags.output == "json" ? to_json(result, timing) : to_table(result, timing));
+}
+
+}  // namespace
+
+void add_simulate(CLI::App& app, Invocation& invocation) {
+  const auto flags = std::make_shared<SimulateFlags>();
+  add_flags(app, *flags)->callback([flags, &invocation] {
+    invocation.status = simulate_command(*flags, invocation.registry);
+  });
+}
+
+}  // namespace platoon

@@ -1,0 +1,189 @@
+#include "codec/convert_groups.h"
+#include "model/integer.h"
+
+#include <algorithm>
+#include <sstream>
+
+namespace platoon {
+namespace {
+
+TopologyRequest to_model(const api::NetworkTopology& topology) {
+  const bool by_name = !topology.highest_tier_name().empty();
+  if (!by_name && !topology.has_highest_tier_allowed()) return {};
+  const std::string key = HyperNode::label_for(
+      by_name
+          ? topology.highest_tier_name()
+          : std::to_string(std::clamp(topology.highest_tier_allowed(), 0, HyperNode::kMostTiers)));
+  return topology.mode() == "soft" ? TopologyRequest{.preferred = key}
+                                   : TopologyRequest{.required = key};
+}
+
+TopologyRequest to_model(const api::TopologyConstraint& constraint) {
+  return {constraint.required_topology_level(), constraint.preferred_topology_level(),
+          constraint.topology()};
+}
+
+void read_volcano(const api::PodGroup::Spec& spec, PodGroup& group) {
+  group.topology = to_model(spec.network_topology());
+  for (const api::CountEntry& role : spec.min_task_member())
+    group.minimums[role.key()] = role.value();
+  for (const api::PodGroup::SubGroupPolicy& policy : spec.sub_group_policy()) {
+    SubGroupPolicy& added = group.policies.emplace_back(
+        SubGroupPolicy{policy.name(),
+                       {},
+                       {policy.match_label_keys().begin(), policy.match_label_keys().end()},
+                       policy.sub_group_size(),
+                       policy.min_sub_groups(),
+                       to_model(policy.network_topology())});
+    if (policy.has_label_selector()) added.selector = platoon::to_model(policy.label_selector());
+  }
+}
+
+void read_kai(const api::PodGroup::Spec& spec, PodGroup& group) {
+  group.topology = to_model(spec.topology_constraint());
+  group.is_protected = spec.preemptibility() == "non-preemptible";
+  if (spec.staleness_grace_period().starts_with('-'))
+    group.annotations = group.annotations.with("platoon.sched/rollback", "false");
+  if (spec.has_min_sub_group()) group.min_subgroups = spec.min_sub_group();
+  for (const api::PodGroup::SubGroup& sub : spec.sub_groups()) {
+    group.subgroups.push_back(
+        {sub.name(), sub.parent(), sub.min_member(),
+         sub.has_min_sub_group() ? std::optional(sub.min_sub_group()) : std::nullopt,
+         to_model(sub.topology_constraint())});
+  }
+}
+
+void read_native(const api::PodGroup::Spec& spec, PodGroup& group) {
+  group.min_members = std::max(spec.scheduling_policy().gang().min_count(), 1);
+  for (const auto& level : spec.scheduling_constraints().topology())
+    group.topology.required = level.key();
+  for (const api::PodGroup::Member& member : spec.pod_groups())
+    group.minimums[member.name()] = member.policy().gang().min_count();
+}
+
+Quota to_quota(const Repeated<api::QuantityEntry>& entries) {
+  Quota quota;
+  for (const auto& [name, quantity] : to_quantities(entries))
+    quota[name] = to_amount(name, quantity);
+  return quota;
+}
+
+}  // namespace
+
+PodGroup to_pod_group(const api::PodGroup& group, Dialect dialect) {
+  const api::ObjectMeta& metadata = group.metadata();
+  const api::PodGroup::Spec& spec = group.spec();
+  const api::PodGroup::Status& status = group.status();
+  PodGroup result{
+      .uid = metadata.uid(),
+      .ns = metadata.ns(),
+      .name = metadata.name(),
+      .created = to_model(metadata.creation_timestamp()),
+      .min_members = std::max(spec.min_member(), 1),
+      .dialect = dialect,
+      .api_version = group.api_version(),
+      .version = metadata.resource_version(),
+      .annotations = short_annotations(metadata),
+      .queue = spec.queue(),
+      .priority_class = spec.priority_class_name(),
+      .status = {status.phase(), status.running(), status.succeeded(), status.failed()}};
+  if (spec.schedule_timeout_seconds() > 0)
+    result.permit_timeout = std::chrono::seconds(spec.schedule_timeout_seconds());
+  for (const api::Condition& condition : status.conditions()) {
+    if (!condition.type().ends_with("Scheduled") && condition.type() != "Unschedulable") continue;
+    result.status.reason = condition.reason();
+    result.status.message = condition.message();
+  }
+  if (dialect == Dialect::kVolcano) read_volcano(spec, result);
+  if (dialect == Dialect::kKai) read_kai(spec, result);
+  if (dialect == Dialect::kNative || dialect == Dialect::kNativeWorkload) read_native(spec, result);
+  return result;
+}
+
+TopologyAliases to_aliases(const api::KaiTopology& topology) {
+  TopologyAliases aliases;
+  for (const auto& level : topology.spec().levels()) {
+    if (!level.alias().empty()) aliases.keys[level.alias()] = level.node_label();
+  }
+  return aliases;
+}
+
+HyperNode to_hyper_node(const api::HyperNode& node) {
+  HyperNode result{std::max(node.spec().tier(), 0), node.spec().tier_name()};
+  for (const api::HyperNode::Member& member : node.spec().members()) {
+    const api::HyperNode::Selector& selector = member.selector();
+    result.members.push_back(
+        {member.type() == "Node", selector.exact_match().name(), selector.regex_match().pattern(),
+         selector.has_label_match() ? std::optional(to_model(selector.label_match()))
+                                    : std::nullopt});
+  }
+  return result;
+}
+
+QueueSpec from_volcano_queue(const api::VolcanoQueue& queue) {
+  const api::VolcanoQueue::Spec& spec = queue.spec();
+  QueueSpec result{.name = queue.metadata().name(),
+                   .parent = spec.parent(),
+                   .weight = static_cast<double>(std::max(spec.weight(), 1)),
+                   .guaranteed = to_quota(spec.deserved()),
+                   .limit = to_quota(spec.capability()),
+                   .is_strict = spec.dequeue_strategy() == "fifo",
+                   .is_reclaimable = spec.reclaimable(),
+                   .is_open = !queue.status().state().starts_with("Clos")};
+  for (const auto& [name, amount] : to_quota(spec.guarantee().resource()))
+    result.guaranteed[name] = std::max(result.guaranteed[name], amount);
+
+  // The older way to write a tree: "root/eng/prod" with "1/2/8".
+  const Labels annotations = short_annotations(queue.metadata());
+  std::istringstream names(std::string(annotations.find("volcano.sh/hierarchy").value_or("")));
+  std::istringstream weights(
+      std::string(annotations.find("volcano.sh/hierarchy-weights").value_or("")));
+  std::string path;
+  for (std::string name, weight;
+       spec.parent().empty() && result.ancestors.size() < 16 && std::getline(names, name, '/');) {
+    std::getline(weights, weight, '/');
+    path += (path.empty() ? "" : "/") + name;
+    result.ancestors.emplace_back(
+        path, static_cast<double>(std::max<int64_t>(parse_integer(weight).value_or(1), 1)));
+  }
+  if (!result.ancestors.empty()) {
+    result.weight = result.ancestors.back().second;
+    result.ancestors.pop_back();
+    if (!result.ancestors.empty()) result.parent = result.ancestors.back().first;
+  }
+  // Volcano's own queue `root` is above all others, whether or not they name it.
+  if (result.parent.empty() && result.name != "root") result.parent = "root";
+  return result;
+}
+
+// An amount that is left out is 0, and -1 means no limit.
+QueueSpec from_kai_queue(const api::KaiQueue& queue) {
+  const api::KaiQueue::Resources& resources = queue.spec().resources();
+  QueueSpec result{.name = queue.metadata().name(),
+                   .parent = queue.spec().parent_queue(),
+                   .weight = std::clamp(resources.gpu().over_quota_weight(), 0.0, 1e9)};
+  for (const auto& [share, name, unit] : {std::tuple(&resources.gpu(), kNvidiaGpu, 1.0),
+                                          {&resources.cpu(), kCpu, 1.0},
+                                          {&resources.memory(), kMemory, 1e6}}) {
+    const auto amount = [unit = unit](double value) {
+      return static_cast<int64_t>(std::min(value * unit, 1e18));
+    };
+    if (share->quota() > 0) result.guaranteed[std::string(name)] = amount(share->quota());
+    if (share->limit() >= 0) result.limit[std::string(name)] = amount(share->limit());
+  }
+  if (resources.gpu().quota() < 0) result.is_reclaimable = false;
+  return result;
+}
+
+// What it borrows is first come, first served, so it has no weight.
+QueueSpec from_elastic_quota(const api::ElasticQuota& quota) {
+  QueueSpec result{.name = quota.metadata().ns(),
+                   .weight = 0,
+                   .guaranteed = to_quota(quota.spec().min()),
+                   .limit = to_quota(quota.spec().max()),
+                   .namespaces = {quota.metadata().ns()}};
+  if (!result.limit.empty()) result.limit.insert({{"cpu", 0}, {"memory", 0}});
+  return result;
+}
+
+}  // namespace platoon

@@ -1,0 +1,76 @@
+#include "config/policy_reader.h"
+
+#include <algorithm>
+
+#include "model/quantity.h"
+#include "model/text.h"
+
+namespace platoon {
+namespace {
+
+Quota read_quota(const Field& field) {
+  Quota quota;
+  for (const auto& [key, value] : field.members()) {
+    const std::optional<Millis> quantity = parse_quantity(value.text());
+    if (!quantity || *quantity < 0) value.refuse("expected a quantity such as 8, 500m or 64Gi");
+    quota[key] = to_amount(key, quantity.value_or(0));
+  }
+  return quota;
+}
+
+QueueSpec read_queue(const Field& item) {
+  QueueSpec queue{.name = item["name"].required_text(),
+                  .parent = item["parent"].text(),
+                  .weight = item["weight"].number(1),
+                  .guaranteed = read_quota(item["guaranteed"]),
+                  .limit = read_quota(item["limit"]),
+                  .namespaces = item["namespaces"].texts(),
+                  .is_strict = item["order"].one_of({"BestEffortFIFO", "StrictFIFO"}) == 1,
+                  .is_reclaimable = item["reclaimable"].flag(true)};
+  if (!(queue.weight >= 0 && queue.weight <= 1e9))
+    item["weight"].refuse("expected a number from 0 to 1000000000");
+  for (const auto& [name, limit] : queue.limit) {
+    if (queue.guaranteed.contains(name) && queue.guaranteed[name] > limit)
+      item["guaranteed"][name].refuse("is above the limit");
+  }
+  return queue;
+}
+
+}  // namespace
+
+void read_queues(const Field& args, Policy& policy) {
+  policy.half_life = args["halfLife"].duration(policy.half_life);
+  if (policy.half_life == Duration::zero()) args["halfLife"].refuse("must be above 0");
+  const std::vector<Field> items = args["queues"].items();
+  std::vector<QueueSpec> queues;
+  const auto find = [&](const std::string& name) {
+    return std::ranges::find(queues, name, &QueueSpec::name);
+  };
+  for (const Field& item : items) {
+    QueueSpec queue = read_queue(item);
+    if (find(queue.name) != queues.end())
+      item["name"].refuse("another queue has the name " + quote_text(queue.name));
+    queues.push_back(std::move(queue));
+  }
+  for (size_t i = 0; i < queues.size(); ++i) {
+    std::string name = queues[i].parent;
+    for (size_t depth = 0; !name.empty() && depth < queues.size() && find(name) != queues.end();
+         ++depth)
+      name = find(name)->parent;
+    if (name.empty()) continue;
+    items[i]["parent"].refuse(find(name) == queues.end() ? "there is no queue " + quote_text(name)
+                                                         : "the parents form a circle");
+  }
+  if (queues.empty()) return;
+  if (!policy.queues.empty() && policy.queues != queues)
+    args["queues"].refuse("all profiles share one set of queues, and another has a different one");
+  policy.queues = std::move(queues);
+}
+
+void read_evictions(const Field& field, Policy& policy) {
+  policy.evicts = field["enabled"].flag(policy.evicts);
+  policy.evictions_per_minute =
+      static_cast<int>(field["perMinute"].integer(policy.evictions_per_minute, 1, 1'000'000));
+}
+
+}  // namespace platoon

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <deque>
+#include <list>
+#include <optional>
+#include <vector>
+
+#include "live/write.h"
+#include "scheduler/event.h"
+
+namespace platoon {
+
+// Carries out the engine's evictions: first a dry run of all victims of a plan, then the real ones,
+// no faster than the cap.
+class Evictor {
+ public:
+  void add(Eviction eviction);
+  // With evictions switched off, returns the victims that have not been sent.
+  std::vector<EvictionFailed> cancel();
+
+  std::vector<EvictionWrite> next(int per_minute, Time now);
+  std::optional<Time> wake_at() const { return wake_at_; }
+  // Returns the victims that stay after all.
+  std::vector<EvictionFailed> finish(const EvictionWrite& write, const Outcome& outcome, Time now);
+
+ private:
+  struct Job {
+    uint64_t id = 0;
+    Eviction eviction;
+    std::deque<Victim> unsent;
+    int out = 0;
+    bool is_checked = false;
+
+    int retries = 0;
+    Time not_before;
+    std::vector<std::string> refused;  // In the dry run.
+  };
+
+  std::list<Job> jobs_;
+  uint64_t last_id_ = 0;
+  std::deque<Time> sent_;  // Within the last minute.
+  std::optional<Time> wake_at_;
+};
+
+}  // namespace platoon

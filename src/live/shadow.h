@@ -1,0 +1,33 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "model/pod.h"
+#include "scheduler/plan.h"
+
+namespace platoon {
+
+// For a dry run: where platoon would have put the latest pods, and where they went. Thread-safe.
+class Shadow {
+ public:
+  void would_bind(const Bind& bind);
+  // The first time that it sees such a pod bound: the node that platoon chose.
+  std::optional<std::string> observe(const Pod& pod);
+  std::string json() const;
+
+ private:
+  struct Entry {
+    Bind bind;
+    std::string actual;
+  };
+
+  mutable std::mutex mutex_;
+  std::unordered_map<std::string, Entry> entries_;
+  std::deque<std::string> order_;
+};
+
+}  // namespace platoon

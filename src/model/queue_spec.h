@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/time.h"
+
+namespace platoon {
+
+// By resource. "nvidia.com/gpu@NVIDIA-H100" is that resource on the nodes of that GPU model.
+using Quota = std::map<std::string, int64_t, std::less<>>;
+
+struct QueueSpec {
+  static constexpr std::string_view kKind = "Queue";
+  static constexpr std::string_view kDefault = "default";
+
+  std::string name;
+  std::string parent;
+  double weight = 1;  // For what its siblings are not guaranteed.
+  Quota guaranteed;
+  Quota limit;
+  std::vector<std::string> namespaces;  // If any: it takes only their pods, and by default.
+  bool is_strict = false;               // No job passes an earlier one.
+  bool is_reclaimable = true;
+  bool is_open = true;
+  // Queues above it that are defined nowhere else, from the top, with their weights.
+  std::vector<std::pair<std::string, double>> ancestors;
+
+  bool operator==(const QueueSpec&) const = default;
+};
+
+// The settings that may change while the scheduler runs.
+struct Policy {
+  std::vector<QueueSpec> queues;
+  Duration half_life = std::chrono::hours(24);  // Of a queue's past use.
+  bool evicts = true;
+  int evictions_per_minute = 600;
+
+  bool operator==(const Policy&) const = default;
+};
+
+}  // namespace platoon

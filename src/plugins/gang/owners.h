@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/workload.h"
+#include "scheduler/plugin.h"
+
+namespace platoon {
+
+// The object that makes a gang's pods.
+struct Owner {
+  const Workload* workload = nullptr;  // Null if it is not known.
+  std::string name;                    // "Job train".
+};
+
+Owner owner_of(const Pod& pod, const Members& members);
+
+// Whether the pod's controller makes some members only once others have started.
+bool is_staged(const Pod& pod, const Owner& owner);
+
+// Stand-ins for `count` more members, by the owner's templates or else like `existing`, by rank.
+std::vector<Pod> expected_members(std::span<const Pod* const> existing, const Owner& owner,
+                                  int count);
+
+}  // namespace platoon

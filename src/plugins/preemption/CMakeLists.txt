@@ -1,0 +1,1 @@
+platoon_library(preemption SOURCES default_preemption.cc PUBLIC platoon::scheduler)

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/queue_spec.h"
+#include "scheduler/gpu_usage.h"
+#include "scheduler/wait_reason.h"
+
+namespace platoon {
+
+struct QueueReport {
+  QueueSpec spec;
+  Quota used;  // This and the next three include the queues below it.
+  int64_t gpus = 0;
+  double share_gpus = 0;
+  double gpu_hours = 0;  // Since the engine started.
+  int waiting_jobs = 0;
+  Duration longest_wait{};
+};
+
+struct Stats {
+  struct Count {
+    int groups = 0;
+    int pods = 0;
+  };
+
+  GpuUsage usage;
+  std::map<WaitReason, Count> waiting;
+  std::map<std::string_view, int> holds;  // By what they are for.
+  int broken_gangs = 0;
+  std::vector<QueueReport> queues;
+};
+
+}  // namespace platoon
