@@ -207,8 +207,9 @@ void Contention::wake(const absl::flat_hash_set<NodeId>& nodes, Time now) {
   if (nodes.empty() && !has_new_budgets && !is_free) return;
   had_reservation_ = had_reservation_ && !is_free;
   reserver_.note_departures(nodes, now);
+  const Group* mover = !nodes.empty() && reserver_.may_move(now) ? reserver_.owner() : nullptr;
   backlog_.wake([&](const Line& line) {
-    return (has_new_budgets && line.standing.is_blocked_by_budget) ||
+    return &line.first() == mover || (has_new_budgets && line.standing.is_blocked_by_budget) ||
            (is_free &&
             (line.standing.wants_reservation || Reserver::is_entitled(line.first(), now))) ||
            (!nodes.empty() && could_gain(line, nodes));

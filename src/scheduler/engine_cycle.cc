@@ -248,8 +248,10 @@ void Scheduler::Engine::settle(Group& group, Attempt& attempt) {
                              "An eviction would count against the Job's backoffLimit: give it a "
                              "podFailurePolicy that ignores DisruptionTarget"});
   }
-  if (seated < group.ready.size() || !group.expected.empty())
-    roster_.changes().groups.insert(&group);
+  // Nothing reads the admission of a gang that is exactly at its minimum.
+  const bool is_at_minimum =
+      seated == group.ready.size() && group.admission.missing == static_cast<int>(seated);
+  if (!is_at_minimum || !group.expected.empty()) roster_.changes().groups.insert(&group);
 }
 
 void Scheduler::Engine::start(Group& group, Attempt& attempt, bool is_allowed) {

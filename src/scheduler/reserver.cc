@@ -21,6 +21,10 @@ Group* Reserver::owner() const {
   return nullptr;
 }
 
+bool Reserver::may_move(Time now) const {
+  return now >= planned_at_ + kReplanPause || blockers_.empty();
+}
+
 bool Reserver::is_entitled(const Group& group, Time now) {
   return group.profile->reserve_after > Duration::zero() &&
          group.turn.kind == Turn::Kind::kMinimum && entitled_at(group) <= now;
@@ -55,8 +59,7 @@ std::optional<Time> Reserver::consider(Group& group, Attempt& attempt, Time now)
   if (holder != nullptr && !is_holder &&
       (group.account != holder->account || group.priority() <= holder->priority()))
     return std::nullopt;
-  if (is_holder && now < planned_at_ + kReplanPause && !blockers_.empty())
-    return progress_at_ + profile.reservation_lapse;
+  if (is_holder && !may_move(now)) return progress_at_ + profile.reservation_lapse;
 
   const Holds::Lift outranked(
       holds_, holder == nullptr || is_holder ? std::vector<Group*>() : std::vector{holder});

@@ -23,6 +23,7 @@ class Reserver {
 
   // For a group that does not fit: makes, moves or ends its reservation. Returns when to ask again.
   std::optional<Time> consider(Group& group, Attempt& attempt, Time now);
+  bool may_move(Time now) const;
   // Call it with the nodes that pods have left.
   void note_departures(const absl::flat_hash_set<NodeId>& nodes, Time now);
   // Whether the group can use the reserved nodes without delaying their owner.

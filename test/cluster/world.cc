@@ -44,7 +44,7 @@ void World::add_nodes(int count) {
   for (int i = 1; i <= count; ++i) add(make_node('n' + std::to_string(i)));
 }
 
-void World::add_yaml(const std::string& yaml) {
+void World::add_yaml(const std::string& yaml, bool with_pods) {
   const TempDir folder;
   Result<Snapshot> snapshot = load_snapshot({folder.write("objects.yaml", yaml)});
   if (!snapshot) throw std::runtime_error(snapshot.error().message);
@@ -58,6 +58,7 @@ void World::add_yaml(const std::string& yaml) {
     add(std::move(group));
   }
   for (Node& node : snapshot->nodes) add(std::move(node));
+  if (!with_pods) return;
   for (Pod& pod : snapshot->pods) {
     if (std::ranges::none_of(pod.claims, &ClaimUse::is_ephemeral)) pod.uid = pod.name;
     pod.created = {};
@@ -87,14 +88,40 @@ void World::confirm(const Bind& bind) {
   Pod bound = pod(bind.pod.name);
   if (!bound.node_name.empty()) throw std::logic_error(bound.name + " is bound twice");
   bound.node_name = bind.node;
+  bound.started = now_;
+  bound.nominated_node.clear();
   localities_[bound.name] = bind.locality;
   add(std::move(bound));
 }
 
 int World::run() {
   const Plan plan = decide();
-  for (const Bind& bind : plan.binds) confirm(bind);
+  wake_at_ = plan.wake_at;
+  for (const Bind& bind : plan.binds) {
+    const auto failure = failures_.find(bind.pod.name);
+    if (failure == failures_.end()) {
+      confirm(bind);
+      continue;
+    }
+    apply(BindFailed{bind.pod.uid, failure->second.refused, failure->second.message});
+    wake_at_ = now_;
+  }
+  for (const Wait& wait : plan.waits) pods_.at(wait.pod.name).nominated_node = wait.nominated_node;
+  for (const Notice& notice : plan.notices) ++notices_[notice.kind];
+  for (const Eviction& eviction : plan.evictions) {
+    for (const Victim& victim : eviction.victims) {
+      Pod leaving = pod(evicted_.emplace_back(victim.pod.name));
+      leaving.terminating = true;
+      leaving.leaves_by = now_ + std::chrono::seconds(120);
+      add(std::move(leaving));
+    }
+  }
   return static_cast<int>(plan.binds.size());
+}
+
+void World::pass(int seconds) {
+  const Time end = now_ + std::chrono::seconds(seconds);
+  for (run(); now_ < end; run()) now_ = std::clamp(wake_at_.value_or(end), now_ + Duration(1), end);
 }
 
 int World::bound(const std::string& prefix) const {

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "cluster/objects.h"
+#include "model/pod_group.h"
+#include "model/workload.h"
 #include "scheduler/scheduler.h"
 
 namespace platoon::test {
@@ -24,7 +26,7 @@ class World {
   void add(const std::vector<Pod>& pods);
   void add_nodes(int count);  // n1, n2 and so on.
   // Objects as `simulate` reads them.
-  void add_yaml(const std::string& yaml);
+  void add_yaml(const std::string& yaml, bool with_pods = true);
   // Deletes the pods whose names start so.
   void remove(const std::string& prefix);
   void apply(Event event) { scheduler_->apply(std::move(event)); }
@@ -35,8 +37,17 @@ class World {
   // One cycle, whose binds are left to the test.
   Plan decide();
   void confirm(const Bind& bind);
-  // One cycle, whose binds succeed. Returns how many there were.
+  // One cycle, whose writes succeed. Victims get 120 s to go. Returns how many binds there were.
   int run();
+  // Runs now, at the end, and whenever the engine asks for it in between.
+  void pass(int seconds);
+  void fail_binds_of(const std::string& name, BindFailed failure) {
+    failures_[name] = std::move(failure);
+  }
+
+  // In the order of their eviction.
+  std::vector<std::string> evicted() const { return evicted_; }
+  int notices(Notice::Kind kind) { return notices_[kind]; }
 
   const Pod& pod(const std::string& name) const { return pods_.at(name); }
   const std::map<std::string, Pod>& pods() const { return pods_; }
@@ -62,6 +73,10 @@ class World {
 
   std::map<std::pair<std::string_view, std::string>, ObjectChange> objects_;
   std::map<std::string, std::string> localities_;
+  std::map<std::string, BindFailed> failures_;
+  std::vector<std::string> evicted_;
+  std::map<Notice::Kind, int> notices_;
+  std::optional<Time> wake_at_;
 };
 
 }  // namespace platoon::test

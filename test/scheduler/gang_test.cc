@@ -189,7 +189,7 @@ TEST(Gang, TheMessageNamesTheRealCause) {
         AllOf(StartsWith("1 of 3 pods fits"), HasSubstr("24 are free, but only 1 node has 8"),
               EndsWith("16 node(s) didn't match Pod's node affinity/selector")));
   }
-  world.advance(3600);
+  world.advance(500);
   EXPECT_THAT(world.decide().waits, IsEmpty());
 }
 

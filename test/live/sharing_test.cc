@@ -1,0 +1,174 @@
+// Evictions and the status of groups, on a real API server.
+#include <nlohmann/json.hpp>
+
+#include "live/live_test.h"
+
+namespace platoon::test {
+namespace {
+
+using Json = nlohmann::json;
+
+class Evictions : public LiveTest {
+ protected:
+  // Only a running pod is under a budget.
+  void add_victims(int count) {
+    cluster->plane().apply(
+        "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: "
+        "100}");
+    cluster->add_nodes(count);
+    for (int i = 1; i <= count; ++i) {
+      const std::string name = 'v' + std::to_string(i);
+      cluster->add_pod({name, 8,
+                        Json{{"metadata", {{"labels", {{"app", name}}}}},
+                             {"spec", {{"nodeName", 'n' + std::to_string(i)}}}}
+                            .dump()});
+      cluster->call(
+          "PATCH", cluster->pods_path() + '/' + name + "/status",
+          R"({"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}})");
+    }
+  }
+
+  void add_urgent(int members) {
+    const Json patch = {
+        {"metadata",
+         {{"labels", {{"platoon.sched/group", "urgent"}}},
+          {"annotations", {{"platoon.sched/min-members", std::to_string(members)}}}}},
+        {"spec", {{"priorityClassName", "high"}}}};
+    for (int i = 0; i < members; ++i)
+      cluster->add_pod({"urgent-" + std::to_string(i), 8, patch.dump()});
+  }
+
+  std::vector<std::string> terminating() {
+    std::vector<std::string> names;
+    for (const auto& [name, pod] : cluster->pods()) {
+      if (pod.terminating) names.push_back(name);
+    }
+    return names;
+  }
+
+  Json status_of(const std::string& pod) {
+    return Json::parse(cluster->call("GET", cluster->pods_path() + '/' + pod))["status"];
+  }
+};
+
+TEST_F(Evictions, HappenOnceAndTheRoomIsKeptThroughARestart) {
+  add_victims(3);
+  add_urgent(2);
+  platoon = cluster->start_platoon();
+  ASSERT_TRUE(eventually([&] {
+    return terminating().size() == 2 && status_of("urgent-1").contains("nominatedNodeName");
+  }));
+  const std::vector<std::string> victims = terminating();
+  EXPECT_THAT(status_of(victims[0]).dump(), HasSubstr("DisruptionTarget"));
+  EXPECT_TRUE(eventually([&] {
+    return testing::Value(cluster->events(victims[0], "Preempted"),
+                          ElementsAre(HasSubstr("/urgent")));
+  }));
+  EXPECT_TRUE(platoon->logs("evicted " + cluster->ns() + '/' + victims[0]));
+
+  platoon = nullptr;
+  cluster->delete_pod(victims[0]);
+  cluster->add_pod({"again"});
+  platoon = cluster->start_platoon();
+  ASSERT_TRUE(says("again", "being cleared for"));
+  EXPECT_THAT(terminating(), ElementsAre(victims[1]));
+  cluster->delete_pod(victims[1]);
+  EXPECT_TRUE(binds("urgent", 2));
+  EXPECT_THAT(terminating(), IsEmpty());
+}
+
+// The budget's status is behind its spec, so the server refuses what the status allows.
+TEST_F(Evictions, ARefusedDryRunSparesTheWholePlan) {
+  add_victims(3);
+  cluster->apply(
+      "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: keep}, spec: "
+      "{minAvailable: 1, selector: {matchLabels: {app: v3}}}}");
+  cluster->call("PATCH",
+                "/apis/policy/v1/namespaces/" + cluster->ns() + "/poddisruptionbudgets/keep/status",
+                R"({"status": {"disruptionsAllowed": 1}})");
+  add_urgent(3);
+  platoon = cluster->start_platoon();
+  ASSERT_TRUE(platoon->logs("cannot evict " + cluster->ns() + "/v3"));
+  EXPECT_TRUE(says("urgent-0", "only 2 of 3"));
+  EXPECT_THAT(terminating(), IsEmpty());
+}
+
+TEST_F(Evictions, KeepToTheirCap) {
+  add_victims(3);
+  add_urgent(3);
+  const TempDir folder;
+  platoon = cluster->start_platoon(
+      {"--config=" + folder.write("c.yaml",
+                                  "{apiVersion: kubescheduler.config.k8s.io/v1, kind: "
+                                  "KubeSchedulerConfiguration, evictions: {perMinute: 2}}")});
+  ASSERT_TRUE(eventually([&] {
+    return cluster->events("v1", "Preempted").size() + cluster->events("v2", "Preempted").size() ==
+           2;
+  }));
+  EXPECT_THAT(terminating(), SizeIs(2));
+}
+
+using GroupStatus = LiveTest;
+
+TEST_F(GroupStatus, FollowsThePodsInEachDialectsOwnDefinition) {
+  const auto crds = sample_path("crds");
+  if (!crds) GTEST_SKIP() << kNoSamples;
+  const TempDir folder;
+  platoon = cluster->start_platoon(
+      {"--config=" + folder.write("c.yaml",
+                                  "{apiVersion: kubescheduler.config.k8s.io/v1, kind: "
+                                  "KubeSchedulerConfiguration, writeVolcanoStatus: true}")});
+  struct Case {
+    std::string group;
+    std::string version;
+    std::string mark;
+    std::string waiting;
+    std::string running;
+  };
+  for (const Case& c :
+       {Case{"scheduling.x-k8s.io", "v1alpha1",
+             R"("labels": {"scheduling.x-k8s.io/pod-group": "g"})", "Scheduling",
+             R"("phase":"Running","running":2)"},
+        {"scheduling.volcano.sh", "v1beta1",
+         R"("annotations": {"scheduling.k8s.io/group-name": "g"})", "1 of 2 pods fits",
+         R"("phase":"Running","running":2)"},
+        {"scheduling.run.ai", "v2alpha2", R"("annotations": {"pod-group-name": "g"})",
+         "1 of 2 pods fits", "The gang is placed"}}) {
+    SCOPED_TRACE(c.group);
+    cluster->plane().kubectl({"delete", "crd", "podgroups." + c.group, "--ignore-not-found"});
+    cluster->plane().kubectl({"create", "-f", *crds + '/' + c.group + "_podgroups.yaml"});
+    cluster->plane().kubectl({"wait", "--for=condition=Established", "crd", "--all"});
+    const std::string path =
+        "/apis/" + c.group + '/' + c.version + "/namespaces/" + cluster->ns() + "/podgroups";
+    cluster->call("POST", path,
+                  Json{{"apiVersion", c.group + '/' + c.version},
+                       {"kind", "PodGroup"},
+                       {"metadata", {{"name", "g"}}},
+                       {"spec", {{"minMember", 2}}}}
+                      .dump());
+    const auto shows = [&](const std::string& text) {
+      return eventually([&] {
+        return Json::parse(cluster->call("GET", path + "/g"))["status"].dump().find(text) !=
+               std::string::npos;
+      });
+    };
+    // Volcano's operators make no pods before that.
+    EXPECT_TRUE(c.version != "v1beta1" || shows("Inqueue"));
+    cluster->add_node("n1");
+    for (const char* name : {"p0", "p1"})
+      cluster->add_pod({name, 8, R"({"metadata": {)" + c.mark + "}}"});
+    EXPECT_TRUE(shows(c.waiting));
+    cluster->add_node("n2");
+    ASSERT_TRUE(binds("p", 2));
+    for (const char* name : {"/p0", "/p1"})
+      cluster->call("PATCH", cluster->pods_path() + name + "/status",
+                    R"({"status": {"phase": "Running"}})");
+    EXPECT_TRUE(shows(c.running));
+    cluster->call("DELETE", cluster->pods_path() + "?gracePeriodSeconds=0");
+    cluster->call("DELETE", "/api/v1/nodes");
+    cluster->plane().kubectl({"delete", "crd", "podgroups." + c.group});
+  }
+}
+
+}  // namespace
+}  // namespace platoon::test
