@@ -16,6 +16,7 @@ platoon_library(codec
   SOURCES
     convert.cc
     convert_pod.cc
+    convert_devices.cc
     convert_groups.cc
     convert_storage.cc
     convert_workloads.cc

@@ -2,6 +2,7 @@
 
 #include <absl/time/time.h>
 #include "codec/convert.h"
+#include "codec/convert_devices.h"
 #include "codec/convert_storage.h"
 #include "codec/requests.h"
 #include "model/marks.h"
@@ -195,8 +196,7 @@ Decoded<Pod> to_model(const api::Pod& pod) {
   read_status(pod, result);
   read_marks(spec, result);
   read_volumes(spec, result);
-  if (!spec.resource_claims().empty())
-    result.unsupported = "The pod has resource claims, which platoon does not support";
+  read_device_claims(pod, result);
   std::vector<std::string> warnings;
   if (const std::string problem = read_runtime(spec, result); !problem.empty())
     warnings.push_back(printable("pod " + result.key()) + ": " + problem);

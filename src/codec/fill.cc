@@ -3,6 +3,7 @@
 #include <google/protobuf/descriptor.h>
 
 #include <cmath>
+#include <nlohmann/json.hpp>
 #include "codec/timestamp.h"
 #include "model/quantity.h"
 #include "proto/meta.pb.h"
@@ -14,6 +15,18 @@ using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
+nlohmann::json as_json(const DocValue& value) {
+  if (value.is_null()) return nullptr;
+  if (const auto flag = value.as_bool()) return *flag;
+  if (const auto number = value.as_integer()) return *number;
+  if (const auto number = value.as_double()) return *number;
+  if (value.is_scalar()) return value.text;
+  nlohmann::json all = value.is_map() ? nlohmann::json::object() : nlohmann::json::array();
+  for (const DocValue& child : value.children)
+    (value.is_map() ? all[child.key] : all.emplace_back()) = as_json(child);
+  return all;
+}
+
 class Filler {
  public:
   bool strict = false;
@@ -24,6 +37,10 @@ class Filler {
     if (type == api::Quantity::descriptor())
       return fill_quantity(value, static_cast<api::Quantity&>(message));
     if (type == api::Time::descriptor()) return fill_time(value, static_cast<api::Time&>(message));
+    if (type == api::RawJson::descriptor()) {
+      return static_cast<api::RawJson&>(message).set_text(
+          as_json(value).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+    }
     if (!value.is_map()) return expected("a map", value);
     if (strict) refuse_unknown(value, *type);
     for (int i = 0; i < type->field_count(); ++i) {

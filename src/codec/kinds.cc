@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "codec/convert_devices.h"
 #include "codec/convert_groups.h"
 #include "codec/convert_storage.h"
 #include "codec/convert_workloads.h"
@@ -92,6 +93,18 @@ const std::vector<ObjectKind>& object_kinds() {
                                 true,
                                 true,
                                 "elastic:"}),
+
+      with(to_device_class,
+           {"DeviceClass", "resource.k8s.io", {"v1"}, "deviceclasses", false, true}),
+      with(to_slice, {"ResourceSlice", "resource.k8s.io", {"v1"}, "resourceslices", false, true}),
+      with(to_device_claim,
+           {"ResourceClaim", "resource.k8s.io", {"v1"}, "resourceclaims", true, true}),
+      with(to_claim_template, {"ResourceClaimTemplate",
+                               "resource.k8s.io",
+                               {"v1"},
+                               "resourceclaimtemplates",
+                               true,
+                               true}),
   };
   return kinds;
 }

@@ -122,6 +122,9 @@ class Stages {
     if (auto* watch = dynamic_cast<WatchPlugin*>(plugin)) profile.watches.push_back(watch);
     if (auto* groups = dynamic_cast<GroupPlugin*>(plugin)) profile.groups = groups;
     if (auto* network = dynamic_cast<NetworkPlugin*>(plugin)) profile.network = network;
+    if (auto* devices = dynamic_cast<DevicePlugin*>(plugin);
+        constraint != nullptr && devices != nullptr)
+      profile.devices = devices;
   }
 
  private:

@@ -124,26 +124,12 @@ std::string_view why_plugin_is_idle(std::string_view name) {
        {"SchedulingGates", "PrioritySort", "NodeName", "DefaultBinder"}) {
     if (name == known) return "platoon always does this itself";
   }
-  for (const std::string_view known : {"DynamicResources",
-                                       "NodeDeclaredFeatures",
-                                       "GangScheduling",
-                                       "EBSLimits",
-                                       "GCEPDLimits",
-                                       "AzureDiskLimits",
-                                       "CinderLimits",
-                                       "SelectorSpread",
-                                       "NodeResourceTopologyMatch",
-                                       "NodeResourcesAllocatable",
-                                       "TargetLoadPacking",
-                                       "LoadVariationRiskBalancing",
-                                       "LowRiskOverCommitment",
-                                       "Peaks",
-                                       "NetworkOverhead",
-                                       "TopologicalSort",
-                                       "PreemptionToleration",
-                                       "QOSSort",
-                                       "PodState",
-                                       "SySched"}) {
+  for (const std::string_view known :
+       {"NodeDeclaredFeatures", "GangScheduling", "EBSLimits", "GCEPDLimits", "AzureDiskLimits",
+        "CinderLimits", "SelectorSpread", "NodeResourceTopologyMatch", "NodeResourcesAllocatable",
+        "TargetLoadPacking", "LoadVariationRiskBalancing", "LowRiskOverCommitment", "Peaks",
+        "NetworkOverhead", "TopologicalSort", "PreemptionToleration", "QOSSort", "PodState",
+        "SySched"}) {
     if (name == known) return "platoon does not have this plugin";
   }
   return "";

@@ -3,6 +3,8 @@
 #include "codec/convert.h"
 #include "codec/fill.h"
 #include "plugins/binpack/balanced_allocation.h"
+#include "plugins/devices/claims.h"
+#include "plugins/devices/dynamic_resources.h"
 #include "plugins/interpod/affinity.h"
 #include "plugins/interpod/census.h"
 #include "plugins/interpod/spread.h"
@@ -76,6 +78,15 @@ std::unique_ptr<Plugin> make_pod_affinity(const PluginSetup& setup) {
   return std::make_unique<InterPodAffinity>(args, setup.profile.shared<Census>());
 }
 
+std::unique_ptr<Plugin> make_dynamic_resources(const PluginSetup& setup) {
+  setup.args["filterTimeout"].has_no_effect("the search for devices is limited by steps");
+  setup.args["bindingTimeout"].has_no_effect("permitWaitingTimeSeconds limits the wait");
+  Claims& claims = setup.profile.shared<Claims>();
+  if (const Field drivers = setup.args["gpuDrivers"])
+    claims.inventory.gpu_drivers = drivers.texts();
+  return std::make_unique<DynamicResources>(claims);
+}
+
 std::unique_ptr<Plugin> make_balanced(const PluginSetup& setup) {
   std::vector<std::string> resources;
   for (const Field& item : setup.args["resources"].items()) {
@@ -100,6 +111,7 @@ std::vector<PluginKind> upstream_plugins() {
       {"VolumeZone", make_on_storage<make_volume_zone>, 1, true},
       {"PodTopologySpread", make_spread, kPreferenceWeight, true},
       {"InterPodAffinity", make_pod_affinity, kPreferenceWeight, true},
+      {"DynamicResources", make_dynamic_resources, DynamicResources::kDefaultWeight, true},
       {"NodeResourcesBalancedAllocation", make_balanced, 1, false},
       {"ImageLocality", make_plain<ImageLocality>, kTieBreak, true},
   };

@@ -164,9 +164,15 @@ void Coordinator::finish(const Bind& bind, const Outcome& outcome, Time now) {
   scheduler_.apply(BindFailed{bind.pod.uid, is_refused, status == 409 ? "" : outcome.error});
 }
 
-void Coordinator::finish(const Preparation& /*write*/, const Outcome& outcome, Time /*now*/) {
+void Coordinator::finish(const Preparation& write, const Outcome& outcome, Time /*now*/) {
   --urgent_out_;
   complain("a volume or a claim", outcome);
+  const auto* claim = std::get_if<ClaimWrite>(&write);
+  if (claim == nullptr || claim->step != ClaimWrite::Step::kSetStatus) return;
+  const bool is_refused = outcome.status == 400 || outcome.status == 403 || outcome.status == 422;
+  if (once_each_.finish(claim->key(), is_refused))
+    scheduler_.apply(
+        ObjectChange::of(claim->ns + '/' + claim->name, ClaimWriteRefused{claim->version}));
 }
 
 void Coordinator::finish(const EvictionWrite& write, const Outcome& outcome, Time now) {

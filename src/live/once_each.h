@@ -14,22 +14,34 @@ class OnceEach {
  public:
   // `key` names the object and its version.
   bool is_due(const std::string& key, Time now) {
-    const auto [entry, added] = retries_.try_emplace(key, now + kPause);
-    if (!added && entry->second > now) return false;
-    entry->second = now + kPause;
+    Entry& entry = entries_[key];
+    if (entry.retry_at > now) return false;
+    entry.retry_at = now + kPause;
+    ++entry.unrefused;
     return true;
+  }
+
+  // Returns whether every try so far was refused, so that none can take effect.
+  bool finish(const std::string& key, bool is_refused) {
+    const auto found = entries_.find(key);
+    return is_refused && found != entries_.end() && --found->second.unrefused == 0;
   }
 
   // Forgets those that are no longer asked for, and says when the next may be due.
   std::optional<Time> sweep(Time now) {
-    std::erase_if(retries_, [&](const auto& entry) { return entry.second <= now; });
-    return retries_.empty() ? std::nullopt : std::optional(now + kPause);
+    std::erase_if(entries_, [&](const auto& entry) { return entry.second.retry_at <= now; });
+    return entries_.empty() ? std::nullopt : std::optional(now + kPause);
   }
 
  private:
   static constexpr Duration kPause = std::chrono::seconds(3);
 
-  std::map<std::string, Time> retries_;
+  struct Entry {
+    Time retry_at = Time::min();
+    int unrefused = 0;
+  };
+
+  std::map<std::string, Entry> entries_;
 };
 
 }  // namespace platoon

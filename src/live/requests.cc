@@ -7,6 +7,7 @@
 
 #include "kubeclient/lease.h"
 #include "kubeclient/url.h"
+#include "live/claim_requests.h"
 #include "model/text.h"
 
 namespace platoon {
@@ -61,6 +62,7 @@ struct Encoder {
   }
 
   kube::Request operator()(const Preparation& write) const { return std::visit(*this, write); }
+  kube::Request operator()(const ClaimWrite& write) const { return to_claim_request(write); }
 
   kube::Request operator()(const EvictionWrite& write) const {
     const PodRef& pod = write.victim.pod;

@@ -21,7 +21,8 @@ struct Node {
   bool unschedulable = false;
   bool is_set_aside = false;  // By the engine, since its kubelet keeps rejecting pods.
   GpuReport gpus;
-  std::vector<Image> images;  // Sorted.
+  std::vector<Image> images;                  // Sorted.
+  std::vector<std::string> served_resources;  // Those of `allocatable` that come from claims.
 
   bool operator==(const Node&) const = default;
 };

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/demand.h"
+#include "model/devices.h"
 #include "model/images.h"
 #include "model/labels.h"
 #include "model/pod_affinity.h"
@@ -61,6 +62,10 @@ struct Pod {
   std::vector<SpreadConstraint> spread;
   std::vector<ClaimUse> claims;
   std::vector<Disk> disks;
+  std::vector<DeviceClaimUse> device_claims;
+  std::vector<ExtendedRequest> extended_requests;  // Until it is bound.
+  std::string extended_claim;                      // The claim that serves those, if any does.
+  bool needs_clique = false;  // By its claims, its gang shares an NVLink domain.
   // Why platoon cannot place this pod anywhere: a hard constraint that it cannot honour, or a
   // field that it cannot read. A whole sentence without the full stop; empty for most pods.
   std::string unsupported;

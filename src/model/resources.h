@@ -14,6 +14,8 @@ inline constexpr std::string_view kPods = "pods";
 inline constexpr std::string_view kEphemeralStorage = "ephemeral-storage";
 inline constexpr std::string_view kNvidiaGpu = "nvidia.com/gpu";
 inline constexpr std::string_view kAmdGpu = "amd.com/gpu";
+// Thousandths of the GPUs that resource claims allocate. Only the engine sets it.
+inline constexpr std::string_view kDeviceGpus = "platoon.sched/gpu-millis";
 
 // An amount as the scheduler counts it: millicores for cpu, whole units for all else.
 struct Resource {

@@ -1,3 +1,3 @@
-foreach(folder binpack gang interpod noderules preemption topology volumes)
+foreach(folder binpack devices gang interpod noderules preemption topology volumes)
   add_subdirectory(${folder})
 endforeach()

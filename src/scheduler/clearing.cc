@@ -8,10 +8,13 @@
 namespace platoon {
 
 Clearing::Clearing(Cluster& cluster, Attempt& attempt, const QueueTree& queues)
-    : cluster_(cluster), attempt_(attempt), queues_(queues), roles_(roles_of(attempt.members())) {}
+    : cluster_(cluster), attempt_(attempt), queues_(queues), roles_(roles_of(attempt.members())) {
+  for (DevicePlugin* plugin : cluster_.device_plugins()) plugin->set_imagining(true);
+}
 
 Clearing::~Clearing() {
   for (const TrackedPod* pod : taken_) cluster_.add_pod(pod->node, *pod, pod->requests);
+  for (DevicePlugin* plugin : cluster_.device_plugins()) plugin->set_imagining(false);
 }
 
 bool Clearing::is_useful(const NodeState& node) const {

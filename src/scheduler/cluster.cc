@@ -8,8 +8,9 @@ Cluster::Cluster(const SchedulerOptions& options) {
   for (const Profile& profile : options.profiles) {
     tallies_.insert(tallies_.end(), profile.reserves.begin(), profile.reserves.end());
     watches_.insert(watches_.end(), profile.watches.begin(), profile.watches.end());
+    if (profile.devices != nullptr) devices_.push_back(profile.devices);
   }
-  for (const std::string_view name : {kCpu, kMemory, kEphemeralStorage, kPods}) {
+  for (const std::string_view name : {kCpu, kMemory, kEphemeralStorage, kPods, kDeviceGpus}) {
     resource_id(std::string(name));
   }
   for (const std::string& name : options.gpu_resources) gpu_ids_.push_back(resource_id(name));
@@ -37,8 +38,10 @@ bool Cluster::is_gpu(ResourceId id) const {
 int64_t Cluster::gpus_in(std::span<const Amount> requests) const {
   constexpr int64_t kMost = 1 << 16;
   int64_t gpus = 0;
-  for (const Amount& amount : requests)
-    gpus += is_gpu(amount.id) ? std::min(amount.value, kMost) : 0;
+  for (const Amount& amount : requests) {
+    if (is_gpu(amount.id)) gpus += std::min(amount.value, kMost);
+    if (amount.id == ResourceId::kDeviceGpus) gpus += (amount.value + 999) / 1000;
+  }
   return gpus;
 }
 
@@ -157,8 +160,9 @@ void Cluster::count_usage(const Slot& slot, int sign) {
   const NodeState& state = slot.state;
   if (!slot.exists || state.gpus() == 0) return;
   usage_.gpus += sign * state.gpus();
-  usage_.allocated += sign * state.gpus_allocated_;
-  if (state.gpus_allocated_ > 0) {
+  usage_.allocated_millis += sign * state.allocated_gpu_millis_;
+  usage_.allocated = usage_.allocated_millis / 1000;
+  if (state.allocated_gpu_millis_ > 0) {
     usage_.on_used_nodes += sign * state.gpus();
   } else {
     usage_.free_nodes += sign;

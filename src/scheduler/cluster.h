@@ -65,6 +65,8 @@ class Cluster {
   }
 
   int nodes_with(std::string_view label_key) const;
+  // One for each profile that has one. They all know the same.
+  const std::vector<DevicePlugin*>& device_plugins() const { return devices_; }
   const GpuUsage& gpu_usage() const { return usage_; }
 
  private:
@@ -84,6 +86,7 @@ class Cluster {
 
   std::vector<ReservePlugin*> tallies_;
   std::vector<WatchPlugin*> watches_;
+  std::vector<DevicePlugin*> devices_;
   absl::flat_hash_map<std::string, ResourceId> resource_ids_;
   std::vector<ResourceId> gpu_ids_;
 

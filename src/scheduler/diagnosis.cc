@@ -62,7 +62,10 @@ class Survey {
       const Request& need = judge_.needs()[i];
       const int64_t free = std::max<int64_t>(node.free(need.id), 0);
       Shortage& shortage = shortages_[i];
-      shortage.nodes += room == by_resources && free / need.amount == room ? 1 : 0;
+      shortage.nodes +=
+          need.id != ResourceId::kDeviceGpus && room == by_resources && free / need.amount == room
+              ? 1
+              : 0;
       shortage.free += free;
       shortage.largest = std::max(shortage.largest, node.allocatable(need.id));
       shortage.with_enough += free >= need.amount ? 1 : 0;

@@ -37,6 +37,7 @@ class Scheduler::Engine {
 
   // Applies again what the engine adds to a node.
   void refresh_node(const std::string& name);
+  void refresh_devices(DevicePlugin::Changes changes);
   void catch_up();
   void handle_rejections();
 

@@ -14,9 +14,9 @@ Verdict ask_permit(Attempt& attempt, Time now) {
       seats.push_back({seat.member.pod, &attempt.trial().cluster().state(seat.node)});
   }
   for (const PermitPlugin* plugin : attempt.group().profile->permits) {
-    Verdict own = plugin->permit(seats, now);
-    if (own.kind > verdict.kind) std::swap(verdict, own);
-    std::ranges::move(own.preparations, std::back_inserter(verdict.preparations));
+    verdict = plugin->permit(seats, now);
+    // Later ones may write what is wasted unless the earlier allow.
+    if (verdict.kind != Verdict::Kind::kAllow) break;
   }
   return verdict;
 }
@@ -43,6 +43,14 @@ Plan Scheduler::Engine::cycle(Time now) {
     wake();
   }
   plans_for_extras_.clear();
+  for (DevicePlugin* plugin : cluster_.device_plugins()) {
+    std::ranges::move(plugin->tidy([&](const std::string& uid) {
+      const TrackedPod* pod = roster_.find(uid);
+      return pod != nullptr && pod->stage == Stage::kWaiting &&
+             pod->judge->profile().devices == plugin;
+    }),
+                      std::back_inserter(plan_.preparations));
+  }
   queues_.take_stock();
   if (options_.tells_waits) plan_.wake_at = reporter_.report(now, plan_.waits);
   if (!alarms_.empty()) plan_.wake_at = earliest(plan_.wake_at, alarms_.begin()->first);
@@ -219,7 +227,8 @@ void Scheduler::Engine::park(Group& group, std::span<const Member> members,
 void Scheduler::Engine::settle(Group& group, Attempt& attempt) {
   Verdict verdict = ask_permit(attempt, now_);
   if (verdict.kind == Verdict::Kind::kWait) {
-    group.has_timed_out = group.has_timed_out || (group.hold_until && *group.hold_until <= now_);
+    group.has_timed_out = (group.has_timed_out && !verdict.needs_seats) ||
+                          (group.hold_until && *group.hold_until <= now_);
     std::ranges::move(verdict.preparations, std::back_inserter(plan_.preparations));
     if (group.has_timed_out) verdict = Verdict::reject("The wait timed out: " + verdict.message);
   }

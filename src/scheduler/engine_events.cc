@@ -43,6 +43,7 @@ Scheduler::Engine::Engine(SchedulerOptions options)
 
 void Scheduler::Engine::apply(Node node) {
   hyper_nodes_.label(node);
+  if (!cluster_.device_plugins().empty()) cluster_.device_plugins()[0]->describe(node);
   node.is_set_aside = quarantine_.holds(node.name);
   const NodeId known = is_down(node) ? cluster_.find(node.name) : kNoNode;
   if (known != kNoNode && cluster_.exists(known) && !is_down(cluster_.state(known).node()))
@@ -144,6 +145,19 @@ void Scheduler::Engine::apply(const Policy& policy) {
   queues_.configure(policy);
 }
 
+void Scheduler::Engine::refresh_devices(DevicePlugin::Changes changes) {
+  for (const std::string& name : changes.nodes) {
+    // A device without a node of its own.
+    has_new_objects_ = has_new_objects_ || name.empty();
+    const NodeId id = cluster_.find(name);
+    if (id == kNoNode || !cluster_.exists(id)) continue;
+    if (changes.is_everything) refresh_node(name);
+    cluster_.touch(id);
+    roster_.changes().relieved_nodes.insert(id);
+  }
+  roster_.refresh_claims(std::move(changes));
+}
+
 // Does what events have left for the start of a cycle.
 void Scheduler::Engine::catch_up() {
   queues_.advance(now_);
@@ -152,6 +166,10 @@ void Scheduler::Engine::catch_up() {
     if (cluster_.exists(id)) apply(cluster_.state(id).node());
   }
   has_new_hyper_nodes_ = false;
+  for (DevicePlugin* plugin : cluster_.device_plugins()) {
+    DevicePlugin::Changes changes = plugin->take_changes();
+    if (plugin == cluster_.device_plugins()[0]) refresh_devices(std::move(changes));
+  }
   if (queues_.rebuild(cluster_)) roster_.reassign_accounts();
 }
 

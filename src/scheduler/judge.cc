@@ -50,6 +50,8 @@ int Judge::room_by_object(const NodeState& node) const {
 int Judge::room_by_resources(const NodeState& node) const {
   int64_t room = kMaxRoom;
   for (const Request& need : needs_) {
+    // The allocator decides on devices. The sum only serves to keep room for others.
+    if (need.id == ResourceId::kDeviceGpus && !node.is_held(need.id)) continue;
     const int64_t free = node.free(need.id);
     if (free < need.amount) return 0;
     room = std::min(room, free / need.amount);
@@ -107,6 +109,7 @@ std::shared_ptr<const Judge> JudgePool::judge_for(const Pod& pod) {
     const ResourceId id = cluster_->resource_id(request.name);
     shape.requests.push_back({id, request.name, request.amount});
     if (cluster_->is_gpu(id)) shape.gpus += std::min<int64_t>(request.amount, kMaxRoom);
+    if (id == ResourceId::kDeviceGpus) shape.gpus += (request.amount + 999) / 1000;
   }
   return *judges_.insert(std::make_shared<const Judge>(std::move(shape), *profile_)).first;
 }

@@ -30,8 +30,15 @@ NodeState::Account& NodeState::open(ResourceId id) {
 
 void NodeState::set_node(Node node, std::span<const Amount> allocatable) {
   node_ = std::move(node);
-  for (Account& account : accounts_) account.allocatable = 0;
-  for (const Amount& amount : allocatable) open(amount.id).allocatable = amount.value;
+  for (Account& account : accounts_) {
+    account.allocatable = 0;
+    account.is_served = false;
+  }
+  for (size_t i = 0; i < allocatable.size(); ++i) {
+    Account& account = open(allocatable[i].id);
+    account.allocatable = allocatable[i].value;
+    account.is_served = std::ranges::count(node_.served_resources, node_.allocatable[i].name) > 0;
+  }
   for (Account& account : accounts_) account.free = narrow(account.allocatable - account.used);
 }
 
@@ -62,16 +69,21 @@ void NodeState::charge(const Pod& pod, std::span<const Amount> requests, int sig
 void NodeState::count_gpus(std::span<const ResourceId> gpu_ids) {
   // Far above any real node, and low enough for a cluster's total not to overflow.
   constexpr int64_t kMostGpus = int64_t{1} << 32;
-  gpus_ = 0;
-  gpus_in_use_ = 0;
-  gpus_allocated_ = 0;
+  int64_t total = 0;
+  int64_t in_use = 0;
+  int64_t allocated = 0;
   for (const Account& account : accounts_) {
-    if (std::ranges::find(gpu_ids, account.id) == gpu_ids.end()) continue;
-    const int64_t total = std::min(account.allocatable, kMostGpus);
-    gpus_ += total;
-    gpus_in_use_ += std::min(narrow(account.used), total);
-    gpus_allocated_ += std::min(narrow(account.used - account.held), total);
+    const bool is_in_millis = account.id == ResourceId::kDeviceGpus;
+    if (!is_in_millis && std::ranges::find(gpu_ids, account.id) == gpu_ids.end()) continue;
+    const int64_t size = std::min(account.allocatable, kMostGpus);
+    const int64_t unit = is_in_millis ? 1 : 1000;
+    total += account.is_served ? 0 : unit * size;
+    in_use += unit * std::min(narrow(account.used), size);
+    allocated += unit * std::min(narrow(account.used - account.held), size);
   }
+  gpus_ = total / 1000;
+  gpus_in_use_ = (std::min(in_use, total) + 999) / 1000;
+  allocated_gpu_millis_ = std::min(allocated, total);
 }
 
 }  // namespace platoon

@@ -9,8 +9,8 @@
 
 namespace platoon {
 
-// Resource names as small numbers. The first four are fixed; a cluster hands out the rest.
-enum class ResourceId : uint32_t { kCpu, kMemory, kEphemeralStorage, kPods };
+// Resource names as small numbers. The first five are fixed; a cluster hands out the rest.
+enum class ResourceId : uint32_t { kCpu, kMemory, kEphemeralStorage, kPods, kDeviceGpus };
 
 // Small, and unique among the nodes of one moment.
 using NodeId = uint32_t;
@@ -35,7 +35,10 @@ class NodeState {
   // The use that scores go by, in which every container counts for some cpu and memory.
   int64_t scored_use(ResourceId id) const;
 
-  // Sums over the resources that count as GPUs.
+  // Whether stand-ins keep any of it.
+  bool is_held(ResourceId id) const { return find(id).held > 0; }
+
+  // Sums over the resources that count as GPUs. A part of one in use counts as one.
   int64_t gpus() const { return gpus_; }
   int64_t gpus_in_use() const { return gpus_in_use_; }
 
@@ -48,7 +51,8 @@ class NodeState {
     int64_t allocatable = 0;
     int64_t free = 0;
     __int128_t used = 0;
-    __int128_t held = 0;  // Of that, by stand-ins.
+    __int128_t held = 0;     // Of that, by stand-ins.
+    bool is_served = false;  // From the devices that kDeviceGpus counts too.
   };
 
   const Account& find(ResourceId id) const {
@@ -72,7 +76,7 @@ class NodeState {
   __int128_t scored_memory_bytes_ = 0;
   int64_t gpus_ = 0;
   int64_t gpus_in_use_ = 0;
-  int64_t gpus_allocated_ = 0;  // Without stand-ins.
+  int64_t allocated_gpu_millis_ = 0;  // Without stand-ins.
   std::vector<const Pod*> pods_;
   Node node_;
 };

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "model/devices.h"
 #include "model/time.h"
 #include "scheduler/wait_reason.h"
 
@@ -52,8 +53,41 @@ struct VolumeWrite {
   std::string key() const { return claim_uid + ' ' + volume + ' ' + version; }
 };
 
+// One step on the way to a resource claim that is allocated and reserved, or back.
+struct ClaimWrite {
+  enum class Step { kCreate, kProtect, kSetStatus, kTellPod };
+
+  std::string ns;
+  std::string name;
+  std::string version;  // The write fails on any other.
+  Step step = Step::kSetStatus;
+  std::vector<DeviceConsumer> consumers;  // For kCreate and kTellPod, the pod.
+  DeviceWish wish;
+  std::vector<std::string> finalizers;
+  std::optional<DeviceAllocation> allocation;  // If it is new.
+  bool frees = false;
+  std::vector<ExtendedRequest> mappings;
+
+  static ClaimWrite to(const std::string& key, std::string version, Step step) {
+    return {key.substr(0, key.find('/')), key.substr(key.find('/') + 1), std::move(version), step};
+  }
+  std::string key() const {
+    return ns + '/' + name + ' ' + version + ' ' + std::to_string(static_cast<int>(step));
+  }
+  // What an API server makes of it, but for the version. `claim` is null for kCreate.
+  DeviceClaim applied_to(const DeviceClaim* claim) const {
+    if (step == Step::kCreate)
+      return {.uid = key(), .controller_uid = consumers[0].uid, .wish = wish};
+    DeviceClaim result = *claim;
+    if (step == Step::kProtect) result.finalizers = finalizers;
+    if (step == Step::kSetStatus) result.consumers = consumers;
+    if (allocation || frees) result.allocation = allocation;
+    return result;
+  }
+};
+
 // What must be written before a group can be bound.
-using Preparation = std::variant<VolumeWrite>;
+using Preparation = std::variant<VolumeWrite, ClaimWrite>;
 
 struct Victim {
   PodRef pod;

@@ -105,6 +105,7 @@ struct Verdict {
   // does not say.
   std::vector<Preparation> preparations;
   std::optional<Duration> timeout;
+  bool needs_seats = false;  // The wait cannot end without them, so it may hold them again.
 };
 
 // Has the last word on a whole group, before any member is bound.

@@ -138,7 +138,8 @@ Preemption plan_preemption(const VictimSearch& search, Attempt& attempt,
     plan.seats = attempt.trial().undo_to(0);
     return plan;
   }
-  if (!leaving.empty() && clearing.fits()) {
+  // Devices stay allocated for a moment after their pods have gone.
+  if ((!leaving.empty() || !planned.empty()) && clearing.fits()) {
     plan.seats = clearing.seats();
     return plan;
   }

@@ -7,6 +7,7 @@ void Profile::add(std::unique_ptr<Plugin> plugin, int weight) {
   if (auto* stage = dynamic_cast<GroupPlugin*>(added)) groups = stage;
   if (auto* stage = dynamic_cast<NetworkPlugin*>(added)) network = stage;
   if (auto* stage = dynamic_cast<PreemptionPlugin*>(added)) preemption = stage;
+  if (auto* stage = dynamic_cast<DevicePlugin*>(added)) devices = stage;
   if (auto* stage = dynamic_cast<FilterPlugin*>(added)) filters.push_back(stage);
   if (auto* stage = dynamic_cast<ScorePlugin*>(added)) scores.push_back({stage, weight});
   if (auto* stage = dynamic_cast<ReservePlugin*>(added)) reserves.push_back(stage);

@@ -8,6 +8,7 @@
 #include "model/queue_spec.h"
 #include "model/resources.h"
 #include "model/time.h"
+#include "scheduler/device_plugin.h"
 #include "scheduler/rule_plugin.h"
 
 namespace platoon {
@@ -45,6 +46,7 @@ struct Profile {
   const GroupPlugin* groups = nullptr;
   const NetworkPlugin* network = nullptr;
   const PreemptionPlugin* preemption = nullptr;
+  DevicePlugin* devices = nullptr;
   std::vector<const FilterPlugin*> filters;
   std::vector<WeightedScore> scores;
   std::vector<ReservePlugin*> reserves;

@@ -31,7 +31,7 @@ void QueueTree::share_out() const {
       implicit_default_ == nullptr || amount_in(implicit_default_->used, kPods) > 0;
   if (std::exchange(shared_with_default_, with_default) == with_default) return;
   for (const auto& [resource, total] : totals_)
-    share_out(nullptr, resource, static_cast<double>(total));
+    share_out(nullptr, resource, static_cast<double>(amount_in(totals_, resource)));
 }
 
 void QueueTree::share_out(const Account* parent, const std::string& resource, double total) const {
@@ -60,8 +60,12 @@ void QueueTree::share_out(const Account* parent, const std::string& resource, do
 
 double QueueTree::share_of(const Account& account, const Quota& used) const {
   double most = 0;
-  for (const auto& [resource, amount] : used) {
-    if (amount == 0 || resource == kPods || resource.find('@') != std::string::npos) continue;
+  for (const auto& entry : used) {
+    const std::string& resource = entry.first;
+    const int64_t amount = amount_in(used, resource);
+    if (amount == 0 || resource == kPods || resource == kDeviceGpus ||
+        resource.find('@') != std::string::npos)
+      continue;
     // Queues that deserve nothing are still told apart by what they use.
     const double floor =
         1e-6 * static_cast<double>(amount_in(totals_, resource) + 1) * (account.spec.weight + 1e-3);

@@ -197,6 +197,9 @@ void QueueTree::charge(const TrackedPod& pod, const Node& node, int sign) {
 void QueueTree::count_node(const Node& node, int sign) {
   const auto model = gpu_model(node);
   for (const Resource& resource : node.allocatable) {
+    if (std::ranges::count(node.served_resources, resource.name) > 0 && resource.name == kNvidiaGpu)
+      continue;
+    if (resource.name == kDeviceGpus) add_to(totals_, kNvidiaGpu, 0);
     add_to(totals_, resource.name, sign * resource.amount);
     if (model && is_extended_resource(resource.name))
       add_to(totals_, fmt::format("{}@{}", resource.name, *model), sign * resource.amount);
@@ -241,9 +244,9 @@ Constraints QueueTree::constrain(std::span<const Pod* const> pods, const Cluster
   }
   return for_each_pod<Constraints>(pods, [&](const Pod& pod) {
     std::vector<Ceiling> own = near;
-    for (Ceiling& ceiling : own)
-      ceiling.request =
-          ceiling.key == kPods ? 1 : amount_of(pod.demand.requests, resource_of(ceiling.key));
+    Quota one;
+    if (!own.empty()) add_requests(one, pod);
+    for (Ceiling& ceiling : own) ceiling.request = amount_in(one, resource_of(ceiling.key));
     std::erase_if(own, [](const Ceiling& ceiling) { return ceiling.request == 0; });
     return own.empty() ? nullptr : limits_->get(own);
   });

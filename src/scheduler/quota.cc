@@ -6,7 +6,8 @@ namespace platoon {
 
 int64_t amount_in(const Quota& quota, std::string_view name) {
   const auto found = quota.find(name);
-  return found == quota.end() ? 0 : found->second;
+  const int64_t own = found == quota.end() ? 0 : found->second;
+  return name == kNvidiaGpu ? own + (amount_in(quota, kDeviceGpus) + 999) / 1000 : own;
 }
 
 void add_to(Quota& quota, std::string_view name, int64_t amount) {
@@ -20,6 +21,7 @@ void add_to(Quota& quota, std::string_view name, int64_t amount) {
 
 void add_requests(Quota& quota, const Pod& pod, int sign) {
   add_to(quota, kPods, sign);
+  if (amount_of(pod.demand.requests, kDeviceGpus) > 0) add_to(quota, kNvidiaGpu, 0);
   for (const Resource& request : pod.demand.requests)
     add_to(quota, request.name, sign * request.amount);
 }

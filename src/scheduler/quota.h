@@ -9,6 +9,7 @@
 
 namespace platoon {
 
+// The GPUs of resource claims count as nvidia.com/gpu, rounded up.
 int64_t amount_in(const Quota& quota, std::string_view name);
 // Saturates, so that absurd requests cannot wrap around.
 void add_to(Quota& quota, std::string_view name, int64_t amount);

@@ -50,6 +50,7 @@ void Roster::confirm(TrackedPod& pod, const Pod& bound) {
   pod.nominated_node.clear();
   pod.stage = Stage::kBound;
   pod.judge.reset();
+  pod.extended_requests.clear();
   cluster_->touch(pod.node);
   note_arrival(pod.node);
   if (!pod.group->membership || pod.group->broken_since) changes_.groups.insert(pod.group);
@@ -57,6 +58,10 @@ void Roster::confirm(TrackedPod& pod, const Pod& bound) {
 }
 
 void Roster::set_pod(Pod pod) {
+  if (!pod.device_claims.empty() && !cluster_->device_plugins().empty()) {
+    cluster_->device_plugins()[0]->describe(
+        pod, [&](const std::string& claim) { return claim_users_.pays(pod, claim); });
+  }
   TrackedPod* known = find(pod.uid);
   if (known != nullptr) {
     // A pod is never unbound, so this is an old copy.
@@ -126,6 +131,10 @@ void Roster::enter(TrackedPod& pod, Stage stage, NodeId node,
       pod.judge->profile().network == nullptr) {
     pod.unsupported = "The pod requires a link, and the Topology plugin is disabled";
   }
+  if (!is_settled && !pod.device_claims.empty() && pod.judge->profile().devices == nullptr) {
+    pod.unsupported = "The pod has resource claims, and the DynamicResources plugin is disabled";
+  }
+  if (stage != Stage::kSucceeded) claim_users_.count(pod, 1);
   for (const Extender& extender : options_->extenders) {
     if (is_settled || !handles(extender, pod)) continue;
     pod.unsupported =
@@ -173,6 +182,7 @@ void Roster::note_vacancy(const TrackedPod& pod) {
 }
 
 void Roster::leave(TrackedPod& pod) {
+  claim_users_.count(pod, -1);
   if (pod.node != kNoNode) release(pod);
   if (pod.group == nullptr) return;
   changes_.groups.insert(pod.group);
@@ -223,6 +233,17 @@ void Roster::pardon(TrackedPod& pod) {
   enter(pod, pod.node_name.empty() ? Stage::kInDoubt : Stage::kBound, cluster_->id_for(node_name),
         groups == nullptr ? std::nullopt : groups->membership(pod));
   if (pod.stage == Stage::kInDoubt) pod.group->has_new_failure = pod.was_in_doubt = true;
+}
+
+void Roster::refresh_claims(DevicePlugin::Changes changes) {
+  for (TrackedPod* pod :
+       claim_users_.take_affected(std::move(changes.claims), changes.is_everything)) {
+    if (pod->group != nullptr && pod->awaits_bind()) changes_.groups.insert(pod->group);
+    Pod copy = *pod;
+    copy.terminating = copy.terminating && !pod->is_evicted;
+    set_pod(std::move(copy));
+  }
+  claim_users_.take_affected({}, false);
 }
 
 void Roster::touch_all_groups() {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "scheduler/claim_users.h"
 #include "scheduler/group.h"
 #include "scheduler/objects.h"
 
@@ -54,6 +55,8 @@ class Roster {
   // Frees a group that has no pods.
   void erase(Group& group);
   void touch_all_groups();
+  // Describes anew the pods that use these claims.
+  void refresh_claims(DevicePlugin::Changes changes);
   // After the queues have changed.
   void reassign_accounts();
 
@@ -80,6 +83,7 @@ class Roster {
   absl::flat_hash_map<std::string, std::unique_ptr<TrackedPod>> pods_;
   absl::flat_hash_map<std::string, std::unique_ptr<Group>> groups_;
   GroupObjects objects_;
+  ClaimUsers claim_users_;
   absl::flat_hash_set<TrackedPod*> terminating_;
   std::map<int32_t, int> priorities_;  // Of the pods that some profile might evict.
   bool evicts_any_pod_ = false;

@@ -9,6 +9,7 @@ namespace {
 
 // With the network's own levels, these fit in a LevelSet.
 constexpr size_t kMaxTopologyKeys = 16;
+constexpr std::string_view kClique = "nvidia.com/gpu.clique";
 
 Turn turn_of(const Group& group) {
   const Admission& admission = group.admission;
@@ -84,6 +85,9 @@ void Roster::admit(Group& group) {
     admission = {.missing = first.is_placed() ? 0 : 1, .started = first.is_placed() ? 1 : 0};
     for (const TrackedPod* pod : group.pods) admission.whole.members.push_back({pod, 0});
   }
+  if (group.membership && std::ranges::any_of(group.pods, &TrackedPod::needs_clique) &&
+      cluster_->nodes_with(kClique) > 0)
+    admission.whole.required.emplace_back(kClique);
   if (topology_keys(admission).size() > kMaxTopologyKeys)
     admission.wait = {WaitReason::kUnsupported, "The gang names too many topology keys"};
 

@@ -15,6 +15,10 @@ void Scheduler::apply(Event event) {
 }
 
 Plan Scheduler::cycle(Time now) { return engine_->cycle(now); }
+void Scheduler::catch_up(Time now) {
+  engine_->now_ = now;
+  engine_->catch_up();
+}
 void Scheduler::idle() { engine_->idle(); }
 std::vector<Wait> Scheduler::waiting() { return engine_->reporter_.all(); }
 GpuUsage Scheduler::gpu_usage() const { return engine_->cluster_.gpu_usage(); }
@@ -41,6 +45,8 @@ const NodeState* Scheduler::find_node(std::string_view name) const {
   const NodeId id = cluster.find(std::string(name));
   return id == kNoNode || !cluster.exists(id) ? nullptr : &cluster.state(id);
 }
+
+const Pod* Scheduler::find_pod(const std::string& uid) const { return engine_->roster_.find(uid); }
 
 Stats Scheduler::stats() const {
   Stats stats{.usage = gpu_usage(), .queues = engine_->queues_.report()};

@@ -28,6 +28,8 @@ class Scheduler {
   // `now` never goes back.
   Plan cycle(Time now);
 
+  // Brings the figures up to date with the events, as a cycle would, and decides nothing.
+  void catch_up(Time now);
   // For a standby, which runs no cycles: frees what has come and gone.
   void idle();
 
@@ -48,6 +50,7 @@ class Scheduler {
 
   // Null if there is no such node. Valid until the next apply().
   const NodeState* find_node(std::string_view name) const;
+  const Pod* find_pod(const std::string& uid) const;
 
  private:
   class Engine;

@@ -15,7 +15,9 @@ Json entry_for(const PodRef& pod) {
 
 Json to_json(const GpuUsage& usage) {
   return {{"gpus", usage.gpus},
-          {"gpusAllocated", usage.allocated},
+          {"gpusAllocated", usage.allocated_millis % 1000 == 0
+                                ? Json(usage.allocated)
+                                : Json(static_cast<double>(usage.allocated_millis) / 1000)},
           {"utilization", usage.utilization()},
           {"fragmentation", usage.fragmentation()},
           {"freeNodes", usage.free_nodes}};
@@ -33,6 +35,13 @@ std::string to_json(const Simulation& simulation, const std::optional<Timing>& t
     Json entry = entry_for(placement.bind.pod);
     entry["node"] = placement.bind.node;
     if (!placement.gpus.empty()) entry["gpus"] = placement.gpus;
+    for (const auto& [claim, grant] : placement.devices) {
+      entry["devices"].push_back({{"claim", claim},
+                                  {"request", grant.request},
+                                  {"driver", grant.driver},
+                                  {"pool", grant.pool},
+                                  {"device", grant.device}});
+    }
     if (!placement.bind.locality.empty()) entry["locality"] = placement.bind.locality;
     result["placements"].push_back(std::move(entry));
   }

@@ -5,7 +5,6 @@
 
 #include "model/gpu_links.h"
 #include "plugins/topology/simulated_kubelets.h"
-#include "sim/volume_controllers.h"
 
 namespace platoon {
 namespace {
@@ -25,6 +24,7 @@ void start_pods(Scheduler& scheduler, SimulatedKubelets& kubelets,
   for (const Pod* pod : pods) {
     Pod bound = *pod;
     bound.node_name = node.node().name;
+    bound.extended_requests.clear();
     scheduler.apply(std::move(bound));
   }
   if (!admitted.report) return;
@@ -38,31 +38,30 @@ void start_pods(Scheduler& scheduler, SimulatedKubelets& kubelets,
 Simulation simulate(Snapshot snapshot, SchedulerOptions options) {
   options.adopt_all_pods = true;
   Scheduler scheduler(std::move(options));
-  VolumeControllers controllers;
-  const auto apply = [&](const ObjectChange& change) {
-    controllers.observe(change);
-    scheduler.apply(change);
-  };
-  std::ranges::for_each(snapshot.objects, apply);
+  StandInServer server(scheduler);
+  for (const ObjectChange& change : snapshot.objects) server.apply(change);
   for (Node& node : snapshot.nodes) scheduler.apply(std::move(node));
 
-  for (Pod& pod : snapshot.pods) scheduler.apply(std::move(pod));
+  for (Pod& pod : snapshot.pods) server.apply(std::move(pod));
 
+  scheduler.catch_up(snapshot.now);
   Simulation result{.before = scheduler.gpu_usage()};
   SimulatedKubelets kubelets;
   for (;;) {
     std::vector<Placement> placements;
     Plan plan = scheduler.cycle(snapshot.now);
     if (plan.binds.empty() && plan.preparations.empty() && plan.evictions.empty()) break;
-    for (const Preparation& write : plan.preparations)
-      std::ranges::for_each(controllers.carry_out(std::get<VolumeWrite>(write)), apply);
-    for (Bind& bind : plan.binds) placements.push_back({std::move(bind)});
+    for (const Preparation& write : plan.preparations) server.carry_out(write);
+    for (Bind& bind : plan.binds) {
+      placements.push_back({.devices = server.devices_of(bind.pod.uid)});
+      placements.back().bind = std::move(bind);
+    }
     std::map<std::string_view, std::vector<Placement*>> by_node;
     for (Placement& placement : placements) by_node[placement.bind.node].push_back(&placement);
     for (const auto& [node, on_node] : by_node) start_pods(scheduler, kubelets, on_node);
     std::ranges::move(placements, std::back_inserter(result.placements));
     for (Eviction& eviction : plan.evictions) {
-      for (const Victim& victim : eviction.victims) scheduler.apply(PodDeleted{victim.pod.uid});
+      for (const Victim& victim : eviction.victims) server.apply(PodDeleted{victim.pod.uid});
       result.preemptions.push_back(std::move(eviction));
     }
   }

@@ -6,12 +6,14 @@
 
 #include "scheduler/scheduler.h"
 #include "sim/snapshot.h"
+#include "sim/stand_in_server.h"
 
 namespace platoon {
 
 struct Placement {
   Bind bind;
   std::vector<int> gpus;  // Empty unless the node's links are known.
+  std::vector<StandInServer::Device> devices;
 };
 
 struct Simulation {

@@ -71,7 +71,9 @@ int BinPack::score(const Shape& shape, const NodeState& node) const {
   add(ResourceId::kEphemeralStorage, amount_of(shape.demand.requests, kEphemeralStorage),
       storage_weight_);
   for (const Request& request : shape.requests) {
-    if (request.id > ResourceId::kPods) add(request.id, request.amount, weight_of(request.name));
+    if (request.id <= ResourceId::kPods) continue;
+    add(request.id, request.amount,
+        weight_of(request.id == ResourceId::kDeviceGpus ? kNvidiaGpu : request.name));
   }
   if (weights == 0) return 0;
   return by_curve ? (2 * sum + weights) / (2 * weights) : sum / weights;

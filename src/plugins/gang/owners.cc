@@ -54,6 +54,8 @@ std::vector<Pod> expected_members(std::span<const Pod* const> existing, const Ow
     pod.node_name.clear();
     pod.nominated_node.clear();
     pod.claims.clear();
+    pod.device_claims.clear();
+    pod.extended_requests.clear();
     pod.phase = PodPhase::kActive;
     return pod;
   };

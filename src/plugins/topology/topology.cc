@@ -11,7 +11,9 @@ namespace {
 using Knowledge = Situation::Knowledge;
 
 bool needs_link(const Demand& demand, int64_t gpus) {
-  return demand.required_link != RequiredLink::kAny && gpus > 1;
+  // For the GPUs of claims, the allocator keeps the promise.
+  return demand.required_link != RequiredLink::kAny &&
+         gpus - (amount_of(demand.requests, kDeviceGpus) + 999) / 1000 > 1;
 }
 
 bool keeps_promises(Forecaster& forecaster, const Situation& situation, bool only_newest) {

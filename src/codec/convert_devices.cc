@@ -1,0 +1,223 @@
+#include "codec/convert_devices.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace platoon {
+namespace {
+
+using Slice = api::ResourceSlice;
+using WishSpec = api::DeviceClaimSpec;
+
+Millis millis_of(const api::Quantity& quantity) {
+  return parse_quantity(quantity.text()).value_or(0);
+}
+
+std::vector<std::string> strings_of(const Repeated<std::string>& texts) {
+  return {texts.begin(), texts.end()};
+}
+
+Capacities capacities_of(const Repeated<api::QuantityEntry>& entries) {
+  const Quantities quantities = to_quantities(entries);
+  return {quantities.begin(), quantities.end()};
+}
+
+std::vector<std::string> expressions_of(const Repeated<api::DeviceSelector>& selectors) {
+  std::vector<std::string> expressions;
+  for (const api::DeviceSelector& selector : selectors)
+    expressions.push_back(selector.cel().expression());
+  return expressions;
+}
+
+std::vector<DeviceConfig> config_of(const Repeated<api::DeviceConfig>& all, bool is_from_class) {
+  std::vector<DeviceConfig> config;
+  for (const api::DeviceConfig& one : all)
+    config.push_back({strings_of(one.requests()), one.opaque().text(), is_from_class});
+  return config;
+}
+
+Capacities counters_of(const Repeated<Slice::Counters>& sets) {
+  Capacities counters;
+  for (const Slice::Counters& set : sets) {
+    for (const auto& entry : set.counters())
+      counters[set.name() + set.counter_set() + '/' + entry.key()] +=
+          millis_of(entry.value().value());
+  }
+  return counters;
+}
+
+Device::Capacity capacity_of(const Slice::Capacity& capacity) {
+  const Slice::Policy& policy = capacity.request_policy();
+  const Slice::Range& range = policy.valid_range();
+  Device::Capacity result{millis_of(capacity.value()),
+                          parse_quantity(policy.fallback().text()),
+                          {},
+                          parse_quantity(range.min().text()),
+                          parse_quantity(range.max().text()),
+                          parse_quantity(range.step().text())};
+  std::ranges::transform(policy.valid_values(), std::back_inserter(result.valid_values), millis_of);
+  return result;
+}
+
+Device device_of(const Slice::Device& device, const Slice::Spec& spec) {
+  Device result{.name = device.name(),
+                .counters = counters_of(device.consumes_counters()),
+                .node = spec.node_name().empty() ? device.node_name() : spec.node_name(),
+                .is_shareable = device.allow_multiple_allocations(),
+                .binds_to_node = device.binds_to_node(),
+                .binding_conditions = strings_of(device.binding_conditions()),
+                .failure_conditions = strings_of(device.binding_failure_conditions())};
+  if (spec.has_node_selector() || device.has_node_selector()) {
+    result.nodes =
+        to_model(spec.has_node_selector() ? spec.node_selector() : device.node_selector());
+  } else if (result.node.empty() && !spec.all_nodes() && !device.all_nodes()) {
+    result.nodes.emplace();  // A way to select nodes that is not known here selects none.
+  }
+  for (const Slice::AttributeEntry& entry : device.attributes()) {
+    const Slice::Attribute& from = entry.value();
+    Device::Attribute& to = result.attributes[entry.key().find('/') == std::string::npos
+                                                  ? spec.driver() + '/' + entry.key()
+                                                  : entry.key()];
+    to = {from.has_version() ? from.version() : from.text(), from.has_version()};
+    if (from.has_number()) to.value = from.number();
+    if (from.has_flag()) to.value = from.flag();
+  }
+  for (const Slice::CapacityEntry& entry : device.capacity())
+    result.capacity[entry.key()] = capacity_of(entry.value());
+  for (const api::Node::Taint& taint : device.taints())
+    result.taints.push_back({taint.key(), taint.value(), taint.effect()});
+  return result;
+}
+
+DeviceWish::Choice choice_of(const WishSpec::Choice& choice, const std::string& name) {
+  DeviceWish::Choice result{name,
+                            choice.device_class_name(),
+                            expressions_of(choice.selectors()),
+                            choice.allocation_mode() == "All",
+                            std::max<int64_t>(choice.count(), 1),
+                            choice.admin_access(),
+                            {},
+                            capacities_of(choice.capacity().requests())};
+  for (const WishSpec::Toleration& t : choice.tolerations()) {
+    result.tolerations.push_back(
+        {{t.key(), t.op(), t.value(), t.effect()},
+         t.has_toleration_seconds() ? std::optional(t.toleration_seconds()) : std::nullopt});
+  }
+  return result;
+}
+
+DeviceWish wish_of(const WishSpec& spec) {
+  DeviceWish wish;
+  for (const WishSpec::Request& request : spec.devices().requests()) {
+    std::vector<DeviceWish::Choice>& choices = wish.requests.emplace_back();
+    if (request.has_exactly()) choices.push_back(choice_of(request.exactly(), request.name()));
+    for (const WishSpec::Choice& choice : request.first_available())
+      choices.push_back(choice_of(choice, request.name() + '/' + choice.name()));
+  }
+  for (const WishSpec::Constraint& bond : spec.devices().constraints()) {
+    wish.bonds.push_back({strings_of(bond.requests()),
+                          bond.match_attribute() + bond.distinct_attribute(),
+                          bond.has_distinct_attribute()});
+  }
+  return wish;
+}
+
+void read_allocation(const api::ResourceClaim::Status& status, DeviceClaim& claim) {
+  DeviceAllocation& allocation = claim.allocation.emplace();
+  if (status.allocation().has_node_selector())
+    allocation.nodes = to_model(status.allocation().node_selector());
+  for (const api::ResourceClaim::Result& result : status.allocation().devices().results()) {
+    allocation.grants.push_back(
+        {result.request(), result.driver(), result.pool(), result.device(), result.admin_access(),
+         result.has_share_id() ? std::optional(capacities_of(result.consumed_capacity()))
+                               : std::nullopt});
+    const auto is_true = [&](const std::string& type) {
+      return std::ranges::any_of(status.devices(), [&](const auto& device) {
+        return device.driver() == result.driver() && device.pool() == result.pool() &&
+               device.device() == result.device() &&
+               std::ranges::any_of(device.conditions(), [&](const auto& c) {
+                 return c.type() == type && c.status() == "True";
+               });
+      });
+    };
+    claim.is_attaching =
+        claim.is_attaching || !std::ranges::all_of(result.binding_conditions(), is_true);
+    claim.has_failed =
+        claim.has_failed || std::ranges::any_of(result.binding_failure_conditions(), is_true);
+  }
+}
+
+}  // namespace
+
+void read_device_claims(const api::Pod& message, Pod& pod) {
+  for (const api::PodClaim& claim : message.spec().resource_claims()) {
+    const auto& statuses = message.status().resource_claim_statuses();
+    const auto made = std::ranges::find(statuses, claim.name(), &api::PodClaimStatus::name);
+    // A status without a name says that no claim is needed.
+    if (made != statuses.end() && made->resource_claim_name().empty()) continue;
+    pod.device_claims.push_back(
+        {claim.name(),
+         made != statuses.end() ? made->resource_claim_name() : claim.resource_claim_name(),
+         claim.resource_claim_template_name()});
+  }
+  pod.extended_claim = message.status().extended_resource_claim_status().resource_claim_name();
+  int index = 0;
+  for (const auto* containers : {&message.spec().init_containers(), &message.spec().containers()}) {
+    for (int i = 0; pod.node_name.empty() && i < containers->size(); ++i, ++index) {
+      for (int r = 0; r < containers->Get(i).resources().requests_size(); ++r) {
+        const api::QuantityEntry& entry = containers->Get(i).resources().requests(r);
+        const int64_t count = is_extended_resource(entry.key())
+                                  ? to_amount(entry.key(), millis_of(entry.value()))
+                                  : 0;
+        if (count > 0)
+          pod.extended_requests.push_back({containers->Get(i).name(), entry.key(),
+                                           fmt::format("container-{}-request-{}", index, r),
+                                           count});
+      }
+    }
+  }
+}
+
+DeviceClass to_device_class(const api::DeviceClass& device_class) {
+  const api::DeviceClass::Spec& spec = device_class.spec();
+  return {expressions_of(spec.selectors()), config_of(spec.config(), true),
+          spec.extended_resource_name(), to_model(device_class.metadata().creation_timestamp())};
+}
+
+DeviceSlice to_slice(const api::ResourceSlice& slice) {
+  const Slice::Spec& spec = slice.spec();
+  DeviceSlice result{spec.driver(),
+                     spec.pool().name(),
+                     spec.pool().generation(),
+                     spec.pool().resource_slice_count(),
+                     {},
+                     counters_of(spec.shared_counters())};
+  for (const Slice::Device& device : spec.devices())
+    result.devices.push_back(device_of(device, spec));
+  return result;
+}
+
+DeviceClaim to_device_claim(const api::ResourceClaim& claim) {
+  const api::ObjectMeta& metadata = claim.metadata();
+  DeviceClaim result{.uid = metadata.uid(),
+                     .version = metadata.resource_version(),
+                     .finalizers = strings_of(metadata.finalizers()),
+                     .terminating = metadata.has_deletion_timestamp(),
+                     .wish = wish_of(claim.spec()),
+                     .config = config_of(claim.spec().devices().config(), false)};
+  for (const api::OwnerReference& owner : metadata.owner_references()) {
+    if (owner.controller()) result.controller_uid = owner.uid();
+  }
+  if (claim.status().has_allocation()) read_allocation(claim.status(), result);
+  for (const auto& consumer : claim.status().reserved_for())
+    result.consumers.push_back(
+        {consumer.name(), consumer.uid(), consumer.resource(), consumer.api_group()});
+  return result;
+}
+
+DeviceClaimTemplate to_claim_template(const api::ResourceClaimTemplate& pattern) {
+  return {wish_of(pattern.spec().spec())};
+}
+
+}  // namespace platoon

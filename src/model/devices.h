@@ -1,0 +1,186 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/node_selector.h"
+#include "model/quantity.h"
+#include "model/taints.h"
+#include "model/time.h"
+
+// Dynamic Resource Allocation.
+namespace platoon {
+
+using Capacities = std::map<std::string, Millis>;
+
+// A pod's use of a ResourceClaim in its namespace.
+struct DeviceClaimUse {
+  std::string name;     // The pod's own for it.
+  std::string claim;    // Empty until one has been made from the template.
+  std::string pattern;  // The template's name, if any.
+
+  bool operator==(const DeviceClaimUse&) const = default;
+};
+
+// One container's request for an extended resource, which a DeviceClass may serve.
+struct ExtendedRequest {
+  std::string container;
+  std::string resource;
+  std::string request;  // Its name in the claim.
+  int64_t count = 0;
+
+  bool operator==(const ExtendedRequest&) const = default;
+};
+
+struct DeviceConfig {
+  std::vector<std::string> requests;
+  std::string opaque_json;
+  bool is_from_class = false;
+};
+
+struct DeviceClass {
+  static constexpr std::string_view kKind = "DeviceClass";
+
+  std::vector<std::string> selectors;
+  std::vector<DeviceConfig> config;
+  std::string extended_resource;
+  Time created;
+};
+
+struct Device {
+  struct Attribute {
+    std::variant<int64_t, bool, std::string> value;
+    bool is_version = false;
+
+    bool operator==(const Attribute&) const = default;
+  };
+  struct Capacity {
+    Millis value = 0;
+    std::optional<Millis> fallback;
+    std::vector<Millis> valid_values;
+    std::optional<Millis> min;
+    std::optional<Millis> max;
+    std::optional<Millis> step;
+  };
+
+  std::string name;
+  std::map<std::string, Attribute, std::less<>> attributes;  // By "domain/name".
+  std::map<std::string, Capacity> capacity;
+  Capacities counters;  // What it takes of its pool's, by "set/name".
+  // With neither, every node reaches it.
+  std::string node;
+  std::optional<NodeSelector> nodes;
+  std::vector<Taint> taints;
+  bool is_shareable = false;
+  bool binds_to_node = false;
+  std::vector<std::string> binding_conditions;
+  std::vector<std::string> failure_conditions;
+};
+
+struct DeviceSlice {
+  static constexpr std::string_view kKind = "ResourceSlice";
+
+  std::string driver;
+  std::string pool;
+  int64_t generation = 0;
+  int64_t slices_in_pool = 1;
+  std::vector<Device> devices;
+  Capacities counters;
+};
+
+struct DeviceToleration {
+  Toleration toleration;
+  std::optional<int64_t> seconds;
+
+  auto operator<=>(const DeviceToleration&) const = default;
+};
+
+// What a claim asks for.
+struct DeviceWish {
+  struct Choice {
+    std::string name;  // "request", or "request/alternative".
+    std::string device_class;
+    std::vector<std::string> selectors;
+    bool takes_all = false;
+    int64_t count = 1;
+    bool is_admin = false;
+    std::vector<DeviceToleration> tolerations;
+    Capacities capacity;
+
+    auto operator<=>(const Choice&) const = default;
+  };
+  struct Bond {
+    std::vector<std::string> requests;  // None: all.
+    std::string attribute;
+    bool must_differ = false;
+
+    auto operator<=>(const Bond&) const = default;
+  };
+
+  std::vector<std::vector<Choice>> requests;  // Each with its alternatives, best first.
+  std::vector<Bond> bonds;
+
+  auto operator<=>(const DeviceWish&) const = default;
+};
+
+struct DeviceGrant {
+  std::string request;
+  std::string driver;
+  std::string pool;
+  std::string device;
+  bool is_admin = false;
+  std::optional<Capacities> share;
+  // These are only written.
+  std::vector<DeviceToleration> tolerations;
+  std::vector<std::string> binding_conditions;
+  std::vector<std::string> failure_conditions;
+};
+
+struct DeviceAllocation {
+  std::vector<DeviceGrant> grants;
+  std::optional<NodeSelector> nodes;
+  std::vector<DeviceConfig> config;  // Only written.
+};
+
+struct DeviceConsumer {
+  std::string name;
+  std::string uid;
+  std::string resource = "pods";
+  std::string api_group;
+};
+
+struct DeviceClaim {
+  static constexpr std::string_view kKind = "ResourceClaim";
+  static constexpr std::string_view kFinalizer = "resource.kubernetes.io/delete-protection";
+
+  std::string uid;
+  std::string version;
+  std::string controller_uid;
+  std::vector<std::string> finalizers;
+  bool terminating = false;
+  DeviceWish wish;
+  std::vector<DeviceConfig> config;
+  std::optional<DeviceAllocation> allocation;
+  std::vector<DeviceConsumer> consumers;
+  // By the binding conditions of its devices.
+  bool is_attaching = false;
+  bool has_failed = false;
+};
+
+struct DeviceClaimTemplate {
+  static constexpr std::string_view kKind = "ResourceClaimTemplate";
+
+  DeviceWish wish;
+};
+
+// No object: the news that a write to a claim has certainly not taken effect.
+struct ClaimWriteRefused {
+  static constexpr std::string_view kKind = "ClaimWriteRefused";
+
+  std::string version;
+};
+
+}  // namespace platoon

@@ -1,0 +1,289 @@
+#include "plugins/devices/allocator.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "model/gpu_links.h"
+#include "plugins/topology/predictor.h"
+#include "plugins/topology/quality.h"
+
+namespace platoon {
+namespace {
+
+// A search that runs out of steps finds nothing more.
+constexpr int64_t kAllocatorSteps = 100'000;
+constexpr size_t kMostGrants = 32;
+constexpr std::string_view kPcieRoot = "resource.kubernetes.io/pcieRoot";
+
+const Device::Attribute* attribute_of(const Stocked& stocked, std::string_view name) {
+  const auto found = stocked.device->attributes.find(name);
+  return found == stocked.device->attributes.end() ? nullptr : &found->second;
+}
+
+bool share_root(const Stocked& a, const Stocked& b) {
+  const Device::Attribute* root = attribute_of(a, kPcieRoot);
+  return root != nullptr && attribute_of(b, kPcieRoot) != nullptr &&
+         *root == *attribute_of(b, kPcieRoot);
+}
+
+// nvidia-smi numbers GPUs in the order of their bus ids.
+auto bus_order(const Stocked* gpu) {
+  const Device::Attribute* bus = attribute_of(*gpu, "resource.kubernetes.io/pciBusID");
+  const auto* text = bus == nullptr ? nullptr : std::get_if<std::string>(&bus->value);
+  return std::tuple(text == nullptr ? std::string_view() : *text, gpu->device->name.size(),
+                    std::string_view(gpu->device->name));
+}
+
+bool tolerates_taints(const DeviceWish::Choice& choice, const Device& device) {
+  if (device.taints.empty()) return true;
+  std::vector<Toleration> tolerations;
+  for (const DeviceToleration& t : choice.tolerations) tolerations.push_back(t.toleration);
+  return first_untolerated(tolerations, device.taints) == nullptr;
+}
+
+bool covers(const DeviceWish::Bond& bond, const DeviceWish::Choice& choice) {
+  return bond.requests.empty() || std::ranges::any_of(bond.requests, [&](const std::string& name) {
+           return name == choice.name || name == choice.name.substr(0, choice.name.find('/'));
+         });
+}
+
+}  // namespace
+
+Allocator::Allocator(Inventory& inventory, const Node& node, std::vector<const DeviceWish*> wishes,
+                     RequiredLink link)
+    : inventory_(inventory),
+      node_(node),
+      wishes_(std::move(wishes)),
+      link_(link),
+      devices_(inventory.devices_of(node)) {
+  std::ranges::copy_if(devices_, std::back_inserter(gpus_), &Stocked::is_gpu);
+  if (node.gpus.links && node.gpus.links->count() == std::ssize(gpus_)) {
+    links_ = node.gpus.links.get();
+    std::ranges::sort(gpus_, {}, bus_order);
+  }
+  for (size_t claim = 0; claim < wishes_.size(); ++claim) {
+    for (const auto& choices : wishes_[claim]->requests) {
+      requests_.push_back({claim, &choices, std::ranges::any_of(choices, [&](const auto& choice) {
+                             return inventory.query(choice).finds_gpus;
+                           })});
+    }
+  }
+  std::ranges::stable_partition(requests_, &Request::is_for_gpus);
+}
+
+int Allocator::count(int most) {
+  int pods = 0;
+  for (; pods < most; ++pods, first_own_ = picks_.size()) {
+    steps_ = kAllocatorSteps;
+    if (!fill(0)) break;
+  }
+  picks_.clear();
+  first_own_ = 0;
+  return pods;
+}
+
+std::optional<Allocator::Picks> Allocator::best(const Waste& waste) {
+  steps_ = kAllocatorSteps;
+  seeks_best_ = true;
+  waste_ = &waste;
+  fill(0);
+  return std::move(best_);
+}
+
+std::vector<const Stocked*> Allocator::candidates_for(const Request& request,
+                                                      const DeviceWish::Choice& choice) const {
+  const Inventory::Query& query = inventory_.query(choice);
+  std::vector<const Stocked*> found;
+  for (const Stocked* stocked : devices_) {
+    if (!stocked->pool->is_whole && choice.takes_all) return {};
+    if (stocked->pool->is_whole &&
+        (choice.takes_all || choice.is_admin || stocked->use->whole == 0) &&
+        inventory_.matches(query, *stocked) &&
+        (choice.capacity.empty() || share_for(choice, *stocked->device))) {
+      found.push_back(stocked);
+    }
+  }
+  if (request.is_for_gpus || !seeks_best_) return found;
+  // One for each GPU comes first.
+  auto front = found.begin();
+  for (const Pick& pick : picks_) {
+    const auto near = std::find_if(front, found.end(), [&](const Stocked* other) {
+      return pick.stocked->is_gpu && share_root(*pick.stocked, *other);
+    });
+    if (near != found.end()) std::rotate(front++, near, near + 1);
+  }
+  return found;
+}
+
+bool Allocator::has_counters_for(const Stocked& stocked) const {
+  const auto is_in_use = [&](const Stocked& other) {
+    return other.use->is_used() || std::ranges::count(picks_, &other, &Pick::stocked) > 0;
+  };
+  if (stocked.device->counters.empty() || is_in_use(stocked)) return true;
+  return std::ranges::all_of(stocked.device->counters, [&](const auto& counter) {
+    const auto total = stocked.pool->counters.find(counter.first);
+    Millis sum = counter.second;
+    for (const Stocked& other : stocked.pool->devices) {
+      const auto theirs = other.device->counters.find(counter.first);
+      if (theirs != other.device->counters.end() && is_in_use(other)) sum += theirs->second;
+    }
+    return total != stocked.pool->counters.end() && sum <= total->second;
+  });
+}
+
+bool Allocator::is_free(const Pick& pick) const {
+  const Stocked& stocked = *pick.stocked;
+  if (!tolerates_taints(*pick.choice, *stocked.device)) return false;
+  if (!stocked.device->is_shareable) {
+    for (size_t i = 0; i < picks_.size(); ++i) {
+      const bool is_same_claim = i >= first_own_ && picks_[i].claim == pick.claim;
+      if (picks_[i].stocked == &stocked &&
+          (is_same_claim || (!pick.choice->is_admin && !picks_[i].choice->is_admin)))
+        return false;
+    }
+    return (pick.choice->is_admin || !stocked.use->is_used()) && has_counters_for(stocked);
+  }
+  for (const auto& [name, amount] : pick.share) {
+    const auto consumed = stocked.use->consumed.find(name);
+    Millis sum = amount + (consumed == stocked.use->consumed.end() ? 0 : consumed->second);
+    for (const Pick& other : picks_) sum += other.stocked == &stocked ? other.share.at(name) : 0;
+    if (sum > stocked.device->capacity.at(name).value) return false;
+  }
+  return (pick.choice->is_admin || stocked.use->whole == 0) && has_counters_for(stocked);
+}
+
+bool Allocator::keeps_bonds(const Pick& pick) const {
+  const std::span<const Pick> own = std::span(picks_).subspan(first_own_);
+  for (const DeviceWish::Bond& bond : wishes_[pick.claim]->bonds) {
+    if (!covers(bond, *pick.choice)) continue;
+    const Device::Attribute* value = attribute_of(*pick.stocked, bond.attribute);
+    if (value == nullptr) return false;
+    for (const Pick& other : own) {
+      if (other.claim == pick.claim && covers(bond, *other.choice) &&
+          (*attribute_of(*other.stocked, bond.attribute) == *value) == bond.must_differ)
+        return false;
+    }
+  }
+  return static_cast<size_t>(std::ranges::count(own, pick.claim, &Pick::claim)) < kMostGrants;
+}
+
+bool Allocator::fill(size_t request) {
+  if (request == requests_.size()) return finish();
+  const size_t before = solutions_;
+  for (const DeviceWish::Choice& choice : *requests_[request].choices) {
+    const std::vector<const Stocked*> candidates = candidates_for(requests_[request], choice);
+    if (!candidates.empty() &&
+        take(request, choice, candidates, choice.takes_all ? std::ssize(candidates) : choice.count))
+      return true;
+    if (solutions_ > before) break;
+  }
+  return false;
+}
+
+bool Allocator::take(size_t request, const DeviceWish::Choice& choice,
+                     std::span<const Stocked* const> candidates, int64_t count) {
+  if (count == 0) return fill(request + 1);
+  const size_t before = solutions_;
+  for (; std::ssize(candidates) >= count && --steps_ > 0; candidates = candidates.subspan(1)) {
+    Pick pick{requests_[request].claim, &choice, candidates[0]};
+    if (pick.stocked->device->is_shareable)
+      pick.share = share_for(choice, *pick.stocked->device).value_or(Capacities());
+    if (!is_free(pick) || !keeps_bonds(pick)) continue;
+    picks_.push_back(std::move(pick));
+    if (take(request, choice, candidates.subspan(1), count - 1)) return true;
+    picks_.pop_back();
+    // Only sets of GPUs are compared. The other devices are in their order of merit already.
+    if (solutions_ > before && !requests_[request].is_for_gpus) break;
+  }
+  return false;
+}
+
+GpuSet Allocator::linked_gpus(std::span<const Pick> picks) const {
+  GpuSet set = 0;
+  for (size_t i = 0; links_ != nullptr && i < gpus_.size(); ++i) {
+    if (std::ranges::count(picks, gpus_[i], &Pick::stocked) > 0) set |= GpuSet{1} << i;
+  }
+  return set;
+}
+
+bool Allocator::finish() {
+  const std::span<const Pick> own = std::span(picks_).subspan(first_own_);
+  if (link_ != RequiredLink::kAny &&
+      std::ranges::count_if(own, [](const Pick& pick) { return pick.stocked->is_gpu; }) > 1 &&
+      (links_ == nullptr || !meets(quality_of(*links_, linked_gpus(own)).weakest, link_))) {
+    return false;
+  }
+  if (!seeks_best_) return true;
+  ++solutions_;
+  steps_ -= 20;
+  if (const std::array<int64_t, 6> own_merit = merit(); !best_ || own_merit > best_merit_) {
+    best_ = picks_;
+    best_merit_ = own_merit;
+  }
+  return false;
+}
+
+std::vector<int> Allocator::free_gpu_millis(const Picks& picks) const {
+  std::vector<int> free;
+  for (const Stocked* gpu : gpus_) {
+    int left = gpu->use->whole > 0 ? 0 : 1000 - gpu->gpu_millis(&gpu->use->consumed);
+    for (const Pick& pick : picks) {
+      if (pick.stocked == gpu && !pick.choice->is_admin)
+        left -= gpu->gpu_millis(gpu->device->is_shareable ? &pick.share : nullptr);
+    }
+    free.push_back(std::max(left, 0));
+  }
+  return free;
+}
+
+std::array<int64_t, 6> Allocator::merit() const {
+  int64_t aligned = 0;
+  for (const Pick& gpu : picks_) {
+    aligned += gpu.stocked->is_gpu && std::ranges::any_of(picks_, [&](const Pick& other) {
+                 return !other.stocked->is_gpu && share_root(*gpu.stocked, *other.stocked);
+               });
+  }
+  const std::vector<int> free = free_gpu_millis(picks_);
+  int64_t waste = 0;
+  // Without a better measure, the fullest GPU that will do.
+  for (const int millis : free) waste -= int64_t{millis} * millis;
+  if (*waste_) waste = (*waste_)(free);
+  if (links_ == nullptr) return {0, 0, aligned, -waste};
+
+  const GpuSet chosen = linked_gpus(picks_);
+  GpuSet left = 0;
+  for (size_t i = 0; i < free.size(); ++i) left |= free[i] == 1000 ? GpuSet{1} << i : 0;
+  int best_left = 0;
+  int64_t all_pairs = 0;
+  if (std::popcount(left) <= 8) {
+    for_each_subset(left, std::min(std::popcount(chosen), std::popcount(left)), 0, [&](GpuSet set) {
+      best_left = std::max(best_left, quality_of(*links_, set).score);
+    });
+  }
+  for_each_subset(left, 2, 0, [&](GpuSet pair) { all_pairs += quality_of(*links_, pair).score; });
+  const Quality quality = quality_of(*links_, chosen);
+  return {int64_t{quality.weakest.lanes} * 8 + static_cast<int>(quality.weakest.pcie),
+          quality.score,
+          aligned,
+          -waste,
+          best_left,
+          all_pairs};
+}
+
+int Allocator::score(const Picks& picks) const {
+  int64_t rank = 0;
+  int64_t ranks = 1;
+  for (const Request& request : requests_) {
+    const auto pick = std::ranges::find_if(picks, [&](const Pick& p) {
+      return p.choice >= request.choices->data() &&
+             p.choice < request.choices->data() + request.choices->size();
+    });
+    rank += pick->choice - request.choices->data();
+    ranks += std::ssize(*request.choices) - 1;
+  }
+  const GpuSet chosen = linked_gpus(picks);
+  const int links = std::popcount(chosen) < 2 ? 0 : quality_of(*links_, chosen).score;
+  return static_cast<int>(((ranks - 1 - rank) * 100 + links) / ranks);
+}
+
+}  // namespace platoon

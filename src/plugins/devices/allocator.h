@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "model/demand.h"
+#include "plugins/devices/inventory.h"
+
+namespace platoon {
+
+// Finds devices on one node for the claims of one pod.
+class Allocator {
+ public:
+  struct Pick {
+    size_t claim;
+    const DeviceWish::Choice* choice;
+    const Stocked* stocked;
+    Capacities share;
+  };
+  using Picks = std::vector<Pick>;
+  // Of the free thousandths of each GPU. Less is better.
+  using Waste = std::function<int64_t(std::span<const int> free)>;
+
+  Allocator(Inventory& inventory, const Node& node, std::vector<const DeviceWish*> wishes,
+            RequiredLink link);
+
+  // How many such pods fit one after the other, up to `most`.
+  int count(int most);
+  // The first alternatives that fit. Of their devices: the best-linked GPUs, then other devices on
+  // the GPUs' PCIe roots, then the least waste, then those that leave the best GPUs behind.
+  std::optional<Picks> best(const Waste& waste = nullptr);
+  // From 0 to 100, by alternatives and links.
+  int score(const Picks& picks) const;
+  // After these picks.
+  std::vector<int> free_gpu_millis(const Picks& picks) const;
+
+ private:
+  struct Request {
+    size_t claim;
+    const std::vector<DeviceWish::Choice>* choices;
+    bool is_for_gpus;
+  };
+
+  // Each returns true to end the search, with the picks in place.
+  bool fill(size_t request);
+  bool take(size_t request, const DeviceWish::Choice& choice,
+            std::span<const Stocked* const> candidates, int64_t count);
+  bool finish();
+
+  std::vector<const Stocked*> candidates_for(const Request& request,
+                                             const DeviceWish::Choice& choice) const;
+  bool is_free(const Pick& pick) const;
+  bool has_counters_for(const Stocked& stocked) const;
+  bool keeps_bonds(const Pick& pick) const;
+  GpuSet linked_gpus(std::span<const Pick> picks) const;
+  std::array<int64_t, 6> merit() const;
+
+  Inventory& inventory_;
+  const Node& node_;
+  std::vector<const DeviceWish*> wishes_;
+  RequiredLink link_;
+  std::vector<const Stocked*> devices_;
+  std::vector<const Stocked*> gpus_;  // In the order of the node's links.
+  const GpuLinks* links_ = nullptr;
+  std::vector<Request> requests_;
+
+  Picks picks_;
+  size_t first_own_ = 0;  // Those before are of the pods counted so far.
+  int64_t steps_ = 0;
+  bool seeks_best_ = false;
+  const Waste* waste_ = nullptr;
+  size_t solutions_ = 0;
+  std::optional<Picks> best_;
+  std::array<int64_t, 6> best_merit_{};
+};
+
+}  // namespace platoon

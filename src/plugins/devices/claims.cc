@@ -1,0 +1,222 @@
+#include "plugins/devices/claims.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace platoon {
+namespace {
+
+void add_grant(const Allocator::Pick& pick, const Node& node, DeviceAllocation& allocation) {
+  const Device& device = *pick.stocked->device;
+  allocation.grants.push_back(
+      {pick.choice->name, pick.stocked->pool->driver, pick.stocked->pool->name, device.name,
+       pick.choice->is_admin, device.is_shareable ? std::optional(pick.share) : std::nullopt,
+       pick.choice->tolerations, device.binding_conditions, device.failure_conditions});
+  const NodeSelector only_here{{{.fields = {{"metadata.name", "In", {node.name}}}}}};
+  if (!device.node.empty() || device.binds_to_node) allocation.nodes = only_here;
+  if (!device.nodes || allocation.nodes == only_here) return;
+  // A slice's selector has one term.
+  NodeSelectorTerm& all =
+      (allocation.nodes ? *allocation.nodes : allocation.nodes.emplace(NodeSelector{{{}}}))
+          .terms[0];
+  for (const auto list : {&NodeSelectorTerm::labels, &NodeSelectorTerm::fields}) {
+    for (const Requirement& requirement : device.nodes->terms[0].*list) {
+      if (std::ranges::count(all.*list, requirement) == 0) (all.*list).push_back(requirement);
+    }
+  }
+}
+
+// Without the parts for alternatives that were not chosen.
+void add_config(const std::vector<DeviceConfig>& all, DeviceAllocation& allocation) {
+  const auto is_chosen = [&](const std::string& name) {
+    return std::ranges::any_of(allocation.grants, [&](const DeviceGrant& grant) {
+      return grant.request == name || grant.request.starts_with(name + '/');
+    });
+  };
+  std::ranges::copy_if(all, std::back_inserter(allocation.config), [&](const DeviceConfig& config) {
+    return config.requests.empty() || std::ranges::any_of(config.requests, is_chosen);
+  });
+}
+
+}  // namespace
+
+const Claims::Entry* Claims::find(const std::string& key) const {
+  const auto found = entries_.find(key);
+  return found == entries_.end() ? nullptr : &found->second;
+}
+
+std::string Claims::extended_key(const Pod& pod) {
+  if (!pod.extended_claim.empty()) return pod.ns + '/' + pod.extended_claim;
+  std::string stem = pod.name.substr(0, 220);
+  stem.erase(stem.find_last_not_of("-.") + 1);
+  return fmt::format("{}/{}-extended-resources-{:08x}", pod.ns, stem,
+                     static_cast<uint32_t>(image_id(pod.uid)));
+}
+
+DeviceWish Claims::extended_wish(const Pod& pod, const Node* node) const {
+  DeviceWish wish;
+  for (const ExtendedRequest& request : pod.extended_requests) {
+    const auto served = inventory.served_resources().find(request.resource);
+    if (served == inventory.served_resources().end() ||
+        (node != nullptr && std::ranges::count(node->served_resources, request.resource) == 0))
+      continue;
+    wish.requests.push_back(
+        {{.name = request.request, .device_class = served->second, .count = request.count}});
+  }
+  return wish;
+}
+
+std::vector<std::string> Claims::keys_of(const Pod& pod, const Node* node) const {
+  std::vector<std::string> keys;
+  for (const DeviceClaimUse& use : pod.device_claims) {
+    if (const std::string key = pod.ns + '/' + use.claim;
+        !use.claim.empty() && std::ranges::count(keys, key) == 0)
+      keys.push_back(key);
+  }
+  if (!pod.extended_claim.empty() || (node != nullptr && !node->served_resources.empty() &&
+                                      !extended_wish(pod, node).requests.empty())) {
+    keys.push_back(extended_key(pod));
+  }
+  return keys;
+}
+
+void Claims::uncharge(Entry& entry, std::set<std::string>* nodes) {
+  if (entry.charged != nullptr) inventory.charge(*std::exchange(entry.charged, nullptr), -1, nodes);
+}
+
+void Claims::update(const std::string& key, std::set<std::string>* nodes) {
+  Entry& entry = entries_[key];
+  const bool is_abandoned = entry.seated.empty() && !entry.in_flight;
+  const bool is_for_pods =
+      entry.object && std::ranges::all_of(entry.object->consumers,
+                                          [](const auto& c) { return c.resource == "pods"; });
+  const DeviceAllocation* wanted = is_abandoned && (entry.assumed || (is_imagining_ && is_for_pods))
+                                       ? nullptr
+                                       : entry.allocation();
+  if (wanted != entry.charged) {
+    uncharge(entry, nodes);
+    if (wanted != nullptr) inventory.charge(*(entry.charged = wanted), 1, nodes);
+  }
+  if (is_abandoned) entry.assumed.reset();
+  const auto is_absent = [&](const DeviceConsumer& consumer) {
+    return !entry.seated.contains(consumer.uid);
+  };
+  if (entry.in_flight ||
+      (entry.object && entry.object->allocation &&
+       (entry.seated.empty() || std::ranges::any_of(entry.object->consumers, is_absent)))) {
+    unattended_.insert(key);
+  } else {
+    unattended_.erase(key);
+  }
+  if (!entry.object && is_abandoned) entries_.erase(key);
+}
+
+void Claims::assume(const Pod& pod, const NodeState& node, const std::vector<std::string>& keys) {
+  const DeviceWish extended = extended_wish(pod, &node.node());
+  std::vector<Entry*> open;
+  std::vector<const DeviceWish*> wishes;
+  for (const std::string& key : keys) {
+    Entry& entry = entries_[key];
+    if (entry.allocation() != nullptr || (!entry.object && key != extended_key(pod))) continue;
+    open.push_back(&entry);
+    wishes.push_back(entry.object ? &entry.object->wish : &extended);
+  }
+  if (open.empty()) return;
+  const Allocator::Waste on_this_node = [&](std::span<const int> free) {
+    return waste(node, free);
+  };
+  const auto picks = Allocator(inventory, node.node(), wishes, pod.demand.required_link)
+                         .best(waste ? on_this_node : nullptr);
+  if (!picks) return;
+  for (Entry* entry : open) entry->assumed.emplace();
+  std::set<const DeviceWish::Choice*> configured;
+  for (const Allocator::Pick& pick : *picks) {
+    DeviceAllocation& allocation = *open[pick.claim]->assumed;
+    add_grant(pick, node.node(), allocation);
+    if (!configured.insert(pick.choice).second) continue;
+    for (const DeviceConfig& config : inventory.find_class(pick.choice->device_class)->config)
+      allocation.config.push_back({{pick.choice->name}, config.opaque_json, true});
+  }
+  for (Entry* entry : open) {
+    if (entry->object) add_config(entry->object->config, *entry->assumed);
+  }
+}
+
+void Claims::reserve(const Pod& pod, const NodeState& node) {
+  if (pod.device_claims.empty() && pod.extended_claim.empty() &&
+      node.node().served_resources.empty())
+    return;
+  const std::vector<std::string>& keys = seated_by_[&pod] = keys_of(pod, &node.node());
+  if (pod.node_name.empty()) assume(pod, node, keys);
+  for (const std::string& key : keys) {
+    entries_[key].seated.insert(pod.uid);
+    update(key, nullptr);
+  }
+}
+
+void Claims::unreserve(const Pod& pod, const NodeState& /*node*/) {
+  const auto own = seated_by_.extract(&pod);
+  if (!own) return;
+  for (const std::string& key : own.mapped()) {
+    std::multiset<std::string>& seated = entries_[key].seated;
+    seated.erase(seated.find(pod.uid));
+    update(key, nullptr);
+  }
+}
+
+bool Claims::observe(const ObjectChange& change) {
+  if (inventory.observe(change, changes_.nodes)) return changes_.is_everything = true;
+  if (!change.is<DeviceClaim>() && !change.is<ClaimWriteRefused>()) return false;
+  Entry& entry = entries_[change.key];
+  const auto object = change.is<DeviceClaim>() ? change.as<DeviceClaim>() : entry.object;
+  // The same version may be seen twice, and says nothing of a write on top of it.
+  if (change.is<DeviceClaim>() && object && entry.object && !object->version.empty() &&
+      object->version == entry.object->version && object->uid == entry.object->uid)
+    return false;
+
+  if (const auto refusal = change.as<ClaimWriteRefused>();
+      refusal && (!object || object->version != refusal->version)) {
+    update(change.key, nullptr);
+    return false;
+  }
+  uncharge(entry, &changes_.nodes);
+  entry.in_flight.reset();
+  if (change.is<DeviceClaim>() && (!object || object->allocation)) entry.assumed.reset();
+  entry.object = object;
+  update(change.key, &changes_.nodes);
+  changes_.claims.insert(change.key);
+  return false;
+}
+
+void Claims::note_in_flight(const std::string& key, const ClaimWrite& write) {
+  entries_[key].in_flight = write;
+  update(key, nullptr);
+}
+
+void Claims::set_imagining(bool is_imagining) {
+  is_imagining_ = is_imagining;
+  imaginings_ += unattended_.empty() ? 0 : 1;
+  for (const std::string& key : std::set(unattended_)) update(key, nullptr);
+}
+
+std::vector<Preparation> Claims::tidy(const std::function<bool(const std::string&)>& waits) {
+  inventory.trim();
+  std::vector<Preparation> writes;
+  for (const std::string& key : unattended_) {
+    Entry& entry = entries_[key];
+    if (!entry.in_flight) {
+      ClaimWrite write = ClaimWrite::to(key, entry.object->version, ClaimWrite::Step::kSetStatus);
+      write.consumers = entry.object->consumers;
+      if (std::erase_if(write.consumers,
+                        [&](const DeviceConsumer& consumer) { return waits(consumer.uid); }) == 0)
+        continue;
+      write.frees = write.consumers.empty() && entry.seated.empty();
+      entry.in_flight = std::move(write);
+    }
+    writes.emplace_back(*entry.in_flight);
+  }
+  return writes;
+}
+
+}  // namespace platoon

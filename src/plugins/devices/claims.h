@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "plugins/devices/allocator.h"
+#include "scheduler/device_plugin.h"
+#include "scheduler/rule_plugin.h"
+
+namespace platoon {
+
+// The resource claims, and the devices that they have or that are set aside for them.
+class Claims final : public ReservePlugin, public WatchPlugin {
+ public:
+  struct Entry {
+    std::shared_ptr<const DeviceClaim> object;  // Null for one that platoon has yet to make.
+    std::multiset<std::string> seated;          // The uids of its pods that use a node.
+    std::optional<DeviceAllocation> assumed;
+    // A write that may take effect until the claim is seen to change. It is sent until then.
+    std::optional<ClaimWrite> in_flight;
+    const DeviceAllocation* charged = nullptr;
+
+    const DeviceAllocation* allocation() const {
+      return object && object->allocation ? &*object->allocation : assumed ? &*assumed : nullptr;
+    }
+  };
+
+  Inventory inventory;
+  // Set by a strategy that knows better than "the fullest GPU" where a share should go.
+  std::function<int64_t(const NodeState&, std::span<const int>)> waste;
+
+  // Null if there is none.
+  const Entry* find(const std::string& key) const;
+  // Of the pod's requests that classes serve on this node; `node` may be null for any.
+  DeviceWish extended_wish(const Pod& pod, const Node* node) const;
+  // Those of the claims that exist or, on this node, will.
+  std::vector<std::string> keys_of(const Pod& pod, const Node* node) const;
+  static std::string extended_key(const Pod& pod);
+
+  void note_in_flight(const std::string& key, const ClaimWrite& write);
+  std::vector<Preparation> tidy(const std::function<bool(const std::string&)>& waits);
+  void set_imagining(bool is_imagining);
+  DevicePlugin::Changes take_changes() { return std::exchange(changes_, {}); }
+  uint64_t epoch() const { return inventory.epoch() + imaginings_; }
+
+  void reserve(const Pod& pod, const NodeState& node) override;
+  void unreserve(const Pod& pod, const NodeState& node) override;
+  bool observe(const ObjectChange& change) override;
+
+ private:
+  void assume(const Pod& pod, const NodeState& node, const std::vector<std::string>& keys);
+  void uncharge(Entry& entry, std::set<std::string>* nodes);
+  // Brings the inventory in line with the entry, which it may erase.
+  void update(const std::string& key, std::set<std::string>* nodes);
+
+  std::map<std::string, Entry> entries_;
+  std::map<const Pod*, std::vector<std::string>> seated_by_;
+  std::set<std::string> unattended_;  // With a write in flight, or a consumer that uses no node.
+  DevicePlugin::Changes changes_;
+  bool is_imagining_ = false;
+  uint64_t imaginings_ = 0;
+};
+
+}  // namespace platoon

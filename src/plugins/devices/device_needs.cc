@@ -1,0 +1,138 @@
+#include "plugins/devices/device_needs.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace platoon {
+namespace {
+
+constexpr size_t kMostConsumers = 256;
+
+std::string obstacle_in(const DeviceWish& wish, Inventory& inventory) {
+  for (const auto& choices : wish.requests) {
+    if (choices.empty()) return "a request has neither exactly nor firstAvailable";
+    for (const DeviceWish::Choice& choice : choices) {
+      if (const std::string& problem = inventory.query(choice).problem; !problem.empty())
+        return fmt::format("request {}: {}", choice.name, problem);
+    }
+  }
+  return "";
+}
+
+std::string obstacle_in(const Pod& pod, const DeviceClaimUse& use, Claims& claims) {
+  if (use.claim.empty())
+    return fmt::format("waiting for a resourceclaim to be made from the template \"{}\"",
+                       use.pattern);
+  const std::string name = fmt::format("resourceclaim \"{}\"", use.claim);
+  const Claims::Entry* entry = claims.find(pod.ns + '/' + use.claim);
+  if (entry == nullptr || !entry->object) return name + " not found";
+  const DeviceClaim& claim = *entry->object;
+  if (claim.terminating) return name + " is being deleted";
+  if (!use.pattern.empty() && claim.controller_uid != pod.uid)
+    return name + " was not created for this pod";
+  if (claim.has_failed || (entry->in_flight && entry->in_flight->frees))
+    return name + " is being freed";
+  if (claim.consumers.size() >= kMostConsumers &&
+      std::ranges::count(claim.consumers, pod.uid, &DeviceConsumer::uid) == 0)
+    return name + " has too many users";
+  const std::string problem = claim.allocation ? "" : obstacle_in(claim.wish, claims.inventory);
+  return problem.empty() ? "" : name + ", " + problem;
+}
+
+void add_extended(const Pod& pod, Claims& claims, DeviceNeeds& needs) {
+  const DeviceWish wish = claims.extended_wish(pod, nullptr);
+  if (wish.requests.empty()) return;
+  const Claims::Entry* entry = claims.find(Claims::extended_key(pod));
+
+  if (entry != nullptr && entry->allocation() != nullptr) {
+    if (entry->allocation()->nodes) needs.allocated.insert(*entry->allocation()->nodes);
+    return;
+  }
+  needs.must_be_served = !pod.extended_claim.empty();
+  for (const auto& choices : wish.requests) {
+    needs
+        .extended[std::ranges::find(pod.extended_requests, choices[0].name,
+                                    &ExtendedRequest::request)
+                      ->resource]
+        .requests.push_back(choices);
+  }
+}
+
+}  // namespace
+
+std::vector<std::optional<DeviceNeeds>> DeviceNeeds::of(std::span<const Pod* const> pods,
+                                                        Claims& claims) {
+  const bool serves = !claims.inventory.served_resources().empty();
+  const auto has_needs = [&](const Pod* pod) {
+    return !pod->device_claims.empty() ||
+           (serves && !claims.extended_wish(*pod, nullptr).requests.empty());
+  };
+  if (std::ranges::none_of(pods, has_needs)) return {};
+  std::map<std::string, int> mates;
+  for (const Pod* pod : pods) {
+    for (const std::string& key : claims.keys_of(*pod, nullptr)) ++mates[key];
+  }
+  std::vector<std::optional<DeviceNeeds>> all(pods.size());
+  for (size_t i = 0; i < pods.size(); ++i) {
+    const Pod& pod = *pods[i];
+    if (!has_needs(&pod)) continue;
+    DeviceNeeds& needs = all[i].emplace(
+        DeviceNeeds{.counts_room = pods.size() > 1, .link = pod.demand.required_link});
+    needs.ties.entangles = pods.size() > 1 && claims.inventory.has_wide_devices();
+    std::set<std::string> seen;
+    for (const DeviceClaimUse& use : pod.device_claims) {
+      const std::string key = pod.ns + '/' + use.claim;
+      if (needs.obstacle = obstacle_in(pod, use, claims); !needs.obstacle.empty()) break;
+      const Claims::Entry& entry = *claims.find(key);
+      if (!seen.insert(key).second) continue;
+      if (entry.object->allocation || entry.in_flight) {
+        if (entry.allocation() != nullptr && entry.allocation()->nodes)
+          needs.allocated.insert(*entry.allocation()->nodes);
+      } else if (mates[key] > 1 || entry.assumed) {
+        needs.shared[key] = entry.object->wish;
+        needs.ties.entangles = pods.size() > 1;
+      } else {
+        needs.own.push_back(entry.object->wish);
+      }
+    }
+    if (serves) add_extended(pod, claims, needs);
+  }
+  return all;
+}
+
+std::optional<Allocator> DeviceNeeds::allocator(const Node& node, Claims& claims) const {
+  const auto excludes = [&](const NodeSelector& selector) {
+    return !selector.matches(node.name, node.labels);
+  };
+  if (!obstacle.empty() || std::ranges::any_of(allocated, excludes) ||
+      (must_be_served && node.served_resources.empty()))
+    return std::nullopt;
+  std::vector<const DeviceWish*> open;
+  for (const DeviceWish& wish : own) open.push_back(&wish);
+  for (const auto& [key, wish] : shared) {
+    const Claims::Entry* entry = claims.find(key);
+    const DeviceAllocation* allocation = entry == nullptr ? nullptr : entry->allocation();
+    if (allocation == nullptr) open.push_back(&wish);
+    if (allocation != nullptr && allocation->nodes && excludes(*allocation->nodes))
+      return std::nullopt;
+  }
+  for (const auto& [resource, wish] : extended) {
+    if (std::ranges::count(node.served_resources, resource) > 0) open.push_back(&wish);
+  }
+  return std::optional<Allocator>(std::in_place, claims.inventory, node, std::move(open), link);
+}
+
+uint64_t DeviceNeeds::epoch(const Claims& claims) const {
+  uint64_t mixed = claims.epoch();
+  for (const auto& [key, wish] : shared) {
+    const Claims::Entry* entry = claims.find(key);
+    const DeviceAllocation* allocation = entry == nullptr ? nullptr : entry->allocation();
+    mixed = mixed * 1'000'003 + (allocation == nullptr || allocation->grants.empty()
+                                     ? 0
+                                     : image_id(allocation->grants[0].pool));
+  }
+  return mixed;
+}
+
+}  // namespace platoon

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "cel/selector.h"
+#include "model/devices.h"
+#include "model/node.h"
+#include "model/object.h"
+
+namespace platoon {
+
+// How a device is used by all claims together.
+struct DeviceUse {
+  int whole = 0;
+  int shares = 0;
+  Capacities consumed;
+  int listings = 0;
+
+  bool is_used() const { return whole + shares > 0; }
+};
+
+struct DevicePool;
+
+// A device of a slice that counts.
+struct Stocked {
+  const Device* device;
+  const DevicePool* pool;
+  DeviceUse* use;
+  bool is_gpu = false;
+  mutable std::vector<int8_t> verdicts;  // By expression: 0 until it is known, then 1 or -1.
+
+  // In thousandths: a share counts by the capacity that it takes the most of.
+  int gpu_millis(const Capacities* share) const;
+};
+
+struct DevicePool {
+  std::string driver;
+  std::string name;
+  std::map<std::string, std::shared_ptr<const DeviceSlice>> slices;
+  std::deque<Stocked> devices;  // Of the newest generation.
+  Capacities counters;
+  bool is_whole = false;  // If not, it gives none of them.
+};
+
+// The devices, which selectors they meet, and which are in use.
+class Inventory {
+ public:
+  // A choice's selectors with those of its class, and what they find in the whole cluster.
+  struct Query {
+    std::vector<size_t> expressions;
+    std::string problem;  // If set, no pod with this choice may be placed.
+    int least_gpu_millis = 0;
+    bool finds_gpus = false;
+  };
+
+  std::vector<std::string> gpu_drivers = {"gpu.nvidia.com", "gpu.amd.com", "gpu.intel.com"};
+
+  // Takes slices and classes. Adds to `nodes` those whose devices have changed.
+  bool observe(const ObjectChange& change, std::set<std::string>& nodes);
+  bool empty() const { return pools_.empty(); }
+  // Rises with each change of a slice or a class, and of the use of a device of several nodes.
+  uint64_t epoch() const { return epoch_; }
+  bool has_wide_devices() const { return !wide_.empty(); }
+
+  const DeviceClass* find_class(const std::string& name) const;
+  // By extended resource, the class that serves it.
+  const std::map<std::string, std::string>& served_resources() const { return served_; }
+
+  // In the order of their pools' names. Those of pools that are not whole too.
+  std::vector<const Stocked*> devices_of(const Node& node) const;
+  const Stocked* find(const DeviceGrant& grant) const;
+  // Valid until the next observe().
+  const Query& query(const DeviceWish::Choice& choice);
+  bool matches(const Query& query, const Stocked& stocked);
+  // Forgets the compiled selectors if they have become too many.
+  void trim();
+
+  // Adds to `nodes`, if given, those that it concerns.
+  void charge(const DeviceAllocation& allocation, int sign, std::set<std::string>* nodes);
+
+ private:
+  struct Expression {
+    std::string text;
+    Result<cel::Selector> selector;
+  };
+
+  void restock(DevicePool& pool, std::set<std::string>& nodes);
+  void list(DevicePool& pool, int sign, std::set<std::string>& nodes);
+  void choose_served();
+  Result<bool> evaluate(size_t expression, const Stocked& stocked);
+  void survey(const DeviceWish::Choice& choice, Query& query);
+
+  std::map<std::string, std::shared_ptr<const DeviceClass>> classes_;
+  std::map<std::string, std::string> served_;
+  std::map<std::string, std::string> pool_of_slice_;
+  std::map<std::string, DevicePool> pools_;  // By "driver/pool".
+  std::unordered_map<std::string, std::map<std::string, const DevicePool*>> by_node_;
+  std::map<std::string, const DevicePool*> wide_;
+  std::unordered_map<std::string, DeviceUse> uses_;  // By "driver/pool/device".
+  std::vector<Expression> expressions_;
+  std::map<std::string, size_t> expression_ids_;
+  std::map<DeviceWish::Choice, Query> queries_;
+  uint64_t epoch_ = 0;
+};
+
+// What a request would take of a device's capacities; nothing if it cannot have it at all.
+std::optional<Capacities> share_for(const DeviceWish::Choice& choice, const Device& device);
+
+}  // namespace platoon
