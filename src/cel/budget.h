@@ -14,7 +14,7 @@ inline constexpr int64_t kMaxRegexBytes = 1 << 20;
 inline constexpr size_t kMaxSteps = 1'000'000;
 inline constexpr size_t kWeightPerStep = 16;
 
-// The steps of one evaluation.
+// The steps of one evaluation, or of compiling the patterns of one expression.
 class Budget {
  public:
   // Both return false once the steps have run out, and from then on.

@@ -21,12 +21,7 @@ Outcome pattern_of(Call call) {
   if (call[1].is(Type::kRegex)) return call[1];
   if (!call[1].is(Type::kString))
     return fail("a pattern cannot have the type " + name_of(call[1].type()));
-  // RE2 bounds the compiled program, but not the parsed pattern.
-  if (call.text(1).size() > kMaxExpressionBytes) return fail("the pattern is too long");
-  Outcome regex = compile_regex(call.text(1));
-  call.budget.spend(regex ? 10 * call.text(1).size() + regex->regex().ProgramSize()
-                          : kStepsOfFailedCompilation);
-  return regex;
+  return compile_regex(call.text(1), call.budget);
 }
 
 // The leftmost match, as an optional string.
@@ -54,11 +49,16 @@ Outcome find(Call call) {
 
 }  // namespace
 
-Result<Value> compile_regex(const std::string& pattern) {
+Result<Value> compile_regex(const std::string& pattern, Budget& budget) {
+  // RE2 bounds the compiled program, but not the parsed pattern.
+  if (pattern.size() > kMaxExpressionBytes) return fail("the pattern is too long");
   RE2::Options options;
   options.set_log_errors(false);
   options.set_max_mem(kMaxRegexBytes);
   auto regex = std::make_shared<const Regex>(pattern, options);
+  budget.spend(regex->ok() ? 10 * pattern.size() + regex->ProgramSize()
+                           : kStepsOfFailedCompilation);
+  if (budget.is_exhausted()) return fail("the patterns are too large in all");
   if (!regex->ok()) return fail("invalid pattern: " + printable(shortened(regex->error(), 100)));
   return Value::of_regex(std::move(regex));
 }

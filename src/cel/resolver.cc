@@ -9,7 +9,11 @@ namespace platoon::cel {
 namespace {
 
 using Kind = Expr::Kind;
-using Scope = std::vector<std::string>;
+
+struct Scope {
+  std::vector<std::string> variables;  // Outermost first.
+  Budget pattern_budget;
+};
 
 struct Macro {
   std::string_view name;
@@ -48,8 +52,9 @@ Result<void> resolve_operands(Expr& expr, size_t first, Scope& scope) {
 }
 
 Result<void> resolve_variable(Expr& expr, const Scope& scope) {
-  if (const auto at = std::find(scope.rbegin(), scope.rend(), expr.name); at != scope.rend()) {
-    expr.slot = scope.rend() - at - 1;
+  const std::vector<std::string>& names = scope.variables;
+  if (const auto at = std::find(names.rbegin(), names.rend(), expr.name); at != names.rend()) {
+    expr.slot = names.rend() - at - 1;
     return {};
   }
   for (int i = 0; i <= static_cast<int>(Type::kType); ++i) {
@@ -67,7 +72,7 @@ void join_namespace(Expr& call, const Scope& scope) {
   if (!call.name.starts_with('.') || call.operands[0].kind != Kind::kVariable) return;
   const std::string& prefix = call.operands[0].name;
   const std::string qualified = prefix + call.name;
-  const bool is_variable = std::find(scope.begin(), scope.end(), prefix) != scope.end();
+  const bool is_variable = std::count(scope.variables.begin(), scope.variables.end(), prefix) > 0;
   if (is_variable && qualified != "cel.bind" && overloads_of(qualified).empty()) return;
   call.name = qualified;
   call.place = call.operands[0].place;
@@ -82,11 +87,11 @@ Result<void> resolve_macro(Expr& expr, const Macro& macro, Scope& scope) {
   for (size_t i = 0; i < macro.variable_count; ++i) {
     const Expr& variable = expr.operands[1];
     if (variable.kind != Kind::kVariable) return variable.place.fail("expected a variable name");
-    scope.push_back(variable.name);
+    scope.variables.push_back(variable.name);
     expr.operands.erase(expr.operands.begin() + 1);
   }
   Result<void> done = resolve_operands(expr, 1, scope);
-  scope.resize(scope.size() - macro.variable_count);
+  scope.variables.resize(scope.variables.size() - macro.variable_count);
   return done;
 }
 
@@ -100,9 +105,9 @@ Result<void> resolve_has(Expr& expr, Scope& scope) {
   return resolve_operands(expr, 0, scope);
 }
 
-Result<void> compile_literal_pattern(Expr& pattern) {
+Result<void> compile_literal_pattern(Expr& pattern, Budget& budget) {
   if (pattern.kind != Kind::kLiteral || !pattern.literal.is(Type::kString)) return {};
-  const Result<Value> regex = compile_regex(pattern.literal.text());
+  const Result<Value> regex = compile_regex(pattern.literal.text(), budget);
   if (!regex) return pattern.place.fail(regex.error().message);
   pattern.literal = *regex;
   return {};
@@ -131,7 +136,7 @@ Result<void> resolve_call(Expr& call, Scope& scope) {
   if (call.overloads.empty()) return call.place.fail("wrong number of arguments to " + name);
   Result<void> done = resolve_operands(call, is_method ? 1 : 0, scope);
   if (!done || !takes_pattern(call.name)) return done;
-  return compile_literal_pattern(call.operands[1]);
+  return compile_literal_pattern(call.operands[1], scope.pattern_budget);
 }
 
 Result<void> resolve_in(Expr& expr, Scope& scope) {
@@ -143,7 +148,8 @@ Result<void> resolve_in(Expr& expr, Scope& scope) {
 }  // namespace
 
 Result<void> resolve(Expr& expr, std::vector<std::string> variables) {
-  return resolve_in(expr, variables);
+  Scope scope{.variables = std::move(variables)};
+  return resolve_in(expr, scope);
 }
 
 }  // namespace platoon::cel

@@ -96,8 +96,8 @@ TEST(Selector, OrdersVersionsByPrecedence) {
   expect_true({
       "device.attributes['gpu.nvidia.com'].driverVersion.isGreaterThan(semver('570.9.0'))",
       "cel.bind(v, semver('1.2.3'), [v.major(), v.minor(), v.patch()] == [1, 2, 3])",
-      "cel.bind(rising, ['-2', '-10', '-a', '-a.1', '-a.b', '-b', ''].map(s, semver('1.0.0' + s)),"
-      "  rising.all(i, a, rising.all(j, b, a.isLessThan(b) == (i < j))))",
+      ("cel.bind(rising, ['-2', '-10', '-a', '-a.1', '-a.b', '-b', ''].map(s, semver('1.0.0' + s)),"
+       "  rising.all(i, a, rising.all(j, b, a.isLessThan(b) == (i < j))))"),
       "semver('1.0.0+a') == semver('1.0.0+b') && semver('v01.2', true) == semver('1.2.0')",
       "!['1.2', 'v1.2.3', '01.2.3', '1.2.3-', '1.2.3-01', '1.2.3+', ''].exists(s, isSemver(s))",
       "isSemver('v1', true) && !isSemver('1-rc', true)",
@@ -159,6 +159,12 @@ TEST(Selector, NothingAbsorbsTheStepLimit) {
   };
   EXPECT_EQ(verdict(loops(4)), "true");
   EXPECT_THAT(verdict(loops(20) + " || true"), HasSubstr("more than 1000000 steps"));
+}
+
+TEST(Selector, LimitsTheSizeOfPatterns) {
+  const std::string large = "''.matches('" + repeat(".{999}", 4) + "') || ";
+  EXPECT_EQ(verdict(repeat(large, 2) + "true"), "true");
+  EXPECT_THAT(verdict(repeat(large, 200) + "true"), HasSubstr("the patterns are too large"));
 }
 
 TEST(Selector, LimitsTheSizeOfValues) {
