@@ -23,7 +23,7 @@ status=0
 for target in "${targets[@]}"; do
   log=$build/findings/$target.log
   if PLATOON_FUZZ_TARGET=$target "$build/bin/platoon-fuzz" -max_total_time="$seconds" -timeout=30 \
-    -artifact_prefix="$build/findings/$target-" "$target" >"$log" 2>&1; then
+    -print_funcs=0 -artifact_prefix="$build/findings/$target-" "$target" >"$log" 2>&1; then
     echo "$target: $(tail -n 1 "$log")"
   else
     echo "$target: FAILED, see $log"

@@ -17,4 +17,6 @@ if(PLATOON_FUZZ)
   endif()
   platoon_executable(platoon-fuzz PRIVATE platoon_fuzz_entry)
   target_link_options(platoon-fuzz PRIVATE -fsanitize=fuzzer)
+  target_compile_options(platoon_document
+    PRIVATE -fsanitize-ignorelist=${CMAKE_CURRENT_SOURCE_DIR}/ignorelist.txt)
 endif()
