@@ -5,6 +5,7 @@ project(platoon VERSION 0.1.0 LANGUAGES CXX
 option(PLATOON_TESTS "Build the tests, benchmarks and examples" ${PROJECT_IS_TOP_LEVEL})
 option(PLATOON_AGENT "Build the node agent, which needs gRPC" ${PROJECT_IS_TOP_LEVEL})
 option(PLATOON_WERROR "Treat compiler warnings as errors" OFF)
+option(PLATOON_UNITY "Compile the files of a folder in batches" ON)
 set(PLATOON_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 
 include(cmake/Toolchain.cmake)

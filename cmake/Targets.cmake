@@ -3,6 +3,8 @@ function(platoon_configure target)
   target_sources(${target} PRIVATE ${arg_SOURCES})
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(${target} PRIVATE ${PLATOON_WARNINGS})
+  # Most of the time of the compiler and of clang-tidy goes into headers, which a batch reads once.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${PLATOON_UNITY} UNITY_BUILD_BATCH_SIZE 14)
   target_link_libraries(${target} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
 

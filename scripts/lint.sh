@@ -11,7 +11,7 @@ scripts/check-layers.sh
 
 ninja -C "$build" -t targets all | awk -F: '$1 ~ /^generated\/.*\.h$/ { print $1 }' |
   xargs -r ninja -C "$build"
-jq -r --arg build "$build/" '.[].file | select(startswith($build) | not)' \
+jq -r --arg generated "$build/generated/" '.[].file | select(startswith($generated) | not)' \
   "$build/compile_commands.json" | sort -u |
   xargs -d '\n' -n 1 -P "${2:-$(nproc)}" scripts/tidy.sh "$build"
 echo "Lint is clean."

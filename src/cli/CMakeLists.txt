@@ -6,7 +6,6 @@ platoon_library(cli
   PUBLIC platoon::config
   PRIVATE CLI11::CLI11 fmt::fmt platoon::explain platoon::live platoon::record platoon::replay
           platoon::sim spdlog::spdlog)
-set_source_files_properties(cli.cc PROPERTIES
-  COMPILE_DEFINITIONS PLATOON_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(platoon_cli PRIVATE PLATOON_VERSION="${PROJECT_VERSION}")
 
 platoon_executable(platoon SOURCES main.cc PRIVATE platoon::cli)

@@ -120,7 +120,8 @@ Decoded<Node> to_model(const api::Node& node) {
       result.images.push_back({image_id(name), image.size_bytes()});
   }
   std::ranges::sort(result.images);
-  result.images.erase(std::ranges::unique(result.images, {}, &Image::id).begin(),
+  const auto same_id = [](const Image& a, const Image& b) { return a.id == b.id; };
+  result.images.erase(std::unique(result.images.begin(), result.images.end(), same_id),
                       result.images.end());
   result.images.shrink_to_fit();
   if (!problem.empty()) gpus.warnings.push_back(problem);

@@ -6,5 +6,4 @@ platoon_library(kubeclient
   PUBLIC platoon::model Threads::Threads
   PRIVATE absl::strings absl::time fmt::fmt nlohmann_json::nlohmann_json OpenSSL::SSL
           PkgConfig::HTTPLIB platoon::document platoon::wire spdlog::spdlog)
-set_source_files_properties(channel.cc PROPERTIES
-  COMPILE_DEFINITIONS PLATOON_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(platoon_kubeclient PRIVATE PLATOON_VERSION="${PROJECT_VERSION}")

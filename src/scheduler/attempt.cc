@@ -59,7 +59,7 @@ bool Attempt::place_minimum(int count) {
     return essential.empty() ? place_any(count) : place(essential);
   std::vector<TrialSeat> seats = trial_.undo_to(0);
   std::ranges::sort(seats, {}, [](const TrialSeat& seat) { return seat.member.order; });
-  std::ranges::stable_partition(seats, [&](const TrialSeat& seat) {
+  std::stable_partition(seats.begin(), seats.end(), [&](const TrialSeat& seat) {
     return std::ranges::binary_search(essential, seat.member.order, {}, &Member::order);
   });
   for (const TrialSeat& seat : std::span(seats).first(count)) trial_.seat(seat.member, seat.node);

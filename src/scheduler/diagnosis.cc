@@ -163,7 +163,8 @@ void describe_excess(const Group& group, const Cluster& cluster,
 std::pair<int64_t, Ranking*> count_fitting(Attempt& attempt, int wanted, bool has_rules) {
   std::vector<Role> roles = roles_of(attempt.members());
   // Those that wait for other members come last.
-  std::ranges::stable_partition(roles, [](const Role& role) { return role.bound == role.ranking; });
+  std::stable_partition(roles.begin(), roles.end(),
+                        [](const Role& role) { return role.bound == role.ranking; });
   if (roles.size() == 1 && !has_rules && !are_entangled(attempt.members())) {
     return {std::min<int64_t>(roles[0].ranking->room(kWholeCluster), wanted), roles[0].ranking};
   }

@@ -78,8 +78,8 @@ class Reprieve {
     const Group* gang = pods[0]->group;
     if (pods.size() == 1 || gang->admission.spare == 0) return false;
     // Those that it cannot lose get the first chance.
-    std::ranges::stable_partition(pods,
-                                  [&](const TrackedPod* pod) { return !gang->can_spare(*pod); });
+    std::stable_partition(pods.begin(), pods.end(),
+                          [&](const TrackedPod* pod) { return !gang->can_spare(*pod); });
     Batch needed;
     for (const TrackedPod* pod : pods) {
       if (!spare({&pod, 1})) needed.push_back(pod);

@@ -1,5 +1,3 @@
 platoon_test(cel
   SOURCES conformance_test.cc selector_test.cc textproto.cc
   PRIVATE platoon::cel absl::strings PkgConfig::RE2)
-
-add_subdirectory(../fuzz ${CMAKE_CURRENT_BINARY_DIR}/../fuzz)

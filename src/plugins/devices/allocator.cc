@@ -68,7 +68,7 @@ Allocator::Allocator(Inventory& inventory, const Node& node, std::vector<const D
                            })});
     }
   }
-  std::ranges::stable_partition(requests_, &Request::is_for_gpus);
+  std::ranges::stable_sort(requests_, std::greater(), &Request::is_for_gpus);
 }
 
 int Allocator::count(int most) {
