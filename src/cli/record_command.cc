@@ -1,7 +1,89 @@
+#include <absl/time/time.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <iostream>
+
 #include "cli/commands.h"
+#include "kubeclient/logging.h"
+#include "kubeclient/stop_signal.h"
+#include "model/text.h"
+#include "record/recorder.h"
+#include "record/recording_file.h"
 
 namespace platoon {
+namespace {
 
-void add_record(CLI::App& /*app*/, Invocation& /*invocation*/) {}
+struct RecordFlags {
+  std::string to;
+  std::string kubeconfig;
+  std::string duration = "0";
+  RecordOptions options;
+};
+
+int record_command(RecordFlags flags) {
+  absl::Duration duration;
+  if (!absl::ParseDuration(flags.duration, &duration) || duration < absl::ZeroDuration() ||
+      duration > absl::Hours(24 * 366)) {
+    return complain(kBadInput, "--duration: " + quote_text(flags.duration) +
+                                   " is not a duration such as 90s or 2h30m, of up to a year");
+  }
+  if (flags.to.empty()) return complain(kBadInput, "--to: the file's name is empty");
+  flags.options.duration = absl::ToChronoMicroseconds(duration);
+  flags.options.warn = [](const std::string& text) { warn({text}); };
+  set_up_logging({});
+  const auto client =
+      kube::load_connection(flags.kubeconfig).and_then([](kube::Connection connection) {
+        return kube::Client::create(std::move(connection));
+      });
+  if (!client) return complain(kBadInput, client.error().message);
+  const Result<std::unique_ptr<RecordingFile>> created = RecordingFile::create(flags.to);
+  if (!created) return complain(kBadInput, created.error().message);
+  RecordingFile& file = **created;
+
+  // A limit on the size of files then fails a write, as a full disk does.
+  std::signal(SIGXFSZ, SIG_IGN);
+  kube::StopSignal stop;
+  const RecordSink sink{[&](std::string line) { return file.write(std::move(line)); },
+                        [&] { return file.flush(); }};
+  const Result<RecordCounts> counts =
+      record(**client, flags.options, sink, stop.source().get_token());
+  if (const Result<void> done = counts ? file.finish() : fail(counts.error()); !done) {
+    return complain(kFailure, done.error().message +
+                                  (file.kept_at().empty()
+                                       ? ""
+                                       : "; what was recorded is in " + printable(file.kept_at())));
+  }
+  std::cerr << "Recorded " << counts->objects << " objects and " << counts->events << " events to "
+            << printable(flags.to) << '\n';
+  return 0;
+}
+
+}  // namespace
+
+void add_record(CLI::App& app, Invocation& invocation) {
+  const auto flags = std::make_shared<RecordFlags>();
+  CLI::App* command =
+      app.add_subcommand("record", "Save a snapshot of a cluster, and what follows");
+  command->add_option("--to", flags->to, "Gzipped if it ends in .gz")
+      ->type_name("FILE")
+      ->required();
+  command
+      ->add_option("--kubeconfig", flags->kubeconfig,
+                   "Default: $KUBECONFIG, ~/.kube/config, or the pod's service account")
+      ->type_name("FILE");
+  command
+      ->add_option("--duration", flags->duration, "Also save the events of this long, such as 2h")
+      ->type_name("DURATION");
+  CLI::Option* anonymize = command->add_flag("--anonymize", flags->options.anonymize,
+                                             "Replace names; placements stay the same");
+  command
+      ->add_option("--keep", flags->options.kept_names,
+                   "Names to leave, such as a configuration's queues")
+      ->type_name("NAME")
+      ->delimiter(',')
+      ->needs(anonymize);
+  command->callback([flags, &invocation] { invocation.status = record_command(*flags); });
+}
 
 }  // namespace platoon

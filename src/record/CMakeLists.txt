@@ -1,2 +1,6 @@
-add_library(platoon_record INTERFACE)
-add_library(platoon::record ALIAS platoon_record)
+find_package(ZLIB REQUIRED)
+
+platoon_library(record
+  SOURCES aliases.cc anonymizer.cc collections.cc object_json.cc recorder.cc recording_file.cc
+  PUBLIC platoon::kubeclient platoon::sim
+  PRIVATE absl::strings absl::time fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB)

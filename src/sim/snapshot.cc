@@ -7,13 +7,11 @@
 
 #include "codec/convert.h"
 #include "codec/convert_storage.h"
+#include "sim/expansion.h"
 #include "sim/snapshot_reader.h"
-#include "sim/workloads.h"
 
 namespace platoon {
 namespace {
-
-constexpr int64_t kMostExpandedPods = 500'000;
 
 // Plays the API server for the pods that it has not seen.
 class Submitter {
@@ -44,6 +42,19 @@ class Submitter {
     return pod;
   }
 
+  // Makes the claim of a template, unless it exists.
+  void submit(const std::string& key, const api::ClaimTemplate& pattern,
+              const std::string& controller_uid) {
+    if (files_.objects.find(slot_of(key)) != nullptr) return;
+    api::PersistentVolumeClaim message;
+    *message.mutable_metadata() = pattern.metadata();
+    *message.mutable_spec() = pattern.spec();
+    Claim claim = to_claim(message);
+    claim.uid = "new/" + key;
+    claim.controller_uid = controller_uid;
+    submit(key, std::move(claim), pattern.spec().has_storage_class_name());
+  }
+
  private:
   static std::string slot_of(const std::string& claim) {
     return fmt::format("{}/{}", Claim::kKind, claim);
@@ -59,16 +70,8 @@ class Submitter {
   void make_ephemeral_claims(const api::PodSpec& spec, const Pod& pod) {
     for (const api::PodSpec::Volume& volume : spec.volumes()) {
       if (!volume.inlined().has_ephemeral()) continue;
-      const std::string key = pod.key() + '-' + volume.name();
-      if (files_.objects.find(slot_of(key)) != nullptr) continue;
-      const api::ClaimTemplate& pattern = volume.inlined().ephemeral().volume_claim_template();
-      api::PersistentVolumeClaim message;
-      *message.mutable_metadata() = pattern.metadata();
-      *message.mutable_spec() = pattern.spec();
-      Claim claim = to_claim(message);
-      claim.uid = "new/" + key;
-      claim.controller_uid = pod.uid;
-      submit(key, std::move(claim), pattern.spec().has_storage_class_name());
+      submit(pod.key() + '-' + volume.name(), volume.inlined().ephemeral().volume_claim_template(),
+             pod.uid);
     }
   }
 
@@ -78,25 +81,17 @@ class Submitter {
   std::set<std::string> warned_;
 };
 
-Result<std::vector<Pod>> expand(const std::vector<ReadWorkload>& workloads,
-                                std::span<const Pod> existing, Submitter& submitter) {
+Result<std::vector<Pod>> expand(SnapshotFiles& files, Snapshot& snapshot, Submitter& submitter) {
   std::vector<Pod> pods;
-  if (workloads.empty()) return pods;
-  const WorkloadExpander expander(existing);
-  int64_t count = 0;
-  for (const ReadWorkload& workload : workloads) {
-    count += expander.missing_pods(workload.kind, workload.object);
-    if (count > kMostExpandedPods) {
-      return fail(fmt::format(
-          "{}: with {} {}, the files stand for more than the limit of {} new pods", workload.place,
-          workload.kind, printable(workload.object.metadata().name()), kMostExpandedPods));
-    }
-  }
-  for (const ReadWorkload& workload : workloads) {
-    expander.make_pods(workload.kind, workload.object,
-                       [&](api::Pod pod) { pods.push_back(submitter.submit(std::move(pod))); });
-  }
-  return pods;
+  if (files.workloads.values.empty()) return pods;
+  Expansion expansion(
+      files, snapshot.pods,
+      {[&](api::Pod pod) { pods.push_back(submitter.submit(std::move(pod))); },
+       [&](const std::string& key, const api::ClaimTemplate& claim) {
+         submitter.submit(key, claim, "");
+       },
+       [&](std::string warning) { snapshot.warnings.push_back(std::move(warning)); }});
+  return expansion.run().map([&] { return std::move(pods); });
 }
 
 // Copied manifests share uids, and a Job and a Deployment may share a name.
@@ -118,26 +113,28 @@ void date_if_new(Time& created, Time now) {
 
 Result<Snapshot> load_snapshot(const std::vector<std::string>& paths, std::optional<Time> now) {
   Result<SnapshotFiles> files = read_snapshot_files(paths);
-  if (!files) return fail(files.error());
-  Snapshot snapshot{.nodes = std::move(files->nodes.values),
+  return files ? complete_snapshot(*files, now) : fail(files.error());
+}
 
-                    .now = now.value_or(files->latest),
-                    .warnings = std::move(files->warnings)};
+Result<Snapshot> complete_snapshot(SnapshotFiles& files, std::optional<Time> now) {
+  Snapshot snapshot{.nodes = std::move(files.nodes.values),
+                    .now = now.value_or(files.latest),
+                    .warnings = std::move(files.warnings)};
 
-  Submitter submitter(*files, snapshot);
-  snapshot.pods.reserve(files->pods.values.size());
-  for (auto& read : files->pods.values) {
+  Submitter submitter(files, snapshot);
+  snapshot.pods.reserve(files.pods.values.size());
+  for (auto& read : files.pods.values) {
     Pod* stored = std::get_if<Pod>(&read);
     snapshot.pods.push_back(stored != nullptr ? std::move(*stored)
                                               : submitter.submit(std::move(*std::get<1>(read))));
   }
-  Result<std::vector<Pod>> made = expand(files->workloads.values, snapshot.pods, submitter);
+  Result<std::vector<Pod>> made = expand(files, snapshot, submitter);
   if (!made) return fail(made.error());
   std::ranges::move(*made, std::back_inserter(snapshot.pods));
-  snapshot.objects = std::move(files->objects.values);
+  snapshot.objects = std::move(files.objects.values);
   make_unique(snapshot.pods);
 
-  const Time newest = std::max(snapshot.now, files->latest);
+  const Time newest = std::max(snapshot.now, files.latest);
   for (Pod& pod : snapshot.pods) date_if_new(pod.created, newest);
   for (ObjectChange& change : snapshot.objects) {
     if (!change.is<PodGroup>()) continue;

@@ -19,7 +19,7 @@ namespace platoon {
 struct Snapshot {
   // In the order read. Names are unique, and every pod and group has a uid.
   std::vector<Node> nodes;
-  std::vector<Pod> pods;  // Those of the files, then those that Jobs and Deployments would make.
+  std::vector<Pod> pods;  // Those of the files, then those that workloads would make.
 
   std::vector<ObjectChange> objects;
   // The latest time in the files. Objects without a creation time were created 1, 2, ...

@@ -11,6 +11,7 @@
 #include "codec/fill.h"
 #include "codec/kinds.h"
 #include "proto/storage.pb.h"
+#include "sim/recording_format.h"
 
 namespace platoon {
 namespace {
@@ -18,9 +19,23 @@ namespace {
 namespace fs = std::filesystem;
 
 // Their operators make the pods, so reading only the object would silently simulate nothing.
-constexpr std::array<std::string_view, 12> kOtherWorkloads = {
-    "JobSet", "LeaderWorkerSet", "MPIJob",   "PyTorchJob",       "RayCluster", "RayJob",
-    "TFJob",  "StatefulSet",     "TrainJob", "SparkApplication", "Job",        "CronJob"};
+constexpr std::array<std::string_view, 10> kOtherWorkloads = {
+    "AppWrapper", "DaemonSet",        "InferenceService", "Notebook", "PodCliqueSet",
+    "RayService", "SparkApplication", "Workflow",         "Rollout",  "JobFlow"};
+
+bool holds_containers(const DocValue& value) {
+  return value.key == "containers" || std::ranges::any_of(value.children, holds_containers);
+}
+
+bool makes_pods(const DocValue& object, std::string_view kind) {
+  const DocValue* metadata = object.find("metadata");
+  // In a dump, what a ReplicaSet stands for is read from its Deployment or its pods.
+  if (kind == "ReplicaSet" && metadata != nullptr && metadata->find("ownerReferences") != nullptr)
+    return false;
+  const DocValue* spec = object.find("spec");
+  return kind.ends_with("Job") || std::ranges::count(kOtherWorkloads, kind) > 0 ||
+         (spec != nullptr && !kind.ends_with("Runtime") && holds_containers(*spec));
+}
 
 bool is_manifest(fs::path path) {
   if (path.extension() == ".gz") path = path.stem();
@@ -51,20 +66,81 @@ Result<std::vector<std::string>> files_in(const std::string& path) {
 
 class Reader {
  public:
+  explicit Reader(Events events) : events_(events) {}
+
   Result<void> read_file(const std::string& path) {
     name_ = input_name(path);
-    return stream_documents(
-        path,
-        {[&](const DocValue& document) { return read_object(document, nullptr); },
-         [&](const DocValue& item, const DocValue& list) { return read_object(item, &list); }});
+    const auto document = [&](const DocValue& value) { return read_document(value); };
+    if (starts_as_recording(path)) return finish(stream_recording(path, document));
+    const Result<void> read =
+        stream_documents(path, {document, [&](const DocValue& item, const DocValue& list) {
+                                  return read_object(item, &list);
+                                }});
+    // A recording that came through a pipe.
+    const bool is_cut = !read && part_ != Part::kNone && part_ != Part::kEnded &&
+                        read.error().message.ends_with("is truncated");
+    return finish(is_cut ? Result<void>() : read);
+  }
+
+  Result<void> read_lines(const std::vector<std::string>& lines, const std::string& name) {
+    name_ = name;
+    for (const std::string& line : lines) {
+      Result<void> read = parse_json_object(line, name).and_then([&](const DocValue& value) {
+        return read_document(value);
+      });
+      if (!read) return read;
+    }
+    return finish({});
   }
 
   bool has_read_anything() const { return has_read_anything_; }
   SnapshotFiles take() { return std::move(files_); }
 
  private:
+  // How far a recording has been read.
+  enum class Part { kNone, kSnapshot, kEvents, kEnded };
+
   tl::unexpected<Error> refuse(const DocValue& at, std::string_view cause) const {
     return fail(fmt::format("{}: {}", place_in(name_, at), cause));
+  }
+
+  Result<void> read_document(const DocValue& document) {
+    const std::string_view mark = document.text_of(recording::kMark);
+    if (mark.empty() || document.find("kind") != nullptr) return read_object(document, nullptr);
+    has_read_anything_ = true;
+    if (mark == recording::kStart) {
+      if (Result<void> known = check_recording_version(document, name_); !known) return known;
+    } else if (part_ == Part::kNone) {
+      return refuse(document, "the recording lacks its first line");
+    }
+    const std::optional<Time> time = parse_timestamp(document.text_of("time"));
+    if (!time) return refuse(document, "time: expected a time such as 2025-03-01T12:00:00Z");
+    files_.end = std::max(files_.end, *time);
+    if (mark == recording::kStart) {
+      part_ = Part::kSnapshot;
+      files_.latest = std::max(files_.latest, *time);
+    } else if (mark == recording::kEvents || mark == recording::kEnd) {
+      part_ = mark == recording::kEnd ? Part::kEnded : Part::kEvents;
+    } else if (mark != recording::kChanged && mark != recording::kDeleted) {
+      return refuse(document, "a recording has no line of the type " + quote_text(mark));
+    } else if (events_ == Events::kKeep) {
+      Result<std::optional<Event>> event = read_recorded_event(document, name_);
+      if (!event) return fail(event.error());
+      if (*event) files_.events.push_back({*time, **std::move(event)});
+    }
+    return {};
+  }
+
+  Result<void> finish(Result<void> read) {
+    const Part part = std::exchange(part_, Part::kNone);
+    if (part == Part::kSnapshot) {
+      files_.warnings.push_back(
+          name_ + ": the recording is cut short within its snapshot, so objects are missing");
+    } else if (part == Part::kEvents) {
+      files_.warnings.push_back(name_ +
+                                ": the recording is cut short; it is read to its last whole event");
+    }
+    return read;
   }
 
   Result<void> read_items(const DocValue& items, const DocValue* list) {
@@ -113,16 +189,19 @@ class Reader {
     if (Result<void> read_well = known == nullptr ? Result<void>() : read(object, *known);
         !read_well)
       return read_well;
-    if (is("Job", "batch") || is("Deployment", "apps")) return read<api::Workload>(object);
+    // A recording holds the pods that there were, and no templates.
+    const bool is_recorded = part_ == Part::kSnapshot;
+    if (const Operator* maker = find_operator(kind, group))
+      return is_recorded ? Result<void>() : read(object, *maker);
     if (is("PriorityClass", "scheduling.k8s.io")) return read<api::PriorityClass>(object);
     if (is("RuntimeClass", "node.k8s.io")) return read<api::RuntimeClass>(object);
     if (is("LimitRange")) return read<api::LimitRange>(object);
     if (is("ResourceQuota")) return read<api::ResourceQuota>(object);
 
-    if (std::ranges::count(kOtherWorkloads, kind) > 0 && skipped_.emplace(kind).second) {
-      warn(object,
-           fmt::format("objects of kind {} ({}) are skipped; pods that exist are still read", kind,
-                       printable(group)));
+    if (makes_pods(object, kind) && skipped_.emplace(kind).second) {
+      warn(object, fmt::format("objects of kind {} ({}) are skipped, since platoon cannot tell "
+                               "which pods they make; pods that exist are still read",
+                               printable(kind), printable(group)));
     }
     return {};
   }
@@ -142,6 +221,20 @@ class Reader {
           static_cast<api::PersistentVolumeClaim&>(*message).spec().has_storage_class_name();
     }
     return put(object, files_.objects, fmt::format("{}/{}", change.kind, change.key), change);
+  }
+
+  Result<void> read(const DocValue& object, const Operator& maker) {
+    std::unique_ptr<google::protobuf::Message> message(maker.prototype->New());
+    if (Result<void> filled = fill(object, *message); !filled) return filled;
+    if (const Result<void> valid = validate_workload(*message); !valid)
+      return refuse(object, what_ + ": " + valid.error().message);
+    ReadWorkload workload{&maker, place_in(name_, object) + ": " + what_, std::move(message)};
+    const std::string slot = workload_slot(maker.kind, maker.group, key_);
+    // The table of kinds has warned of a second copy already.
+    if (find_kind(maker.kind, maker.group) == nullptr)
+      return put(object, files_.workloads, slot, std::move(workload));
+    files_.workloads.put(slot, std::move(workload));
+    return {};
   }
 
   Result<void> fill(const DocValue& object, google::protobuf::Message& message) {
@@ -189,19 +282,9 @@ class Reader {
     }
     apply_plain_defaults(message);
     if (files_.pods.find(key_) == nullptr) files_.quotas.count_stored(message);
-    return put(object, files_.pods, key_, to_model(message).value);
-  }
-
-  Result<void> keep(const DocValue& object, api::Workload&& message) {
-    if (const Result<void> valid = validate(message.spec().pod().spec()); !valid) {
-      return refuse(object, what_ + ": spec.template." + valid.error().message);
-    }
-    const api::Workload::Spec& spec = message.spec();
-    if (std::min({spec.replicas(), spec.parallelism(), spec.completions()}) < 0) {
-      return refuse(object, what_ + ": the number of pods is negative");
-    }
-    return put(object, files_.workloads, kind_ + '/' + key_,
-               ReadWorkload{kind_, place_in(name_, object), std::move(message)});
+    Pod pod = to_model(message).value;
+    files_.latest = std::max(files_.latest, pod.started);
+    return put(object, files_.pods, key_, std::move(pod));
   }
 
   Result<void> keep(const DocValue& /*object*/, const api::PriorityClass& message) {
@@ -232,6 +315,8 @@ class Reader {
     files_.warnings.push_back(fmt::format("{}: {}", place_in(name_, at), text));
   }
 
+  Events events_;
+  Part part_ = Part::kNone;
   SnapshotFiles files_;
   std::set<std::string, std::less<>> skipped_;
   bool has_read_anything_ = false;
@@ -247,8 +332,8 @@ class Reader {
 
 }  // namespace
 
-Result<SnapshotFiles> read_snapshot_files(const std::vector<std::string>& paths) {
-  Reader reader;
+Result<SnapshotFiles> read_snapshot_files(const std::vector<std::string>& paths, Events events) {
+  Reader reader(events);
   for (const std::string& path : paths) {
     const Result<std::vector<std::string>> files = files_in(path);
     if (!files) return fail(files.error());
@@ -260,6 +345,12 @@ Result<SnapshotFiles> read_snapshot_files(const std::vector<std::string>& paths)
     return fail(input_name(paths.empty() ? "" : paths.front()) + ": the file is empty");
   }
   return reader.take();
+}
+
+Result<SnapshotFiles> read_snapshot_lines(const std::vector<std::string>& lines,
+                                          const std::string& name) {
+  Reader reader(Events::kSkip);
+  return reader.read_lines(lines, name).map([&] { return reader.take(); });
 }
 
 }  // namespace platoon

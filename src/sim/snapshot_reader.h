@@ -9,7 +9,8 @@
 #include "model/object.h"
 #include "sim/api_defaults.h"
 #include "sim/quota.h"
-#include "sim/snapshot.h"
+#include "sim/recording.h"
+#include "sim/workloads.h"
 
 namespace platoon {
 
@@ -39,12 +40,6 @@ class Named {
   std::map<std::string, size_t> places_;
 };
 
-struct ReadWorkload {
-  std::string kind;
-  std::string place;
-  api::Workload object;
-};
-
 // What the files hold. An object without a creation time has one before kNewObjects, by the order
 // in which it was read, since the snapshot's own time is known only at the end.
 struct SnapshotFiles {
@@ -61,9 +56,20 @@ struct SnapshotFiles {
   // The keys of the claims that the API server has yet to see, and whether each names a class.
   std::map<std::string, bool> new_claims;
   Time latest;
+  // Of recordings.
+  std::vector<TimedEvent> events;
+  Time end;
   std::vector<std::string> warnings;
 };
 
-Result<SnapshotFiles> read_snapshot_files(const std::vector<std::string>& paths);
+enum class Events { kSkip, kKeep };
+
+Result<SnapshotFiles> read_snapshot_files(const std::vector<std::string>& paths,
+                                          Events events = Events::kSkip);
+// The lines of a recording that is held in memory.
+Result<SnapshotFiles> read_snapshot_lines(const std::vector<std::string>& lines,
+                                          const std::string& name);
+// Plays the API server and the controllers. Leaves only the events in `files`.
+Result<Snapshot> complete_snapshot(SnapshotFiles& files, std::optional<Time> now = std::nullopt);
 
 }  // namespace platoon

@@ -1,33 +1,41 @@
 #pragma once
 
-#include <functional>
-#include <map>
-#include <set>
-#include <span>
-#include <string>
-#include <vector>
+// The kinds of object that stand for pods which are yet to be made.
 
-#include "model/pod.h"
-#include "proto/workloads.pb.h"
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <google/protobuf/message.h>
+
+#include "model/result.h"
 
 namespace platoon {
 
-// Plays the Job and Deployment controllers.
-class WorkloadExpander {
- public:
-  // `pods` are those that exist, and must outlive this.
-  explicit WorkloadExpander(std::span<const Pod> pods);
+class Expansion;
 
-  // How many pods the controller would add. `kind` is Job or Deployment.
-  int missing_pods(const std::string& kind, const api::Workload& workload) const;
-  void make_pods(const std::string& kind, const api::Workload& workload,
-                 const std::function<void(api::Pod)>& add) const;
-
- private:
-  std::span<const Pod* const> pods_of(const std::string& kind, const api::Workload& workload) const;
-
-  std::map<std::string, std::vector<const Pod*>> owned_;  // By "kind/namespace/name".
-  std::set<std::string> names_;                           // "namespace/name".
+// Plays the controller of one kind.
+struct Operator {
+  std::string_view kind;
+  std::string_view group;
+  const google::protobuf::Message* prototype = nullptr;
+  std::function<Result<void>(const google::protobuf::Message&, Expansion&)> expand;
 };
+
+struct ReadWorkload {
+  const Operator* maker = nullptr;
+  std::string place;  // "FILE:LINE:COLUMN: KIND NAME".
+  std::unique_ptr<google::protobuf::Message> object;
+};
+
+// Null if there is none. An empty `group` stands for any.
+const Operator* find_operator(std::string_view kind, std::string_view group);
+
+// Its name among the workloads that were read. `key` is "namespace/name".
+std::string workload_slot(std::string_view kind, std::string_view group, std::string_view key);
+
+// Checks every template and count in it. The error is "PATH: cause".
+Result<void> validate_workload(const google::protobuf::Message& workload);
 
 }  // namespace platoon

@@ -1,0 +1,145 @@
+#include "explain/explain.h"
+
+#include <algorithm>
+#include <array>
+
+#include "explain/subject.h"
+#include "model/text.h"
+
+namespace platoon {
+namespace {
+
+constexpr std::array<std::string_view, 5> kWorkloadLabels = {
+    "jobset.sigs.k8s.io/jobset-name", "leaderworkerset.sigs.k8s.io/name",
+    "training.kubeflow.org/job-name", "ray.io/cluster", "volcano.sh/job-name"};
+
+bool is_of_workload(const Pod& pod, const std::string& name) {
+  return (pod.controller && pod.controller->name == name) || deployment_of(pod) == name ||
+         std::ranges::any_of(kWorkloadLabels,
+                             [&](std::string_view key) { return pod.labels.find(key) == name; });
+}
+
+void describe_settled(const std::vector<const Pod*>& pods, const std::set<std::string>& uids,
+                      const Simulation& run, Explanation& result) {
+  std::set<std::string> nodes;
+  std::set<std::string> jobs;
+  for (const Pod* pod : pods) {
+    if (pod->phase == PodPhase::kActive && !pod->node_name.empty()) nodes.insert(pod->node_name);
+  }
+  result.state = nodes.empty() ? Explanation::State::kFinished : Explanation::State::kRunning;
+  for (const Placement& placement : run.placements) {
+    if (!uids.contains(placement.bind.pod.uid)) continue;
+    result.state = Explanation::State::kStarts;
+    nodes.insert(placement.bind.node);
+    jobs.insert(job_of(placement.bind.pod));
+  }
+  for (const Eviction& eviction : run.preemptions) {
+    for (const Victim& victim : eviction.victims) {
+      if (jobs.contains(eviction.beneficiary)) result.preempts.push_back(victim.pod.key());
+    }
+  }
+  result.nodes.assign(nodes.begin(), nodes.end());
+}
+
+// Jobs that are incomplete, gated or unsupported hold nobody up.
+void find_place(const Simulation& run, Explanation& result) {
+  std::set<std::string> seen;
+  for (const Wait& wait : run.pending) {
+    const WaitReason reason = wait.status.reason;
+    const std::string job = job_of(wait.pod);
+    const bool stands_aside = reason == WaitReason::kWaitingForMembers ||
+                              reason == WaitReason::kSchedulingGated ||
+                              reason == WaitReason::kUnsupported;
+    if ((stands_aside && job != result.name) || !seen.insert(job).second) continue;
+    ++result.line_length;
+    if (job == result.name) result.place = result.line_length;
+    if (result.place == 0) result.ahead.push_back(job);
+  }
+}
+
+// For a job that waits for something else: how many members the free room would take.
+std::optional<int> fit_by_itself(const Subject& subject, Scene scene, const Simulation& run,
+                                 int members) {
+  std::map<std::string, std::string> nodes;
+  for (const Placement& placement : run.placements)
+    nodes[placement.bind.pod.uid] = placement.bind.node;
+  for (Pod& pod : scene.snapshot.pods) {
+    if (const auto found = nodes.find(pod.uid); found != nodes.end()) pod.node_name = found->second;
+    if (subject.has(pod.uid)) pod.gates.clear();
+  }
+  std::erase_if(scene.snapshot.pods,
+                [&](const Pod& pod) { return is_pending(pod) && !subject.has(pod.uid); });
+  scene.policy = {.evicts = false};
+  std::erase_if(scene.snapshot.objects,
+                [](const ObjectChange& change) { return change.is<QueueSpec>(); });
+  std::optional<Wait> wait = subject.wait_in(subject.run(scene));
+  if (const std::optional<Change> step = wait ? unblock(subject, scene, *wait) : std::nullopt) {
+    step->apply(scene);
+    wait = subject.wait_in(subject.run(scene));
+  }
+  if (!wait) return members;
+  const auto fit = fit_in(wait->status.message);
+  return fit ? std::optional(fit->first) : std::nullopt;
+}
+
+}  // namespace
+
+std::vector<const Pod*> pods_named(const std::string& target, const Snapshot& snapshot) {
+  const std::string ns = target.substr(0, target.find('/'));
+  const std::string name = target.substr(target.find('/') + 1);
+  const std::array<std::function<bool(const Pod&)>, 3> ways = {
+      [&](const Pod& pod) { return job_of(pod) == target; },
+      [&](const Pod& pod) { return pod.name == name; },
+      [&](const Pod& pod) { return !name.empty() && is_of_workload(pod, name); }};
+  std::vector<const Pod*> pods;
+  for (const auto& matches : ways) {
+    for (const Pod& pod : snapshot.pods) {
+      if (pod.ns == ns && matches(pod)) pods.push_back(&pod);
+    }
+    if (!pods.empty()) break;
+  }
+  return pods;
+}
+
+Result<Explanation> explain(const std::string& target, const Snapshot& snapshot,
+                            const OptionsFactory& options) {
+  const std::vector<const Pod*> pods = pods_named(target, snapshot);
+  if (pods.empty())
+    return fail("there is no pod, gang or workload with pods named " + quote_text(target));
+  std::set<std::string> uids;
+  for (const Pod* pod : pods) uids.insert(pod->uid);
+  const Simulation run = simulate(snapshot, options());
+  Explanation result{.name = target, .now = snapshot.now};
+  const auto first = std::ranges::find_if(
+      run.pending, [&](const Wait& wait) { return uids.contains(wait.pod.uid); });
+  if (first == run.pending.end()) {
+    describe_settled(pods, uids, run, result);
+    return result;
+  }
+
+  result.name = job_of(first->pod);
+  result.status = first->status;
+  result.queue = first->pod.queue;
+  std::set<std::string> waiting;
+  std::set<std::string> others;
+  for (const Wait& wait : run.pending) {
+    if (job_of(wait.pod) == result.name) {
+      waiting.insert(wait.pod.uid);
+    } else if (uids.contains(wait.pod.uid)) {
+      others.insert(job_of(wait.pod));
+    }
+  }
+  result.other_jobs.assign(others.begin(), others.end());
+  find_place(run, result);
+
+  const Subject subject(result.name, std::move(waiting), options);
+  const Scene scene{snapshot, options().policy};
+  const auto fit = fit_in(result.status.message);
+  result.members = fit ? fit->second : subject.minimum(scene);
+  result.fit = fit ? fit->first : fit_by_itself(subject, scene, run, result.members);
+  result.suggestions = find_remedies(subject, scene, run);
+  result.starts_by = forecast_start(subject, scene);
+  return result;
+}
+
+}  // namespace platoon

@@ -1,0 +1,90 @@
+#include <absl/time/time.h>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "explain/explain.h"
+#include "explain/wording.h"
+#include "model/text.h"
+
+namespace platoon {
+namespace {
+
+std::string moment_text(Time time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ",
+                          absl::FromUnixMicros(time.time_since_epoch().count()),
+                          absl::UTCTimeZone());
+}
+
+std::vector<std::string> lines_of_wait(const Explanation& job) {
+  std::vector<std::string> lines = {
+      fmt::format("{} waits: {}", job.name, to_string(job.status.reason)),
+      "  " + job.status.message, "",
+      fmt::format("Place in line: {} of {}{}", job.place, job.line_length,
+                  job.ahead.empty() ? "" : ", behind " + list_of(job.ahead))};
+  if (!job.queue.empty()) lines.push_back("Queue:         " + job.queue);
+  if (job.fit) lines.push_back(fmt::format("Members:       {} of {} fit", *job.fit, job.members));
+  lines.push_back(
+      "Start:         " +
+      (job.starts_by
+           ? fmt::format("by {}, in {}", moment_text(*job.starts_by),
+                         duration_text(*job.starts_by - job.now))
+           : "unknown: no declared run time (platoon.sched/expected-runtime) ends the wait"));
+  if (!job.other_jobs.empty()) lines.push_back("Also waiting:  " + list_of(job.other_jobs));
+  lines.emplace_back();
+  lines.emplace_back(job.suggestions.empty()
+                         ? "None of the changes that platoon tried would start it."
+                         : "Any one of these starts it:");
+  for (const Suggestion& suggestion : job.suggestions) lines.push_back("  - " + suggestion.text);
+  return lines;
+}
+
+}  // namespace
+
+std::string to_text(const Explanation& explanation) {
+  using State = Explanation::State;
+  const std::string& name = explanation.name;
+  std::vector<std::string> lines;
+  if (explanation.state == State::kWaiting) lines = lines_of_wait(explanation);
+  if (explanation.state == State::kStarts)
+    lines = {name + " can start now, on " + list_of(explanation.nodes)};
+  if (explanation.state == State::kRunning)
+    lines = {name + " is running, on " + list_of(explanation.nodes)};
+  if (explanation.state == State::kFinished) lines = {name + " has ended"};
+  if (!explanation.preempts.empty())
+    lines.push_back("It preempts " + list_of(explanation.preempts));
+  std::string text;
+  for (const std::string& line : lines) text += printable(line) + '\n';
+  return text;
+}
+
+std::string to_json(const Explanation& explanation) {
+  using Json = nlohmann::ordered_json;
+  constexpr std::array kStates = {"Waiting", "Starts", "Running", "Finished"};
+  Json result = {{"name", explanation.name},
+                 {"state", kStates.at(static_cast<size_t>(explanation.state))}};
+  if (explanation.state == Explanation::State::kWaiting) {
+    const std::optional<Time>& start = explanation.starts_by;
+    result["reason"] = to_string(explanation.status.reason);
+    result["message"] = explanation.status.message;
+    if (!explanation.queue.empty()) result["queue"] = explanation.queue;
+    result["place"] = explanation.place;
+    result["ahead"] = explanation.ahead;
+    result["members"] = explanation.members;
+    result["fit"] = explanation.fit ? Json(*explanation.fit) : Json();
+    result["startsBy"] = start ? Json(moment_text(*start)) : Json();
+    result["startsInSeconds"] =
+        start ? Json(std::chrono::round<std::chrono::seconds>(*start - explanation.now).count())
+              : Json();
+    result["alsoWaiting"] = explanation.other_jobs;
+    Json& suggestions = result["suggestions"] = Json::array();
+    for (const Suggestion& suggestion : explanation.suggestions)
+      suggestions.push_back({{"kinds", suggestion.kinds}, {"text", suggestion.text}});
+  } else {
+    result["nodes"] = explanation.nodes;
+    result["preempts"] = explanation.preempts;
+  }
+  return result.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace platoon

@@ -1,0 +1,116 @@
+#include "explain/subject.h"
+
+#include <algorithm>
+#include <sstream>
+
+#include "plugins/gang/dialects.h"
+
+namespace platoon {
+
+std::string job_of(const Pod& pod) {
+  const std::optional<Membership> membership = membership_of(pod);
+  return membership ? pod.ns + '/' + membership->name : pod.key();
+}
+
+std::string job_of(const PodRef& pod) { return pod.group.empty() ? pod.key() : pod.group; }
+
+Subject::Subject(std::string name, std::set<std::string> uids, const OptionsFactory& options)
+    : name_(std::move(name)),
+      uids_(std::move(uids)),
+      options_(options),
+      gpu_resources_(options().gpu_resources) {}
+
+SchedulerOptions Subject::options(const Scene& scene) const {
+  SchedulerOptions options = options_();
+  options.policy = scene.policy;
+  options.adopt_all_pods = true;
+  // Scheduler::waiting() words the messages once, at the end.
+  options.tells_waits = false;
+  return options;
+}
+
+int64_t Subject::gpus_in(const Resources& resources) const {
+  int64_t gpus = 0;
+  for (const std::string& name : gpu_resources_)
+    gpus += std::min<int64_t>(amount_of(resources, name), 1 << 20);
+  return gpus;
+}
+
+std::vector<const Pod*> Subject::pods(const Scene& scene) const {
+  std::vector<const Pod*> found;
+  for (const Pod& pod : scene.snapshot.pods) {
+    if (has(pod.uid)) found.push_back(&pod);
+  }
+  return found;
+}
+
+const PodGroup* Subject::group(const Scene& scene) const {
+  const std::optional<Membership> membership = membership_of(*pods(scene).front());
+  for (const ObjectChange& change : scene.snapshot.objects) {
+    if (membership && change.is<PodGroup>() && change.key == membership->pod_group)
+      return change.as<PodGroup>().get();
+  }
+  return nullptr;
+}
+
+int Subject::minimum(const Scene& scene) const {
+  const PodGroup* object = group(scene);
+  int minimum = std::max(
+      {stated_minimum(pods(scene)).value_or(1), object == nullptr ? 1 : object->min_members, 1});
+  if (object == nullptr || object->dialect != Dialect::kNativeWorkload) return minimum;
+  for (const auto& [role, count] : object->minimums) {
+    if ((name_ + '/').starts_with(object->ns + '/' + object->name + '/' + role + '/'))
+      minimum = std::max(minimum, count);
+  }
+  return minimum;
+}
+
+Change Subject::edit(std::string kind, std::string text, std::function<void(Pod&)> pod,
+                     std::function<void(PodGroup&)> group) const {
+  return {std::move(kind), std::move(text),
+          [this, edit_pod = std::move(pod), edit_group = std::move(group)](Scene& scene) {
+            const PodGroup* object = edit_group ? this->group(scene) : nullptr;
+            for (Pod& member : scene.snapshot.pods) {
+              if (is_pending(member) && (has(member.uid) || job_of(member) == name_))
+                edit_pod(member);
+            }
+            if (object == nullptr) return;
+            PodGroup edited = *object;
+            edit_group(edited);
+            for (ObjectChange& change : scene.snapshot.objects) {
+              if (change.is<PodGroup>() && change.key == edited.key())
+                change = ObjectChange::of(change.key, edited);
+            }
+          }};
+}
+
+std::optional<Wait> Subject::wait_in(const Simulation& run) const {
+  if (std::ranges::any_of(run.placements,
+                          [&](const Placement& placed) { return has(placed.bind.pod.uid); }))
+    return std::nullopt;
+  const auto found =
+      std::ranges::find_if(run.pending, [&](const Wait& wait) { return has(wait.pod.uid); });
+  return found == run.pending.end() ? Wait{.status = {WaitReason::kSchedulerError}} : *found;
+}
+
+Simulation Subject::run(Scene scene) const {
+  SchedulerOptions own = options(scene);
+  return simulate(std::move(scene.snapshot), std::move(own));
+}
+
+bool Subject::starts(Scene scene, const Change& change) const {
+  change.apply(scene);
+  return !wait_in(run(std::move(scene)));
+}
+
+std::optional<std::pair<int, int>> fit_in(const std::string& message) {
+  std::istringstream words(message);
+  std::pair<int, int> share;
+  std::string of;
+  std::string noun;
+  if (words >> share.first >> of >> share.second >> noun && of == "of" && noun == "pods")
+    return share;
+  return std::nullopt;
+}
+
+}  // namespace platoon

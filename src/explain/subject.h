@@ -1,0 +1,79 @@
+#pragma once
+
+// The job that is being explained, and trial runs for it.
+
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "explain/explain.h"
+
+namespace platoon {
+
+// What a change may touch.
+struct Scene {
+  Snapshot snapshot;
+  Policy policy;
+};
+
+struct Change {
+  std::string kind;
+  std::string text;
+  std::function<void(Scene&)> apply;
+};
+
+// "namespace/name" of the pod's gang, or of the pod.
+std::string job_of(const Pod& pod);
+std::string job_of(const PodRef& pod);
+
+inline bool is_pending(const Pod& pod) {
+  return pod.node_name.empty() && pod.phase == PodPhase::kActive && !pod.terminating;
+}
+
+class Subject {
+ public:
+  // `uids` are the job's pods that wait.
+  Subject(std::string name, std::set<std::string> uids, const OptionsFactory& options);
+
+  const std::string& name() const { return name_; }
+  bool has(const std::string& uid) const { return uids_.contains(uid); }
+  SchedulerOptions options(const Scene& scene) const;
+  int64_t gpus_in(const Resources& resources) const;
+
+  std::vector<const Pod*> pods(const Scene& scene) const;
+  // Null if it has none.
+  const PodGroup* group(const Scene& scene) const;
+  int minimum(const Scene& scene) const;
+
+  // A change to all its pods that are not bound, and to its group object.
+  Change edit(std::string kind, std::string text, std::function<void(Pod&)> pod,
+              std::function<void(PodGroup&)> group = {}) const;
+
+  // Nothing if it starts.
+  std::optional<Wait> wait_in(const Simulation& run) const;
+  Simulation run(Scene scene) const;
+  bool starts(Scene scene, const Change& change) const;
+
+ private:
+  std::string name_;
+  std::set<std::string> uids_;
+  const OptionsFactory& options_;
+  std::vector<std::string> gpu_resources_;
+};
+
+// The N and M of a message that starts "N of M pods fit".
+std::optional<std::pair<int, int>> fit_in(const std::string& message);
+
+// What removes the cause of a wait that is not for room. Nothing if none is known.
+std::optional<Change> unblock(const Subject& subject, const Scene& scene, const Wait& wait);
+// The ways in which the job could ask for less, or the nodes be opened to it.
+std::vector<Change> relaxations(const Subject& subject, const Scene& scene, const Wait& wait);
+// The changes that were seen to start the job. `run` is that of `scene`.
+std::vector<Suggestion> find_remedies(const Subject& subject, const Scene& scene,
+                                      const Simulation& run);
+// When it starts if pods end as they declare, those that declare nothing never do, and no new ones
+// come.
+std::optional<Time> forecast_start(const Subject& subject, const Scene& scene);
+
+}  // namespace platoon

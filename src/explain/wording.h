@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/time.h"
+
+namespace platoon {
+
+// "1 node", "2 nodes".
+std::string number_of(int64_t count, std::string_view noun);
+// "a, b and c"; a long list ends in "and 7 more".
+std::string list_of(const std::vector<std::string>& names);
+// "1h30m", to the second.
+std::string duration_text(Duration duration);
+
+}  // namespace platoon

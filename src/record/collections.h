@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "codec/kinds.h"
+#include "kubeclient/client.h"
+
+namespace platoon {
+
+// How the warning about them starts.
+inline constexpr std::string_view kAbsentKinds = "skipped, since the server lacks them";
+
+// A kind, at the version that a server has.
+struct Collection {
+  const ObjectKind* kind = nullptr;
+  std::string_view version;
+};
+
+// The collections that a recording holds and that the client may list. It fails without pods or
+// nodes; other kinds that are absent or forbidden are left out with a warning.
+[[nodiscard]] Result<std::vector<Collection>> find_collections(
+    kube::Client& client, const std::function<void(const std::string&)>& warn,
+    const std::stop_token& stop);
+
+}  // namespace platoon
