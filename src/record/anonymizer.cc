@@ -32,6 +32,7 @@ bool is_meaningful_field(const FieldDescriptor& field) {
                                                    "node_label",
                                                    "preemptibility",
                                                    "provisioner",
+                                                   "reason",
                                                    "scheduler_name",
                                                    "staleness_grace_period",
                                                    "tier_name",

@@ -6,4 +6,5 @@ platoon_library(sim
           recording_format.cc simulation.cc snapshot.cc snapshot_reader.cc table_output.cc
           volume_controllers.cc workloads.cc
   PUBLIC platoon::codec platoon::scheduler
-  PRIVATE fmt::fmt nlohmann_json::nlohmann_json platoon::gang platoon::topology ZLIB::ZLIB)
+  PRIVATE absl::strings fmt::fmt nlohmann_json::nlohmann_json platoon::gang platoon::topology
+          ZLIB::ZLIB)

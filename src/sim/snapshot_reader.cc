@@ -1,5 +1,8 @@
 #include "sim/snapshot_reader.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+
 #include <algorithm>
 #include <array>
 #include <filesystem>
@@ -35,6 +38,21 @@ bool makes_pods(const DocValue& object, std::string_view kind) {
   const DocValue* spec = object.find("spec");
   return kind.ends_with("Job") || std::ranges::count(kOtherWorkloads, kind) > 0 ||
          (spec != nullptr && !kind.ends_with("Runtime") && holds_containers(*spec));
+}
+
+// The API server refuses such a kind. Skipping it would silently drop what the user meant.
+std::optional<std::string> misspelling_in(std::string_view kind) {
+  if (!std::ranges::all_of(kind, [](char c) { return absl::ascii_isalnum(c) || c == '-'; }))
+    return quote_text(kind) + " is not the name of a kind";
+  std::vector<std::string_view> known = {
+      "List",          "Pod",          "PodList",    "Node",  "NodeList",  "LimitRange",
+      "ResourceQuota", "RuntimeClass", "PyTorchJob", "TFJob", "RayCluster"};
+  for (const ObjectKind& other : object_kinds()) known.push_back(other.kind);
+  for (const std::string_view other : known) {
+    if (kind != other && absl::EqualsIgnoreCase(std::string(kind), std::string(other)))
+      return fmt::format("{} is not a kind; did you mean {}?", quote_text(kind), other);
+  }
+  return std::nullopt;
 }
 
 bool is_manifest(fs::path path) {
@@ -198,6 +216,8 @@ class Reader {
     if (is("LimitRange")) return read<api::LimitRange>(object);
     if (is("ResourceQuota")) return read<api::ResourceQuota>(object);
 
+    if (const std::optional<std::string> cause = misspelling_in(kind))
+      return refuse(object, "kind: " + *cause);
     if (makes_pods(object, kind) && skipped_.emplace(kind).second) {
       warn(object, fmt::format("objects of kind {} ({}) are skipped, since platoon cannot tell "
                                "which pods they make; pods that exist are still read",

@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <csignal>
 #include <filesystem>
 #include <nlohmann/json.hpp>
@@ -136,6 +138,21 @@ TEST_F(Lab, AFailedRunLeavesTheOldFile) {
   EXPECT_THAT(process.errors(), HasSubstr("cannot list pods"));
   EXPECT_EQ(read_file(path), "old");
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
+}
+
+TEST_F(Lab, ARecordingThatRunsOutOfSpaceOpensWithAWarning) {
+  cluster->add_nodes(1);
+  Process process(recorder(path, reader(), {"--duration", "1h"}));
+  ASSERT_TRUE(eventually([&] { return std::filesystem::exists(path); })) << process.errors();
+  const rlim_t bytes = std::filesystem::file_size(path) + 3000;
+  const rlimit limit{bytes, bytes};
+  ASSERT_EQ(prlimit(process.pid(), RLIMIT_FSIZE, &limit, nullptr), 0);
+  cluster->add_gang("g", 20);
+  EXPECT_EQ(process.wait(), 1);
+  EXPECT_THAT(process.errors(), HasSubstr("what was recorded is in " + path));
+  const Recording recording = load_recording({path}).value();
+  EXPECT_THAT(recording.start.warnings, ElementsAre(HasSubstr("last whole event")));
+  EXPECT_THAT(recording.events, Not(IsEmpty()));
 }
 
 TEST_F(Lab, ExplainSaysOfAJobBeforeItIsSubmittedWhatItsConditionSaysAfter) {

@@ -220,6 +220,13 @@ TEST(WhatIf, WarnsOfWhatItCannotMakeAndRefusesWhatIsWrong) {
       HasSubstr("limit of 500000"));
 }
 
+TEST(Snapshot, AMisspelledKindIsNotSkipped) {
+  EXPECT_THAT(try_load("{kind: LIST, items: []}").error().message, HasSubstr("did you mean List?"));
+  EXPECT_THAT(try_load(workload("v1", "Pod.", "")).error().message,
+              HasSubstr("not the name of a kind"));
+  EXPECT_TRUE(try_load(workload("v1", "Service", "")));
+}
+
 TEST(WhatIf, TheOperatorsOwnSamplesExpand) {
   if (!sample_path("manifests")) GTEST_SKIP() << kNoSamples;
   for (const auto& [name, pods] : std::map<std::string, size_t>{{"lws-volcano", 8},
@@ -347,9 +354,10 @@ TEST(Queues, ShowTheClusterAsItIs) {
     EXPECT_DOUBLE_EQ(row.gpu_hours, 4);
   }
   EXPECT_THAT(to_table(rows), HasSubstr("\n  q "));
-  EXPECT_EQ(
-      survey_queues(load(nodes(1) + running("p", "n1")), [] { return options_from(); }).at(0).gpus,
-      8);
+  // The second is another scheduler's, and names no queue.
+  const Snapshot plain =
+      load(nodes(2) + running("p", "n1, schedulerName: platoon") + running("q", "n2"));
+  EXPECT_EQ(survey_queues(plain, [] { return options_from(); }).at(0).gpus, 8);
 }
 
 std::string version_one() { return read_file(source_path("test/lab/recording-v1.jsonl")); }
