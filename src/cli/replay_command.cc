@@ -1,7 +1,130 @@
+#include <fmt/format.h>
+#include <unistd.h>
+#include <CLI/CLI.hpp>
+
+#include <chrono>
+#include <filesystem>
+#include <iostream>
+
 #include "cli/commands.h"
+#include "model/text.h"
+#include "replay/inputs.h"
+#include "replay/output.h"
+#include "replay/racks.h"
+#include "replay/replay.h"
 
 namespace platoon {
+namespace {
 
-void add_replay(CLI::App& /*app*/, Invocation& /*invocation*/) {}
+struct ReplayFlags {
+  ReplayInputs inputs;
+  std::vector<std::string> configs;
+  std::string output = "table";
+  std::string report;
+};
+
+struct NamedConfig {
+  std::string name;
+  SchedulerOptions options;
+};
+
+CLI::App* add_replay_flags(CLI::App& app, ReplayFlags& flags) {
+  CLI::App* replay =
+      app.add_subcommand("replay", "Run a recording or a job trace through simulated time");
+  ReplayInputs& inputs = flags.inputs;
+  replay->add_option("FILE", inputs.files, "A recording; with --trace, a snapshot or a node list");
+  CLI::Option* trace =
+      replay->add_option("--trace", inputs.trace, "Jobs as CSV: platoon's, ITP, Philly or openb")
+          ->type_name("FILE");
+  replay->add_option("--nodes", inputs.nodes, "Nodes and their GPUs, such as 96x8 or 64x8,32x4")
+      ->type_name("NxG")
+      ->needs(trace);
+  CLI::Option* racks =
+      replay->add_option("--rack-size", inputs.nodes_per_rack, "Lay racks of so many nodes")
+          ->check(CLI::Range(1, 100'000))
+          ->needs(trace);
+  replay->add_option("--block-size", inputs.racks_per_block, "Lay blocks of so many racks")
+      ->check(CLI::Range(1, 100'000))
+      ->needs(racks);
+  replay->add_option("--from", inputs.from, "Skip the jobs of so long a start, such as 7d or 12h")
+      ->type_name("SPAN")
+      ->needs(trace);
+  replay->add_option("--until", inputs.until, "Skip the jobs from so long after the first on")
+      ->type_name("SPAN")
+      ->needs(trace);
+  replay
+      ->add_option("--declare-runtimes", inputs.runtime_factor,
+                   "Have each job declare this multiple of its true run time")
+      ->check(CLI::Range(0.01, 100.0));
+  replay->add_option("--config", flags.configs, "One run for each; 'default' is the built-in one")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  replay->add_option("-o,--output", flags.output)->check(CLI::IsMember({"table", "json"}));
+  return replay;
+}
+
+Result<std::vector<NamedConfig>> load_named_configs(std::vector<std::string> paths,
+                                                    const Registry& registry) {
+  if (paths.empty()) paths = {"default"};
+  const auto stem = [](const std::string& path) {
+    return std::filesystem::path(path).stem().string();
+  };
+  std::vector<NamedConfig> configs;
+  for (const std::string& path : paths) {
+    Result<Config> config = load_config(path == "default" ? "" : path, registry);
+    if (!config) return fail(config.error());
+    warn(config->warnings);
+    const bool is_clear = std::ranges::count(paths, stem(path), stem) == 1;
+    configs.push_back({is_clear ? stem(path) : path, std::move(config->scheduler)});
+  }
+  return configs;
+}
+
+History replay_with_progress(const Scenario& scenario, NamedConfig config) {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::string_view kClearLine = "\r\x1b[K";
+  Clock::time_point shown_at = Clock::now();
+  const auto show = [&](size_t jobs_over) {
+    if (Clock::now() - shown_at < std::chrono::milliseconds(250)) return;
+    shown_at = Clock::now();
+    std::cerr << fmt::format("{}{}: {} of {} jobs", kClearLine, printable(config.name), jobs_over,
+                             scenario.jobs.size());
+  };
+  const bool is_watched = isatty(STDERR_FILENO) != 0;
+  History history =
+      replay(scenario, std::move(config.options), is_watched ? show : ReplayProgress());
+  if (is_watched) std::cerr << kClearLine;
+  history.config = std::move(config.name);
+  return history;
+}
+
+int replay_command(const ReplayFlags& flags, const Registry& registry) {
+  Result<std::vector<NamedConfig>> configs = load_named_configs(flags.configs, registry);
+  if (!configs) return complain(kBadInput, configs.error().message);
+  Result<LoadedScenario> loaded =
+      load_scenario(flags.inputs, configs->front().options.gpu_resources);
+  if (!loaded) return complain(kBadInput, loaded.error().message);
+  warn(loaded->warnings);
+  Scenario& scenario = loaded->scenario;
+  for (const NamedConfig& config : *configs) {
+    if (scenario.rack_label.empty())
+      scenario.rack_label = rack_label(scenario.nodes, config.options);
+  }
+
+  std::vector<ReplayRun> runs;
+  for (NamedConfig& config : *configs)
+    runs.push_back({replay_with_progress(scenario, std::move(config))});
+  for (ReplayRun& run : runs) run.figures = figures_of(scenario, run.history);
+  return print(flags.output == "json" ? to_json(scenario, runs) : to_table(scenario, runs));
+}
+
+}  // namespace
+
+void add_replay(CLI::App& app, Invocation& invocation) {
+  const auto flags = std::make_shared<ReplayFlags>();
+  add_replay_flags(app, *flags)->callback([flags, &invocation] {
+    invocation.status = replay_command(*flags, invocation.registry);
+  });
+}
 
 }  // namespace platoon

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "replay/history.h"
+#include "replay/scenario.h"
+
+namespace platoon {
+
+// From a job's submission to the start of its last run. Percentiles are by nearest rank, among
+// the jobs that started.
+struct WaitFigures {
+  std::string name;
+  int jobs = 0;
+  int never_started = 0;
+  Duration median{};
+  Duration p95{};
+  Duration max{};
+};
+
+// GPU-hours here are those within the scenario's span.
+struct QueueFigures {
+  WaitFigures waits;
+  double gpu_hours = 0;
+  // These two need a config with queues. It is owed its share while it asks for as much.
+  std::optional<double> share_gpu_hours;
+  std::optional<double> owed_gpu_hours;
+};
+
+// Of the gangs that ran.
+struct LocalityFigures {
+  int gangs = 0;
+  double mean_nodes = 0;
+  std::optional<double> mean_racks;
+  std::optional<double> in_fewest_racks;  // The share that an empty cluster could not do better.
+};
+
+// Means over one slice of time.
+struct TimelineSlice {
+  double utilization = 0;
+  double waiting_gpus = 0;
+};
+
+struct Figures {
+  // Means over the scenario's span.
+  double utilization = 0;
+  double useful_utilization = 0;  // Without the two kinds of loss.
+  double fragmentation = 0;
+
+  double gpu_hours_half_started = 0;
+  double gpu_hours_preempted = 0;
+  int restarts = 0;
+  int left_waiting = 0;
+  int left_half_started = 0;
+
+  WaitFigures all;
+  WaitFigures large;  // Above 8 GPUs.
+  std::vector<WaitFigures> by_size;
+  std::vector<QueueFigures> by_queue;
+  LocalityFigures locality;
+  std::vector<TimelineSlice> timeline;  // Equal slices of the scenario's span.
+};
+
+Figures figures_of(const Scenario& scenario, const History& history);
+
+struct ReplayRun {
+  History history;
+  Figures figures;
+};
+
+}  // namespace platoon

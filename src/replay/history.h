@@ -1,0 +1,73 @@
+#pragma once
+
+// What became of a scenario under one scheduler. All figures and pictures derive from this.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/time.h"
+
+namespace platoon {
+
+// A span of time that one member spent in one way.
+struct Spell {
+  enum class Use {
+    kWaiting,
+    kIdle,  // Bound, while too few of its gang were.
+    kWorking,
+    kLost,  // It worked, and an eviction then made it start over.
+  };
+
+  int member;
+  int node;  // An index into History::nodes, unless it waits.
+  Use use;
+  Time from;
+  Time to;
+};
+
+struct NodeHistory {
+  std::string name;
+  std::string rack;
+  int gpus = 0;  // The most that it ever had.
+};
+
+struct CapacityChange {
+  Time time;
+  int node;
+  int gpus;  // From then on.
+};
+
+struct JobOutcome {
+  // These three describe its last run. One that was cut off, or still goes on, has no finish.
+  std::optional<Time> start;
+  std::optional<Time> finish;
+  std::vector<int> nodes;  // One for each member, by rank.
+  int restarts = 0;
+  std::string queue;
+  bool is_waiting = false;       // At the end.
+  bool is_half_started = false;  // At the end it holds nodes, and does not run.
+  std::string why_waiting;
+};
+
+struct History {
+  enum class Ending {
+    kDone,      // Nothing more could happen, or the recording ended.
+    kDeadlock,  // Half-started gangs were left holding nodes.
+    kLivelock,  // Evictions went on and on while no job finished.
+  };
+
+  std::string config;
+  bool is_recorded = false;  // What really happened. It does not tell evictions from ends.
+  Ending ending = Ending::kDone;
+  Time end;
+  std::vector<NodeHistory> nodes;
+  std::vector<CapacityChange> capacity;  // In the order of time.
+  std::vector<JobOutcome> jobs;          // As in the scenario.
+  std::vector<Spell> spells;
+  std::map<std::string, double> share_gpus;  // By queue, if the config has queues.
+};
+
+}  // namespace platoon

@@ -1,0 +1,98 @@
+#include "replay/inputs.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/time/time.h>
+#include <fmt/format.h>
+
+#include <set>
+
+#include "model/text.h"
+#include "replay/node_list.h"
+#include "replay/racks.h"
+#include "replay/trace_scenario.h"
+
+namespace platoon {
+namespace {
+
+bool is_named_csv(const std::string& path) {
+  std::string name = absl::AsciiStrToLower(path);
+  if (name.ends_with(".gz")) name.resize(name.size() - 3);
+  return name.ends_with(".csv") || name.ends_with(".tsv");
+}
+
+Result<Duration> parse_span_flag(std::string_view flag, std::string text, Duration fallback) {
+  if (text.empty()) return fallback;
+  const std::string shown = quote_text(text);
+  const bool is_days = text.ends_with('d');
+  if (is_days) text.back() = 'h';
+  if (absl::ascii_isdigit(text.back())) text += 's';
+  absl::Duration span;
+  if (!absl::ParseDuration(text, &span) || span < absl::ZeroDuration())
+    return fail(fmt::format("{}: {} is not a span such as 7d, 12h or 600", flag, shown));
+  return absl::ToChronoMicroseconds(span * (is_days ? 24 : 1));
+}
+
+Result<Snapshot> load_trace_cluster(const ReplayInputs& inputs) {
+  std::vector<std::string> snapshots;
+  std::vector<Result<std::vector<Node>>> lists;
+  for (const std::string& path : inputs.files)
+    is_named_csv(path) ? lists.push_back(read_node_list(path)) : snapshots.push_back(path);
+  if (is_named_csv(inputs.nodes)) {
+    lists.push_back(read_node_list(inputs.nodes));
+  } else if (!inputs.nodes.empty()) {
+    lists.push_back(nodes_from_shorthand(inputs.nodes).map_error([](const Error& error) {
+      return Error{"--nodes: " + error.message};
+    }));
+  }
+  Result<Snapshot> cluster = snapshots.empty() ? Snapshot() : load_snapshot(snapshots);
+  if (!cluster) return cluster;
+  for (Result<std::vector<Node>>& list : lists) {
+    if (!list) return fail(list.error());
+    std::ranges::move(*list, std::back_inserter(cluster->nodes));
+  }
+  if (cluster->nodes.empty())
+    return fail("the trace needs nodes: pass a snapshot, a node list, or --nodes such as 96x8");
+  std::set<std::string_view> names;
+  for (const Node& node : cluster->nodes) {
+    if (!names.insert(node.name).second)
+      return fail("the node " + quote_text(node.name) + " is given twice");
+  }
+  if (!cluster->pods.empty()) {
+    cluster->warnings.push_back(
+        fmt::format("a trace runs on empty nodes, so the snapshot's pods ({}) are left out",
+                    cluster->pods.size()));
+  }
+  if (inputs.nodes_per_rack > 0)
+    lay_racks(cluster->nodes, inputs.nodes_per_rack, inputs.racks_per_block);
+  return cluster;
+}
+
+Result<LoadedScenario> load_traced(const ReplayInputs& inputs,
+                                   const std::vector<std::string>& gpu_resources) {
+  const Result<Duration> from = parse_span_flag("--from", inputs.from, Duration::zero());
+  const Result<Duration> until = parse_span_flag("--until", inputs.until, Duration::max());
+  if (!from || !until) return fail(from ? until.error() : from.error());
+  Result<Trace> trace = read_trace(inputs.trace);
+  if (!trace) return fail(trace.error());
+  keep_window(*trace, *from, *until);
+  if (trace->jobs.empty()) return fail("no job is submitted between --from and --until");
+  Result<Snapshot> cluster = load_trace_cluster(inputs);
+  if (!cluster) return fail(cluster.error());
+
+  LoadedScenario loaded{.warnings = std::move(trace->warnings)};
+  std::ranges::move(cluster->warnings, std::back_inserter(loaded.warnings));
+  loaded.scenario = scenario_of(*std::move(trace), *std::move(cluster), gpu_resources);
+  return loaded;
+}
+
+}  // namespace
+
+Result<LoadedScenario> load_scenario(const ReplayInputs& inputs,
+                                     const std::vector<std::string>& gpu_resources) {
+  Result<LoadedScenario> loaded = load_traced(inputs, gpu_resources);
+  if (loaded && inputs.runtime_factor > 0)
+    declare_runtimes(loaded->scenario, inputs.runtime_factor);
+  return loaded;
+}
+
+}  // namespace platoon

@@ -1,0 +1,106 @@
+#include "replay/ledger.h"
+
+#include <algorithm>
+
+namespace platoon {
+
+Ledger::Ledger(const Scenario& scenario)
+    : scenario_(scenario), members_(scenario.members.size()), tallies_(scenario.jobs.size()) {
+  history_.jobs.reserve(scenario.jobs.size());
+  for (const ScenarioJob& job : scenario.jobs)
+    history_.jobs.push_back(
+        {.queue = job.queue.empty() ? std::string(QueueSpec::kDefault) : job.queue});
+  for (const Node& node : scenario.nodes) observe(node, scenario.begin);
+}
+
+int Ledger::node_index(const std::string& name) {
+  const auto [entry, is_new] = node_indexes_.try_emplace(name, history_.nodes.size());
+  if (is_new) history_.nodes.push_back({name});
+  return entry->second;
+}
+
+void Ledger::observe(const Event& event, Time now) {
+  if (const auto* deleted = std::get_if<NodeDeleted>(&event))
+    history_.capacity.push_back({now, node_index(deleted->name), 0});
+  const auto* node = std::get_if<Node>(&event);
+  if (node == nullptr) return;
+  const CapacityChange change{now, node_index(node->name),
+                              gpus_in(node->allocatable, scenario_.gpu_resources)};
+  history_.capacity.push_back(change);
+  NodeHistory& known = history_.nodes[change.node];
+  known.rack = node->labels.find(scenario_.rack_label).value_or("");
+  known.gpus = std::max(known.gpus, change.gpus);
+}
+
+void Ledger::change(int member, State state, Time now, bool is_lost) {
+  Standing& own = members_[member];
+  if (own.state != State::kAbsent && own.state != State::kGone && own.since < now) {
+    const Spell::Use use = own.state == State::kWaiting ? Spell::Use::kWaiting
+                           : own.state == State::kIdle  ? Spell::Use::kIdle
+                           : is_lost                    ? Spell::Use::kLost
+                                                        : Spell::Use::kWorking;
+    history_.spells.push_back({member, own.node, use, own.since, now});
+  }
+  own.state = state;
+  own.since = now;
+  if (state == State::kWorking) own.worked_on = own.node;
+}
+
+void Ledger::arrive(int member, Time now) { change(member, State::kWaiting, now); }
+
+std::vector<int> Ledger::bind(int member, const std::string& node, Time now) {
+  const int index = scenario_.members[member].job;
+  const ScenarioJob& job = scenario_.jobs[index];
+  Tally& tally = tallies_[index];
+  change(member, State::kIdle, now);
+  members_[member].node = node_index(node);
+  if (++tally.started < job.minimum && !tally.runs) return {};
+  std::vector<int> starters;
+  if (std::exchange(tally.runs, true)) {
+    starters = {member};
+  } else {
+    history_.jobs[index].start = now;
+    for (int i = job.first_member; i < job.first_member + job.members; ++i) {
+      if (state(i) == State::kIdle) starters.push_back(i);
+    }
+  }
+  for (const int starter : starters) change(starter, State::kWorking, now);
+  return starters;
+}
+
+void Ledger::evict(int member, Time now) {
+  const int index = scenario_.members[member].job;
+  const ScenarioJob& job = scenario_.jobs[index];
+  Tally& tally = tallies_[index];
+  change(member, State::kWaiting, now, /*is_lost=*/true);
+  if (--tally.started >= job.minimum || !std::exchange(tally.runs, false)) return;
+  ++history_.jobs[index].restarts;
+  for (int i = job.first_member; i < job.first_member + job.members; ++i) {
+    if (state(i) == State::kWorking) change(i, State::kIdle, now, /*is_lost=*/true);
+  }
+}
+
+bool Ledger::leave(int member, Time now) {
+  const int index = scenario_.members[member].job;
+  Tally& tally = tallies_[index];
+  if (state(member) == State::kIdle) --tally.started;
+  change(member, State::kGone, now);
+  if (++tally.gone < scenario_.jobs[index].members) return false;
+  if (tally.runs) history_.jobs[index].finish = now;
+  return true;
+}
+
+History Ledger::close(Time now) && {
+  for (int member = 0; member < std::ssize(members_); ++member) {
+    const int index = scenario_.members[member].job;
+    JobOutcome& job = history_.jobs[index];
+    if (state(member) == State::kIdle) job.is_half_started = true;
+    if (state(member) == State::kWaiting && !tallies_[index].runs) job.is_waiting = true;
+    if (members_[member].worked_on >= 0) job.nodes.push_back(members_[member].worked_on);
+    change(member, State::kGone, now);
+  }
+  history_.end = now;
+  return std::move(history_);
+}
+
+}  // namespace platoon

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <string>
+#include <vector>
+
+#include "replay/history.h"
+#include "replay/scenario.h"
+
+namespace platoon {
+
+// Follows a scenario's members, decides when their jobs run, and writes the History.
+//
+//   absent -> waiting -> idle -> working -> gone
+//                ^--------'--------'  evicted; if too few are left, the others go back to idle
+class Ledger {
+ public:
+  enum class State { kAbsent, kWaiting, kIdle, kWorking, kGone };
+
+  explicit Ledger(const Scenario& scenario);
+
+  // Takes note of a Node or NodeDeleted, and ignores other events.
+  void observe(const Event& event, Time now);
+  void arrive(int member, Time now);
+  // Returns the members that begin to work because of it.
+  std::vector<int> bind(int member, const std::string& node, Time now);
+  void evict(int member, Time now);
+  // Returns whether it was the last of its job.
+  bool leave(int member, Time now);
+
+  State state(int member) const { return members_[member].state; }
+  Time since(int member) const { return members_[member].since; }
+  const std::string& node_name(int member) const {
+    return history_.nodes[members_[member].node].name;
+  }
+  JobOutcome& outcome(int job) { return history_.jobs[job]; }
+
+  History close(Time now) &&;
+
+ private:
+  struct Standing {
+    State state = State::kAbsent;
+    int node = -1;
+    int worked_on = -1;
+    Time since;
+  };
+  struct Tally {
+    int started = 0;  // Bound, or gone after it worked.
+    int gone = 0;
+    bool runs = false;
+  };
+
+  int node_index(const std::string& name);
+  void change(int member, State state, Time now, bool is_lost = false);
+
+  const Scenario& scenario_;
+  std::vector<Standing> members_;
+  std::vector<Tally> tallies_;
+  absl::flat_hash_map<std::string, int> node_indexes_;
+  History history_;
+};
+
+}  // namespace platoon

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+
+#include "replay/history.h"
+#include "replay/scenario.h"
+#include "scheduler/profile.h"
+
+namespace platoon {
+
+// Hears how many jobs are over, once for each.
+using ReplayProgress = std::function<void(size_t jobs_over)>;
+
+// Runs the engine through simulated time, until nothing more can happen. Binds succeed at once.
+// Victims leave at once, are made anew, and start their work over.
+History replay(const Scenario& scenario, SchedulerOptions options,
+               const ReplayProgress& progress = {});
+
+}  // namespace platoon
