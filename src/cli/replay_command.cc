@@ -10,22 +10,17 @@
 #include "model/text.h"
 #include "replay/inputs.h"
 #include "replay/output.h"
-#include "replay/racks.h"
 #include "replay/replay.h"
+#include "replay/report.h"
 
 namespace platoon {
 namespace {
 
 struct ReplayFlags {
   ReplayInputs inputs;
-  std::vector<std::string> configs;
+  std::vector<std::string> configs = {"default"};
   std::string output = "table";
   std::string report;
-};
-
-struct NamedConfig {
-  std::string name;
-  SchedulerOptions options;
 };
 
 CLI::App* add_replay_flags(CLI::App& app, ReplayFlags& flags) {
@@ -46,10 +41,10 @@ CLI::App* add_replay_flags(CLI::App& app, ReplayFlags& flags) {
   replay->add_option("--block-size", inputs.racks_per_block, "Lay blocks of so many racks")
       ->check(CLI::Range(1, 100'000))
       ->needs(racks);
-  replay->add_option("--from", inputs.from, "Skip the jobs of so long a start, such as 7d or 12h")
+  replay->add_option("--from", inputs.from, "Start so far into the trace, such as 7d or 12h")
       ->type_name("SPAN")
       ->needs(trace);
-  replay->add_option("--until", inputs.until, "Skip the jobs from so long after the first on")
+  replay->add_option("--until", inputs.until, "Take no jobs from so far into the trace on")
       ->type_name("SPAN")
       ->needs(trace);
   replay
@@ -60,61 +55,60 @@ CLI::App* add_replay_flags(CLI::App& app, ReplayFlags& flags) {
       ->type_name("FILE")
       ->allow_extra_args(false);
   replay->add_option("-o,--output", flags.output)->check(CLI::IsMember({"table", "json"}));
+  replay->add_option("--report", flags.report, "Also write a page with charts and a map")
+      ->type_name("FILE.html");
   return replay;
 }
 
-Result<std::vector<NamedConfig>> load_named_configs(std::vector<std::string> paths,
-                                                    const Registry& registry) {
-  if (paths.empty()) paths = {"default"};
-  const auto stem = [](const std::string& path) {
-    return std::filesystem::path(path).stem().string();
+// The file's name without its ending, unless another has that too.
+std::string run_name(const std::string& path, const std::vector<std::string>& paths) {
+  const auto stem = [](const std::string& file) {
+    return std::filesystem::path(file).stem().string();
   };
-  std::vector<NamedConfig> configs;
-  for (const std::string& path : paths) {
-    Result<Config> config = load_config(path == "default" ? "" : path, registry);
-    if (!config) return fail(config.error());
-    warn(config->warnings);
-    const bool is_clear = std::ranges::count(paths, stem(path), stem) == 1;
-    configs.push_back({is_clear ? stem(path) : path, std::move(config->scheduler)});
-  }
-  return configs;
+  return std::ranges::count(paths, stem(path), stem) == 1 ? stem(path) : path;
 }
 
-History replay_with_progress(const Scenario& scenario, NamedConfig config) {
+History replay_with_progress(const Scenario& scenario, SchedulerOptions options, std::string name) {
   using Clock = std::chrono::steady_clock;
   constexpr std::string_view kClearLine = "\r\x1b[K";
   Clock::time_point shown_at = Clock::now();
   const auto show = [&](size_t jobs_over) {
     if (Clock::now() - shown_at < std::chrono::milliseconds(250)) return;
     shown_at = Clock::now();
-    std::cerr << fmt::format("{}{}: {} of {} jobs", kClearLine, printable(config.name), jobs_over,
+    std::cerr << fmt::format("{}{}: {} of {} jobs", kClearLine, printable(name), jobs_over,
                              scenario.jobs.size());
   };
   const bool is_watched = isatty(STDERR_FILENO) != 0;
-  History history =
-      replay(scenario, std::move(config.options), is_watched ? show : ReplayProgress());
+  History history = replay(scenario, std::move(options), is_watched ? show : ReplayProgress());
   if (is_watched) std::cerr << kClearLine;
-  history.config = std::move(config.name);
+  history.config = std::move(name);
   return history;
 }
 
 int replay_command(const ReplayFlags& flags, const Registry& registry) {
-  Result<std::vector<NamedConfig>> configs = load_named_configs(flags.configs, registry);
-  if (!configs) return complain(kBadInput, configs.error().message);
-  Result<LoadedScenario> loaded =
-      load_scenario(flags.inputs, configs->front().options.gpu_resources);
+  std::vector<SchedulerOptions> configs;
+  for (const std::string& path : flags.configs) {
+    Result<Config> config = load_config(path == "default" ? "" : path, registry);
+    if (!config) return complain(kBadInput, config.error().message);
+    warn(config->warnings);
+    configs.push_back(std::move(config->scheduler));
+  }
+  Result<LoadedScenario> loaded = load_scenario(flags.inputs, configs);
   if (!loaded) return complain(kBadInput, loaded.error().message);
   warn(loaded->warnings);
-  Scenario& scenario = loaded->scenario;
-  for (const NamedConfig& config : *configs) {
-    if (scenario.rack_label.empty())
-      scenario.rack_label = rack_label(scenario.nodes, config.options);
-  }
+  const Scenario& scenario = loaded->scenario;
 
   std::vector<ReplayRun> runs;
-  for (NamedConfig& config : *configs)
-    runs.push_back({replay_with_progress(scenario, std::move(config))});
+  if (loaded->baseline) runs.push_back({*std::move(loaded->baseline)});
+  for (size_t i = 0; i < configs.size(); ++i) {
+    runs.push_back({replay_with_progress(scenario, std::move(configs[i]),
+                                         run_name(flags.configs[i], flags.configs))});
+  }
   for (ReplayRun& run : runs) run.figures = figures_of(scenario, run.history);
+  if (!flags.report.empty()) {
+    const Result<void> saved = save_report(flags.report, replay_report(scenario, runs));
+    if (!saved) return complain(kFailure, saved.error().message);
+  }
   return print(flags.output == "json" ? to_json(scenario, runs) : to_table(scenario, runs));
 }
 

@@ -4,6 +4,8 @@
 #include "cli/commands.h"
 #include "codec/timestamp.h"
 #include "model/text.h"
+#include "replay/racks.h"
+#include "replay/report.h"
 #include "sim/output.h"
 
 namespace platoon {
@@ -14,6 +16,7 @@ struct SimulateFlags {
   std::string config;
   std::string output = "table";
   std::string now;
+  std::string report;
   bool timing = false;
 };
 
@@ -26,6 +29,8 @@ CLI::App* add_flags(CLI::App& app, SimulateFlags& flags) {
   simulate->add_option("--now", flags.now, "Default: the latest time in the snapshot")
       ->type_name("TIME");
   simulate->add_flag("--timing", flags.timing, "Say how long loading and deciding took");
+  simulate->add_option("--report", flags.report, "Also write a page with a map of the GPUs")
+      ->type_name("FILE.html");
   return simulate;
 }
 
@@ -44,6 +49,10 @@ int simulate_command(const SimulateFlags& flags, const Registry& registry) {
   Result<Snapshot> snapshot = load_snapshot(flags.files, now);
   if (!snapshot) return complain(kBadInput, snapshot.error().message);
   warn(snapshot->warnings);
+  // The simulation uses up the snapshot and the options, and a report needs them afterwards.
+  const Snapshot before = flags.report.empty() ? Snapshot() : *snapshot;
+  const std::string racks = rack_label(before.nodes, config->scheduler);
+  const std::vector<std::string> gpu_resources = config->scheduler.gpu_resources;
   const Clock::time_point loaded = Clock::now();
   const Simulation result = simulate(*std::move(snapshot), std::move(config->scheduler));
 
@@ -51,6 +60,11 @@ int simulate_command(const SimulateFlags& flags, const Registry& registry) {
   if (flags.timing) {
     timing = {std::chrono::duration<double>(loaded - start).count(),
               std::chrono::duration<double>(Clock::now() - loaded).count()};
+  }
+  if (!flags.report.empty()) {
+    const Result<void> saved =
+        save_report(flags.report, simulation_report(before, result, gpu_resources, racks));
+    if (!saved) return complain(kFailure, saved.error().message);
   }
   return print(flags.output == "json" ? to_json(result, timing) : to_table(result, timing));
 }

@@ -38,12 +38,6 @@ struct LocalityFigures {
   std::optional<double> in_fewest_racks;  // The share that an empty cluster could not do better.
 };
 
-// Means over one slice of time.
-struct TimelineSlice {
-  double utilization = 0;
-  double waiting_gpus = 0;
-};
-
 struct Figures {
   // Means over the scenario's span.
   double utilization = 0;
@@ -61,7 +55,6 @@ struct Figures {
   std::vector<WaitFigures> by_size;
   std::vector<QueueFigures> by_queue;
   LocalityFigures locality;
-  std::vector<TimelineSlice> timeline;  // Equal slices of the scenario's span.
 };
 
 Figures figures_of(const Scenario& scenario, const History& history);

@@ -12,9 +12,12 @@
 
 namespace platoon {
 
+// A history lasts at least this long, so that a mean over one moment is that moment's value.
+inline constexpr Duration kShortestHistory = std::chrono::milliseconds(1);
+
 // A span of time that one member spent in one way.
 struct Spell {
-  enum class Use {
+  enum class Use {  // page/map.js knows these by number.
     kWaiting,
     kIdle,  // Bound, while too few of its gang were.
     kWorking,

@@ -4,11 +4,13 @@
 #include <absl/time/time.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "model/text.h"
 #include "replay/node_list.h"
 #include "replay/racks.h"
+#include "replay/recorded.h"
 #include "replay/trace_scenario.h"
 
 namespace platoon {
@@ -30,6 +32,14 @@ Result<Duration> parse_span_flag(std::string_view flag, std::string text, Durati
   if (!absl::ParseDuration(text, &span) || span < absl::ZeroDuration())
     return fail(fmt::format("{}: {} is not a span such as 7d, 12h or 600", flag, shown));
   return absl::ToChronoMicroseconds(span * (is_days ? 24 : 1));
+}
+
+std::string first_rack_label(std::span<const Node> nodes,
+                             std::span<const SchedulerOptions> configs) {
+  for (const SchedulerOptions& config : configs) {
+    if (std::string label = rack_label(nodes, config); !label.empty()) return label;
+  }
+  return "";
 }
 
 Result<Snapshot> load_trace_cluster(const ReplayInputs& inputs) {
@@ -68,7 +78,7 @@ Result<Snapshot> load_trace_cluster(const ReplayInputs& inputs) {
 }
 
 Result<LoadedScenario> load_traced(const ReplayInputs& inputs,
-                                   const std::vector<std::string>& gpu_resources) {
+                                   std::span<const SchedulerOptions> configs) {
   const Result<Duration> from = parse_span_flag("--from", inputs.from, Duration::zero());
   const Result<Duration> until = parse_span_flag("--until", inputs.until, Duration::max());
   if (!from || !until) return fail(from ? until.error() : from.error());
@@ -81,15 +91,33 @@ Result<LoadedScenario> load_traced(const ReplayInputs& inputs,
 
   LoadedScenario loaded{.warnings = std::move(trace->warnings)};
   std::ranges::move(cluster->warnings, std::back_inserter(loaded.warnings));
-  loaded.scenario = scenario_of(*std::move(trace), *std::move(cluster), gpu_resources);
+  loaded.scenario = scenario_of(*std::move(trace), *std::move(cluster), configs[0].gpu_resources);
+  loaded.scenario.rack_label = first_rack_label(loaded.scenario.nodes, configs);
   return loaded;
+}
+
+Result<LoadedScenario> load_recorded(const ReplayInputs& inputs,
+                                     std::span<const SchedulerOptions> configs) {
+  if (inputs.files.empty()) return fail("replay needs a recording, or --trace and nodes");
+  if (std::ranges::any_of(inputs.files, is_named_csv))
+    return fail("a CSV file is no recording: name a list of jobs with --trace");
+  Result<Recording> recording = load_recording(inputs.files);
+  if (!recording) return fail(recording.error());
+  std::vector<std::string> warnings = std::move(recording->start.warnings);
+  if (recording->events.empty())
+    warnings.emplace_back("the files hold no events, so no time passes: record with --duration");
+  std::string racks = first_rack_label(recording->start.nodes, configs);
+  auto [scenario, baseline] =
+      scenario_of(*std::move(recording), configs[0].gpu_resources, std::move(racks));
+  return LoadedScenario{std::move(scenario), std::move(baseline), std::move(warnings)};
 }
 
 }  // namespace
 
 Result<LoadedScenario> load_scenario(const ReplayInputs& inputs,
-                                     const std::vector<std::string>& gpu_resources) {
-  Result<LoadedScenario> loaded = load_traced(inputs, gpu_resources);
+                                     std::span<const SchedulerOptions> configs) {
+  Result<LoadedScenario> loaded =
+      inputs.trace.empty() ? load_recorded(inputs, configs) : load_traced(inputs, configs);
   if (loaded && inputs.runtime_factor > 0)
     declare_runtimes(loaded->scenario, inputs.runtime_factor);
   return loaded;

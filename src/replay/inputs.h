@@ -2,10 +2,14 @@
 
 // From the command line's files and flags to a scenario.
 
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "replay/history.h"
 #include "replay/scenario.h"
+#include "scheduler/profile.h"
 
 namespace platoon {
 
@@ -22,11 +26,13 @@ struct ReplayInputs {
 
 struct LoadedScenario {
   Scenario scenario;
+  std::optional<History> baseline;  // Of a recording.
   std::vector<std::string> warnings;
 };
 
+// The first of `configs` says what a GPU is, and the first that knows any, what a rack is.
 // Every error is bad input.
 [[nodiscard]] Result<LoadedScenario> load_scenario(const ReplayInputs& inputs,
-                                                   const std::vector<std::string>& gpu_resources);
+                                                   std::span<const SchedulerOptions> configs);
 
 }  // namespace platoon

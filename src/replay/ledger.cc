@@ -91,6 +91,7 @@ bool Ledger::leave(int member, Time now) {
 }
 
 History Ledger::close(Time now) && {
+  now = std::max(now, scenario_.begin + kShortestHistory);
   for (int member = 0; member < std::ssize(members_); ++member) {
     const int index = scenario_.members[member].job;
     JobOutcome& job = history_.jobs[index];

@@ -7,8 +7,6 @@
 namespace platoon {
 namespace {
 
-constexpr int kTimelineSlices = 400;
-
 double hours_in(Duration span) {
   return std::chrono::duration<double, std::ratio<3600>>(span).count();
 }
@@ -20,12 +18,11 @@ class OccupancySweep {
       : scenario_(scenario),
         history_(history),
         figures_(figures),
-        // A span of no length has the state of its one moment.
-        end_(std::max(scenario.end, scenario.begin + Duration(kTimelineSlices))),
+
+        end_(std::max(scenario.end, scenario.begin + kShortestHistory)),
         now_(scenario.begin),
         nodes_(history.nodes.size()),
         queues_(figures.by_queue.size()) {
-    figures.timeline.resize(kTimelineSlices);
     for (size_t i = 0; i < queues_.size(); ++i) {
       const auto share = history.share_gpus.find(figures.by_queue[i].waits.name);
       if (share != history.share_gpus.end()) queues_[i].share = share->second;
@@ -49,10 +46,7 @@ class OccupancySweep {
     QueueLoad& load = queues_[queue - figures_.by_queue.begin()];
     settle(load, *queue);
     load.wanted += gpus;
-    if (spell.use == Spell::Use::kWaiting) {
-      waiting_ += gpus;
-      return;
-    }
+    if (spell.use == Spell::Use::kWaiting) return;
     load.used += gpus;
     if (spell.use == Spell::Use::kWorking) working_ += gpus;
     count(spell.node, -1);
@@ -100,26 +94,13 @@ class OccupancySweep {
                            std::min(static_cast<double>(load.wanted), *load.share) * hours;
   }
 
-  Time start_of(int slice) const {
-    const __int128_t span = (end_ - scenario_.begin).count();
-    return scenario_.begin + Duration(static_cast<int64_t>(span * slice / kTimelineSlices));
-  }
-
   void advance(Time time) {
-    while (now_ < std::min(time, end_)) {
-      const Time slice_end = start_of(slice_ + 1);
-      const Time next = std::min(time, slice_end);
-      const double hours = hours_in(next - now_);
-      figures_.utilization += usage_.utilization() * hours;
-      figures_.fragmentation += usage_.fragmentation() * hours;
-      figures_.useful_utilization +=
-          GpuUsage{usage_.gpus, std::min(working_, usage_.allocated)}.utilization() * hours;
-      const double weight = hours / hours_in(slice_end - start_of(slice_));
-      figures_.timeline[slice_].utilization += usage_.utilization() * weight;
-      figures_.timeline[slice_].waiting_gpus += static_cast<double>(waiting_) * weight;
-      now_ = next;
-      if (now_ == slice_end) ++slice_;
-    }
+    const Time next = std::min(time, end_);
+    const double hours = hours_in(next - std::exchange(now_, next));
+    figures_.utilization += usage_.utilization() * hours;
+    figures_.fragmentation += usage_.fragmentation() * hours;
+    figures_.useful_utilization +=
+        GpuUsage{usage_.gpus, std::min(working_, usage_.allocated)}.utilization() * hours;
   }
 
   const Scenario& scenario_;
@@ -127,12 +108,11 @@ class OccupancySweep {
   Figures& figures_;
   const Time end_;
   Time now_;
-  int slice_ = 0;
+
   std::vector<NodeLoad> nodes_;
   std::vector<QueueLoad> queues_;
   GpuUsage usage_;
   int64_t working_ = 0;
-  int64_t waiting_ = 0;
 };
 
 }  // namespace

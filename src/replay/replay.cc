@@ -7,6 +7,7 @@
 #include <queue>
 
 #include "replay/ledger.h"
+#include "replay/node_agents.h"
 #include "scheduler/scheduler.h"
 #include "sim/volume_controllers.h"
 
@@ -32,6 +33,7 @@ class Replayer {
         progress_(progress),
         first_profile_(options.profiles.front().scheduler_name),
         scheduler_(for_replay(std::move(options))),
+        agents_(scheduler_),
         ledger_(scenario),
         arrivals_(scenario.members.size()),
         restarts_(scenario.members.size()),
@@ -101,7 +103,8 @@ class Replayer {
   void change(const Event& event) {
     if (const auto* object = std::get_if<ObjectChange>(&event)) volumes_.observe(*object);
     ledger_.observe(event, now_);
-    scheduler_.apply(event);
+    const auto* node = std::get_if<Node>(&event);
+    scheduler_.apply(node != nullptr ? agents_.with_own_holders(*node) : event);
     moved_at_ = now_;
     const auto* deleted = std::get_if<NodeDeleted>(&event);
     for (int member = 0; deleted != nullptr && member < std::ssize(restarts_); ++member) {
@@ -163,6 +166,7 @@ class Replayer {
   void depart(int member) {
     const JobMember& own = scenario_.members[member];
     const ScenarioJob& job = scenario_.jobs[own.job];
+    free_gpus(member);
     const bool has_worked = ledger_.state(member) == State::kWorking;
     if (ledger_.leave(member, now_)) {
       for (int i = 0; i < job.members; ++i) remove(job.first_member + i);
@@ -180,7 +184,12 @@ class Replayer {
     barren_evictions_ = 0;
   }
 
+  void free_gpus(int member) {
+    if (is_bound(member)) agents_.stop(ledger_.node_name(member), current_pod(member).key());
+  }
+
   void evict(int member) {
+    free_gpus(member);
     remove(member);
     ledger_.evict(member, now_);
     ++restarts_[member];
@@ -195,6 +204,7 @@ class Replayer {
         ledger_.outcome(scenario_.members[found->second].job).queue = bind.pod.queue;
       seat(found->second, bind.node, now_);
     }
+    agents_.start(plan.binds);
     bool has_news = !plan.evictions.empty();
     for (const Preparation& write : plan.preparations) {
       for (const ObjectChange& effect : volumes_.carry_out(std::get<VolumeWrite>(write))) {
@@ -240,6 +250,7 @@ class Replayer {
   const ReplayProgress& progress_;
   const std::string first_profile_;
   Scheduler scheduler_;
+  NodeAgents agents_;
   VolumeControllers volumes_;
   Ledger ledger_;
 

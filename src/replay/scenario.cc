@@ -20,7 +20,10 @@ Pod pod_of(const Scenario& scenario, int member, int restarts) {
     pod.created = job.submit;
     if (job.members > 1) pod.annotations = {{marks::kMinMembers, std::to_string(job.minimum)}};
   }
-  if (restarts > 0) pod.uid += fmt::format("+{}", restarts);
+  if (restarts > 0) {
+    pod.uid += fmt::format("+{}", restarts);
+    pod.terminating = false;
+  }
   if (job.declared_runtime) pod.runtime = job.declared_runtime;
   return pod;
 }

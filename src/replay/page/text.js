@@ -1,0 +1,45 @@
+// Elements and figures. Names only ever become text nodes, never markup.
+
+const RUN_COLOURS = ["#2563eb", "#ea7317", "#12a37f", "#c026d3", "#a38a00", "#e11d48"];
+const runColour = (index) => RUN_COLOURS[index % RUN_COLOURS.length];
+const byId = (id) => document.getElementById(id);
+
+function filled(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+
+const element = (tag, attributes = {}, ...children) =>
+  filled(document.createElement(tag), attributes, children);
+const shape = (tag, attributes = {}, ...children) =>
+  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+const runLabel = (run, index) =>
+  element("span", {}, element("i", {class: "dot", style: `background:${runColour(index)}`}), run.config);
+
+const percent = (share) => (share == null ? "–" : `${(100 * share).toFixed(1)}%`);
+const amount = (value) =>
+  value == null ? "–" : value.toLocaleString("en", {maximumFractionDigits: value < 100 ? 2 : 0});
+const counted = (count, noun) => `${amount(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+function span(seconds) {
+  if (seconds == null) return "–";
+  if (seconds < 120) return `${Math.round(seconds)} s`;
+  if (seconds < 7200) return `${Math.round(seconds / 60)} min`;
+  if (seconds < 360000) return `${(seconds / 3600).toFixed(1)} h`;
+  return `${(seconds / 86400).toFixed(1)} d`;
+}
+
+function clockTime(seconds) {
+  const time = new Date(seconds * 1000).toISOString().slice(11, 19);
+  return seconds < 86400 ? time : `${Math.floor(seconds / 86400)} d ${time}`;
+}
+
+function show(id, ...children) {
+  byId(id).hidden = false;
+  byId(id).append(...children);
+}
+
+const note = (text) => element("p", {class: "note"}, text);
+
