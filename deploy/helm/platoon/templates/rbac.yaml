@@ -1,0 +1,87 @@
+{{- $name := include "platoon.name" . -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "platoon.metadata" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+rules:
+  - apiGroups: [""]
+    resources: [pods, nodes, namespaces, persistentvolumes, persistentvolumeclaims]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceslices, resourceclaims]
+    verbs: [list, watch]
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  # Owners, which tell how large a gang can get.
+  - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+  - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [list, watch]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list, watch]}
+  - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list, watch]}
+  - {apiGroups: [kubeflow.org], resources: [mpijobs], verbs: [list, watch]}
+  # Groups, queues and topologies, in every dialect.
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses, podgroups, workloads]
+    verbs: [list, watch]
+  - {apiGroups: [scheduling.x-k8s.io], resources: [podgroups, elasticquotas], verbs: [list, watch]}
+  - {apiGroups: [scheduling.sigs.k8s.io], resources: [podgroups], verbs: [list, watch]}
+  - apiGroups: [scheduling.volcano.sh, scheduling.run.ai]
+    resources: [podgroups, queues]
+    verbs: [list, watch]
+  - {apiGroups: [kai.scheduler], resources: [topologies], verbs: [list, watch]}
+  - {apiGroups: [topology.volcano.sh], resources: [hypernodes], verbs: [list, watch]}
+  {{- if not .Values.dryRun }}
+  - {apiGroups: [""], resources: [pods/binding, pods/eviction], verbs: [create]}
+  - apiGroups: [""]
+    resources: [pods/status, persistentvolumes, persistentvolumeclaims]
+    verbs: [patch]
+  - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+  - apiGroups: [scheduling.k8s.io, scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.run.ai]
+    resources: [podgroups/status]
+    verbs: [patch]
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [create, patch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status], verbs: [patch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims/binding], verbs: [update, patch]}
+  # To make a pod the owner of a claim.
+  - {apiGroups: [""], resources: [pods/finalizers], verbs: [update]}
+  {{- if .Values.writeVolcanoStatus }}
+  # Volcano's PodGroup has no status subresource.
+  - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [patch]}
+  {{- end }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+{{- if not .Values.dryRun }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "platoon.metadata" . | nindent 2 }}
+rules:
+  # RBAC cannot limit a create by name.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ $name }}]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "platoon.metadata" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+{{- end }}
