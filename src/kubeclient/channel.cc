@@ -109,6 +109,16 @@ Response Channel::exchange(const Request& request, const Client::Receiver& recei
   }
 
   Response response;
+  bool is_held_back = false;
+  if (request.may_send && !request.body.empty()) {
+    // Connecting can outlast the leave to write, and a request does nothing without its body.
+    sent.body.clear();
+    sent.content_length_ = request.body.size();
+    sent.content_provider_ = [&](size_t offset, size_t size, httplib::DataSink& sink) {
+      is_held_back = !request.may_send();
+      return !is_held_back && sink.write(request.body.data() + offset, size);
+    };
+  }
   bool is_ended_by_receiver = false;
   const auto deadline = std::chrono::steady_clock::now() + request.timeout;
   sent.response_handler = [&](const httplib::Response& headers) {
@@ -133,6 +143,8 @@ Response Channel::exchange(const Request& request, const Client::Receiver& recei
   httplib::Error error = httplib::Error::Success;
   if (http_->send(sent, received, error)) {
     read_headers(received, response);
+  } else if (is_held_back) {
+    response = {.error = kHeldBack};
   } else if (!is_ended_by_receiver) {
     response = {.error = stop.stop_requested() ? "stopped" : describe(error)};
   }

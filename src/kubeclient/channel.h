@@ -13,6 +13,9 @@ class ClientImpl;
 
 namespace platoon::kube {
 
+// The error of a request whose `may_send` said no.
+inline constexpr const char* kHeldBack = "no longer allowed to write";
+
 // One HTTP connection, for one request at a time. It connects when it needs to.
 class Channel {
  public:

@@ -79,7 +79,7 @@ struct Client::State {
       return {.error = "stopped"};
     Result<std::unique_ptr<Channel>> channel = take_channel(stop);
     if (!channel) return {.error = channel.error().message};
-    if (request.may_send && !request.may_send()) return {.error = "no longer allowed to write"};
+    if (request.may_send && !request.may_send()) return {.error = kHeldBack};
     Response response = (*channel)->exchange(request, receiver, stop);
     if (response.status == 401) credentials.reject((*channel)->credential());
     if (response.status != 0 && !response.ok())
