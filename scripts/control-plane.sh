@@ -1,62 +1,93 @@
 #!/usr/bin/env bash
+# Usage: control-plane.sh [--tools]
 # Prints a folder that holds a Kubernetes control plane, fit for KUBEBUILDER_ASSETS.
 # The programs come from KUBEBUILDER_ASSETS or PATH, else from conda-forge into a cache.
 # If some are not to be had, it prints the folder of the others, says so and exits with 1.
+# With --tools or CI=true it also fetches helm, prometheus and promtool, for the tests of the chart.
+# Those tests say what they miss, so the tools never change the exit status.
 set -euo pipefail
 
 readonly version=1.34.3
 readonly programs=(etcd kube-apiserver kube-controller-manager kube-scheduler kubectl)
-readonly cache=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/platoon/kubernetes-$version
+readonly tools=(helm prometheus promtool)
+readonly caches=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/platoon
+readonly cache=$caches/kubernetes-$version
 links=$(cd "$(dirname "$0")/.." && pwd)/build/control-plane
 
 # Usage: locate PROGRAM SEARCH_PATH
 locate() { PATH=$2 type -P "$1"; }
 
-# Usage: holds_all SEARCH_PATH
+# Usage: holds_all SEARCH_PATH PROGRAM...
 holds_all() {
   local program
-  for program in "${programs[@]}"; do locate "$program" "$1" >/dev/null || return 1; done
+  for program in "${@:2}"; do locate "$program" "$1" >/dev/null || return 1; done
 }
 
+# Usage: fetch FOLDER PACKAGE...
 fetch() {
   local tool found=
+  [[ ! -e $1/complete ]] || return 0
   for tool in micromamba mamba conda; do
     command -v "$tool" >/dev/null || continue
     found=yes
-    echo "Fetching Kubernetes $version from conda-forge with $tool into $cache" >&2
-    rm -rf "$cache"
-    if "$tool" create -q -y -p "$cache" --override-channels -c conda-forge \
-      "kubernetes-server=$version" "kubernetes-client=$version" etcd >&2; then
-      touch "$cache/complete"
+    echo "Fetching ${*:2} from conda-forge with $tool into $1" >&2
+    rm -rf "$1"
+    if "$tool" create -q -y -p "$1" --override-channels -c conda-forge "${@:2}" >&2; then
+      touch "$1/complete"
       return
     fi
-    rm -rf "$cache"
+    rm -rf "$1"
     why="$tool could not fetch them"
   done
   [[ -n $found ]] || why="there is no micromamba, mamba or conda to fetch them with"
 }
 
-why="conda-forge's packages lack them"
+# conda-forge's prometheus may come without promtool. Debian's has it, and is only unpacked, since
+# installing it would start a server.
+unpack_promtool() (
+  command -v apt-get >/dev/null || exit 0
+  echo "Unpacking promtool from Debian's prometheus into $caches/promtool" >&2
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  cd "$scratch" && apt-get -qq download prometheus && dpkg-deb --extract ./*.deb . &&
+    install -D usr/bin/promtool "$caches/promtool/bin/promtool"
+)
+
+# Usage: link_all SEARCH_PATH PROGRAM...
+# Prints those that are not to be found.
+link_all() {
+  local program path
+  for program in "${@:2}"; do
+    if path=$(locate "$program" "$1"); then
+      [[ $path -ef $links/$program ]] || ln -sfn "$(realpath -s "$path")" "$links/$program"
+    else
+      rm -f "$links/$program"
+      printf ' %s' "$program"
+    fi
+  done
+}
+
+mkdir -p "$links"
 given=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}
+
+search=$given$PATH:$caches/helm/bin:$caches/prometheus/bin:$caches/promtool/bin
+if [[ ${1:-} == --tools || ${CI:-} == true ]]; then
+  holds_all "$search" helm || fetch "$caches/helm" kubernetes-helm
+  holds_all "$search" prometheus || fetch "$caches/prometheus" prometheus
+  holds_all "$search" promtool || unpack_promtool >&2 || true
+fi
+link_all "$search" "${tools[@]}" >/dev/null
+
+why="conda-forge's packages lack them"
 search=$given$PATH
-if ! holds_all "$search"; then
-  [[ -e $cache/complete ]] || fetch
+if ! holds_all "$search" "${programs[@]}"; then
+  fetch "$cache" "kubernetes-server=$version" "kubernetes-client=$version" etcd
   # Ahead of PATH, so that a stray kubectl of another release is not mixed in.
   search=$given$cache/bin:$PATH
 fi
-
-mkdir -p "$links"
-missing=()
-for program in "${programs[@]}"; do
-  if path=$(locate "$program" "$search"); then
-    [[ $path -ef $links/$program ]] || ln -sfn "$(realpath -s "$path")" "$links/$program"
-  else
-    rm -f "$links/$program"
-    missing+=("$program")
-  fi
-done
+missing=$(link_all "$search" "${programs[@]}")
 echo "$links"
-if ((${#missing[@]} > 0)); then
-  echo "Not in KUBEBUILDER_ASSETS or PATH: ${missing[*]}; and $why." >&2
+if [[ -n $missing ]]; then
+  echo "Not in KUBEBUILDER_ASSETS or PATH:$missing; and $why." >&2
   exit 1
 fi

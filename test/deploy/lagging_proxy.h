@@ -1,0 +1,33 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <thread>
+
+#include "kubeclient/client.h"
+
+namespace httplib {
+class Server;
+}
+
+namespace platoon::test {
+
+// An API server on loopback whose watches never deliver. All else goes to the real one, but for
+// Leases before open_leases().
+class LaggingProxy {
+ public:
+  explicit LaggingProxy(std::unique_ptr<kube::Client> upstream);
+  ~LaggingProxy();
+
+  int port() const { return port_; }
+  void open_leases() { serves_leases_ = true; }
+
+ private:
+  std::unique_ptr<kube::Client> upstream_;
+  std::unique_ptr<httplib::Server> server_;
+  std::atomic<bool> serves_leases_ = false;
+  int port_ = 0;
+  std::thread thread_;
+};
+
+}  // namespace platoon::test
