@@ -45,7 +45,7 @@ Outcome is_less(Call call) { return Value(order_of(call) < 0); }
 Outcome sign(Call call) { return Value(sign_of(millis_of(call[0]) <=> 0)); }
 
 template <int Sign>
-Outcome add(Call call) {
+Outcome add_quantities(Call call) {
   constexpr Millis kMost = Millis{1} << 120;  // So that no sum of two can overflow.
   const Millis sum = millis_of(call[0]) + Sign * millis_of(call[1]);
   if (sum > kMost || sum < -kMost) return fail("quantity overflow");
@@ -78,10 +78,10 @@ std::vector<Overload> kubernetes_functions() {
       {".isLessThan", {kQuantity, kQuantity}, is_less},
       {"sign", {kQuantity}, sign},
       {".sign", {kQuantity}, sign},
-      {".add", {kQuantity, kQuantity}, add<1>},
-      {".add", {kQuantity, kInt}, add<1>},
-      {".sub", {kQuantity, kQuantity}, add<-1>},
-      {".sub", {kQuantity, kInt}, add<-1>},
+      {".add", {kQuantity, kQuantity}, add_quantities<1>},
+      {".add", {kQuantity, kInt}, add_quantities<1>},
+      {".sub", {kQuantity, kQuantity}, add_quantities<-1>},
+      {".sub", {kQuantity, kInt}, add_quantities<-1>},
       {".asInteger", {kQuantity}, as_integer},
       {".isInteger", {kQuantity}, succeeds<as_integer>},
       {".asApproximateFloat", {kQuantity}, as_double},

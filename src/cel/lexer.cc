@@ -9,8 +9,6 @@
 namespace platoon::cel {
 namespace {
 
-using Kind = Token::Kind;
-
 constexpr std::string_view kDigits = "0123456789";
 constexpr std::string_view kNameCharacters =
     "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
@@ -45,7 +43,8 @@ Result<Token> read_integer(std::string_view digits, int base, std::string_view& 
   }
   const bool is_unsigned = has_at(rest, 0, "uU");
   if (is_unsigned) take(rest, 1);
-  return Token{.kind = is_unsigned ? Kind::kLiteral : Kind::kMagnitude, .value = Value(number)};
+  return Token{.kind = is_unsigned ? Token::Kind::kLiteral : Token::Kind::kMagnitude,
+               .value = Value(number)};
 }
 
 Result<Token> read_number(std::string_view& rest) {
@@ -71,7 +70,7 @@ Result<Token> read_number(std::string_view& rest) {
       (std::from_chars(digits.begin(), rest.begin(), wide).ec != std::errc() || wide > 1)) {
     return fail("the number does not fit a double");
   }
-  return Token{.kind = Kind::kLiteral, .value = Value(number)};
+  return Token{.kind = Token::Kind::kLiteral, .value = Value(number)};
 }
 
 // `rest` starts after the backslash.
@@ -116,17 +115,17 @@ Result<Token> read_string(std::string_view& rest, bool is_bytes, bool is_raw) {
     }
   }
   take(rest, quote.size());
-  return Token{.kind = Kind::kLiteral,
+  return Token{.kind = Token::Kind::kLiteral,
                .value = is_bytes ? Value::of_bytes(text) : Value::of_string(text)};
 }
 
 Token read_word(std::string_view& rest) {
   const std::string_view word = take_all(rest, kNameCharacters);
-  if (word == "null") return {.kind = Kind::kLiteral};
+  if (word == "null") return {.kind = Token::Kind::kLiteral};
   if (word == "true" || word == "false") {
-    return {.kind = Kind::kLiteral, .value = Value(word == "true")};
+    return {.kind = Token::Kind::kLiteral, .value = Value(word == "true")};
   }
-  return {.kind = word == "in" ? Kind::kSymbol : Kind::kName};
+  return {.kind = word == "in" ? Token::Kind::kSymbol : Token::Kind::kName};
 }
 
 Result<Token> read_token(std::string_view& rest) {
@@ -143,7 +142,7 @@ Result<Token> read_token(std::string_view& rest) {
     const size_t end = rest.find('`', 1);
     if (end == std::string_view::npos) return fail("the name has no closing backtick");
     take(rest, end + 1);
-    return Token{.kind = Kind::kQuotedName};
+    return Token{.kind = Token::Kind::kQuotedName};
   }
   const bool is_pair = rest.starts_with("&&") || rest.starts_with("||") ||
                        (has_at(rest, 0, "=!<>") && has_at(rest, 1, "="));
@@ -151,7 +150,7 @@ Result<Token> read_token(std::string_view& rest) {
     return fail("unexpected " + quote_text(encode_utf8(decode_utf8(rest).substr(0, 1))));
   }
   take(rest, is_pair ? 2 : 1);
-  return Token{.kind = Kind::kSymbol};
+  return Token{.kind = Token::Kind::kSymbol};
 }
 
 void advance(Place& place, std::string_view text) {
@@ -180,7 +179,7 @@ Result<std::vector<Token>> tokenize(std::string_view source) {
     token->place = place;
     token->text = {start, source.begin()};
     tokens.push_back(std::move(*token));
-  } while (tokens.back().kind != Kind::kEnd);
+  } while (tokens.back().kind != Token::Kind::kEnd);
   return tokens;
 }
 

@@ -23,7 +23,7 @@ Outcome concatenate(Call call) {
 }
 
 template <bool FromEnd>
-Outcome index_of(Call call) {
+Outcome index_in_list(Call call) {
   const List& list = call[0].list();
   for (size_t step = 0; step < list.size(); ++step) {
     const size_t index = FromEnd ? list.size() - 1 - step : step;
@@ -65,8 +65,8 @@ std::vector<Overload> list_functions() {
       {"in",
        {kAny, kMap},
        [](Call c) -> Outcome { return Value(c[1].map().find(c[0]) != nullptr); }},
-      {".indexOf", {kList, kAny}, index_of<false>},
-      {".lastIndexOf", {kList, kAny}, index_of<true>},
+      {".indexOf", {kList, kAny}, index_in_list<false>},
+      {".lastIndexOf", {kList, kAny}, index_in_list<true>},
       {"sets.contains", {kList, kList}, sets_contain},
       {"sets.intersects", {kList, kList}, sets_intersect},
       {"sets.equivalent", {kList, kList}, sets_equivalent},

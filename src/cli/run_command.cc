@@ -18,7 +18,7 @@ struct RunFlags {
   LogOptions log;
 };
 
-CLI::App* add_flags(CLI::App& app, RunFlags& flags) {
+CLI::App* add_run_flags(CLI::App& app, RunFlags& flags) {
   CLI::App* run = app.add_subcommand("run", "Schedule a live cluster");
   add_config_flag(*run, flags.config);
   run->add_option("--kubeconfig", flags.kubeconfig,
@@ -67,7 +67,7 @@ int run_command(const RunFlags& flags, const Registry& registry) {
 
 void add_run(CLI::App& app, Invocation& invocation) {
   const auto flags = std::make_shared<RunFlags>();
-  add_flags(app, *flags)->callback([flags, &invocation] {
+  add_run_flags(app, *flags)->callback([flags, &invocation] {
     invocation.status = run_command(*flags, invocation.registry);
   });
 }

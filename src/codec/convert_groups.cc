@@ -7,7 +7,7 @@
 namespace platoon {
 namespace {
 
-TopologyRequest to_model(const api::NetworkTopology& topology) {
+TopologyRequest request_of(const api::NetworkTopology& topology) {
   const bool by_name = !topology.highest_tier_name().empty();
   if (!by_name && !topology.has_highest_tier_allowed()) return {};
   const std::string key = HyperNode::label_for(
@@ -18,13 +18,13 @@ TopologyRequest to_model(const api::NetworkTopology& topology) {
                                    : TopologyRequest{.required = key};
 }
 
-TopologyRequest to_model(const api::TopologyConstraint& constraint) {
+TopologyRequest request_of(const api::TopologyConstraint& constraint) {
   return {constraint.required_topology_level(), constraint.preferred_topology_level(),
           constraint.topology()};
 }
 
 void read_volcano(const api::PodGroup::Spec& spec, PodGroup& group) {
-  group.topology = to_model(spec.network_topology());
+  group.topology = request_of(spec.network_topology());
   for (const api::CountEntry& role : spec.min_task_member())
     group.minimums[role.key()] = role.value();
   for (const api::PodGroup::SubGroupPolicy& policy : spec.sub_group_policy()) {
@@ -34,13 +34,13 @@ void read_volcano(const api::PodGroup::Spec& spec, PodGroup& group) {
                        {policy.match_label_keys().begin(), policy.match_label_keys().end()},
                        policy.sub_group_size(),
                        policy.min_sub_groups(),
-                       to_model(policy.network_topology())});
-    if (policy.has_label_selector()) added.selector = platoon::to_model(policy.label_selector());
+                       request_of(policy.network_topology())});
+    if (policy.has_label_selector()) added.selector = to_model(policy.label_selector());
   }
 }
 
 void read_kai(const api::PodGroup::Spec& spec, PodGroup& group) {
-  group.topology = to_model(spec.topology_constraint());
+  group.topology = request_of(spec.topology_constraint());
   group.is_protected = spec.preemptibility() == "non-preemptible";
   if (spec.staleness_grace_period().starts_with('-'))
     group.annotations = group.annotations.with("platoon.sched/rollback", "false");
@@ -49,7 +49,7 @@ void read_kai(const api::PodGroup::Spec& spec, PodGroup& group) {
     group.subgroups.push_back(
         {sub.name(), sub.parent(), sub.min_member(),
          sub.has_min_sub_group() ? std::optional(sub.min_sub_group()) : std::nullopt,
-         to_model(sub.topology_constraint())});
+         request_of(sub.topology_constraint())});
   }
 }
 

@@ -18,8 +18,8 @@ using Json = nlohmann::json;
 // A standby looks this often, so that a leader that steps down is replaced at once.
 constexpr std::chrono::microseconds kStandbyPoll = std::chrono::milliseconds(500);
 
-int64_t number_in(const Json& spec, const char* key) {
-  return spec.contains(key) && spec[key].is_number_integer() ? spec[key].get<int32_t>() : 0;
+int64_t integer_field(const Json& spec, const char* key) {
+  return spec.contains(key) && spec[key].is_integer_fieldteger() ? spec[key].get<int32_t>() : 0;
 }
 
 }  // namespace
@@ -77,13 +77,13 @@ Lease::Outcome Lease::write(bool releases, const std::stop_token& stop) {
   if (spec["holderIdentity"] != identity_) {
     const bool is_taken =
         spec["holderIdentity"].is_string() && !spec["holderIdentity"].get<std::string>().empty();
-    const std::chrono::seconds duration(number_in(spec, "leaseDurationSeconds"));
+    const std::chrono::seconds duration(integer_field(spec, "leaseDurationSeconds"));
     // Once another has had it, this process's view of the cluster may be behind.
     if (releases || (read.ok() && is_held()) || (is_taken && Clock::now() < seen_at_ + duration)) {
       return Outcome::kHeldByOther;
     }
     spec["acquireTime"] = now;
-    spec["leaseTransitions"] = number_in(spec, "leaseTransitions") + (read.ok() ? 1 : 0);
+    spec["leaseTransitions"] = integer_field(spec, "leaseTransitions") + (read.ok() ? 1 : 0);
   }
   spec["holderIdentity"] = releases ? "" : identity_;
   spec["leaseDurationSeconds"] =

@@ -6,7 +6,7 @@ namespace platoon {
 namespace {
 
 constexpr Duration kMinute = std::chrono::minutes(1);
-constexpr Duration kRetryPause = std::chrono::seconds(2);
+constexpr Duration kResendPause = std::chrono::seconds(2);
 constexpr int kMostRetries = 30;
 
 // A 409 means that the name now belongs to another pod.
@@ -74,7 +74,7 @@ std::vector<EvictionFailed> Evictor::finish(const EvictionWrite& write, const Ou
   } else if (!is_gone(outcome) && !is_refused && job->retries++ < kMostRetries) {
     // It may have taken effect, so no other victim may take its place.
     job->unsent.push_back(write.victim);
-    job->not_before = now + kRetryPause;
+    job->not_before = now + kResendPause;
   } else if (!is_gone(outcome)) {
     spared.push_back({uid, true});
     for (const Victim& victim : std::exchange(job->unsent, {})) spared.push_back({victim.pod.uid});

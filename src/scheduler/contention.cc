@@ -128,8 +128,8 @@ bool Contention::preempt(Group& group, Attempt& attempt, Time now, Outcome& outc
   outcome.standing.is_blocked_by_budget = plan.is_blocked_by_budget;
   if (plan.seats.empty() || (!plan.victims.empty() && !roster_.policy().evicts)) return false;
 
-  displace(yielding, plan.seats, nullptr);
-  holds_.set(group, Hold::Kind::kVictims, plan.seats);
+  // The others have planned around a hold that was there already.
+  if (holds_.set(group, Hold::Kind::kVictims, plan.seats)) displace(yielding, plan.seats, nullptr);
   for (TrackedPod* pod : group.ready) pod->nominated_node.clear();
   for (const TrialSeat& seat : plan.seats)
     group.ready[seat.member.order]->nominated_node = cluster_.state(seat.node).node().name;

@@ -55,13 +55,14 @@ void Holds::add(Group& group, Hold::Kind kind, const TrackedPod& pod, NodeId nod
   if (!hold.is_lifted) cluster_.add_pod(node, stand_in, stand_in.requests);
 }
 
-void Holds::set(Group& group, Hold::Kind kind, std::span<const TrialSeat> seats) {
+bool Holds::set(Group& group, Hold::Kind kind, std::span<const TrialSeat> seats) {
   const auto is_same = [](const TrackedPod& stand_in, const TrialSeat& seat) {
     return stand_in.node == seat.node && stand_in.uid == seat.member.pod->uid;
   };
-  if (has(group, kind) && std::ranges::equal(of(group)->stand_ins, seats, is_same)) return;
+  if (has(group, kind) && std::ranges::equal(of(group)->stand_ins, seats, is_same)) return false;
   drop(group);
   for (const TrialSeat& seat : seats) add(group, kind, tracked(*seat.member.pod), seat.node);
+ return true;
 }
 
 void Holds::drop(const Group& group) {
