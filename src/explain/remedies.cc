@@ -245,8 +245,8 @@ std::vector<Steps> remedies_for_room(const Subject& subject, const Scene& scene,
     if (change) found.push_back({*change});
   }
   // A smaller gang is another job, so that comes last.
-  std::ranges::stable_partition(found,
-                                [](const Steps& steps) { return steps[0].kind != "LowerMinimum"; });
+  std::stable_partition(found.begin(), found.end(),
+                        [](const Steps& steps) { return steps[0].kind != "LowerMinimum"; });
   if (!found.empty()) return found;
   if (Steps steps = combined_remedy(subject, scene, wait, candidates); !steps.empty())
     found.push_back(std::move(steps));

@@ -37,8 +37,8 @@ std::string word_between(std::string_view low, std::string_view high) {
   std::string word;
   bool is_bounded = !high.empty();
   for (size_t i = 0; !is_bounded || i < high.size(); ++i) {
-    const int from = i < low.size() ? low[i] : 'a';
-    const int to = is_bounded ? high[i] : 'z' + 1;
+    const int from = i < low.size() ? static_cast<unsigned char>(low[i]) : 'a';
+    const int to = is_bounded ? static_cast<unsigned char>(high[i]) : 'z' + 1;
     if (to - from > 1) return word + static_cast<char>((from + to) / 2);
     word += static_cast<char>(from);
     is_bounded = is_bounded && from == to;
