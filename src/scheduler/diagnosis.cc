@@ -62,7 +62,10 @@ class Survey {
       const Request& need = judge_.needs()[i];
       const int64_t free = std::max<int64_t>(node.free(need.id), 0);
       Shortage& shortage = shortages_[i];
-      shortage.nodes += room == by_resources && free / need.amount == room ? 1 : 0;
+      shortage.nodes +=
+          need.id != ResourceId::kDeviceGpus && room == by_resources && free / need.amount == room
+              ? 1
+              : 0;
       shortage.free += free;
       shortage.largest = std::max(shortage.largest, node.allocatable(need.id));
       shortage.with_enough += free >= need.amount ? 1 : 0;
@@ -160,7 +163,8 @@ void describe_excess(const Group& group, const Cluster& cluster,
 std::pair<int64_t, Ranking*> count_fitting(Attempt& attempt, int wanted, bool has_rules) {
   std::vector<Role> roles = roles_of(attempt.members());
   // Those that wait for other members come last.
-  std::ranges::stable_partition(roles, [](const Role& role) { return role.bound == role.ranking; });
+  std::stable_partition(roles.begin(), roles.end(),
+                        [](const Role& role) { return role.bound == role.ranking; });
   if (roles.size() == 1 && !has_rules && !are_entangled(attempt.members())) {
     return {std::min<int64_t>(roles[0].ranking->room(kWholeCluster), wanted), roles[0].ranking};
   }

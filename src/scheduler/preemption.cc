@@ -78,8 +78,8 @@ class Reprieve {
     const Group* gang = pods[0]->group;
     if (pods.size() == 1 || gang->admission.spare == 0) return false;
     // Those that it cannot lose get the first chance.
-    std::ranges::stable_partition(pods,
-                                  [&](const TrackedPod* pod) { return !gang->can_spare(*pod); });
+    std::stable_partition(pods.begin(), pods.end(),
+                          [&](const TrackedPod* pod) { return !gang->can_spare(*pod); });
     Batch needed;
     for (const TrackedPod* pod : pods) {
       if (!spare({&pod, 1})) needed.push_back(pod);
@@ -138,7 +138,8 @@ Preemption plan_preemption(const VictimSearch& search, Attempt& attempt,
     plan.seats = attempt.trial().undo_to(0);
     return plan;
   }
-  if (!leaving.empty() && clearing.fits()) {
+  // Devices stay allocated for a moment after their pods have gone.
+  if ((!leaving.empty() || !planned.empty()) && clearing.fits()) {
     plan.seats = clearing.seats();
     return plan;
   }

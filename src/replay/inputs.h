@@ -1,0 +1,38 @@
+#pragma once
+
+// From the command line's files and flags to a scenario.
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "replay/history.h"
+#include "replay/scenario.h"
+#include "scheduler/profile.h"
+
+namespace platoon {
+
+struct ReplayInputs {
+  std::vector<std::string> files;
+  std::string trace;
+  std::string nodes;  // The shorthand, or a node list.
+  int nodes_per_rack = 0;
+  int racks_per_block = 0;
+  std::string from;
+  std::string until;
+  double runtime_factor = 0;
+};
+
+struct LoadedScenario {
+  Scenario scenario;
+  std::optional<History> baseline;  // Of a recording.
+  std::vector<std::string> warnings;
+};
+
+// The first of `configs` says what a GPU is, and the first that knows any, what a rack is.
+// Every error is bad input.
+[[nodiscard]] Result<LoadedScenario> load_scenario(const ReplayInputs& inputs,
+                                                   std::span<const SchedulerOptions> configs);
+
+}  // namespace platoon
