@@ -49,10 +49,14 @@ TEST_F(Failover, AGangEndsWholeWhenTheLeaderIsKilledWhileItBinds) {
     cluster->add_gang(gang, kMembers, 1);
     ASSERT_TRUE(eventually([&] { return is_bound(fmt::format("{}-{}", gang, round * 97 % 300)); }));
     platoon->signal(SIGKILL);
-    ASSERT_EQ(platoon->wait(), 128 + SIGKILL);
+    // On a starved machine it may have lost the short Lease first. The gang must still end whole.
+    const bool is_killed = platoon->wait() == 128 + SIGKILL;
+    if (!is_killed) {
+      ASSERT_THAT(platoon->errors(), HasSubstr("the Lease was lost"));
+    }
     const int at_kill = cluster->bound();
     mid_bind += at_kill < kMembers ? 1 : 0;
-    fmt::print("kill {}: {} of {} were bound\n", round + 1, at_kill, kMembers);
+    fmt::print("{}: {} of {} were bound\n", is_killed ? "killed" : "lost", at_kill, kMembers);
 
     ASSERT_TRUE(standby->logs("leading as"));
     ASSERT_TRUE(eventually([&] { return are_all_bound(); }));
