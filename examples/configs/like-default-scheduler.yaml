@@ -1,5 +1,5 @@
 # Behaves like kube-scheduler with its defaults, to compare with: pods are placed one by one and
-# spread by cpu and memory, and nothing knows of gangs, racks, queues or reservations.
+# spread, and nothing knows of gangs, racks, queues or reservations.
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
 profiles:
@@ -18,4 +18,11 @@ profiles:
         args: {reserveAfterSeconds: 0}  # Lone pods would reserve nodes too.
       - name: NodeResourcesFit
         args:
-          scoringStrategy: {type: LeastAllocated}
+          scoringStrategy:
+            type: LeastAllocated
+            resources:
+              - {name: cpu, weight: 1}
+              - {name: memory, weight: 1}
+              # kube-scheduler spreads by those two, and breaks ties at random. Most traces have
+              # neither, and platoon breaks ties by name, which would pack. So GPUs stand in.
+              - {name: nvidia.com/gpu, weight: 1}

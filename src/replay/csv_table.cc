@@ -162,6 +162,11 @@ Result<CsvTable> CsvTable::read(const std::string& path, std::span<const CsvForm
       return refuse(fmt::format("row {}: {}", rows.line(), added.error().message));
   }
   if (!rows.is_done()) return refuse(fmt::format("row {}: a quote is never closed", rows.line()));
+  for (const std::string_view word : {"total", "totals", "grandtotal", "sum"}) {
+    if (table.rows() == 0 || column_key(table.cell(table.rows() - 1, {"", 0})) != word) continue;
+    return refuse(fmt::format("row {}: looks like a row of sums: delete it, or rename it",
+                              table.lines_.back()));
+  }
   return table;
 }
 

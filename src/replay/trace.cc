@@ -1,9 +1,12 @@
 #include "replay/trace.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>
+#include <map>
+#include <set>
 
 #include "model/resources.h"
 #include "model/text.h"
@@ -33,6 +36,20 @@ void warn_of_other_columns(const CsvTable& table, const std::vector<CsvColumn>& 
     if (table.header()[i].empty() || std::ranges::count(known, i, &CsvColumn::index) > 0) continue;
     trace.warnings.push_back(
         fmt::format("{}: the column {} is ignored", table.file(), quote_text(table.header()[i])));
+  }
+}
+
+void warn_of_like_queues(const CsvTable& table, Trace& trace) {
+  std::map<std::string, std::set<std::string>> spellings;
+  for (const TraceJob& job : trace.jobs) {
+    std::string key = absl::AsciiStrToLower(job.queue);
+    std::erase_if(key, absl::ascii_ispunct);
+    spellings[key].insert(job.queue);
+  }
+  for (const auto& [key, names] : spellings) {
+    if (names.size() < 2) continue;
+    trace.warnings.push_back(fmt::format("{}: {} and {} count as different queues", table.file(),
+                                         quote_text(*names.begin()), quote_text(*names.rbegin())));
   }
 }
 
@@ -69,6 +86,7 @@ Result<Trace> read_own_trace(const CsvTable& table) {
     if (job.expected_runtime == Duration::zero()) job.expected_runtime.reset();
     trace.jobs.push_back(std::move(job));
   }
+  warn_of_like_queues(table, trace);
   if (has_dates) count_from_first_job(trace);
   return row.status().map([&] { return std::move(trace); });
 }
