@@ -23,6 +23,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   # GCC 12 reports overlapping copies inside std::string's operator+ (GCC bug 105329).
   list(APPEND PLATOON_WARNINGS -Wno-restrict)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND PLATOON_UNITY)
+  # GCC takes a source file in a batch for a header.
+  list(APPEND PLATOON_WARNINGS -Wno-subobject-linkage)
+endif()
 if(PLATOON_WERROR)
   list(APPEND PLATOON_WARNINGS -Werror)
 endif()

@@ -4,7 +4,7 @@
 set -euo pipefail
 
 build=$1
-if ! KUBEBUILDER_ASSETS=$("$(dirname "$0")/control-plane.sh") && [[ ${CI:-} == true ]]; then
+if ! KUBEBUILDER_ASSETS=$("$(dirname "$0")/control-plane.sh" --tools) && [[ ${CI:-} == true ]]; then
   echo "With CI=true the live tests may not be skipped." >&2
   exit 1
 fi

@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kLongAnnotation = 512;
 
-std::vector<Requirement> to_model(const Repeated<api::Requirement>& requirements) {
+std::vector<Requirement> requirements_of(const Repeated<api::Requirement>& requirements) {
   std::vector<Requirement> result;
   for (const api::Requirement& r : requirements) {
     result.push_back({r.key(), r.op(), {r.values().begin(), r.values().end()}});
@@ -66,11 +66,11 @@ Labels short_annotations(const api::ObjectMeta& metadata) {
 }
 
 LabelSelector to_model(const api::LabelSelector& selector) {
-  return {to_model(selector.match_labels()), to_model(selector.match_expressions())};
+  return {to_model(selector.match_labels()), requirements_of(selector.match_expressions())};
 }
 
 NodeSelectorTerm to_model(const api::NodeSelectorTerm& term) {
-  return {to_model(term.match_expressions()), to_model(term.match_fields())};
+  return {requirements_of(term.match_expressions()), requirements_of(term.match_fields())};
 }
 
 NodeSelector to_model(const api::NodeSelector& selector) {

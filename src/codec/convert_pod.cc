@@ -108,6 +108,11 @@ void read_marks(const api::PodSpec& spec, Pod& pod) {
         pod.annotations.with(marks::kNativeWorkload, ref.name() + '/' + ref.pod_group() +
                                                          (replica.empty() ? "" : '/' + replica));
   }
+  for (const char* key : {"gpu-fraction", "gpu-memory"}) {
+    if (pod.annotations.contains(key))
+      pod.unsupported = "The pod asks for part of a GPU by KAI's annotation " + std::string(key) +
+                        "; use a resource claim";
+  }
   pod.never_preempts = spec.preemption_policy() == "Never";
   pod.accepts_eviction = pod.annotations.find(marks::kAcceptsEviction) == "true";
   for (const auto& name :

@@ -3,7 +3,7 @@
 
 #include "explain/subject.h"
 #include "plugins/topology/simulated_kubelets.h"
-#include "sim/volume_controllers.h"
+#include "sim/stand_in_server.h"
 
 namespace platoon {
 namespace {
@@ -13,11 +13,13 @@ class Forecast {
  public:
   Forecast(const Subject& subject, const Scene& scene)
       : subject_(subject), scheduler_(subject.options(scene)), now_(scene.snapshot.now) {
-    for (const ObjectChange& change : scene.snapshot.objects) observe(change);
+    for (const ObjectChange& change : scene.snapshot.objects) server_.apply(change);
     for (const Node& node : scene.snapshot.nodes) scheduler_.apply(node);
     for (const Pod& pod : scene.snapshot.pods) {
-      scheduler_.apply(pod);
+      server_.apply(pod);
+      const Pod* known = scheduler_.find_pod(pod.uid);
       pods_[pod.uid] = pod;
+      if (known != nullptr) pods_[pod.uid].device_claims = known->device_claims;
       if (pod.node_name.empty() || pod.phase != PodPhase::kActive) continue;
       const Time start = std::max(pod.started, pod.created);
       // One that has overrun its time may run for any time.
@@ -41,20 +43,10 @@ class Forecast {
   }
 
  private:
-  void observe(const ObjectChange& change) {
-    volumes_.observe(change);
-    scheduler_.apply(change);
-  }
-
   // False if the plan changes nothing.
   bool carry_out(const Plan& plan) {
-    bool has_written = false;
-    for (const Preparation& preparation : plan.preparations) {
-      const auto* write = std::get_if<VolumeWrite>(&preparation);
-      if (write == nullptr) continue;
-      has_written = true;
-      for (const ObjectChange& change : volumes_.carry_out(*write)) observe(change);
-    }
+    const bool has_written = !plan.preparations.empty();
+    for (const Preparation& write : plan.preparations) server_.carry_out(write);
     std::map<std::string, std::vector<const Bind*>> by_node;
     for (const Bind& bind : plan.binds) by_node[bind.node].push_back(&bind);
     for (const auto& [node, binds] : by_node) start(*scheduler_.find_node(node), binds);
@@ -87,7 +79,7 @@ class Forecast {
     Pod& pod = entry.mapped();
     // A member that is deleted would leave its gang broken.
     pod.phase = PodPhase::kSucceeded;
-    scheduler_.apply(succeeds && !pod.terminating ? Event(pod) : PodDeleted{uid});
+    server_.apply(succeeds && !pod.terminating ? Event(pod) : PodDeleted{uid});
     const NodeState* state = scheduler_.find_node(pod.node_name);
     if (state == nullptr || !state->node().gpus.in_use) return;
     Node node = state->node();
@@ -98,7 +90,7 @@ class Forecast {
   const Subject& subject_;
   Scheduler scheduler_;
   Time now_;
-  VolumeControllers volumes_;
+  StandInServer server_{scheduler_};
   SimulatedKubelets kubelets_;
   std::map<std::string, Pod> pods_;        // By uid.
   std::multimap<Time, std::string> ends_;  // The uids.

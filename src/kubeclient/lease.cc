@@ -19,7 +19,7 @@ using Json = nlohmann::json;
 constexpr std::chrono::microseconds kStandbyPoll = std::chrono::milliseconds(500);
 
 int64_t integer_field(const Json& spec, const char* key) {
-  return spec.contains(key) && spec[key].is_integer_fieldteger() ? spec[key].get<int32_t>() : 0;
+  return spec.contains(key) && spec[key].is_number_integer() ? spec[key].get<int32_t>() : 0;
 }
 
 }  // namespace

@@ -33,6 +33,7 @@ bool is_meaningful_field(const FieldDescriptor& field) {
                                                    "preemptibility",
                                                    "provisioner",
                                                    "reason",
+                                                   "resource",
                                                    "scheduler_name",
                                                    "staleness_grace_period",
                                                    "tier_name",

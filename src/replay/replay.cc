@@ -9,7 +9,7 @@
 #include "replay/ledger.h"
 #include "replay/node_agents.h"
 #include "scheduler/scheduler.h"
-#include "sim/volume_controllers.h"
+#include "sim/stand_in_server.h"
 
 namespace platoon {
 namespace {
@@ -41,7 +41,7 @@ class Replayer {
         moved_at_(scenario.begin) {
     std::iota(arrivals_.begin(), arrivals_.end(), 0);
     std::ranges::stable_sort(arrivals_, {}, [&](int i) { return scenario.members[i].arrives; });
-    for (const Node& node : scenario.nodes) scheduler_.apply(node);
+    for (const Node& node : scenario.nodes) server_.apply(node);
   }
 
   History run() && {
@@ -101,10 +101,9 @@ class Replayer {
   }
 
   void change(const Event& event) {
-    if (const auto* object = std::get_if<ObjectChange>(&event)) volumes_.observe(*object);
     ledger_.observe(event, now_);
     const auto* node = std::get_if<Node>(&event);
-    scheduler_.apply(node != nullptr ? agents_.with_own_holders(*node) : event);
+    server_.apply(node != nullptr ? agents_.with_own_holders(*node) : event);
     moved_at_ = now_;
     const auto* deleted = std::get_if<NodeDeleted>(&event);
     for (int member = 0; deleted != nullptr && member < std::ssize(restarts_); ++member) {
@@ -127,12 +126,12 @@ class Replayer {
   void create(int member) {
     Pod pod = current_pod(member);
     members_by_uid_[pod.uid] = member;
-    scheduler_.apply(std::move(pod));
+    server_.apply(std::move(pod));
   }
 
   void remove(int member) {
     std::string uid = current_pod(member).uid;
-    if (members_by_uid_.erase(uid) > 0) scheduler_.apply(PodDeleted{std::move(uid)});
+    if (members_by_uid_.erase(uid) > 0) server_.apply(PodDeleted{std::move(uid)});
   }
 
   void arrive(int member) {
@@ -153,7 +152,7 @@ class Replayer {
     Pod pod = current_pod(member);
     pod.node_name = node;
     pod.started = started;
-    scheduler_.apply(std::move(pod));
+    server_.apply(std::move(pod));
     for (const int starter : ledger_.bind(member, node, now_)) {
       const JobMember& own = scenario_.members[starter];
       const Duration done =
@@ -176,7 +175,7 @@ class Replayer {
       Pod pod = current_pod(member);
       pod.node_name = ledger_.node_name(member);
       pod.phase = PodPhase::kSucceeded;
-      scheduler_.apply(std::move(pod));
+      server_.apply(std::move(pod));
     } else {
       remove(member);
     }
@@ -207,10 +206,8 @@ class Replayer {
     agents_.start(plan.binds);
     bool has_news = !plan.evictions.empty();
     for (const Preparation& write : plan.preparations) {
-      for (const ObjectChange& effect : volumes_.carry_out(std::get<VolumeWrite>(write))) {
-        change(effect);
-        has_news = true;
-      }
+      server_.carry_out(write);
+      has_news = true;
     }
     for (const Eviction& eviction : plan.evictions) {
       ++barren_evictions_;
@@ -251,7 +248,7 @@ class Replayer {
   const std::string first_profile_;
   Scheduler scheduler_;
   NodeAgents agents_;
-  VolumeControllers volumes_;
+  StandInServer server_{scheduler_};
   Ledger ledger_;
 
   std::vector<int> arrivals_;  // The members, in the order of time.

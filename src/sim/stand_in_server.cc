@@ -15,8 +15,8 @@ void StandInServer::apply(Event event) {
       claims_by_pod_[claims_[change->key]->consumers[i].uid].insert(change->key);
     }
   }
-  if (auto* pod = std::get_if<Pod>(&event); pod != nullptr && !pod->device_claims.empty())
-    make_claims(*pod);
+  if (auto* pod = std::get_if<Pod>(&event))
+    pod->phase == PodPhase::kActive ? make_claims(*pod) : free_claims(pod->uid);
   if (const auto* gone = std::get_if<PodDeleted>(&event)) free_claims(gone->uid);
   scheduler_.apply(std::move(event));
 }

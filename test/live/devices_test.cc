@@ -1,0 +1,100 @@
+#include <nlohmann/json.hpp>
+
+#include "live/live_test.h"
+
+namespace platoon::test {
+namespace {
+
+using Json = nlohmann::json;
+
+// Two nodes with two GPUs each. The real controller makes the claims, and frees them.
+class LiveDevices : public LiveTest {
+ protected:
+  void SetUp() override {
+    LiveTest::SetUp();
+    if (!cluster) return;
+    controllers = cluster->plane().start_controllers("resourceclaim-controller");
+    cluster->apply(R"({apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: gpu},
+        spec: {config: [{opaque: {driver: gpu.nvidia.com, parameters: {mode: 1}}}]}})");
+    cluster->apply(
+        R"({apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {name: two},
+        spec: {spec: {devices: {requests: [{name: g, exactly: {deviceClassName: gpu, count: 2}}]}}}})");
+    for (const std::string name : {"n1", "n2"}) {
+      cluster->add_node(name, 0);
+      cluster->apply(
+          "{apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: " + name +
+          "}, spec: {driver: gpu.nvidia.com, nodeName: " + name + ", pool: {name: " + name +
+          ", generation: 1, resourceSliceCount: 1}, devices: [{name: a}, {name: b}]}}");
+    }
+  }
+
+  void TearDown() override {
+    LiveTest::TearDown();
+    if (cluster) cluster->plane().kubectl({"delete", "resourceslices,deviceclasses", "--all"});
+  }
+
+  void add_gang(const std::string& name, int members) {
+    const Json patch = {
+        {"metadata",
+         {{"labels", {{"platoon.sched/group", name}}},
+          {"annotations", {{"platoon.sched/min-members", std::to_string(members)}}}}},
+        {"spec",
+         {{"resourceClaims",
+           Json::array({{{"name", "c"}, {"resourceClaimTemplateName", "two"}}})}}}};
+    for (int i = 0; i < members; ++i) cluster->add_pod({name + std::to_string(i), 0, patch.dump()});
+  }
+
+  std::string claims_path() {
+    return "/apis/resource.k8s.io/v1/namespaces/" + cluster->ns() + "/resourceclaims";
+  }
+
+  std::vector<Json> allocations() {
+    std::vector<Json> found;
+    Json list = Json::parse(cluster->call("GET", claims_path()));
+    for (Json& claim : list["items"]) {
+      if (claim["status"].contains("allocation")) found.push_back(claim["status"]);
+    }
+    return found;
+  }
+
+  std::unique_ptr<Process> controllers;
+};
+
+TEST_F(LiveDevices, AreAllocatedForWholeGangsAndFreedAgain) {
+  platoon = cluster->start_platoon();
+  add_gang("a", 3);
+  ASSERT_TRUE(says("a0", "2 of 3 pods fit"));
+  EXPECT_THAT(allocations(), IsEmpty());
+  add_gang("b", 2);
+  ASSERT_TRUE(binds("b", 2));
+  ASSERT_THAT(allocations(), SizeIs(2));
+  Json status = allocations()[0];
+  EXPECT_EQ(status["allocation"]["devices"]["results"][0]["pool"],
+            cluster->pods()[status["reservedFor"][0]["name"]].node);
+  EXPECT_EQ(status["allocation"]["devices"]["config"][0]["opaque"]["parameters"]["mode"], 1);
+  add_gang("c", 2);
+  for (const char* name : {"b0", "b1"}) cluster->delete_pod(name);
+  EXPECT_TRUE(binds("c", 2));
+}
+
+TEST_F(LiveDevices, WhatACrashLeftAllocatedIsFreed) {
+  add_gang("a", 3);
+  Json list;
+  ASSERT_TRUE(eventually([&] {
+    return (list = Json::parse(cluster->call("GET", claims_path())))["items"].size() == 3;
+  }));
+  Json& metadata = list["items"][0]["metadata"];
+  Json status = Json::parse(
+      R"({"allocation": {"devices": {"results": [{"request": "g", "driver": "gpu.nvidia.com", "pool": "n1", "device": "a"}]}},
+                                "reservedFor": [{"resource": "pods"}]})");
+  for (const char* key : {"name", "uid"})
+    status["reservedFor"][0][key] = metadata["ownerReferences"][0][key];
+  cluster->call("PATCH", claims_path() + '/' + metadata["name"].get<std::string>() + "/status",
+                Json{{"status", status}}.dump());
+  platoon = cluster->start_platoon();
+  EXPECT_TRUE(eventually([&] { return allocations().empty(); }));
+  EXPECT_EQ(cluster->bound(), 0);
+}
+
+}  // namespace
+}  // namespace platoon::test
