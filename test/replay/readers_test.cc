@@ -30,11 +30,12 @@ const std::string kOwnHeader = "name,submit,duration,members,gpus\n";
 
 TEST(TraceReader, ReadsWhatSpreadsheetsSaveLikeTheCleanFile) {
   const std::string clean = kOwnHeader + "a,0,1234.5,2,8\nb,90,60,1,1\n";
+  const std::string titled = "Jobs of March,,,,\n\n" + clean + ",,,,\n" + kOwnHeader;
   for (const std::string& csv : std::vector<std::string>{
            clean,
            "\xEF\xBB\xBF" + clean,
            as_utf16(clean),
-           "Jobs of March,,,,\n\n" + clean + ",,,,\n" + kOwnHeader,
+           titled,
            "sep=;\r\nName;SUBMIT;Duration (s);Members;GPUs\r\na;0;1.234,5;2;8\r\nb;90;60;1;1",
            "gpus\tname\tsubmit\tduration\tmembers\r8\ta\t0\t1234,500\t2\r1\tb\t90\t60,0\t1\r",
            kOwnHeader + "\"a\", 0 ,\"1,234.5\",2.0,8,\nb,9E+01,1m,1,1\n",
