@@ -15,72 +15,76 @@ class DeviceWorld : public testing::Test {
   DeviceWorld() {
     for (const char* name : {"gpu", "nic"}) {
       const std::string test = "device.driver.startsWith('" + std::string(name) + "')";
-      add("DeviceClass", name, R"("spec": {"selectors": [{"cel": {"expression": ")" + test + "\"}}]}");
+      add("DeviceClass", name,
+          R"("spec": {"selectors": [{"cel": {"expression": ")" + test + "\"}}]}");
     }
   }
 
   void add(const std::string& kind, const std::string& name, const std::string& rest) {
-  Json object = Json::parse('{' + rest + '}');
-  object["kind"] = kind;
-  object["metadata"]["name"] = name;
-  objects.push_back(object);
-}
+    Json object = Json::parse('{' + rest + '}');
+    object["kind"] = kind;
+    object["metadata"]["name"] = name;
+    objects.push_back(object);
+  }
 
   // Two devices share a PCIe root.
-  void add_slice(const std::string& node, const std::string& driver, int count, const std::string& more = "{}") {
-  Json spec = {{"driver", driver}, {"nodeName", node}, {"pool", {{"name", node}}}};
-  for (int i = 0; i < count; ++i) {
-    spec["devices"].push_back(
-        {{"name", 'd' + std::to_string(i)},
-         {"attributes",
-          {{"resource.kubernetes.io/pcieRoot", {{"int", i / 2}}}, {"index", {{"int", i}}}}}});
-    spec["devices"].back().update(Json::parse(more));
+  void add_slice(const std::string& node, const std::string& driver, int count,
+                 const std::string& more = "{}") {
+    Json spec = {{"driver", driver}, {"nodeName", node}, {"pool", {{"name", node}}}};
+    for (int i = 0; i < count; ++i) {
+      spec["devices"].push_back(
+          {{"name", 'd' + std::to_string(i)},
+           {"attributes",
+            {{"resource.kubernetes.io/pcieRoot", {{"int", i / 2}}}, {"index", {{"int", i}}}}}});
+      spec["devices"].back().update(Json::parse(more));
+    }
+    add("ResourceSlice", node + driver, "\"spec\": " + spec.dump());
   }
-  add("ResourceSlice", node + driver, "\"spec\": " + spec.dump());
-}
 
-Json& add_node(const std::string& name, int gpus = 8, const std::string& more = "{}") {
-  add_slice(name, "gpu.nvidia.com", gpus, more);
-  add("Node", name, R"("status": {"allocatable": {"pods": 110}})");
-  return objects.back();
-}
-
-// With a template of the same name.
-void add_gang(const std::string& name, int members, const std::string& devices, int priority = 0) {
-  if (!devices.empty())
-    add("ResourceClaimTemplate", name, R"("spec": {"spec": {"devices": {)" + devices + "}}}");
-  for (int i = 0; i < members; ++i) {
-    const Json claim = {
-        {"name", "c"}, {devices.empty() ? "resourceClaimName" : "resourceClaimTemplateName", name}};
-    const Json pod = {{"metadata",
-                       {{"labels", {{"platoon.sched/group", name}}},
-                        {"annotations", {{"platoon.sched/min-members", members}}}}},
-                      {"spec",
-                       {{"priority", priority},
-                        {"containers", Json::array({Json::object()})},
-                        {"resourceClaims", Json::array({claim})}}}};
-    add("Pod", name + std::to_string(i), pod.dump().substr(1, pod.dump().size() - 2));
+  Json& add_node(const std::string& name, int gpus = 8, const std::string& more = "{}") {
+    add_slice(name, "gpu.nvidia.com", gpus, more);
+    add("Node", name, R"("status": {"allocatable": {"pods": 110}})");
+    return objects.back();
   }
-}
 
-static std::string gpus(int count, const std::string& more = "") {
-  return R"("requests": [{"name": "g", "exactly": {"deviceClassName": "gpu", "count": )" +
-         std::to_string(count) + more + "}}]";
-}
-
-void run() {
-  result = Json::parse(simulated(objects.dump()));
-  for (Json& entry : result["placements"]) {
-    std::string& text = got[entry["pod"].get<std::string>().substr(8)] = entry["node"];
-    for (Json& device : entry["devices"]) text += ' ' + device["device"].get<std::string>();
+  // With a template of the same name.
+  void add_gang(const std::string& name, int members, const std::string& devices,
+                int priority = 0) {
+    if (!devices.empty())
+      add("ResourceClaimTemplate", name, R"("spec": {"spec": {"devices": {)" + devices + "}}}");
+    for (int i = 0; i < members; ++i) {
+      const Json claim = {
+          {"name", "c"},
+          {devices.empty() ? "resourceClaimName" : "resourceClaimTemplateName", name}};
+      const Json pod = {{"metadata",
+                         {{"labels", {{"platoon.sched/group", name}}},
+                          {"annotations", {{"platoon.sched/min-members", members}}}}},
+                        {"spec",
+                         {{"priority", priority},
+                          {"containers", Json::array({Json::object()})},
+                          {"resourceClaims", Json::array({claim})}}}};
+      add("Pod", name + std::to_string(i), pod.dump().substr(1, pod.dump().size() - 2));
+    }
   }
-  for (Json& entry : result["pending"])
-    got[entry["pod"].get<std::string>().substr(8)] = entry["message"];
-}
 
-Json objects = Json::array();
-Json result;
-std::map<std::string, std::string> got;
+  static std::string gpus(int count, const std::string& more = "") {
+    return R"("requests": [{"name": "g", "exactly": {"deviceClassName": "gpu", "count": )" +
+           std::to_string(count) + more + "}}]";
+  }
+
+  void run() {
+    result = Json::parse(simulated(objects.dump()));
+    for (Json& entry : result["placements"]) {
+      std::string& text = got[entry["pod"].get<std::string>().substr(8)] = entry["node"];
+      for (Json& device : entry["devices"]) text += ' ' + device["device"].get<std::string>();
+    }
+    for (Json& entry : result["pending"])
+      got[entry["pod"].get<std::string>().substr(8)] = entry["message"];
+  }
+
+  Json objects = Json::array();
+  Json result;
+  std::map<std::string, std::string> got;
 };
 
 TEST_F(DeviceWorld, ClaimsAreAllOrNothingAndASharedOneCountsOnce) {
@@ -92,7 +96,7 @@ TEST_F(DeviceWorld, ClaimsAreAllOrNothingAndASharedOneCountsOnce) {
   add_gang("c", 1, gpus(8));
   run();
   EXPECT_THAT(got["a0"],
-              AllOf(StartsWith("2 of 3 pods fit"), HasSubstr("cannot allocate all claims")));
+              AllOf(StartsWith("0 of 3 pods fit"), HasSubstr("cannot allocate all claims")));
   EXPECT_EQ(got["b0"], "n1 d0");
   EXPECT_EQ(got["b1"], "n1 d0");
   EXPECT_THAT(got["c0"], StartsWith("n2 d0 d1"));

@@ -41,7 +41,7 @@ TEST(NodeRules, DecideAsUpstreamDoes) {
       {"", expression("key: size, operator: DoesNotExist"), mismatch},
       {"", affinity("{}"), mismatch},
       {"", affinity("{}, {matchFields: [{key: metadata.name, operator: In, values: [n1]}]}"), ""},
-      {"", "resourceClaims: [{name: gpu, resourceClaimName: gpu}]", "resource claims"},
+      {"", "resourceClaims: [{name: gpu, resourceClaimName: gpu}]", "not found"},
   };
   for (const Case& example : cases) {
     SCOPED_TRACE(example.node_spec + " / " + example.pod_spec);

@@ -159,7 +159,7 @@ class Differential : public LiveTest {
       cluster->call("DELETE", "/api/v1/namespaces/" + pod.ns + "/pods/" + name);
       return;
     }
-    ASSERT_EQ(scores[pod.node_name], ratings.at(0).score)
+    EXPECT_EQ(scores[pod.node_name], ratings.at(0).score)
         << object << " went to " << pod.node_name << testing::PrintToString(scores);
     choices += ratings.back().score < ratings.front().score ? 1 : 0;
     engine.scheduler.apply(pod);
