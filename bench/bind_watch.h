@@ -20,7 +20,8 @@ class BindWatch {
   explicit BindWatch(LiveCluster& cluster)
       : reflector_(cluster.plane().client(), {cluster.pods_path()},
                    {[this](const kube::Identity& id, std::string_view bytes, bool protobuf) {
-                      if (!decode_pod({bytes, protobuf}).value().value.node_name.empty()) note(id.uid);
+                      if (!decode_pod({bytes, protobuf}).value().value.node_name.empty())
+                        note(id.uid);
                     },
                     [](const kube::Identity& /*id*/) {}, [](int /*round*/) {}}),
         thread_([this](const std::stop_token& stop) { reflector_.run(stop); }) {}

@@ -23,13 +23,16 @@ constexpr int kSteps = 20'000;
 class JobStream {
  public:
   JobStream(const std::string& printout, bool with_topology)
-      : world_(with_topology ? "" : "profiles: [{plugins: {multiPoint: {disabled: [{name: Topology}]}}}]"),
+      : world_(with_topology
+                   ? ""
+                   : "profiles: [{plugins: {multiPoint: {disabled: [{name: Topology}]}}}]"),
         machine_(with_links(make_node(""), printout).gpus),
         predictor_(*machine_.links) {
     // Names say nothing of racks.
     for (int i = 0; i < kNodes; ++i) {
       const int place = i * 37 % kNodes;
-      Node node = racked_node('n' + std::to_string(i), std::to_string(place / 32), std::to_string(place / 8));
+      Node node = racked_node('n' + std::to_string(i), std::to_string(place / 32),
+                              std::to_string(place / 8));
       node.gpus = machine_;
       world_.add(nodes_[node.name] = node);
     }
@@ -38,7 +41,9 @@ class JobStream {
   void run(benchmark::UserCounters& counters) {
     double utilization = 0;
     for (step_ = 0; step_ < kSteps; ++step_) {
-      for (auto due = ends_.begin(); due != ends_.end() && due->first == step_; due = ends_.erase(due)) end(due->second);
+      for (auto due = ends_.begin(); due != ends_.end() && due->first == step_;
+           due = ends_.erase(due))
+        end(due->second);
       if (arrivals_.chance(88)) submit();
       std::set<std::string> started;
       for (const Bind& bind : world_.decide().binds) {
@@ -89,7 +94,8 @@ class JobStream {
   void end(const std::string& job) {
     for (const std::string& name : world_.nodes_of(job)) {
       Node& node = nodes_[name];
-      std::erase_if(*node.gpus.in_use, [&](const auto& entry) { return entry.first.starts_with("ml/" + job); });
+      std::erase_if(*node.gpus.in_use,
+                    [&](const auto& entry) { return entry.first.starts_with("ml/" + job); });
       world_.add(node);
     }
     world_.remove(job);

@@ -31,7 +31,8 @@ void gang_latency(benchmark::State& state) {
   while (state.KeepRunning()) {
     cluster.add_pod({"blocker", 8, R"({"spec": {"nodeName": "n1"}})"});
     cluster.add_gang("g", 8);
-    if (!eventually([&] { return cluster.pods()["g-7"].reason == "Unschedulable"; })) state.SkipWithError("the gang does not wait");
+    if (!eventually([&] { return cluster.pods()["g-7"].reason == "Unschedulable"; }))
+      state.SkipWithError("the gang does not wait");
     const auto start = BindWatch::Clock::now();
     cluster.delete_pod("blocker");
     const double seconds = Seconds(watch.await(binds += 9) - start).count();
@@ -50,7 +51,8 @@ void kube_scheduler_on_all_of_5000_nodes(benchmark::State& state) {
   LiveCluster cluster;
   cluster.add_nodes(5000);
   for (int i = 0; i < kWarmUp + kPods; ++i) {
-    cluster.add_pod({'p' + std::to_string(i), 1, R"({"spec": {"schedulerName": "default-scheduler"}})"});
+    cluster.add_pod(
+        {'p' + std::to_string(i), 1, R"({"spec": {"schedulerName": "default-scheduler"}})"});
   }
   BindWatch watch(cluster);
   while (state.KeepRunning()) {

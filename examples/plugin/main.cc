@@ -18,7 +18,8 @@ class GpuPodLimit final : public platoon::FilterPlugin {
     return {limit_ - static_cast<int>(present)};
   }
 
-  std::string rejection(const platoon::Shape& /*shape*/, const platoon::NodeState& /*node*/) const override {
+  std::string rejection(const platoon::Shape& /*shape*/,
+                        const platoon::NodeState& /*node*/) const override {
     return "node(s) had " + std::to_string(limit_) + " GPU pods already";
   }
 

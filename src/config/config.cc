@@ -80,7 +80,8 @@ SchedulerOptions read_scheduler(const Field& root, const Registry& registry) {
       auto* queues = dynamic_cast<QueueSettings*>(plugin.get());
       if (queues == nullptr) continue;
       options.has_queues = true;
-      read_queues(*std::exchange(queues->args, {}), options.policy);
+      read_queues(*queues->args, options.policy);
+      queues->args.reset();
     }
   }
   options.extenders = read_extenders(root["extenders"]);

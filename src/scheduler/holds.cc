@@ -62,7 +62,7 @@ bool Holds::set(Group& group, Hold::Kind kind, std::span<const TrialSeat> seats)
   if (has(group, kind) && std::ranges::equal(of(group)->stand_ins, seats, is_same)) return false;
   drop(group);
   for (const TrialSeat& seat : seats) add(group, kind, tracked(*seat.member.pod), seat.node);
- return true;
+  return true;
 }
 
 void Holds::drop(const Group& group) {

@@ -57,7 +57,7 @@ class Holds {
   // Adds to the group's hold, which must be of that kind if it has one.
   void add(Group& group, Hold::Kind kind, const TrackedPod& pod, NodeId node);
   // Replaces the group's hold, and returns false if it was the same.
- bool set(Group& group, Hold::Kind kind, std::span<const TrialSeat> seats);
+  bool set(Group& group, Hold::Kind kind, std::span<const TrialSeat> seats);
   void drop(const Group& group);
   // Call it before the node is deleted.
   std::vector<Group*> drop_on(NodeId node);

@@ -8,7 +8,8 @@ namespace platoon::test {
 namespace {
 
 Result<Config> parse(const std::string& body) {
-  return parse_config("apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n" + body);
+  return parse_config(
+      "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n" + body);
 }
 
 TEST(Config, FilesWrittenForOtherSchedulersLoad) {
@@ -31,9 +32,11 @@ TEST(Config, TheDefaultsLoadWithoutAWarning) {
 TEST(Config, AnErrorNamesItsLineAndCause) {
   for (const auto& [body, cause] : std::map<std::string, std::string>{
            {"profils: []", "profils"},
-           {"profiles: [{plugins: {score: {enabled: [{name: Magic}]}}}]", "unknown plugin \"Magic\""},
+           {"profiles: [{plugins: {score: {enabled: [{name: Magic}]}}}]",
+            "unknown plugin \"Magic\""},
            {"profiles: [{pluginConfig: [{name: Gang, args: {timeout: 3}}]}]", "timeout"},
-           {"profiles: [{pluginConfig: [{name: BinPack, args: {scoringStrategy: {type: Most}}}]}]", "MostAllocated"},
+           {"profiles: [{pluginConfig: [{name: BinPack, args: {scoringStrategy: {type: Most}}}]}]",
+            "MostAllocated"},
            {"profiles: [{schedulerName: a}, {schedulerName: a}]", "another profile"},
            {"leaderElection: {leaseDuration: 5s}", "renewDeadline"},
            {"clientConnection: {qps: fast}", "qps"}}) {
@@ -44,7 +47,8 @@ TEST(Config, AnErrorNamesItsLineAndCause) {
 }
 
 TEST(Config, AnUpstreamSettingWithoutEffectIsAWarning) {
-  EXPECT_THAT(parse("percentageOfNodesToScore: 5").value().warnings, ElementsAre(HasSubstr("no effect")));
+  EXPECT_THAT(parse("percentageOfNodesToScore: 5").value().warnings,
+              ElementsAre(HasSubstr("no effect")));
 }
 
 TEST(Config, EachProfileHasItsOwnStrategy) {

@@ -76,19 +76,24 @@ TEST(Files, AsPeopleSaveThemReadLikeTheCleanOne) {
 TEST(Files, AnErrorNamesTheFileThePlaceAndTheCause) {
   EXPECT_THAT(simulated(replaced(kClean, "1500m", "1.5 cores")),
               AllOf(StartsWith("in.yaml:14:"), HasSubstr("limits"), HasSubstr("\"1.5 cores\"")));
-  EXPECT_THAT(simulated(kClean + "  priority: high\n"), AllOf(StartsWith("in.yaml:15:"), HasSubstr("spec.priority")));
-  EXPECT_THAT(simulated(kClean + "  nodeSelector: [a]\n"), AllOf(StartsWith("in.yaml:15:"), HasSubstr("a list")));
-  EXPECT_THAT(simulated(kClean + "kind: Pod\n"), AllOf(StartsWith("in.yaml:15:"), HasSubstr("twice")));
+  EXPECT_THAT(simulated(kClean + "  priority: high\n"),
+              AllOf(StartsWith("in.yaml:15:"), HasSubstr("spec.priority")));
+  EXPECT_THAT(simulated(kClean + "  nodeSelector: [a]\n"),
+              AllOf(StartsWith("in.yaml:15:"), HasSubstr("a list")));
+  EXPECT_THAT(simulated(kClean + "kind: Pod\n"),
+              AllOf(StartsWith("in.yaml:15:"), HasSubstr("twice")));
   EXPECT_THAT(simulated(""), HasSubstr("empty"));
 }
 
 TEST(Files, OneThatIsCutShortIsRefused) {
   const std::string json = R"({"items":[)" + kNodeJson + ',' + kPodJson + R"(],"kind":"List"})";
-  const std::string yaml = "apiVersion: v1\nitems:\n- " + kNodeJson + "\n- " + kPodJson + "\nkind: List";
+  const std::string yaml =
+      "apiVersion: v1\nitems:\n- " + kNodeJson + "\n- " + kPodJson + "\nkind: List";
   for (const std::string& whole : {json, yaml, gzipped(kClean)}) {
     ASSERT_THAT(simulated(whole), StartsWith("{"));
     for (size_t length = 1; length < whole.size(); ++length) {
-      EXPECT_THAT(simulated(whole.substr(0, length)), StartsWith("in.yaml")) << whole.substr(0, length);
+      EXPECT_THAT(simulated(whole.substr(0, length)), StartsWith("in.yaml"))
+          << whole.substr(0, length);
     }
   }
 }
@@ -97,11 +102,13 @@ TEST(Files, InputPastALimitIsRefused) {
   std::string laughs = "kind: Pod\na0: &a0 [x, x, x, x, x, x, x, x, x]\n";
   for (int i = 1; i < 12; ++i) {
     const std::string name = 'a' + std::to_string(i);
-    laughs += name + ": &" + name + " [" + repeated("*a" + std::to_string(i - 1) + ", ", 9) + "x]\n";
+    laughs +=
+        name + ": &" + name + " [" + repeated("*a" + std::to_string(i - 1) + ", ", 9) + "x]\n";
   }
   for (const std::string& content :
        {laughs, "a: " + repeated("[", 100'000), repeated("{\"a\":", 100'000),
-        gzipped("a: " + std::string(20 << 20, 'x')), gzipped("{\"a\": \"" + std::string(20 << 20, 'x'))}) {
+        gzipped("a: " + std::string(20 << 20, 'x')),
+        gzipped("{\"a\": \"" + std::string(20 << 20, 'x'))}) {
     EXPECT_THAT(simulated(content), AllOf(StartsWith("in.yaml:"), HasSubstr("limit")));
   }
 }
@@ -111,16 +118,25 @@ TEST(Files, RandomDamageGivesAResultOrALocatedError) {
   for (int round = 0; round < 1000; ++round) {
     std::string text = dice.chance(50) ? kClean : kNodeJson + kPodJson;
     for (int n = dice.roll(1, 3); n > 0; --n) {
-      text[dice.roll(0, static_cast<int>(text.size()) - 1)] = dice.pick({'[', '{', '}', '"', ':', '*', '&', '-', '\n', '\0', '\xff', '9'});
+      text[dice.roll(0, static_cast<int>(text.size()) - 1)] =
+          dice.pick({'[', '{', '}', '"', ':', '*', '&', '-', '\n', '\0', '\xff', '9'});
     }
     EXPECT_THAT(simulated(text), testing::AnyOf(StartsWith("{"), StartsWith("in.yaml:"))) << text;
   }
 }
 
 TEST(Quantity, IsReadExactlyAndRoundedUp) {
-  for (const auto& [text, millis] : std::map<std::string, int64_t>{
-           {"1", 1000}, {".5", 500}, {"5.", 5000}, {"250m", 250}, {"0.0001", 1}, {"1n", 1}, {"1E3", 1'000'000},
-           {"1e-2", 10}, {"1.5Ki", 1'536'000}, {"+2k", 2'000'000}, {"0.1Gi", 107'374'182'400}}) {
+  for (const auto& [text, millis] : std::map<std::string, int64_t>{{"1", 1000},
+                                                                   {".5", 500},
+                                                                   {"5.", 5000},
+                                                                   {"250m", 250},
+                                                                   {"0.0001", 1},
+                                                                   {"1n", 1},
+                                                                   {"1E3", 1'000'000},
+                                                                   {"1e-2", 10},
+                                                                   {"1.5Ki", 1'536'000},
+                                                                   {"+2k", 2'000'000},
+                                                                   {"0.1Gi", 107'374'182'400}}) {
     EXPECT_TRUE(parse_quantity(text) == Millis{millis}) << text;
   }
   for (const char* text : {"", "1K", "1ki", "1GB", "1 Gi", "m", "1e", "0x10", "1,5"}) {

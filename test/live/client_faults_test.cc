@@ -18,7 +18,9 @@ class FakeServer : public testing::Test {
     const int port = server.bind_to_any_port("127.0.0.1");
     thread_ = std::thread([this] { server.listen_after_bind(); });
     EXPECT_TRUE(eventually([this] { return server.is_running(); }));
-    return kube::Client::create({.server = {.tls = false, .host = "127.0.0.1", .port = port}}, limit).value();
+    return kube::Client::create({.server = {.tls = false, .host = "127.0.0.1", .port = port}},
+                                limit)
+        .value();
   }
 
   void TearDown() override {
@@ -38,22 +40,29 @@ TEST_F(FakeServer, ASilentWatchIsDroppedAndAnExpiredOneListsAgain) {
   server.Get("/pods", [&](const httplib::Request& request, httplib::Response& response) {
     if (!request.has_param("watch")) {
       const std::string uid = ++lists == 1 ? "old" : "new";
-      response.set_content(R"({"metadata": {"resourceVersion": "1"}, "items": [{"metadata": {"name": "p", "uid": ")" + uid + "\"}}]}",
-                           "application/json");
+      response.set_content(
+          R"({"metadata": {"resourceVersion": "1"}, "items": [{"metadata": {"name": "p", "uid": ")" +
+              uid + "\"}}]}",
+          "application/json");
     } else if (++calls == 2) {
-      response.set_content(R"({"type": "ERROR", "object": {"kind": "Status", "code": 410}})" "\n", "application/json");
+      response.set_content(R"({"type": "ERROR", "object": {"kind": "Status", "code": 410}})"
+                           "\n",
+                           "application/json");
     } else {
-      response.set_chunked_content_provider("application/json", [](size_t /*offset*/, httplib::DataSink& sink) {
-        std::this_thread::sleep_for(std::chrono::milliseconds(20));
-        return sink.is_writable();
-      });
+      response.set_chunked_content_provider(
+          "application/json", [](size_t /*offset*/, httplib::DataSink& sink) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(20));
+            return sink.is_writable();
+          });
     }
   });
   const auto client = start();
   std::vector<std::string> seen;
   std::stop_source stop;
   kube::Reflector(*client, {.path = "/pods", .watch_time = std::chrono::seconds(1)},
-                  {[&](const kube::Identity& id, std::string_view /*bytes*/, bool /*protobuf*/) { seen.push_back('+' + id.uid); },
+                  {[&](const kube::Identity& id, std::string_view /*bytes*/, bool /*protobuf*/) {
+                     seen.push_back('+' + id.uid);
+                   },
                    [&](const kube::Identity& id) { seen.push_back('-' + id.uid); },
                    [&](int /*round*/) {
                      if (lists > 1) stop.request_stop();
@@ -72,7 +81,8 @@ TEST_F(FakeServer, AWriteIsSentAgainAfterTooManyRequestsButNotAfterAnUnknownOutc
 }
 
 TEST_F(FakeServer, NothingLeavesBeyondTheRateLimitOrWithoutLeave) {
-  server.Get("/", [&](const httplib::Request& /*request*/, httplib::Response& /*response*/) { ++calls; });
+  server.Get(
+      "/", [&](const httplib::Request& /*request*/, httplib::Response& /*response*/) { ++calls; });
   const auto client = start({.qps = 0.001, .burst = 3});
   EXPECT_EQ(client->send({.path = "/", .may_send = [] { return false; }}).status, 0);
   EXPECT_EQ(calls, 0);
@@ -87,15 +97,18 @@ TEST_F(FakeServer, NothingLeavesBeyondTheRateLimitOrWithoutLeave) {
 TEST(Kubeconfig, TheFirstFileToDefineAnEntryWins) {
   const TempDir folder;
   folder.write("sub/token", "secret");
-  const std::string first = folder.write("sub/a", "current-context: c\nusers: [{name: u, user: {tokenFile: token}}]\n");
+  const std::string first =
+      folder.write("sub/a", "current-context: c\nusers: [{name: u, user: {tokenFile: token}}]\n");
   const std::string second = folder.write("b", R"(current-context: other
 contexts: [{name: c, context: {cluster: k, user: u}}]
 users: [{name: u, user: {token: loses}}]
 clusters: [{name: k, cluster: {server: "https://[::1]:6443/prefix/"}}])");
-  const kube::Connection connection = kube::load_connection("", {.kubeconfig = first + ":/absent:" + second}).value();
+  const kube::Connection connection =
+      kube::load_connection("", {.kubeconfig = first + ":/absent:" + second}).value();
   EXPECT_EQ(connection.token_file, folder.path() + "/sub/token");
   EXPECT_EQ(connection.server.text(), "https://[::1]:6443/prefix");
-  EXPECT_THAT(kube::load_connection(second, {}).error().message, AllOf(HasSubstr(second), HasSubstr("other")));
+  EXPECT_THAT(kube::load_connection(second, {}).error().message,
+              AllOf(HasSubstr(second), HasSubstr("other")));
 }
 
 }  // namespace

@@ -33,10 +33,13 @@ TEST_F(Client, UsesThePodsServiceAccountAndFollowsItsToken) {
   const TempDir folder;
   folder.write("ca.crt", read_file(cluster->plane().ca_file()));
   folder.write("token", "expired");
-  const auto client = kube::Client::create(
-      kube::load_connection("", {.service_host = "127.0.0.1",
-                                 .service_port = std::to_string(cluster->plane().port()),
-                                 .service_account_dir = folder.path()}).value()).value();
+  const auto client =
+      kube::Client::create(
+          kube::load_connection("", {.service_host = "127.0.0.1",
+                                     .service_port = std::to_string(cluster->plane().port()),
+                                     .service_account_dir = folder.path()})
+              .value())
+          .value();
   const auto status = [&] { return client->send({.path = "/api/v1/nodes"}).status; };
   EXPECT_EQ(status(), 401);
   folder.write("token", cluster->plane().connection().token + '\n');
@@ -48,8 +51,10 @@ TEST_F(Client, UsesThePodsServiceAccountAndFollowsItsToken) {
 TEST_F(Client, TakesCredentialsFromAnExecPlugin) {
   kube::Connection connection = cluster->plane().connection();
   const std::string version = "client.authentication.k8s.io/v1";
-  connection.exec = {version, {"echo", R"({"kind": "ExecCredential", "apiVersion": ")" + version +
-                                           R"(", "status": {"token": ")" + std::exchange(connection.token, "") + "\"}}"}};
+  connection.exec = {
+      version,
+      {"echo", R"({"kind": "ExecCredential", "apiVersion": ")" + version +
+                   R"(", "status": {"token": ")" + std::exchange(connection.token, "") + "\"}}"}};
   EXPECT_EQ(status_with(connection), 200);
 }
 
@@ -74,16 +79,21 @@ TEST_F(Client, ListsInPagesAndThenWatches) {
   ASSERT_TRUE(eventually([&] { return locked([&] { return at_sync == 7; }); }));
   cluster->call("DELETE", "/api/v1/nodes/n3");
   cluster->add_node("new");
-  EXPECT_TRUE(eventually([&] { return locked([&] { return names.contains("new") && !names.contains("n3"); }); }));
+  EXPECT_TRUE(eventually(
+      [&] { return locked([&] { return names.contains("new") && !names.contains("n3"); }); }));
 }
 
 // A wrong field number would silently drop a constraint.
 TEST_F(Client, ProtobufAndJsonGiveTheSameModel) {
-  cluster->add_node("n1", 8, R"({"spec": {"unschedulable": true, "taints": [{"key": "k", "value": "v", "effect": "NoExecute"}]},
+  cluster->add_node(
+      "n1", 8,
+      R"({"spec": {"unschedulable": true, "taints": [{"key": "k", "value": "v", "effect": "NoExecute"}]},
     "status": {"images": [{"names": ["train:1"], "sizeBytes": 99}]}})");
   cluster->apply(read_file(source_path("test/live/full_pod.yaml")));
   const auto both = [&](const std::string& path, const auto& decode) {
-    const std::string wire = kube::unwrap(cluster->plane().client().send({.path = path, .accept_protobuf = true}).body).value();
+    const std::string wire =
+        kube::unwrap(cluster->plane().client().send({.path = path, .accept_protobuf = true}).body)
+            .value();
     auto from_wire = decode({wire, true}).value().value;
     EXPECT_TRUE(from_wire == decode({cluster->call("GET", path), false}).value().value) << path;
     return from_wire;

@@ -33,13 +33,17 @@ class LiveTest : public testing::Test {
 };
 
 // A definition that takes any fields.
-inline std::string crd(const std::string& group, const std::string& version, const std::string& kind,
-                       const std::string& plural, bool has_status = true, const std::string& scope = "Namespaced") {
-  return "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: " + plural + '.' + group +
-         ", annotations: {api-approved.kubernetes.io: unapproved}}, spec: {group: " + group + ", scope: " + scope +
-         ", names: {kind: " + kind + ", plural: " + plural + "}, versions: [{name: " + version +
-         ", served: true, storage: true, " + (has_status ? "subresources: {status: {}}, " : "") +
-         "schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}\n";
+inline std::string crd(const std::string& group, const std::string& version,
+                       const std::string& kind, const std::string& plural, bool has_status = true,
+                       const std::string& scope = "Namespaced") {
+  return "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: " +
+         plural + '.' + group +
+         ", annotations: {api-approved.kubernetes.io: unapproved}}, spec: {group: " + group +
+         ", scope: " + scope + ", names: {kind: " + kind + ", plural: " + plural +
+         "}, versions: [{name: " + version + ", served: true, storage: true, " +
+         (has_status ? "subresources: {status: {}}, " : "") +
+         "schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: "
+         "true}}}]}}\n";
 }
 
 }  // namespace platoon::test

@@ -18,46 +18,60 @@ TEST_F(Daemon, BindsTheJobControllersPodsAllOrNone) {
   cluster->apply(read_file(source_path("examples/job.yaml")));
   ASSERT_TRUE(eventually([&] {
     return std::ranges::count_if(cluster->pods(), [](const auto& pod) {
-             return pod.second.reason == "Unschedulable" && pod.second.message.starts_with("3 of 4 pods fit");
+             return pod.second.reason == "Unschedulable" &&
+                    pod.second.message.starts_with("3 of 4 pods fit");
            }) == 4;
   }));
   EXPECT_EQ(cluster->bound(), 0);
   const std::string first = cluster->pods().begin()->first;
   EXPECT_TRUE(eventually([&] {
-    return testing::Value(cluster->events(first, "FailedScheduling"), Contains(HasSubstr("nvidia.com/gpu")));
+    return testing::Value(cluster->events(first, "FailedScheduling"),
+                          Contains(HasSubstr("nvidia.com/gpu")));
   }));
 
   cluster->add_node("n4");
   ASSERT_TRUE(binds("train", 4));
-  EXPECT_TRUE(eventually([&] { return testing::Value(cluster->events(first, "Scheduled"), ElementsAre(HasSubstr("4 nodes"))); }));
+  EXPECT_TRUE(eventually([&] {
+    return testing::Value(cluster->events(first, "Scheduled"), ElementsAre(HasSubstr("4 nodes")));
+  }));
 }
 
 TEST_F(Daemon, PlacesAsSimulateDoesOnADump) {
   Dice dice(7);
   for (int i = 0; i < 24; ++i) {
-    const Json metadata = {{"labels", {{"nvidia.com/gpu.clique", std::to_string(i % 5)}}},
-                           {"annotations", {{"platoon.sched/gpu-topology", i % 2 == 0 ? bridged_printout() : pcie_printout()}}}};
+    const Json metadata = {
+        {"labels", {{"nvidia.com/gpu.clique", std::to_string(i % 5)}}},
+        {"annotations",
+         {{"platoon.sched/gpu-topology", i % 2 == 0 ? bridged_printout() : pcie_printout()}}}};
     cluster->add_node('n' + std::to_string(i), 8, Json{{"metadata", metadata}}.dump());
   }
-  for (int i = 0; i < 30; ++i) cluster->add_gang('g' + std::to_string(i), dice.roll(1, 4), dice.pick({1, 2, 4, 8}));
+  for (int i = 0; i < 30; ++i)
+    cluster->add_gang('g' + std::to_string(i), dice.roll(1, 4), dice.pick({1, 2, 4, 8}));
   const TempDir folder;
-  const std::string dump = folder.write("dump.yaml", cluster->plane().kubectl({"get", "nodes,pods", "-A", "-o", "yaml"}));
-  const Json expected = Json::parse(output_of({binary_path("platoon"), "simulate", dump, "-o", "json"}));
+  const std::string dump = folder.write(
+      "dump.yaml", cluster->plane().kubectl({"get", "nodes,pods", "-A", "-o", "yaml"}));
+  const Json expected =
+      Json::parse(output_of({binary_path("platoon"), "simulate", dump, "-o", "json"}));
   ASSERT_GT(expected["placements"].size(), 30);
   ASSERT_GT(expected["pending"].size(), 0);
 
   platoon = cluster->start_platoon();
   ASSERT_TRUE(binds("", static_cast<int>(expected["placements"].size())));
-  const auto name = [&](const Json& entry) { return entry["pod"].get<std::string>().substr(cluster->ns().size() + 1); };
+  const auto name = [&](const Json& entry) {
+    return entry["pod"].get<std::string>().substr(cluster->ns().size() + 1);
+  };
   std::map<std::string, LivePod> pods = cluster->pods();
-  for (const Json& entry : expected["placements"]) EXPECT_EQ(pods[name(entry)].node, entry["node"]) << name(entry);
-  for (const Json& entry : expected["pending"]) EXPECT_TRUE(says(name(entry), entry["message"])) << name(entry);
+  for (const Json& entry : expected["placements"])
+    EXPECT_EQ(pods[name(entry)].node, entry["node"]) << name(entry);
+  for (const Json& entry : expected["pending"])
+    EXPECT_TRUE(says(name(entry), entry["message"])) << name(entry);
 }
 
 TEST_F(Daemon, FindsThePodGroupDefinitionWhenItComesLater) {
   cluster->add_nodes(2);
   for (const char* name : {"p0", "p1"}) {
-    cluster->add_pod({name, 8, R"({"metadata": {"labels": {"pod-group.scheduling.sigs.k8s.io": "g"}}})"});
+    cluster->add_pod(
+        {name, 8, R"({"metadata": {"labels": {"pod-group.scheduling.sigs.k8s.io": "g"}}})"});
   }
   platoon = cluster->start_platoon();
   ASSERT_TRUE(says("p0", "The PodGroup g does not exist"));
@@ -65,15 +79,21 @@ TEST_F(Daemon, FindsThePodGroupDefinitionWhenItComesLater) {
 
   cluster->apply(crd("scheduling.x-k8s.io", "v1alpha1", "PodGroup", "podgroups"));
   cluster->plane().kubectl({"wait", "--for=condition=Established", "crd", "--all"});
-  cluster->apply("{apiVersion: scheduling.x-k8s.io/v1alpha1, kind: PodGroup, metadata: {name: g}, spec: {minMember: 2}}");
+  cluster->apply(
+      "{apiVersion: scheduling.x-k8s.io/v1alpha1, kind: PodGroup, metadata: {name: g}, spec: "
+      "{minMember: 2}}");
   EXPECT_TRUE(binds("p", 2));
   EXPECT_TRUE(eventually([&] { return cluster->events("g", "Scheduled").size() == 1; }));
 }
 
 TEST_F(Daemon, OneBadObjectStopsNothingElse) {
-  cluster->add_node("n1", 8, R"({"metadata": {"annotations": {"platoon.sched/gpu-topology": "garbled\n\u001b[2J"}}})");
-  cluster->add_pod({"bad", 1, R"({"metadata": {"annotations": {"platoon.sched/min-members": "\n-1"}}})"});
-  cluster->add_pod({"gated", 1, R"({"spec": {"schedulingGates": [{"name": "example.com/gate"}]}})"});
+  cluster->add_node(
+      "n1", 8,
+      R"({"metadata": {"annotations": {"platoon.sched/gpu-topology": "garbled\n\u001b[2J"}}})");
+  cluster->add_pod(
+      {"bad", 1, R"({"metadata": {"annotations": {"platoon.sched/min-members": "\n-1"}}})"});
+  cluster->add_pod(
+      {"gated", 1, R"({"spec": {"schedulingGates": [{"name": "example.com/gate"}]}})"});
   cluster->add_pod({"theirs", 1, R"({"spec": {"schedulerName": "other"}})"});
   cluster->add_pod({"good", 2});
   platoon = cluster->start_platoon();
@@ -118,8 +138,11 @@ metadata: {name: no-binds}
 spec: {policyName: no-binds, validationActions: [Deny]})");
   cluster->add_gang("g", 2);
   ASSERT_TRUE(eventually([&] {
-    return !cluster->plane().client().send({"POST", cluster->pods_path() + "/g-1/binding?dryRun=All",
-                                            R"({"metadata": {"name": "g-1"}, "target": {"name": "n1"}})"}).ok();
+    return !cluster->plane()
+                .client()
+                .send({"POST", cluster->pods_path() + "/g-1/binding?dryRun=All",
+                       R"({"metadata": {"name": "g-1"}, "target": {"name": "n1"}})"})
+                .ok();
   }));
   cluster->add_pod({"younger"});
   platoon = cluster->start_platoon();

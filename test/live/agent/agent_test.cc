@@ -19,7 +19,8 @@ class Agent : public LiveTest {
     if (!cluster) return;
     cluster->add_node("n1", 8, R"({"metadata": {"annotations": {"theirs": "stays"}}})");
     kubelet.emplace(socket(), cluster->ns());
-    for (int i = 0; i < 8; ++i) all.push_back({"GPU-" + std::string(1, static_cast<char>('a' + i))});
+    for (int i = 0; i < 8; ++i)
+      all.push_back({"GPU-" + std::string(1, static_cast<char>('a' + i))});
     kubelet->set(all, {});
     folder.write("topo-m", cube_mesh_printout());
     folder.write("topo-mp", pcie_printout());
@@ -31,20 +32,30 @@ class Agent : public LiveTest {
 
   // A tool that prints the file that is named as its arguments, and hangs while "hang" exists.
   void install(const std::string& tool) const {
-    chmod(folder.write(tool, "#!/bin/sh\ncd " + folder.path() + "\n[ -e hang ] && sleep 600\nexec cat -- \"${1%%=*}$2\"\n").c_str(), 0755);
+    chmod(folder
+              .write(tool, "#!/bin/sh\ncd " + folder.path() +
+                               "\n[ -e hang ] && sleep 600\nexec cat -- \"${1%%=*}$2\"\n")
+              .c_str(),
+          0755);
   }
 
   void number_gpus(const std::string& order) const {
     std::string rows;
-    for (size_t i = 0; i < order.size(); ++i) rows += std::to_string(i) + ", GPU-" + order[i] + ", 00000000:3B:00.0\n";
+    for (size_t i = 0; i < order.size(); ++i)
+      rows += std::to_string(i) + ", GPU-" + order[i] + ", 00000000:3B:00.0\n";
     folder.write("--query-gpu--format=csv,noheader", rows);
   }
 
   void start() {
     platoon = nullptr;
-    std::vector<std::string> command = {binary_path("platoon-agent"), "--node=n1", "--kubeconfig=" + cluster->plane().kubeconfig(),
-                                        "--pod-resources-socket=" + socket(), "--interval=0.02", "--tool-timeout=1"};
-    for (const std::string tool : {"nvidia-smi", "amd-smi", "rocm-smi"}) command.push_back("--" + tool + '=' + folder.path() + '/' + tool);
+    std::vector<std::string> command = {binary_path("platoon-agent"),
+                                        "--node=n1",
+                                        "--kubeconfig=" + cluster->plane().kubeconfig(),
+                                        "--pod-resources-socket=" + socket(),
+                                        "--interval=0.02",
+                                        "--tool-timeout=1"};
+    for (const std::string tool : {"nvidia-smi", "amd-smi", "rocm-smi"})
+      command.push_back("--" + tool + '=' + folder.path() + '/' + tool);
     platoon = std::make_unique<Process>(command);
   }
 
@@ -85,7 +96,8 @@ TEST_F(Agent, PublishesLinksUseAndHealthOnlyOnChange) {
 
 TEST_F(Agent, ItsReportLetsAPodWithARequiredLinkStart) {
   cluster->add_pod({"old", 4, R"({"spec": {"nodeName": "n1"}})"});
-  cluster->add_pod({"p", 4, R"({"metadata": {"annotations": {"platoon.sched/required-link": "nvlink"}}})"});
+  cluster->add_pod(
+      {"p", 4, R"({"metadata": {"annotations": {"platoon.sched/required-link": "nvlink"}}})"});
   const auto scheduler = cluster->start_platoon();
   ASSERT_TRUE(says("p", "links are unknown"));
   kubelet->set(all, {{"old", {all.begin(), all.begin() + 4}}});
@@ -124,8 +136,14 @@ TEST_F(Agent, OutlastsAMissingAndAHungTool) {
 }
 
 TEST_F(Agent, MapsSlicesAndReplicasToTheirGpusAndGuessesNoOtherId) {
-  folder.write("-L", "GPU 0: A100 (UUID: GPU-a)\nGPU 1: A100 (UUID: GPU-b)\n  MIG 1g.5gb  Device  0: (UUID: MIG-x)\n");
-  kubelet->set(all, {{"p", {{"MIG-x", "nvidia.com/mig-1g.5gb"}, {"MIG-GPU-c/1/0"}, {"GPU-d::3", "nvidia.com/gpu.shared"}, {"5"}}}});
+  folder.write("-L",
+               "GPU 0: A100 (UUID: GPU-a)\nGPU 1: A100 (UUID: GPU-b)\n  MIG 1g.5gb  Device  0: "
+               "(UUID: MIG-x)\n");
+  kubelet->set(all, {{"p",
+                      {{"MIG-x", "nvidia.com/mig-1g.5gb"},
+                       {"MIG-GPU-c/1/0"},
+                       {"GPU-d::3", "nvidia.com/gpu.shared"},
+                       {"5"}}}});
   start();
   ASSERT_TRUE(reports("p", {1, 2, 3, 5}));
   kubelet->set(all, {{"p", {{"GPU-stranger"}}}});

@@ -22,7 +22,8 @@ std::string encode(int number, const FakeKubelet::Devices& devices) {
   std::string bytes;
   for (const FakeKubelet::Device& device : devices) {
     for (const char* numa : {"\x08\x01", "\x08\x02"}) {
-      bytes += field(number, field(1, device.resource) + field(2, device.id) + field(3, field(1, numa)));
+      bytes +=
+          field(number, field(1, device.resource) + field(2, device.id) + field(3, field(1, numa)));
     }
   }
   return bytes;
@@ -44,7 +45,8 @@ class Answer final : public grpc::ServerGenericBidiReactor {
 }  // namespace
 
 struct FakeKubelet::State final : grpc::CallbackGenericService {
-  grpc::ServerGenericBidiReactor* CreateReactor(grpc::GenericCallbackServerContext* context) override {
+  grpc::ServerGenericBidiReactor* CreateReactor(
+      grpc::GenericCallbackServerContext* context) override {
     const std::lock_guard lock(mutex);
     const auto found = answers.find(context->method());
     if (found == answers.end()) return CallbackGenericService::CreateReactor(context);
@@ -59,7 +61,8 @@ struct FakeKubelet::State final : grpc::CallbackGenericService {
   std::unique_ptr<grpc::Server> server;
 };
 
-FakeKubelet::FakeKubelet(const std::string& socket, const std::string& ns) : state_(std::make_unique<State>()) {
+FakeKubelet::FakeKubelet(const std::string& socket, const std::string& ns)
+    : state_(std::make_unique<State>()) {
   state_->ns = ns;
   state_->server = grpc::ServerBuilder()
                        .AddListeningPort("unix:" + socket, grpc::InsecureServerCredentials())
@@ -72,7 +75,8 @@ FakeKubelet::~FakeKubelet() { state_->server->Shutdown(); }
 void FakeKubelet::set(const Devices& healthy, const std::map<std::string, Devices>& held) {
   std::string pods;
   for (const auto& [name, devices] : held) {
-    pods += field(1, field(1, name) + field(2, state_->ns) + field(3, field(1, "main") + encode(2, devices)));
+    pods += field(
+        1, field(1, name) + field(2, state_->ns) + field(3, field(1, "main") + encode(2, devices)));
   }
   const std::lock_guard lock(state_->mutex);
   state_->answers = {{"/v1.PodResourcesLister/List", pods},

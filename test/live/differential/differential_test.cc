@@ -147,7 +147,7 @@ class Differential : public LiveTest {
   }
 
   void compare_choice(Engine& engine, Generator& generator, const std::string& name) {
-    const Json object = generator.probe(false);
+    const Json object = generator.chooser();
     const std::string uid = generator.create(object, name);
     engine.await_verdict(uid);
     const Pod pod = engine.chosen.at(uid);

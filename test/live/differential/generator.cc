@@ -29,7 +29,10 @@ std::string in_namespace(const std::string& ns, const std::string& plural) {
 }  // namespace
 
 Generator::Generator(LiveCluster& cluster, int seed)
-    : cluster_(cluster), dice_(seed), namespaces_{cluster.ns(), cluster.ns(), "default"} {
+    : cluster_(cluster),
+      dice_(seed),
+      namespaces_{cluster.ns(), cluster.ns(), "default"},
+      minor_(std::stoi(Json::parse(cluster.call("GET", "/version"))["minor"].get<std::string>())) {
   for (const std::string& ns : namespaces_) {
     cluster_.call("PATCH", "/api/v1/namespaces/" + ns,
                   Json{{"metadata", {{"labels", {{"team", dice_.pick({"a", "b"})}}}}}}.dump());
@@ -158,7 +161,8 @@ void Generator::add_storage() {
                {{"accessModes", claim["spec"]["accessModes"]},
                 {"claimRef", {{"namespace", cluster_.ns()}, {"name", name}}}},
                "Bound");
-    if (!dice_.chance(25)) continue;
+    // kube-scheduler counts these from 1.32.
+    if (!dice_.chance(25) || minor_ < 32) continue;
     Json attachment = named(name);
     attachment["spec"] = {
         {"attacher", kDriver}, {"nodeName", node()}, {"source", {{"persistentVolumeName", name}}}};
@@ -353,6 +357,17 @@ Json Generator::probe(bool may_bind_volumes) {
       if (dice_.chance(14)) spec["topologySpreadConstraints"].push_back(spread(key, when));
     }
   }
+  return object;
+}
+
+Json Generator::chooser() {
+  Json object = probe(false);
+  // kube-scheduler 1.34 leaves these out of the score of the pod that it is placing.
+  object["spec"].erase("resources");
+  if (minor_ >= 33) return object;
+  // Earlier ones score no images of init containers, and balance pods that ask for nothing.
+  object["spec"].erase("initContainers");
+  object["spec"]["containers"][0]["resources"]["requests"].emplace("cpu", "250m");
   return object;
 }
 

@@ -19,6 +19,8 @@ class Generator {
   ~Generator();
 
   Json probe(bool may_bind_volumes);
+  // One that may really be bound.
+  Json chooser();
   static Json pinned(Json pod, const std::string& node);
   // With the claims of its ephemeral volumes. Returns its uid.
   std::string create(Json pod, const std::string& name);
@@ -45,6 +47,7 @@ class Generator {
   LiveCluster& cluster_;
   Dice dice_;
   std::vector<std::string> namespaces_;
+  int minor_;  // Of the server's version.
 };
 
 }  // namespace platoon::test
