@@ -327,8 +327,8 @@ void Generator::add_running_pod(const std::string& name) {
   const int roll = dice_.roll(0, 19);
   if (roll < 2) cluster_.call("DELETE", path);
   if (roll == 2) cluster_.call("PATCH", path + "/status", R"({"status": {"phase": "Succeeded"}})");
-  if (roll != 3 && roll != 4) return;
-  // In the middle of a resize.
+  // In the middle of a resize, which kube-scheduler reads from 1.33 on.
+  if ((roll != 3 && roll != 4) || minor_ < 33) return;
   const Json status = {{"name", "main"},
                        {"resources", {{"requests", {{"cpu", dice_.pick({"100m", "6"})}}}}}};
   cluster_.call("PATCH", path + "/status",
