@@ -30,8 +30,8 @@ deb: all
 	cd build && cpack
 
 bench: configure-tests
-	$(BUILD) --target bench/all
-	@scripts/bench.sh build $(ARGS)
+	$(BUILD) --target platoon_bench
+	KUBEBUILDER_ASSETS=$$(scripts/control-plane.sh) build/bin/platoon_bench $(ARGS)
 
 lint: configure-tests
 	@scripts/install-packages.sh format lint

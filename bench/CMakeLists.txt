@@ -1,10 +1,10 @@
 find_package(benchmark REQUIRED)
 
-platoon_executable(engine_bench
-  SOURCES engine_bench.cc job_stream_bench.cc
-  PRIVATE benchmark::benchmark_main platoon::test_cluster platoon::topology)
-
-platoon_executable(live_bench
-  SOURCES live_bench.cc
-  PRIVATE benchmark::benchmark_main platoon::codec platoon::harness)
-add_dependencies(live_bench platoon)
+platoon_executable(platoon_bench
+  SOURCES backlog_bench.cc bind_watch.cc cold_start_bench.cc engine_bench.cc job_stream_bench.cc
+          latency_bench.cc main.cc manifests.cc scoreboard.cc soak_bench.cc stage.cc
+  PRIVATE benchmark::benchmark nlohmann_json::nlohmann_json platoon::codec platoon::harness
+          platoon::test_cluster platoon::topology)
+# The clock times the product's libraries and programs, which are built on their own.
+target_compile_options(platoon_bench PRIVATE -O1)
+add_dependencies(platoon_bench platoon)

@@ -2,50 +2,52 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <map>
 #include <mutex>
-#include <set>
 #include <thread>
+#include <vector>
 
-#include "codec/objects.h"
-#include "harness/live_cluster.h"
 #include "kubeclient/reflector.h"
 
 namespace platoon::test {
 
-// Sees the binds of a namespace's pods as they happen.
+// Sees binds as they happen, and checks that none puts a node over its 8 GPUs.
 class BindWatch {
  public:
   using Clock = std::chrono::steady_clock;
 
-  explicit BindWatch(LiveCluster& cluster)
-      : reflector_(cluster.plane().client(), {cluster.pods_path()},
-                   {[this](const kube::Identity& id, std::string_view bytes, bool protobuf) {
-                      if (!decode_pod({bytes, protobuf}).value().value.node_name.empty())
-                        note(id.uid);
-                    },
-                    [](const kube::Identity& /*id*/) {}, [](int /*round*/) {}}),
-        thread_([this](const std::stop_token& stop) { reflector_.run(stop); }) {}
+  // Returns once it has listed the pods. Those that are bound by then do not count as binds.
+  explicit BindWatch(kube::Client& client);
 
-  // When the bind of that number was seen, counted from 1. Throws if it does not come.
-  Clock::time_point await(size_t number) {
-    std::unique_lock lock(mutex_);
-    seen_.wait_for(lock, std::chrono::minutes(15), [&] { return times_.size() >= number; });
-    return times_.at(number - 1);
-  }
+  // When the bind of that number was seen, counted from 1. Throws if it does not come, or if a node
+  // has been overfilled.
+  Clock::time_point await(size_t number);
+  size_t binds();
+  size_t nodes_in_use();
 
  private:
-  void note(const std::string& uid) {
-    const std::lock_guard lock(mutex_);
-    if (uids_.insert(uid).second) times_.push_back(Clock::now());
-    seen_.notify_all();
-  }
+  struct Use {
+    std::string node;
+    int64_t gpus = 0;
+  };
+
+  void note(const kube::Identity& id, std::string_view bytes, bool protobuf);
+  void forget(const kube::Identity& id);
 
   std::mutex mutex_;
   std::condition_variable seen_;
-  std::set<std::string> uids_;
+  bool is_synced_ = false;
+  size_t awaited_ = 0;
+  std::string overfilled_;
+  std::map<std::string, Use> uses_;      // By uid.
+  std::map<std::string, int64_t> gpus_;  // By node.
   std::vector<Clock::time_point> times_;
   kube::Reflector reflector_;
   std::jthread thread_;
 };
+
+inline double seconds_between(BindWatch::Clock::time_point from, BindWatch::Clock::time_point to) {
+  return std::chrono::duration<double>(to - from).count();
+}
 
 }  // namespace platoon::test

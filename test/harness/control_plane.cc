@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <random>
 #include <sstream>
+#include <csignal>
 
 namespace platoon::test {
 namespace {
@@ -49,11 +50,12 @@ ControlPlane::ControlPlane(const std::vector<std::string>& flags)
   const std::string& folder = folder_.path();
   const std::string etcd = fmt::format("http://127.0.0.1:{}", free_port());
   const std::string peer = fmt::format("http://127.0.0.1:{}", free_port());
-  etcd_ = std::make_unique<Process>(std::vector<std::string>{
+  etcd_command_ = {
       program("etcd"), "--data-dir=" + folder + "/etcd", "--unsafe-no-fsync",
       "--listen-client-urls=" + etcd, "--advertise-client-urls=" + etcd,
       "--listen-peer-urls=" + peer, "--initial-advertise-peer-urls=" + peer,
-      "--initial-cluster=default=" + peer});
+      "--initial-cluster=default=" + peer, "--quota-backend-bytes=8000000000"};
+ etcd_ = std::make_unique<Process>(etcd_command_);
 
   std::random_device random;
   const std::string token = fmt::format("{:08x}{:08x}", random(), random());
@@ -102,6 +104,23 @@ void ControlPlane::start_server() {
       !server_->running()) {
     throw std::runtime_error("kube-apiserver did not start: " + server_->errors());
   }
+}
+
+void ControlPlane::save() {
+  server_.reset();
+  etcd_->signal(SIGTERM);
+  if (!etcd_->wait()) throw std::runtime_error("etcd did not stop");
+  std::filesystem::rename(folder_.path() + "/etcd", folder_.path() + "/saved");
+}
+
+void ControlPlane::restore() {
+  server_.reset();
+  etcd_.reset();
+  std::filesystem::remove_all(folder_.path() + "/etcd");
+  std::filesystem::copy(folder_.path() + "/saved", folder_.path() + "/etcd",
+                        std::filesystem::copy_options::recursive);
+  etcd_ = std::make_unique<Process>(etcd_command_);
+  start_server();
 }
 
 std::string ControlPlane::write_kubeconfig(const std::string& name, const std::string& token) {

@@ -54,6 +54,11 @@ class ControlPlane {
   void stop_server();
   void start_server();
 
+  // Stops etcd and kube-apiserver, and keeps all objects as they are now.
+  void save();
+  // Starts both afresh on those objects.
+  void restore();
+
  private:
   std::string write_kubeconfig(const std::string& name, const std::string& token);
 
@@ -61,7 +66,8 @@ class ControlPlane {
   int port_ = 0;
   std::string ca_file_;
   std::string kubeconfig_;
-  std::vector<std::string> server_command_;
+  std::vector<std::string> etcd_command_;
+std::vector<std::string> server_command_;
   std::unique_ptr<Process> etcd_;
   std::unique_ptr<Process> server_;
   std::unique_ptr<kube::Client> admin_;

@@ -1,0 +1,93 @@
+// Taking in 5,000 nodes and 50,000 realistic pods that run on them, live and from files.
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <future>
+#include <nlohmann/json.hpp>
+
+#include "bind_watch.h"
+#include "harness/usage.h"
+#include "scoreboard.h"
+#include "stage.h"
+#include "harness/live_cluster.h"
+
+namespace platoon::test {
+namespace {
+
+double seconds_of(const std::function<void()>& work) {
+  const auto start = BindWatch::Clock::now();
+  work();
+  return seconds_between(start, BindWatch::Clock::now());
+}
+
+// Each in one request and in protobuf, side by side, and thrown away unread.
+void download_lists(kube::Client& client) {
+  const auto download = [&](const char* path) {
+    const auto discard = [](std::string_view /*data*/, bool /*protobuf*/) { return true; };
+    require(client.stream({.path = path, .accept_protobuf = true}, discard).ok(), "a list comes");
+  };
+  auto nodes = std::async(std::launch::async, download, "/api/v1/nodes");
+  download("/api/v1/pods");
+  nodes.get();
+}
+
+// It takes kubectl minutes, so it does it once.
+void print_snapshot(ControlPlane& plane, const std::string& format, const std::string& file) {
+  Process kubectl({find_program("sh").value(), "-c", R"(exec "$@" > "$0")", file,
+                   find_program("kubectl").value(), "--kubeconfig=" + plane.kubeconfig(),
+                   "--cache-dir=" + file + ".cache", "get", "nodes,pods", "-A", "-o", format});
+  record(format + " kubectl:s", seconds_of([&] {
+           require(kubectl.wait(std::chrono::minutes(30)) == 0, "kubectl prints the snapshot");
+         }));
+  record(format + " file:B", static_cast<double>(std::filesystem::file_size(file)));
+}
+
+// The whole command, with its output.
+void load_snapshot(const std::string& format, const std::string& file, int gpus_in_use) {
+  Process platoon({binary_path("platoon"), "simulate", file, "-o", "json"});
+  double memory = 0;
+  record(format + " load:s", seconds_of([&] {
+           for (; platoon.running(); std::this_thread::sleep_for(std::chrono::milliseconds(10)))
+             memory = std::max(memory, peak_memory(platoon));
+         }));
+  record(format + " load:B", memory);
+  require(platoon.wait() == 0, "the snapshot loads: " + platoon.errors());
+  require(nlohmann::json::parse(platoon.output())["before"]["gpusAllocated"] == gpus_in_use,
+          "every pod of the snapshot counts");
+}
+
+void cold_start() {
+  const int nodes = sized(5'000);
+  const TempDir folder;
+  const auto file_of = [&](const std::string& format) { return folder.path() + "/all." + format; };
+  {
+    Stage stage(Detail::kRealistic);
+    stage.add_nodes(0, nodes);
+    stage.add_pods(10 * nodes, [&](int i) {
+      return PodManifest{fmt::format("running-{}", i), i / nodes < 7 ? 1 : 0, node_name(i % nodes)};
+    });
+    for (int run = 0; run < runs() + 2; ++run) {
+      record("download:s", seconds_of([&] { download_lists(stage.plane().client()); }));
+      std::unique_ptr<Process> platoon;
+      record("cold start:s", seconds_of([&] { await_ready(*(platoon = stage.start_platoon())); }));
+      record("cold start, peak memory:B", peak_memory(*platoon));
+      const std::string allocated = fmt::format("\nplatoon_gpus_allocated {}\n", 7 * nodes);
+      require(eventually([&] {
+                return http_get(port_of(*platoon), "/metrics").body.find(allocated) !=
+                       std::string::npos;
+              }),
+              "every pod of the lists counts");
+    }
+    for (const char* format : {"json", "yaml"})
+      print_snapshot(stage.plane(), format, file_of(format));
+  }
+  for (int run = 0; run < runs(); ++run) {
+    for (const char* format : {"json", "yaml"}) load_snapshot(format, file_of(format), 7 * nodes);
+  }
+}
+
+const bool kHasColdStart = add_live_benchmark("live/cold_start", cold_start);
+
+}  // namespace
+}  // namespace platoon::test
