@@ -7,10 +7,12 @@
 #include <nlohmann/json.hpp>
 
 #include "bind_watch.h"
+#include "harness/live_cluster.h"
 #include "harness/usage.h"
+#include "kubeclient/encoding.h"
+#include "kubeclient/url.h"
 #include "scoreboard.h"
 #include "stage.h"
-#include "harness/live_cluster.h"
 
 namespace platoon::test {
 namespace {
@@ -21,11 +23,19 @@ double seconds_of(const std::function<void()>& work) {
   return seconds_between(start, BindWatch::Clock::now());
 }
 
-// Each in one request and in protobuf, side by side, and thrown away unread.
-void download_lists(kube::Client& client) {
+// Side by side, in protobuf, and thrown away unread. A page size of 0 asks for all at once.
+void download_lists(kube::Client& client, int page_size) {
   const auto download = [&](const char* path) {
-    const auto discard = [](std::string_view /*data*/, bool /*protobuf*/) { return true; };
-    require(client.stream({.path = path, .accept_protobuf = true}, discard).ok(), "a list comes");
+    std::optional<kube::Page> page = kube::Page();
+    do {
+      kube::PageDecoder decoder([](const kube::Item& /*item*/, bool /*protobuf*/) {});
+      const kube::Request request{.path = fmt::format("{}?limit={}&continue={}", path, page_size,
+                                                      kube::url_escape(page->next)),
+                                  .accept_protobuf = true};
+      require(client.stream(request, std::bind_front(&kube::PageDecoder::feed, &decoder)).ok() &&
+                  (page = decoder.finish()),
+              "a list comes");
+    } while (!page->next.empty());
   };
   auto nodes = std::async(std::launch::async, download, "/api/v1/nodes");
   download("/api/v1/pods");
@@ -68,7 +78,10 @@ void cold_start() {
       return PodManifest{fmt::format("running-{}", i), i / nodes < 7 ? 1 : 0, node_name(i % nodes)};
     });
     for (int run = 0; run < runs() + 2; ++run) {
-      record("download:s", seconds_of([&] { download_lists(stage.plane().client()); }));
+      const auto download = [&](int page_size) {
+        return seconds_of([&] { download_lists(stage.plane().client(), page_size); });
+      };
+      record("download:s", std::min(download(0), download(2000)));
       std::unique_ptr<Process> platoon;
       record("cold start:s", seconds_of([&] { await_ready(*(platoon = stage.start_platoon())); }));
       record("cold start, peak memory:B", peak_memory(*platoon));

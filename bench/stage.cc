@@ -69,7 +69,8 @@ void Stage::restore() {
   for (const char* kind : {"pods", "nodes"}) {
     // A watch is refused until the cache is filled.
     const kube::Request watch{
-        .path = fmt::format("/api/v1/{}?watch=true&timeoutSeconds=1&labelSelector=none", kind)};
+        .path = fmt::format(
+            "/api/v1/{}?watch=true&resourceVersion=0&timeoutSeconds=1&labelSelector=none", kind)};
     require(eventually([&] { return plane_.client().send(watch).ok(); }), "the server can watch");
   }
 }
@@ -109,8 +110,8 @@ clientConnection: {qps: -1})");
 }
 
 std::unique_ptr<Process> Stage::start_kube_scheduler(int percent_of_nodes) {
-  return plane_.start_kube_scheduler(
-      fmt::format("percentageOfNodesToScore: {}", percent_of_nodes) + R"(
+  return plane_.start_kube_scheduler(fmt::format("percentageOfNodesToScore: {}", percent_of_nodes) +
+                                     R"(
 profiles:
   - schedulerName: platoon
     pluginConfig:

@@ -94,6 +94,7 @@ Quantities to_quantities(const Repeated<api::QuantityEntry>& entries, std::strin
 
 Resources to_resources(const Quantities& quantities) {
   Resources resources;
+  resources.reserve(quantities.size());
   for (const auto& [name, quantity] : quantities) {
     if (quantity > 0 && is_counted(name)) resources.push_back({name, to_amount(name, quantity)});
   }

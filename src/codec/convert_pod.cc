@@ -29,6 +29,7 @@ void read_node_rules(const api::PodSpec& spec, Demand& demand) {
   demand.node_selector = to_model(spec.node_selector());
   const api::NodeAffinity& affinity = spec.affinity().node_affinity();
   if (affinity.has_hard()) demand.required_node_affinity = to_model(affinity.hard());
+  demand.tolerations.reserve(spec.tolerations().size());
   for (const api::Toleration& t : spec.tolerations()) {
     demand.tolerations.push_back({t.key(), t.op(), t.value(), t.effect()});
   }

@@ -4,8 +4,7 @@
 
 #include <charconv>
 
-#include <httplib.h>
-
+#include "kubeclient/secure_http.h"
 #include "kubeclient/tls.h"
 
 namespace platoon::kube {
@@ -52,7 +51,7 @@ Result<std::unique_ptr<Channel>> Channel::create(const Connection& connection,
   std::unique_ptr<Channel> channel(new Channel(connection, std::move(credential)));
   const Url& server = connection.server;
   if (server.tls) {
-    auto secure = std::make_unique<httplib::SSLClient>(server.host, server.port);
+    auto secure = std::make_unique<SecureHttp>(server.host, server.port);
     // OpenSSL verifies instead, during the handshake and for the name that the kubeconfig gives.
     secure->enable_server_certificate_verification(false);
     const Result<void> ready =

@@ -8,7 +8,7 @@
 
 #include "codec/document.h"
 #include "kubeclient/channel.h"
-#include "proto/wire.pb.h"
+#include "kubeclient/wire.h"
 
 namespace platoon::kube {
 namespace {
@@ -87,7 +87,7 @@ struct Client::State {
     const std::lock_guard lock(mutex);
     if (response.status == 0) {
       idle.clear();  // What broke one connection has mostly broken all.
-    } else if (!receiver && !stop.stop_requested()) {
+    } else if (!stop.stop_requested()) {
       idle.push_back(*std::move(channel));
     }
     return response;
@@ -137,20 +137,18 @@ std::string Response::describe() const {
   return printable(status == 0 ? error : "HTTP " + std::to_string(status) + ": " + error);
 }
 
-std::optional<std::string> unwrap(std::string_view body) {
-  constexpr std::string_view kMagic("k8s\0", 4);
-  wire::Envelope envelope;
-  if (!body.starts_with(kMagic) ||
-      !envelope.ParseFromArray(body.data() + kMagic.size(),
-                               static_cast<int>(body.size() - kMagic.size()))) {
-    return std::nullopt;
-  }
-  return std::move(*envelope.mutable_raw());
+std::string_view unwrap(std::string_view body) {
+  if (!body.starts_with(wire::kMagic)) return "";
+  return wire::bytes_of(body.substr(wire::kMagic.size()), wire::kEnvelopeContent);
 }
 
 Status read_status(std::string_view body, bool protobuf) {
-  if (wire::Status status; protobuf && status.ParseFromString(unwrap(body).value_or(""))) {
-    return {status.code(), status.message()};
+  if (protobuf) {
+    constexpr int kMessage = 3;
+    constexpr int kCode = 6;
+    const std::string_view status = unwrap(body);
+    return {static_cast<int>(wire::number_of(status, kCode)),
+            std::string(wire::bytes_of(status, kMessage))};
   }
   const Result<DocValue> json = parse_json_object(body, "");
   const DocValue* code = json ? json->find("code") : nullptr;

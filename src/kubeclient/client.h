@@ -57,8 +57,8 @@ struct Status {
 
 // The body of an error, or of a watch's ERROR event.
 Status read_status(std::string_view body, bool protobuf);
-// The message in a protobuf body.
-std::optional<std::string> unwrap(std::string_view body);
+// The message in a protobuf body; empty if there is none.
+std::string_view unwrap(std::string_view body);
 
 struct RateLimit {
   double qps = 2000;  // Negative: no limit.

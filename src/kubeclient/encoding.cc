@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "proto/wire.pb.h"
+#include "kubeclient/wire.h"
 
 namespace platoon::kube {
 namespace {
@@ -10,6 +10,9 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr size_t kMostEventBytes = 64 << 20;
+constexpr size_t kMostJsonPageBytes = size_t{2} << 30;
+// The field of every object and list in protobuf.
+constexpr int kMetadata = 1;
 // Writing a value out again recurses. The cut leaves an object that is too deep without its depths.
 constexpr int kMostDepth = 64;
 
@@ -31,56 +34,95 @@ std::string text_of(const Json& object, const char* key) {
   return value.is_string() ? value.get<std::string>() : "";
 }
 
-Item json_item(const Json& object) {
+// `text` is where the item's bytes are kept.
+Item json_item(const Json& object, std::string& text) {
   const Json& meta = member(object, "metadata");
   return {{text_of(meta, "namespace"), text_of(meta, "name"), text_of(meta, "uid"),
            text_of(meta, "resourceVersion")},
-          object.dump()};
+          text = object.dump()};
 }
 
-Item protobuf_item(std::string bytes) {
-  wire::Identity object;
-  object.ParseFromString(bytes);  // The metadata comes first, so damage further on leaves it whole.
-  const wire::Identity::Meta& meta = object.metadata();
-  return {{meta.ns(), meta.name(), meta.uid(), meta.resource_version()}, std::move(bytes)};
+std::string text_at(std::string_view message, int number) {
+  return std::string(wire::bytes_of(message, number));
 }
 
-std::optional<WatchEvent> read_event(std::string_view frame, bool protobuf) {
+// The metadata comes first, so damage further on leaves it whole.
+Item protobuf_item(std::string_view bytes) {
+  enum { kName = 1, kNamespace = 3, kUid = 5, kVersion = 6 };
+  const std::string_view meta = wire::bytes_of(bytes, kMetadata);
+  return {{text_at(meta, kNamespace), text_at(meta, kName), text_at(meta, kUid),
+           text_at(meta, kVersion)},
+          bytes};
+}
+
+std::optional<WatchEvent> read_event(std::string_view frame, bool protobuf, std::string& text) {
   WatchEvent event;
   if (protobuf) {
-    wire::WatchEvent message;
-    if (!message.ParseFromArray(frame.data(), static_cast<int>(frame.size()))) return std::nullopt;
-    event.type = message.type();
-    if (event.type == "ERROR")
-      return WatchEvent{event.type, {}, read_status(message.object().raw(), true)};
-    event.object = protobuf_item(unwrap(message.object().raw()).value_or(""));
+    enum { kType = 1, kObject = 2, kRaw = 1 };
+    const std::string_view object = wire::bytes_of(wire::bytes_of(frame, kObject), kRaw);
+    event.type = text_at(frame, kType);
+    if (object.empty()) return std::nullopt;
+    if (event.type == "ERROR") return WatchEvent{event.type, {}, read_status(object, true)};
+    event.object = protobuf_item(unwrap(object));
     return event;
   }
   const Json json = parse(frame);
   if (!json.is_object()) return std::nullopt;
-  event = {text_of(json, "type"), json_item(member(json, "object"))};
+  event = {text_of(json, "type"), json_item(member(json, "object"), text)};
   if (event.type == "ERROR") event.status = read_status(event.object.bytes, false);
   return event;
 }
 
 }  // namespace
 
-std::optional<Page> read_page(std::string_view body, bool protobuf) {
-  Page page;
-  if (protobuf) {
-    wire::List list;
-    if (!list.ParseFromString(unwrap(body).value_or(""))) return std::nullopt;
-    page = {list.metadata().resource_version(), list.metadata().next_page()};
-    for (std::string& item : *list.mutable_items())
-      page.items.push_back(protobuf_item(std::move(item)));
-  } else {
-    const Json list = parse(body);
-    page = {text_of(member(list, "metadata"), "resourceVersion"),
-            text_of(member(list, "metadata"), "continue")};
-    for (const Json& item : member(list, "items")) page.items.push_back(json_item(item));
+bool PageDecoder::feed(std::string_view data, bool protobuf) {
+  buffer_ += data;
+  is_protobuf_ = protobuf;
+  if (!protobuf) return buffer_.size() <= kMostJsonPageBytes;
+  std::string_view left = buffer_;
+  if (part_ == Part::kMagic && left.starts_with(wire::kMagic)) {
+    left.remove_prefix(wire::kMagic.size());
+    part_ = Part::kEnvelope;
   }
-  if (page.version.empty()) return std::nullopt;
-  return page;
+  while ((part_ == Part::kEnvelope || part_ == Part::kList) && take_field(left)) {
+  }
+  buffer_.erase(0, buffer_.size() - left.size());
+  return buffer_.size() <= kMostEventBytes;
+}
+
+bool PageDecoder::take_field(std::string_view& left) {
+  enum { kItem = 2, kVersion = 2, kNextPage = 3 };
+  std::string_view rest = part_ == Part::kList ? left.substr(0, list_bytes_) : left;
+  const size_t visible = rest.size();
+  const std::optional<wire::FieldHead> head = wire::take_head(rest);
+  if (!head || !head->has_bytes) return false;
+  if (part_ == Part::kEnvelope && head->number == wire::kEnvelopeContent) {
+    left = rest;
+    list_bytes_ = head->value;
+    part_ = Part::kList;
+    return true;
+  }
+  if (head->value > rest.size()) return false;
+  const std::string_view bytes = rest.substr(0, head->value);
+  const size_t taken = visible - rest.size() + bytes.size();
+  left.remove_prefix(taken);
+  if (part_ != Part::kList) return true;
+  if (head->number == kMetadata) page_ = {text_at(bytes, kVersion), text_at(bytes, kNextPage)};
+  if (head->number == kItem) handle_(protobuf_item(bytes), true);
+  if ((list_bytes_ -= taken) == 0) part_ = Part::kEnd;
+  return true;
+}
+
+std::optional<Page> PageDecoder::finish() {
+  if (!is_protobuf_) {
+    const Json list = parse(buffer_);
+    page_ = {text_of(member(list, "metadata"), "resourceVersion"),
+             text_of(member(list, "metadata"), "continue")};
+    std::string text;
+    for (const Json& item : member(list, "items")) handle_(json_item(item, text), false);
+  }
+  if (page_.version.empty() || (is_protobuf_ && part_ != Part::kEnd)) return std::nullopt;
+  return page_;
 }
 
 // In protobuf a frame follows its length, in four bytes. In JSON it is a line.
@@ -95,8 +137,9 @@ bool WatchDecoder::feed(std::string_view data, bool protobuf,
     for (size_t i = 0; protobuf && i < 4; ++i) length = length << 8 | static_cast<uint8_t>(left[i]);
     const size_t framing = protobuf ? 4 : 1;
     if (length == std::string_view::npos || left.size() < length + framing) break;
+    std::string text;
     const std::optional<WatchEvent> event =
-        read_event(left.substr(protobuf ? 4 : 0, length), protobuf);
+        read_event(left.substr(protobuf ? 4 : 0, length), protobuf, text);
     if (length > 0 && (!event || !handle(*event))) return false;
     left.remove_prefix(length + framing);
   }

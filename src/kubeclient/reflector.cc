@@ -76,25 +76,26 @@ Reflector::Next Reflector::list(int round, const std::stop_token& stop) {
   }
   std::string next_page;
   do {
+    PageDecoder decoder(
+        [this](const Item& item, bool protobuf) { update(item.identity, item.bytes, protobuf); });
     const Response response =
-        client_.send({.path = fmt::format("{}?limit={}&continue={}", options_.path,
-                                          options_.page_size, url_escape(next_page)),
-                      .accept_protobuf = options_.protobuf},
-                     stop);
+        client_.stream({.path = fmt::format("{}?limit={}&continue={}", options_.path,
+                                            options_.page_size, url_escape(next_page)),
+                        .accept_protobuf = options_.protobuf},
+                       std::bind_front(&PageDecoder::feed, &decoder), stop);
     if (stop.stop_requested()) return Next::kRetryList;
     if (options_.optional && (response.status == 404 || response.status == 403)) {
       if (response.status == 403) complain("cannot list: " + response.describe());
       finish_list(round);
       return Next::kAwaitResource;
     }
-    const std::optional<Page> page =
-        response.ok() ? read_page(response.body, response.protobuf) : std::nullopt;
+    const std::optional<Page> page = response.ok() ? decoder.finish() : std::nullopt;
     if (!page) {
       complain("cannot list: " +
                (response.ok() ? "the answer is not a list" : response.describe()));
       return Next::kRetryList;
     }
-    for (const Item& item : page->items) update(item.identity, item.bytes, response.protobuf);
+
     next_page = page->next;
     version_ = page->version;
   } while (!next_page.empty());

@@ -29,7 +29,7 @@ class Reflector {
     bool protobuf = true;
     // If the server does not have it or will not show it, it counts as empty until that changes.
     bool optional = false;
-    int page_size = 500;
+    int page_size = 2000;
     // A watch is renewed after at least this long, and given up if it outlasts that in silence.
     std::chrono::seconds watch_time = std::chrono::seconds(40);
     // If set, it gives the path before each list: empty while the server lacks the resource, and

@@ -46,7 +46,7 @@ void Conditions::want(Wait wait) {
   // The API server writes the condition of a gated pod itself.
   if (found == pods_.end() || wait.status.reason == WaitReason::kSchedulingGated) return;
   wait.status.message = shortened(printable(wait.status.message), kLongestMessage);
-  found->second.wanted = std::move(wait);
+  found->second.wanted = std::make_unique<Wait>(std::move(wait));
   queue(found->first, found->second);
 }
 

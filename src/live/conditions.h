@@ -1,8 +1,9 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
 
 #include <deque>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -33,7 +34,7 @@ class Conditions {
     std::string message;
     std::string version;
     std::string nominated_node;
-    std::optional<Wait> wanted;
+    std::unique_ptr<Wait> wanted;
     std::string tried_version;  // No second write on it can succeed.
     bool is_queued = false;
     bool last_was_news = false;
@@ -43,7 +44,7 @@ class Conditions {
 
   void queue(const std::string& uid, Entry& entry);
 
-  absl::flat_hash_map<std::string, Entry> pods_;
+  absl::node_hash_map<std::string, Entry> pods_;
   std::deque<std::string> due_;
   std::deque<std::pair<Time, std::string>> retries_;
 };

@@ -7,6 +7,8 @@
 namespace platoon {
 namespace {
 
+constexpr int kMostEventsOut = 32;
+
 SchedulerOptions adopting(SchedulerOptions options, bool adopts) {
   options.adopt_all_pods = adopts;
   return options;
@@ -60,6 +62,7 @@ void Coordinator::pretend(const Plan& plan) {
 }
 
 void Coordinator::add_urgent(Plan& plan, Step& step, Time now) {
+  step.urgent.reserve(plan.binds.size());
   for (Bind& bind : plan.binds) {
     conditions_.suspend(bind.pod.uid);
     step.urgent.emplace_back(std::move(bind));
@@ -100,6 +103,15 @@ Coordinator::Step Coordinator::step(Time now) {
       break;
     }
     step.background.push_back(*std::move(write));
+  }
+  // When only events are left, some queue up for the senders, so that each need not wake this
+  // thread.
+  const bool only_events = urgent_out_ == 0 && !step.background.empty() &&
+                           std::holds_alternative<EventWrite>(step.background.back());
+  for (; only_events && background_out_ < kMostEventsOut; ++background_out_) {
+    std::optional<EventWrite> event = announcer_.next();
+    if (!event) break;
+    step.background.emplace_back(*std::move(event));
   }
   return step;
 }

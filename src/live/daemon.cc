@@ -1,5 +1,6 @@
 #include "live/daemon.h"
 
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 
 #include <atomic>
@@ -92,9 +93,11 @@ class Daemon {
   };
 
   Writers::Options writer_options(int threads, bool is_background) {
-    return {threads, is_background, lease_.identity(),
-            [this] { return !elects_ || lease_.is_held(); },
-            [this](Outcome outcome) { inbox_.post(std::move(outcome)); }};
+    return {
+        threads, is_background, lease_.identity(), [this] { return !elects_ || lease_.is_held(); },
+        [this](Outcome outcome, bool is_routine) {
+          is_routine ? inbox_.post_quietly(std::move(outcome)) : inbox_.post(std::move(outcome));
+        }};
   }
 
   void start_watchers() {
@@ -207,6 +210,10 @@ tl::unexpected<DaemonError> bad_input(const Error& error) {
 
 tl::expected<void, DaemonError> run_daemon(const DaemonOptions& options, Config config,
                                            const Registry& registry) {
+#ifdef __GLIBC__
+  // Memory that one thread frees is of no use to threads of other arenas, and there are 8 per core.
+  mallopt(M_ARENA_MAX, 2);
+#endif
   kube::StopSignal signal;
   const Result<kube::Connection> connection = kube::load_connection(config.client.kubeconfig);
   if (!connection) return bad_input(connection.error());

@@ -15,11 +15,19 @@ template <class Message>
 class Mailbox {
  public:
   void post(Message message) {
-    {
-      const std::lock_guard lock(mutex_);
-      messages_.push_back(std::move(message));
-    }
+    post_quietly(std::move(message));
     arrived_.notify_one();
+  }
+
+  // Wakes nobody, so it is taken with the next message, or when the taker's time is up.
+  void post_quietly(Message message) {
+    const std::lock_guard lock(mutex_);
+    messages_.push_back(std::move(message));
+  }
+
+  bool empty() {
+    const std::lock_guard lock(mutex_);
+    return messages_.empty();
   }
 
   // Waits for one. Nothing once the box is closed and empty.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <atomic>
 #include <nlohmann/json.hpp>
 
@@ -20,6 +21,12 @@ constexpr size_t kLongestInstance = 128;
 
 std::string text_of(const Json& body) {
   return body.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+// Binds and events are nearly all the writes, so they are not built as trees.
+std::string as_json(std::string_view text) {
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  return std::ranges::all_of(text, is_plain) ? fmt::format("\"{}\"", text) : text_of(text);
 }
 
 std::string path_of(const PodRef& pod) {
@@ -54,11 +61,10 @@ struct Encoder {
   const std::string& instance;
 
   kube::Request operator()(const Bind& bind) const {
-    const Json body = {{"apiVersion", "v1"},
-                       {"kind", "Binding"},
-                       {"metadata", {{"name", bind.pod.name}, {"uid", bind.pod.uid}}},
-                       {"target", {{"kind", "Node"}, {"name", bind.node}}}};
-    return {"POST", path_of(bind.pod) + "/binding", text_of(body)};
+    return {"POST", path_of(bind.pod) + "/binding",
+            fmt::format(R"({{"apiVersion":"v1","kind":"Binding","metadata":{{"name":{},"uid":{}}},)"
+                        R"("target":{{"kind":"Node","name":{}}}}})",
+                        as_json(bind.pod.name), as_json(bind.pod.uid), as_json(bind.node))};
   }
 
   kube::Request operator()(const Preparation& write) const { return std::visit(*this, write); }
@@ -134,26 +140,20 @@ struct Encoder {
 
   kube::Request operator()(const EventWrite& event) const {
     const ObjectRef& object = event.regarding;
-    const Json body = {{"apiVersion", "events.k8s.io/v1"},
-                       {"kind", "Event"},
-                       {"metadata", {{"name", event_name(event)}}},
-                       {"eventTime", kube::micro_time(event.time)},
-                       {"type", event.is_warning ? "Warning" : "Normal"},
-                       {"reason", event.reason},
-                       {"action", event.action},
-                       {"note", shortened(printable(event.note), kLongestNote)},
-                       {"reportingController", event.controller},
-                       {"reportingInstance", shortened(instance, kLongestInstance)},
-                       {"regarding",
-                        {{"apiVersion", object.api_version},
-                         {"kind", object.kind},
-                         {"namespace", object.ns},
-                         {"name", object.name},
-                         {"uid", object.uid}}}};
+    std::string body = fmt::format(
+        R"({{"apiVersion":"events.k8s.io/v1","kind":"Event","metadata":{{"name":{}}},)"
+        R"("eventTime":"{}","type":"{}","reason":{},"action":{},"note":{},)"
+        R"("reportingController":{},"reportingInstance":{},)"
+        R"("regarding":{{"apiVersion":{},"kind":{},"namespace":{},"name":{},"uid":{}}}}})",
+        as_json(event_name(event)), kube::micro_time(event.time),
+        event.is_warning ? "Warning" : "Normal", as_json(event.reason), as_json(event.action),
+        as_json(shortened(printable(event.note), kLongestNote)), as_json(event.controller),
+        as_json(shortened(instance, kLongestInstance)), as_json(object.api_version),
+        as_json(object.kind), as_json(object.ns), as_json(object.name), as_json(object.uid));
     return {"POST",
             "/apis/events.k8s.io/v1/namespaces/" +
                 (object.ns.empty() ? "default" : kube::url_escape(object.ns)) + "/events",
-            text_of(body)};
+            std::move(body)};
   }
 };
 

@@ -26,7 +26,11 @@ void Writers::work() {
     request.background = options_.is_background;
     request.may_send = options_.may_send;
     const kube::Response response = client_.send(request, stop_.get_token());
-    options_.done({*std::move(write), response.status, response.ok() ? "" : response.describe()});
+    const bool is_routine =
+        response.ok() && !writes_.empty() &&
+        (std::holds_alternative<Bind>(*write) || std::holds_alternative<EventWrite>(*write));
+    options_.done({*std::move(write), response.status, response.ok() ? "" : response.describe()},
+                  is_routine);
   }
 }
 

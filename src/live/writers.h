@@ -19,7 +19,8 @@ class Writers {
     bool is_background = false;
     std::string instance;
     std::function<bool()> may_send;
-    std::function<void(Outcome)> done;  // Called on the threads.
+    // Called on the threads. `is_routine`: a bind or an event went well, and more are to follow.
+    std::function<void(Outcome, bool is_routine)> done;
   };
 
   Writers(kube::Client& client, Options options);

@@ -7,4 +7,4 @@ platoon_library(scheduler
           rules.cc scheduler.cc search.cc squad.cc stepwise.cc trial.cc victims.cc
           wait_reason.cc
   PUBLIC platoon::model
-  PRIVATE absl::flat_hash_map absl::flat_hash_set fmt::fmt PkgConfig::RE2)
+  PRIVATE absl::flat_hash_map absl::flat_hash_set absl::strings fmt::fmt PkgConfig::RE2)

@@ -47,7 +47,7 @@ bool erase_from(Map& by_account, Group& group) {
 }  // namespace
 
 void Backlog::push(Group& group) {
-  due_[group.account].insert(&group);
+  if (!std::exchange(group.is_due, true)) due_[group.account].insert(&group);
   if (group.account != nullptr && group.account->spec.is_strict &&
       group.turn.kind == Turn::Kind::kMinimum) {
     strict_[group.account].insert(&group);
@@ -64,7 +64,9 @@ Group* Backlog::pop() {
     const int order = by_share ? queues_.compare(*account, *theirs.account) : 0;
     if (best == nullptr || order < 0 || (order == 0 && ours.turn < theirs.turn)) best = &due;
   }
-  return popped_ = best == nullptr ? nullptr : best->extract(best->begin()).value();
+  popped_ = best == nullptr ? nullptr : best->extract(best->begin()).value();
+  if (popped_ != nullptr) popped_->is_due = false;
+  return popped_;
 }
 
 Line& Backlog::park(Group& group, std::span<const Member> members, bool is_alone) {
@@ -81,7 +83,8 @@ Line& Backlog::park(Group& group, std::span<const Member> members, bool is_alone
 }
 
 void Backlog::remove(Group& group) {
-  const bool was_due = erase_from(due_, group) || popped_ == &group;
+  const bool was_due =
+      (std::exchange(group.is_due, false) && erase_from(due_, group)) || popped_ == &group;
   if (popped_ == &group) popped_ = nullptr;
   if (erase_from(strict_, group) && !strict_[group.account].empty())
     push(**strict_[group.account].begin());

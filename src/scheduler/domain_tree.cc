@@ -28,16 +28,17 @@ DomainTree::DomainTree(const Cluster& cluster, const Levels& levels) {
   for (const std::string& key : levels.keys) {
     if (level_of(key) < 0) keys_.push_back(key);
   }
-  std::vector<NodeId> nodes;
+  std::vector<std::pair<std::string_view, NodeId>> nodes;
   for (NodeId id = 0; id < cluster.id_limit(); ++id) {
-    if (cluster.exists(id)) nodes.push_back(id);
+    if (cluster.exists(id)) nodes.emplace_back(cluster.state(id).node().name, id);
   }
-  std::ranges::sort(nodes, {},
-                    [&](NodeId id) -> const std::string& { return cluster.state(id).node().name; });
+  std::sort(nodes.begin(), nodes.end(),
+            [](const auto& a, const auto& b) { return a.first < b.first; });
   std::vector<Row> rows;
   rows.reserve(nodes.size());
-  for (const NodeId id : nodes) {
+  for (const auto& [name, id] : nodes) {
     Row row{{}, id, static_cast<uint32_t>(rows.size())};
+    row.path.reserve(keys_.size());
     for (const std::string& key : keys_)
       row.path.push_back(value_of(cluster.state(id).node(), key));
     rows.push_back(std::move(row));
@@ -114,15 +115,15 @@ void DomainTree::close(DomainId id) {
   domains_[id].end = size();
   std::vector<VertexId> children;
   for_each_child(id, [&](DomainId child) { children.push_back(domains_[child].vertex); });
-  domains_[id].vertex = join(children);
+  domains_[id].vertex = join(children, domains_[id].holds_only_nodes);
 }
 
-VertexId DomainTree::join(std::span<const VertexId> children) {
+VertexId DomainTree::join(std::span<const VertexId> children, bool are_peers) {
   if (children.size() == 1) return children.front();
-  Vertex vertex;
+  Vertex vertex{.joins_peers = are_peers};
   if (!children.empty()) {
-    vertex.left = join(children.first(children.size() / 2));
-    vertex.right = join(children.subspan(children.size() / 2));
+    vertex.left = join(children.first(children.size() / 2), are_peers);
+    vertex.right = join(children.subspan(children.size() / 2), are_peers);
     vertices_[vertex.left].parent = vertices_[vertex.right].parent =
         static_cast<VertexId>(vertices_.size());
   }

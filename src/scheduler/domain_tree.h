@@ -41,6 +41,8 @@ struct Vertex {
   VertexId left = kNoVertex;
   VertexId right = kNoVertex;
   DomainId leaf = kNoDomain;  // Set for a node.
+  // All its nodes are in the same domains, and those on the left come first by name.
+  bool joins_peers = false;
 };
 
 // The nodes of one moment, arranged by their topology labels.
@@ -89,7 +91,7 @@ class DomainTree {
   void add_children(DomainId parent, int level, std::span<const Row> rows);
   DomainId open(DomainId parent, int level);
   void close(DomainId id);
-  VertexId join(std::span<const VertexId> children);
+  VertexId join(std::span<const VertexId> children, bool are_peers);
 
   std::vector<std::string> keys_;
   std::vector<Domain> domains_;

@@ -21,7 +21,7 @@ class Scheduler::Engine {
 
   void apply(Node node);
   void apply(const NodeDeleted& event);
-  void apply(Pod pod);
+  void apply(Pod&& pod);
   void apply(const PodDeleted& event) { roster_.delete_pod(event.uid); }
   void apply(const ObjectChange& change);
   void apply(const BindFailed& event);

@@ -76,11 +76,14 @@ void Scheduler::Engine::idle() {
 void Scheduler::Engine::review_changes() {
   // A review that evicts changes groups in turn.
   while (!roster_.changes().groups.empty()) {
-    std::vector<Group*> groups(roster_.changes().groups.begin(), roster_.changes().groups.end());
+    std::vector<std::pair<std::string_view, Group*>> by_key;
+    by_key.reserve(roster_.changes().groups.size());
+    for (Group* group : roster_.changes().groups) by_key.emplace_back(group->key, group);
     roster_.changes().groups.clear();
-    std::ranges::sort(groups, {}, &Group::key);
-    for (Group* group : groups) backlog_.remove(*group);
-    for (Group* group : groups) review(*group);
+    std::sort(by_key.begin(), by_key.end(),
+              [](const auto& a, const auto& b) { return a.first < b.first; });
+    for (const auto& [key, group] : by_key) backlog_.remove(*group);
+    for (const auto& [key, group] : by_key) review(*group);
   }
 }
 

@@ -71,7 +71,7 @@ void Scheduler::Engine::refresh_node(const std::string& name) {
   if (id != kNoNode && cluster_.exists(id)) apply(cluster_.state(id).node());
 }
 
-void Scheduler::Engine::apply(Pod pod) {
+void Scheduler::Engine::apply(Pod&& pod) {
   const TrackedPod* known = pod.rejection.empty() ? nullptr : roster_.find(pod.uid);
   if (known != nullptr && known->is_own && !pod.node_name.empty()) {
     const auto kind = pod.rejection.starts_with("OutOf") || pod.rejection == "NodePorts"

@@ -11,7 +11,9 @@ namespace platoon {
 // The domains that a group's members occupy.
 class Footprint {
  public:
-  explicit Footprint(const DomainTree& tree) : tree_(&tree), spans_(tree.node_level() + 1) {}
+  explicit Footprint(const DomainTree& tree) : tree_(&tree), spans_(tree.node_level() + 1) {
+    members_.reserve(spans_.size());
+  }
 
   // Both ignore a node that does not exist.
   void add(NodeId node) { count(node, 1); }

@@ -110,6 +110,7 @@ struct Group {
   Turn turn;
 
   Line* line = nullptr;  // Where it waits for room.
+  bool is_due = false;
   bool hit_search_limit = false;
 
   // Set while it is not tried because of a failed bind or a permit plugin.

@@ -6,8 +6,8 @@ namespace platoon {
 namespace {
 
 constexpr size_t kMaxTrees = 32;
-// Summed over all rankings. A node costs a ranking about 70 bytes.
-constexpr size_t kMaxRankedNodes = 1'000'000;
+// Summed over all rankings. A node costs a ranking 64 bytes, so this is 256 MB.
+constexpr size_t kMaxRankedNodes = 4'000'000;
 constexpr size_t kMaxRankings = 1024;
 
 }  // namespace

@@ -30,6 +30,7 @@ NodeState::Account& NodeState::open(ResourceId id) {
 
 void NodeState::set_node(Node node, std::span<const Amount> allocatable) {
   node_ = std::move(node);
+  accounts_.reserve(allocatable.size());
   for (Account& account : accounts_) {
     account.allocatable = 0;
     account.is_served = false;

@@ -31,6 +31,11 @@ DomainId widest_allowed(const Squad& squad, const DomainTree& tree, DomainId wit
   return tree.contains(scope, within) ? within : kNoDomain;
 }
 
+bool has_room_for_each(std::span<const Role> roles, DomainId id) {
+  return std::ranges::all_of(roles,
+                             [&](const Role& role) { return role.bound->room(id) >= role.size(); });
+}
+
 }  // namespace
 
 bool Placer::place(const Squad& squad, DomainId within) {
@@ -95,6 +100,7 @@ bool Placer::place_by_trial(const Squad& squad, std::span<const Role> roles, Dom
   const size_t mark = trial_.size();
   if (!has_enough_in_total(trial_.cluster(), roles, within)) return false;
   if (follows_wishes_) return place_in_widest(squad, roles, within, required);
+  if (fill_best_node(squad, roles, within, required)) return true;
   const bool is_entangled = are_entangled(squad.members);
   for (const std::vector<DomainId>& level : candidates(squad, roles, within, required)) {
     std::vector<TrialSeat> best;
@@ -121,6 +127,22 @@ bool Placer::place_by_trial(const Squad& squad, std::span<const Role> roles, Dom
     for (const TrialSeat& seat : best) trial_.seat(seat.member, seat.node);
     if (!best.empty()) return true;
   }
+  return false;
+}
+
+// Tries the first of the candidates if that is a node, which saves listing the others.
+bool Placer::fill_best_node(const Squad& squad, std::span<const Role> roles, DomainId within,
+                            LevelSet required) {
+  if (!trial_.footprint().empty()) return false;
+  Ranking::Cursor cursor(*roles.front().bound, within);
+  for (DomainId id; (id = cursor.next(roles.front().size())) != kNoDomain;) {
+    if (!has_room_for_each(roles, id) || !tree_.is_within(id, required) ||
+        !has_enough_in_total(trial_.cluster(), roles, id))
+      continue;
+    if (fill(squad, roles, id)) return true;
+    break;
+  }
+  for (const Role& role : roles) role.bound->update();
   return false;
 }
 
@@ -156,9 +178,7 @@ std::vector<std::vector<DomainId>> Placer::candidates(const Squad& squad,
   if (!tree_.contains(within, around)) around = kNoDomain;
   std::vector<std::vector<DomainId>> levels(tree_.node_level() + 1);
   for (DomainId id = within; id < tree_[within].end;) {
-    const auto has_room = [&](const Role& role) { return role.bound->room(id) >= role.size(); };
-    if (!std::ranges::all_of(roles, has_room) ||
-        (around != kNoDomain && !tree_.contains(id, around))) {
+    if (!has_room_for_each(roles, id) || (around != kNoDomain && !tree_.contains(id, around))) {
       id = tree_[id].end;
       continue;
     }
@@ -166,7 +186,9 @@ std::vector<std::vector<DomainId>> Placer::candidates(const Squad& squad,
     if (tree_.is_within(id, required) && !equals_child) {
       levels[tree_.node_level() - tree_[id].level].push_back(id);
     }
-    ++id;
+    const bool has_no_such_node =
+        tree_[id].holds_only_nodes && roles.front().bound->largest_room(id) < roles.front().size();
+    id = has_no_such_node ? tree_[id].end : id + 1;
   }
   const Ranking& lead = *roles.front().bound;
   const Footprint& occupied = trial_.footprint();

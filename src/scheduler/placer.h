@@ -28,6 +28,8 @@ class Placer {
   bool place_under(const Squad& squad, DomainId within, LevelSet required);
   bool place_by_trial(const Squad& squad, std::span<const Role> roles, DomainId within,
                       LevelSet required);
+  bool fill_best_node(const Squad& squad, std::span<const Role> roles, DomainId within,
+                      LevelSet required);
   bool place_in_widest(const Squad& squad, std::span<const Role> roles, DomainId within,
                        LevelSet required);
   bool is_widest(DomainId id, DomainId within, LevelSet required) const;

@@ -113,7 +113,10 @@ void Ranking::summarize(VertexId id) {
   } else if (vertex.left != kNoVertex) {
     const Summary& left = summaries_[vertex.left];
     const Summary& right = summaries_[vertex.right];
-    const Summary& winner = above(right, left) ? right : left;
+    const bool is_right = vertex.joins_peers
+                              ? right.room > 0 && (left.room == 0 || right.score > left.score)
+                              : above(right, left);
+    const Summary& winner = is_right ? right : left;
     summaries_[id] = {left.room + right.room, winner.score, std::max(left.largest, right.largest),
                       winner.best};
   }

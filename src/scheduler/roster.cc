@@ -1,6 +1,8 @@
 // The pods' side of the roster. Admission is in roster_admission.cc.
 #include "scheduler/roster.h"
 
+#include <absl/strings/str_cat.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -41,7 +43,7 @@ std::optional<size_t> Roster::profile_of(const Pod& pod) const {
 
 TrackedPod* Roster::find(const std::string& uid) const {
   const auto found = pods_.find(uid);
-  return found == pods_.end() ? nullptr : found->second.get();
+  return found == pods_.end() ? nullptr : found->get();
 }
 
 void Roster::confirm(TrackedPod& pod, const Pod& bound) {
@@ -57,7 +59,7 @@ void Roster::confirm(TrackedPod& pod, const Pod& bound) {
   if (!pod.group->membership) std::exchange(pod.group, nullptr)->pods.clear();
 }
 
-void Roster::set_pod(Pod pod) {
+void Roster::set_pod(Pod&& pod) {
   if (!pod.device_claims.empty() && !cluster_->device_plugins().empty()) {
     cluster_->device_plugins()[0]->describe(
         pod, [&](const std::string& claim) { return claim_users_.pays(pod, claim); });
@@ -104,13 +106,15 @@ void Roster::set_pod(Pod pod) {
   }
 
   if (known == nullptr) {
-    known = pods_.emplace(pod.uid, std::make_unique<TrackedPod>()).first->second.get();
-    known->is_own = pod.node_name.empty() ? profile.has_value() : names_profile(pod);
+    const bool is_own = pod.node_name.empty() ? profile.has_value() : names_profile(pod);
+    std::unique_ptr<TrackedPod> made(new TrackedPod{std::move(pod)});
+    known = pods_.insert(std::move(made)).first->get();
+    known->is_own = is_own;
   } else {
     if (pod.terminating && !known->is_evicted) note_vacancy(*known);
     leave(*known);
+    static_cast<Pod&>(*known) = std::move(pod);
   }
-  static_cast<Pod&>(*known) = std::move(pod);
   enter(*known, stage, node_name.empty() ? kNoNode : cluster_->id_for(node_name),
         std::move(membership));
 }
@@ -147,11 +151,15 @@ void Roster::enter(TrackedPod& pod, Stage stage, NodeId node,
   }
   if (is_settled && !membership) return;
 
-  const std::string key = pod.ns + '/' + (membership ? "group/" + membership->id : pod.uid);
-  std::unique_ptr<Group>& group = groups_[key];
-  if (!group) group = std::make_unique<Group>(Group{key, pod.ns, std::move(membership)});
-  pod.group = group.get();
-  group->pods.insert(&pod);
+  std::string key =
+      absl::StrCat(pod.ns, membership ? "/group/" : "/", membership ? membership->id : pod.uid);
+  auto group = groups_.find(key);
+  if (group == groups_.end()) {
+    std::unique_ptr<Group> made(new Group{std::move(key), pod.ns, std::move(membership)});
+    group = groups_.insert(std::move(made)).first;
+  }
+  pod.group = group->get();
+  pod.group->pods.insert(&pod);
   changes_.groups.insert(pod.group);
 }
 
@@ -206,8 +214,8 @@ void Roster::release(TrackedPod& pod) {
 void Roster::delete_pod(const std::string& uid) {
   const auto found = pods_.find(uid);
   if (found == pods_.end()) return;
-  note_vacancy(*found->second);
-  leave(*found->second);
+  note_vacancy(**found);
+  leave(**found);
   pods_.erase(found);
 }
 
@@ -217,7 +225,7 @@ Eviction Roster::evict(std::span<const TrackedPod* const> victims, Eviction evic
     TrackedPod& pod = *find(victim->uid);
     pod.is_evicted = true;
     pod.was_preempted = eviction.cause != Eviction::Cause::kRollback;
-    set_pod(pod);
+    set_pod(Pod(pod));
   }
   std::ranges::sort(eviction.victims, {}, [](const Victim& victim) { return victim.pod.key(); });
   return eviction;
@@ -247,11 +255,11 @@ void Roster::refresh_claims(DevicePlugin::Changes changes) {
 }
 
 void Roster::touch_all_groups() {
-  for (const auto& [key, group] : groups_) changes_.groups.insert(group.get());
+  for (const auto& group : groups_) changes_.groups.insert(group.get());
 }
 
 void Roster::reassign_accounts() {
-  for (const auto& [uid, pod] : pods_) queues_->move(*pod, account_of(*pod, pod->queue), *cluster_);
+  for (const auto& pod : pods_) queues_->move(*pod, account_of(*pod, pod->queue), *cluster_);
   touch_all_groups();
 }
 

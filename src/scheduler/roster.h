@@ -10,6 +10,7 @@
 
 #include "scheduler/claim_users.h"
 #include "scheduler/group.h"
+#include "scheduler/keyed_set.h"
 #include "scheduler/objects.h"
 
 namespace platoon {
@@ -27,7 +28,7 @@ class Roster {
 
   Roster(Cluster& cluster, const SchedulerOptions& options, QueueTree& queues);
 
-  void set_pod(Pod pod);
+  void set_pod(Pod&& pod);
   void delete_pod(const std::string& uid);
   void observe(const ObjectChange& change) { objects_.observe(change, changes_.groups); }
 
@@ -80,8 +81,8 @@ class Roster {
   const SchedulerOptions* options_;
   QueueTree* queues_;
   std::vector<JudgePool> judges_;  // By profile.
-  absl::flat_hash_map<std::string, std::unique_ptr<TrackedPod>> pods_;
-  absl::flat_hash_map<std::string, std::unique_ptr<Group>> groups_;
+  KeyedSet<TrackedPod, &TrackedPod::uid> pods_;
+  KeyedSet<Group, &Group::key> groups_;
   GroupObjects objects_;
   ClaimUsers claim_users_;
   absl::flat_hash_set<TrackedPod*> terminating_;

@@ -25,7 +25,8 @@ Turn turn_of(const Group& group) {
     turn.kind = Turn::Kind::kHalfBound;
   }
   const std::string& name = group.membership ? group.membership->name : (*group.pods.begin())->name;
-  turn.name = group.ns + '\0' + name + '\0' + group.key;
+  turn.name.reserve(group.ns.size() + name.size() + group.key.size() + 2);
+  turn.name.append(group.ns).append(1, '\0').append(name).append(1, '\0').append(group.key);
   return turn;
 }
 

@@ -13,6 +13,7 @@ class SquadBuilder {
   SquadBuilder(std::span<const Member> members, std::span<const Anchor> anchors,
                const DomainTree& tree, bool with_preferred_slices)
       : tree_(tree), with_preferred_slices_(with_preferred_slices) {
+    members_.reserve(members.size());
     for (const Member& member : members) members_[member.pod] = &member;
     for (const Anchor& anchor : anchors) anchors_[anchor.pod] = tree.domain_of(anchor.node);
   }

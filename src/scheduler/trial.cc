@@ -37,16 +37,19 @@ std::vector<TrialSeat> Trial::undo_to(size_t size) {
 
 std::vector<Role> roles_of(std::span<const Member> members) {
   std::vector<Role> roles;
-  absl::flat_hash_map<const Ranking*, size_t> places;
   for (const Member& member : members) {
-    const auto [place, added] = places.try_emplace(member.ranking, roles.size());
-    if (added) {
-      member.ranking->update();
-      member.bound->update();
-      roles.push_back({member.ranking, member.bound, {}});
+    // From the back, since members of a kind mostly follow each other.
+    const auto known =
+        std::ranges::find(roles.rbegin(), roles.rend(), member.ranking, &Role::ranking);
+    if (known != roles.rend()) {
+      known->members.push_back(member);
+      continue;
     }
-    roles[place->second].members.push_back(member);
+    member.ranking->update();
+    member.bound->update();
+    roles.push_back({member.ranking, member.bound, {member}});
   }
+  if (roles.size() == 1) return roles;
   std::ranges::stable_sort(roles, {}, [](const Role& role) {
     return std::pair(-role.ranking->judge().shape().gpus,
                      role.bound->room(kWholeCluster) / role.size());

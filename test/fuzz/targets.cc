@@ -77,6 +77,12 @@ std::string protobuf_watch() {
   return frame + frame;
 }
 
+std::string protobuf_page() {
+  const std::string list = field(1, field(2, "7")) + field(2, field(1, field(1, "a"))) +
+                           field(2, field(1, field(1, "b")));
+  return std::string("k8s\0", 4) + field(1, field(1, "v1")) + field(2, list) + field(3, "");
+}
+
 std::string json_watch() {
   return R"({"type":"ADDED","object":)" + json_pod() + "}\n" +
          R"({"type":"ERROR","object":{"kind":"Status","code":410,"reason":"Expired"}})" + "\n";
@@ -93,7 +99,7 @@ bool accepts_watch(std::string_view input) {
   const auto events_in_pieces_of = [input](size_t size) {
     std::vector<std::string> events;
     const auto keep = [&](const kube::WatchEvent& event) {
-      events.push_back(event.type + event.object.bytes);
+      events.push_back(event.type + std::string(event.object.bytes));
       return true;
     };
     kube::WatchDecoder decoder;
@@ -105,6 +111,21 @@ bool accepts_watch(std::string_view input) {
   const std::vector<std::string> events = events_in_pieces_of(input.size());
   if (events != events_in_pieces_of(3)) throw std::logic_error("the cuts changed the events");
   return !events.empty();
+}
+
+bool accepts_page(std::string_view input) {
+  const auto items_in_pieces_of = [input](size_t size) {
+    std::vector<std::string> items;
+    kube::PageDecoder decoder(
+        [&](const kube::Item& item, bool /*protobuf*/) { items.emplace_back(item.bytes); });
+    for (size_t at = 0; at < input.size(); at += size) {
+      if (!decoder.feed(input.substr(at, size), true)) break;
+    }
+    return std::pair(items, decoder.finish().has_value());
+  };
+  const auto whole = items_in_pieces_of(input.size());
+  if (whole != items_in_pieces_of(3)) throw std::logic_error("the cuts changed the items");
+  return whole.second;
 }
 
 }  // namespace
@@ -134,6 +155,7 @@ std::vector<FuzzTarget> fuzz_targets() {
       {"url",
        [](Input in) { return kube::parse_url(in).has_value(); },
        {"https://me:p%40ss@api.example:6443/prefix/", "http://[::1]:8080", "api.example"}},
+      {"page", accepts_page, {protobuf_page()}},
       {"watch_json", accepts_watch<false>, {json_watch()}},
       {"watch_protobuf", accepts_watch<true>, {protobuf_watch()}},
   };

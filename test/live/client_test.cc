@@ -91,10 +91,9 @@ TEST_F(Client, ProtobufAndJsonGiveTheSameModel) {
     "status": {"images": [{"names": ["train:1"], "sizeBytes": 99}]}})");
   cluster->apply(read_file(source_path("test/live/full_pod.yaml")));
   const auto both = [&](const std::string& path, const auto& decode) {
-    const std::string wire =
-        kube::unwrap(cluster->plane().client().send({.path = path, .accept_protobuf = true}).body)
-            .value();
-    auto from_wire = decode({wire, true}).value().value;
+    const std::string body =
+        cluster->plane().client().send({.path = path, .accept_protobuf = true}).body;
+    auto from_wire = decode({kube::unwrap(body), true}).value().value;
     EXPECT_TRUE(from_wire == decode({cluster->call("GET", path), false}).value().value) << path;
     return from_wire;
   };

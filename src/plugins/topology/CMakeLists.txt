@@ -6,5 +6,5 @@ platoon_library(topology
     quality.cc
     simulated_kubelets.cc
     topology.cc
-  PUBLIC platoon::scheduler
+  PUBLIC absl::inlined_vector platoon::scheduler
   PRIVATE absl::flat_hash_map absl::flat_hash_set fmt::fmt)

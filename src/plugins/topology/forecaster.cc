@@ -29,13 +29,22 @@ bool is_shared_or_sliced(const Node& node) {
 }  // namespace
 
 Ask Ask::of(const Demand& demand) {
-  Ask ask{.steps = demand.container_gpus, .required = demand.required_link};
+  Ask ask{.steps = {demand.container_gpus.begin(), demand.container_gpus.end()},
+          .required = demand.required_link};
   if (demand.init_gpus > 0 && demand.init_gpus >= ask.gpus()) {
     ask.steps = {demand.init_gpus};
   } else if (demand.init_gpus > 0) {
     ask.is_arbitrary = true;
   }
   return ask;
+}
+
+std::strong_ordering Ask::operator<=>(const Ask& other) const {
+  const auto order = std::lexicographical_compare_three_way(steps.begin(), steps.end(),
+                                                            other.steps.begin(), other.steps.end());
+  return order != 0
+             ? order
+             : std::tie(is_arbitrary, required) <=> std::tie(other.is_arbitrary, other.required);
 }
 
 int Ask::gpus() const {
@@ -96,12 +105,13 @@ Quality Forecaster::worst(const Situation& situation, const Ask& ask) {
   if (situation.knowledge != Situation::Knowledge::kKnown) {
     return quality_of(*situation.links, situation.free);
   }
-  std::pair key(situation.free, situation.unreported);
-  std::ranges::sort(key.second);
+  key_.first = situation.free;
+  key_.second = situation.unreported;
+  std::ranges::sort(key_.second);
   const auto& known = machine(situation.links).outcomes;
-  if (const auto found = known.find(key); found != known.end()) return found->second.at(ask);
-  std::map<Ask, Quality> outcomes = explore(situation, key.second);
-  return machine(situation.links).outcomes.emplace(key, std::move(outcomes)).first->second.at(ask);
+  if (const auto found = known.find(key_); found != known.end()) return found->second.at(ask);
+  std::map<Ask, Quality> outcomes = explore(situation, key_.second);
+  return machine(situation.links).outcomes.emplace(key_, std::move(outcomes)).first->second.at(ask);
 }
 
 std::map<Ask, Quality> Forecaster::explore(const Situation& situation,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <map>
 #include <memory>
 #include <span>
@@ -14,13 +16,14 @@ namespace platoon {
 
 // What a pod asks of the device plugin.
 struct Ask {
-  std::vector<int> steps;     // GPUs, container by container.
+  absl::InlinedVector<int, 4> steps;  // GPUs, container by container.
   bool is_arbitrary = false;  // It reuses an init container's GPUs in a way that is not modelled.
   RequiredLink required = RequiredLink::kAny;
 
   static Ask of(const Demand& demand);
   int gpus() const;
-  auto operator<=>(const Ask&) const = default;
+  bool operator==(const Ask&) const = default;
+  std::strong_ordering operator<=>(const Ask& other) const;
 };
 
 // What is known of the GPUs of a node.
@@ -63,6 +66,7 @@ class Forecaster {
   std::map<Ask, Quality> explore(const Situation& situation, const std::vector<Ask>& asks);
 
   std::map<std::shared_ptr<const GpuLinks>, Machine> machines_;
+  std::pair<GpuSet, std::vector<Ask>> key_;  // Kept for its capacity.
 };
 
 }  // namespace platoon
