@@ -1,6 +1,6 @@
 #include "live/daemon.h"
 
-#include <malloc.h>
+
 #include <spdlog/spdlog.h>
 
 #include <atomic>
@@ -210,11 +210,7 @@ tl::unexpected<DaemonError> bad_input(const Error& error) {
 
 tl::expected<void, DaemonError> run_daemon(const DaemonOptions& options, Config config,
                                            const Registry& registry) {
-#ifdef __GLIBC__
-  // Memory that one thread frees is of no use to threads of other arenas, and there are 8 per core.
-  mallopt(M_ARENA_MAX, 2);
-#endif
-  kube::StopSignal signal;
+kube::StopSignal signal;
   const Result<kube::Connection> connection = kube::load_connection(config.client.kubeconfig);
   if (!connection) return bad_input(connection.error());
   const char* fallback = connection->in_cluster ? ":10261" : "127.0.0.1:10261";
