@@ -6,6 +6,7 @@
 
 #include "scheduler/queue_tree.h"
 #include "scheduler/reporter.h"
+#include "scheduler/workload_plugin.h"
 
 namespace platoon {
 namespace {
@@ -23,6 +24,9 @@ Roster::Roster(Cluster& cluster, const SchedulerOptions& options, QueueTree& que
     : cluster_(&cluster), options_(&options), queues_(&queues) {
   for (const Profile& profile : options.profiles) {
     judges_.emplace_back(cluster, profile);
+    for (const auto& plugin : profile.plugins) {
+      if (auto* stage = dynamic_cast<WorkloadPlugin*>(plugin.get())) followers_.push_back(stage);
+    }
     evicts_any_pod_ = evicts_any_pod_ || (profile.preemption != nullptr &&
                                           profile.preemption->may_evict(Pod(), false));
   }
@@ -134,7 +138,10 @@ void Roster::enter(TrackedPod& pod, Stage stage, NodeId node,
   if (!is_settled && !pod.device_claims.empty() && pod.judge->profile().devices == nullptr) {
     pod.unsupported = "The pod has resource claims, and the DynamicResources plugin is disabled";
   }
-  if (stage != Stage::kSucceeded) claim_users_.count(pod, 1);
+  if (stage != Stage::kSucceeded) {
+    claim_users_.count(pod, 1);
+    for (WorkloadPlugin* follower : followers_) follower->pod_comes(pod);
+  }
   for (const Extender& extender : options_->extenders) {
     if (is_settled || !handles(extender, pod)) continue;
     pod.unsupported =
@@ -183,6 +190,9 @@ void Roster::note_vacancy(const TrackedPod& pod) {
 
 void Roster::leave(TrackedPod& pod) {
   claim_users_.count(pod, -1);
+  if (pod.stage != Stage::kSucceeded) {
+    for (WorkloadPlugin* follower : followers_) follower->pod_goes(pod);
+  }
   if (pod.node != kNoNode) release(pod);
   if (pod.group == nullptr) return;
   changes_.groups.insert(pod.group);

@@ -15,6 +15,7 @@
 namespace platoon {
 
 class QueueTree;
+class WorkloadPlugin;
 
 // The pods that matter, their groups, and the node that each uses.
 class Roster {
@@ -80,6 +81,7 @@ class Roster {
   const SchedulerOptions* options_;
   QueueTree* queues_;
   std::vector<JudgePool> judges_;  // By profile.
+  std::vector<WorkloadPlugin*> followers_;
   absl::flat_hash_map<std::string, std::unique_ptr<TrackedPod>> pods_;
   absl::flat_hash_map<std::string, std::unique_ptr<Group>> groups_;
   GroupObjects objects_;
