@@ -8,6 +8,8 @@
 
 #include "cli/commands.h"
 #include "model/text.h"
+#include "replay/arrivals.h"
+#include "replay/fill_figures.h"
 #include "replay/inputs.h"
 #include "replay/output.h"
 #include "replay/replay.h"
@@ -16,11 +18,15 @@
 namespace platoon {
 namespace {
 
+constexpr std::string_view kClearLine = "\r\x1b[K";
+
 struct ReplayFlags {
   ReplayInputs inputs;
   std::vector<std::string> configs = {"default"};
   std::string output = "table";
   std::string report;
+  int load_percent = 0;  // Above 0 for a fill.
+  std::string seeds = "42";
 };
 
 CLI::App* add_replay_flags(CLI::App& app, ReplayFlags& flags) {
@@ -57,6 +63,18 @@ CLI::App* add_replay_flags(CLI::App& app, ReplayFlags& flags) {
   replay->add_option("-o,--output", flags.output)->check(CLI::IsMember({"table", "json"}));
   replay->add_option("--report", flags.report, "Also write a page with charts and a map")
       ->type_name("FILE.html");
+  CLI::Option* load =
+      replay
+          ->add_option("--load", flags.load_percent,
+                       "Ignore time, and offer openb pods until they ask for this much of the GPUs")
+          ->type_name("PERCENT")
+          ->check(CLI::Range(1, 999))
+          ->needs(trace)
+          ->excludes("--from", "--until", "--declare-runtimes", "--report");
+  replay->add_option("--seeds", flags.seeds, "One order of the pods for each, such as 42-51")
+      ->type_name("LIST")
+      ->capture_default_str()
+      ->needs(load);
   return replay;
 }
 
@@ -70,7 +88,6 @@ std::string run_name(const std::string& path, const std::vector<std::string>& pa
 
 History replay_with_progress(const Scenario& scenario, SchedulerOptions options, std::string name) {
   using Clock = std::chrono::steady_clock;
-  constexpr std::string_view kClearLine = "\r\x1b[K";
   Clock::time_point shown_at = Clock::now();
   const auto show = [&](size_t jobs_over) {
     if (Clock::now() - shown_at < std::chrono::milliseconds(250)) return;
@@ -85,14 +102,50 @@ History replay_with_progress(const Scenario& scenario, SchedulerOptions options,
   return history;
 }
 
+Result<FillRun> fill_with_progress(const FillSetup& setup, std::span<const uint64_t> seeds,
+                                   const std::string& path, std::string name,
+                                   const Registry& registry) {
+  const bool is_watched = isatty(STDERR_FILENO) != 0;
+  FillRun run{std::move(name)};
+  for (const uint64_t seed : seeds) {
+    // Plugins keep state, so each engine needs its own.
+    Result<Config> config = load_config(path == "default" ? "" : path, registry);
+    if (!config) return fail(config.error());
+    if (is_watched) std::cerr << fmt::format("{}: seed {}", printable(run.config), seed);
+    run.fills.push_back(
+        figures_of(setup, seed, run_fill(setup, seed, std::move(config->scheduler))));
+    if (is_watched) std::cerr << kClearLine;
+  }
+  return run;
+}
+
+int fill_command(const ReplayFlags& flags, const Registry& registry) {
+  const Result<std::vector<uint64_t>> seeds = parse_seeds(flags.seeds);
+  if (!seeds) return complain(kBadInput, "--seeds: " + seeds.error().message);
+  const Result<FillSetup> setup = load_fill(flags.inputs, flags.load_percent);
+  if (!setup) return complain(kBadInput, setup.error().message);
+  warn(setup->warnings);
+  std::vector<FillRun> runs;
+  for (const std::string& path : flags.configs) {
+    Result<FillRun> run =
+        fill_with_progress(*setup, *seeds, path, run_name(path, flags.configs), registry);
+    if (!run) return complain(kBadInput, run.error().message);
+    runs.push_back(*std::move(run));
+  }
+  return print(flags.output == "json" ? to_json(*setup, runs) : to_table(*setup, runs));
+}
+
 int replay_command(const ReplayFlags& flags, const Registry& registry) {
   std::vector<SchedulerOptions> configs;
   for (const std::string& path : flags.configs) {
     Result<Config> config = load_config(path == "default" ? "" : path, registry);
     if (!config) return complain(kBadInput, config.error().message);
     warn(config->warnings);
+    if (flags.load_percent > 0 && config->scheduler.profiles[0].devices == nullptr)
+      return complain(kBadInput, printable(path) + ": --load needs the plugin DynamicResources");
     configs.push_back(std::move(config->scheduler));
   }
+  if (flags.load_percent > 0) return fill_command(flags, registry);
   Result<LoadedScenario> loaded = load_scenario(flags.inputs, configs);
   if (!loaded) return complain(kBadInput, loaded.error().message);
   warn(loaded->warnings);

@@ -4,6 +4,7 @@
 
 #include "config/policy_reader.h"
 #include "config/profile_reader.h"
+#include "plugins/binpack/least_fragmented.h"
 
 namespace platoon {
 namespace {
@@ -87,6 +88,7 @@ SchedulerOptions read_scheduler(const Field& root, const Registry& registry) {
   options.extenders = read_extenders(root["extenders"]);
   read_evictions(root["evictions"], options.policy);
   if (const Field names = root["gpuResources"]) options.gpu_resources = names.texts();
+  LeastFragmented::connect(options);
   options.initial_backoff = root["podInitialBackoffSeconds"].seconds(options.initial_backoff);
   options.max_backoff = root["podMaxBackoffSeconds"].seconds(options.max_backoff);
   if (options.initial_backoff == Duration::zero() ||

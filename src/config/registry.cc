@@ -6,7 +6,9 @@
 #include "config/policy_reader.h"
 #include "config/upstream_plugins.h"
 #include "plugins/binpack/binpack.h"
+#include "plugins/binpack/least_fragmented.h"
 #include "plugins/binpack/spare_gpus.h"
+#include "plugins/devices/claims.h"
 #include "plugins/gang/gang.h"
 #include "plugins/preemption/default_preemption.h"
 #include "plugins/topology/topology.h"
@@ -68,9 +70,17 @@ std::unique_ptr<Plugin> make_binpack(const PluginSetup& setup) {
   setup.profile.ignored_resources = setup.args["ignoredResources"].texts();
   setup.profile.ignored_resource_groups = setup.args["ignoredResourceGroups"].texts();
   const Field strategy = setup.args["scoringStrategy"];
-  BinPack::Args args;
-  args.strategy = static_cast<BinPack::Strategy>(
-      strategy["type"].one_of({"MostAllocated", "LeastAllocated", "RequestedToCapacityRatio"}));
+  const size_t type = strategy["type"].one_of(
+      {"MostAllocated", "LeastAllocated", "RequestedToCapacityRatio", "LeastFragmented"});
+  const Field ratio = strategy["requestedToCapacityRatio"];
+  if (ratio && strategy["type"].text() != "RequestedToCapacityRatio")
+    ratio.refuse("needs the type RequestedToCapacityRatio");
+  if (strategy["type"].text() == "LeastFragmented") {
+    strategy["resources"].has_no_effect("LeastFragmented weighs resources by the pods' own mix");
+    return std::make_unique<LeastFragmented>(setup.profile.shared<Claims>());
+  }
+
+  BinPack::Args args{.strategy = static_cast<BinPack::Strategy>(type)};
   if (strategy && setup.name == "NodeResourcesFit") args.weights = {{"cpu", 1}, {"memory", 1}};
 
   const std::vector<Field> resources = strategy["resources"].items();
@@ -79,12 +89,8 @@ std::unique_ptr<Plugin> make_binpack(const PluginSetup& setup) {
     const auto weight = static_cast<int>(item["weight"].integer(1, 0, 100));
     args.weights.push_back({item["name"].required_text(), std::max(weight, 1)});
   }
-  const Field ratio = strategy["requestedToCapacityRatio"];
-  if (args.strategy == BinPack::Strategy::kRequestedToCapacityRatio) {
+  if (args.strategy == BinPack::Strategy::kRequestedToCapacityRatio)
     args.curve = read_curve(ratio["shape"]);
-  } else if (ratio) {
-    ratio.refuse("needs the type RequestedToCapacityRatio");
-  }
   return std::make_unique<BinPack>(std::move(args));
 }
 

@@ -15,7 +15,8 @@ read_page_files(page_script text.js tables.js charts.js map.js main.js)
 configure_file(page/page_text.h.in ${generated}/replay/page_text.h @ONLY)
 
 platoon_library(replay
-  SOURCES csv_table.cc figures.cc inputs.cc json_output.cc ledger.cc node_agents.cc node_list.cc
+  SOURCES arrivals.cc csv_table.cc figures.cc fill.cc fill_figures.cc fill_output.cc inputs.cc
+          json_output.cc ledger.cc node_agents.cc node_list.cc
           occupancy.cc openb.cc racks.cc recorded.cc replay.cc replay_report.cc report_page.cc
           row_reader.cc scenario.cc simulation_report.cc spellings.cc table_output.cc trace.cc
           trace_scenario.cc

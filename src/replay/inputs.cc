@@ -42,41 +42,6 @@ std::string first_rack_label(std::span<const Node> nodes,
   return "";
 }
 
-Result<Snapshot> load_trace_cluster(const ReplayInputs& inputs) {
-  std::vector<std::string> snapshots;
-  std::vector<Result<std::vector<Node>>> lists;
-  for (const std::string& path : inputs.files)
-    is_named_csv(path) ? lists.push_back(read_node_list(path)) : snapshots.push_back(path);
-  if (is_named_csv(inputs.nodes)) {
-    lists.push_back(read_node_list(inputs.nodes));
-  } else if (!inputs.nodes.empty()) {
-    lists.push_back(nodes_from_shorthand(inputs.nodes).map_error([](const Error& error) {
-      return Error{"--nodes: " + error.message};
-    }));
-  }
-  Result<Snapshot> cluster = snapshots.empty() ? Snapshot() : load_snapshot(snapshots);
-  if (!cluster) return cluster;
-  for (Result<std::vector<Node>>& list : lists) {
-    if (!list) return fail(list.error());
-    std::ranges::move(*list, std::back_inserter(cluster->nodes));
-  }
-  if (cluster->nodes.empty())
-    return fail("the trace needs nodes: pass a snapshot, a node list, or --nodes such as 96x8");
-  std::set<std::string_view> names;
-  for (const Node& node : cluster->nodes) {
-    if (!names.insert(node.name).second)
-      return fail("the node " + quote_text(node.name) + " is given twice");
-  }
-  if (!cluster->pods.empty()) {
-    cluster->warnings.push_back(
-        fmt::format("a trace runs on empty nodes, so the snapshot's pods ({}) are left out",
-                    cluster->pods.size()));
-  }
-  if (inputs.nodes_per_rack > 0)
-    lay_racks(cluster->nodes, inputs.nodes_per_rack, inputs.racks_per_block);
-  return cluster;
-}
-
 Result<LoadedScenario> load_traced(const ReplayInputs& inputs,
                                    std::span<const SchedulerOptions> configs) {
   const Result<Duration> from = parse_span_flag("--from", inputs.from, Duration::zero());
@@ -113,6 +78,41 @@ Result<LoadedScenario> load_recorded(const ReplayInputs& inputs,
 }
 
 }  // namespace
+
+Result<Snapshot> load_trace_cluster(const ReplayInputs& inputs) {
+  std::vector<std::string> snapshots;
+  std::vector<Result<std::vector<Node>>> lists;
+  for (const std::string& path : inputs.files)
+    is_named_csv(path) ? lists.push_back(read_node_list(path)) : snapshots.push_back(path);
+  if (is_named_csv(inputs.nodes)) {
+    lists.push_back(read_node_list(inputs.nodes));
+  } else if (!inputs.nodes.empty()) {
+    lists.push_back(nodes_from_shorthand(inputs.nodes).map_error([](const Error& error) {
+      return Error{"--nodes: " + error.message};
+    }));
+  }
+  Result<Snapshot> cluster = snapshots.empty() ? Snapshot() : load_snapshot(snapshots);
+  if (!cluster) return cluster;
+  for (Result<std::vector<Node>>& list : lists) {
+    if (!list) return fail(list.error());
+    std::ranges::move(*list, std::back_inserter(cluster->nodes));
+  }
+  if (cluster->nodes.empty())
+    return fail("the trace needs nodes: pass a snapshot, a node list, or --nodes such as 96x8");
+  std::set<std::string_view> names;
+  for (const Node& node : cluster->nodes) {
+    if (!names.insert(node.name).second)
+      return fail("the node " + quote_text(node.name) + " is given twice");
+  }
+  if (!cluster->pods.empty()) {
+    cluster->warnings.push_back(
+        fmt::format("a trace runs on empty nodes, so the snapshot's pods ({}) are left out",
+                    cluster->pods.size()));
+  }
+  if (inputs.nodes_per_rack > 0)
+    lay_racks(cluster->nodes, inputs.nodes_per_rack, inputs.racks_per_block);
+  return cluster;
+}
 
 Result<LoadedScenario> load_scenario(const ReplayInputs& inputs,
                                      std::span<const SchedulerOptions> configs) {

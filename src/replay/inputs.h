@@ -10,6 +10,7 @@
 #include "replay/history.h"
 #include "replay/scenario.h"
 #include "scheduler/profile.h"
+#include "sim/snapshot.h"
 
 namespace platoon {
 
@@ -29,6 +30,9 @@ struct LoadedScenario {
   std::optional<History> baseline;  // Of a recording.
   std::vector<std::string> warnings;
 };
+
+// The nodes for a trace: those of the files and of `nodes`, in their racks.
+[[nodiscard]] Result<Snapshot> load_trace_cluster(const ReplayInputs& inputs);
 
 // The first of `configs` says what a GPU is, and the first that knows any, what a rack is.
 // Every error is bad input.

@@ -216,7 +216,7 @@ bool Allocator::finish() {
   if (!seeks_best_) return true;
   ++solutions_;
   steps_ -= 20;
-  if (const std::array<int64_t, 6> own_merit = merit(); !best_ || own_merit > best_merit_) {
+  if (const std::array<int64_t, 7> own_merit = merit(); !best_ || own_merit > best_merit_) {
     best_ = picks_;
     best_merit_ = own_merit;
   }
@@ -236,7 +236,7 @@ std::vector<int> Allocator::free_gpu_millis(const Picks& picks) const {
   return free;
 }
 
-std::array<int64_t, 6> Allocator::merit() const {
+std::array<int64_t, 7> Allocator::merit() const {
   int64_t aligned = 0;
   for (const Pick& gpu : picks_) {
     aligned += gpu.stocked->is_gpu && std::ranges::any_of(picks_, [&](const Pick& other) {
@@ -244,11 +244,11 @@ std::array<int64_t, 6> Allocator::merit() const {
                });
   }
   const std::vector<int> free = free_gpu_millis(picks_);
-  int64_t waste = 0;
-  // Without a better measure, the fullest GPU that will do.
-  for (const int millis : free) waste -= int64_t{millis} * millis;
-  if (*waste_) waste = (*waste_)(free);
-  if (links_ == nullptr) return {0, 0, aligned, -waste};
+  const int64_t waste = *waste_ ? (*waste_)(free) : 0;
+  // It is highest after taking the fullest GPU that will do.
+  int64_t squares = 0;
+  for (const int millis : free) squares += int64_t{millis} * millis;
+  if (links_ == nullptr) return {0, 0, aligned, -waste, squares};
 
   const GpuSet chosen = linked_gpus(picks_);
   GpuSet left = 0;
@@ -266,6 +266,7 @@ std::array<int64_t, 6> Allocator::merit() const {
           quality.score,
           aligned,
           -waste,
+          squares,
           best_left,
           all_pairs};
 }

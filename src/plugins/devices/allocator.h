@@ -29,7 +29,7 @@ class Allocator {
   // How many such pods fit one after the other, up to `most`.
   int count(int most);
   // The first alternatives that fit. Of their devices: the best-linked GPUs, then other devices on
-  // the GPUs' PCIe roots, then the least waste, then those that leave the best GPUs behind.
+  // the GPUs' PCIe roots, then the least waste, then the fullest, then those that leave the best GPUs behind.
   std::optional<Picks> best(const Waste& waste = nullptr);
   // From 0 to 100, by alternatives and links.
   int score(const Picks& picks) const;
@@ -55,7 +55,7 @@ class Allocator {
   bool has_counters_for(const Stocked& stocked) const;
   bool keeps_bonds(const Pick& pick) const;
   GpuSet linked_gpus(std::span<const Pick> picks) const;
-  std::array<int64_t, 6> merit() const;
+  std::array<int64_t, 7> merit() const;
 
   Inventory& inventory_;
   const Node& node_;
@@ -73,7 +73,7 @@ class Allocator {
   const Waste* waste_ = nullptr;
   size_t solutions_ = 0;
   std::optional<Picks> best_;
-  std::array<int64_t, 6> best_merit_{};
+  std::array<int64_t, 7> best_merit_{};
 };
 
 }  // namespace platoon

@@ -123,11 +123,8 @@ void Claims::assume(const Pod& pod, const NodeState& node, const std::vector<std
     wishes.push_back(entry.object ? &entry.object->wish : &extended);
   }
   if (open.empty()) return;
-  const Allocator::Waste on_this_node = [&](std::span<const int> free) {
-    return waste(node, free);
-  };
   const auto picks = Allocator(inventory, node.node(), wishes, pod.demand.required_link)
-                         .best(waste ? on_this_node : nullptr);
+                         .best(waste ? waste(pod, node) : nullptr);
   if (!picks) return;
   for (Entry* entry : open) entry->assumed.emplace();
   std::set<const DeviceWish::Choice*> configured;

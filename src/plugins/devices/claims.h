@@ -31,7 +31,7 @@ class Claims final : public ReservePlugin, public WatchPlugin {
 
   Inventory inventory;
   // Set by a strategy that knows better than "the fullest GPU" where a share should go.
-  std::function<int64_t(const NodeState&, std::span<const int>)> waste;
+  std::function<Allocator::Waste(const Pod&, const NodeState&)> waste;
 
   // Null if there is none.
   const Entry* find(const std::string& key) const;
