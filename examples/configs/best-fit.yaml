@@ -1,4 +1,4 @@
-# Plain best fit, to compare with: the node whose cpu and GPUs end up fullest.
+# Plain best fit, to compare with: the node with the least cpu and GPUs left over.
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
 profiles:
@@ -11,7 +11,4 @@ profiles:
       - name: BinPack
         args:
           scoringStrategy:
-            type: MostAllocated
-            resources:
-              - {name: cpu, weight: 1}
-              - {name: nvidia.com/gpu, weight: 1}
+            type: BestFit

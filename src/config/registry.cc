@@ -5,6 +5,7 @@
 
 #include "config/policy_reader.h"
 #include "config/upstream_plugins.h"
+#include "plugins/binpack/best_fit.h"
 #include "plugins/binpack/binpack.h"
 #include "plugins/binpack/least_fragmented.h"
 #include "plugins/binpack/spare_gpus.h"
@@ -71,13 +72,17 @@ std::unique_ptr<Plugin> make_binpack(const PluginSetup& setup) {
   setup.profile.ignored_resource_groups = setup.args["ignoredResourceGroups"].texts();
   const Field strategy = setup.args["scoringStrategy"];
   const size_t type = strategy["type"].one_of(
-      {"MostAllocated", "LeastAllocated", "RequestedToCapacityRatio", "LeastFragmented"});
+      {"MostAllocated", "LeastAllocated", "RequestedToCapacityRatio", "LeastFragmented", "BestFit"});
   const Field ratio = strategy["requestedToCapacityRatio"];
   if (ratio && strategy["type"].text() != "RequestedToCapacityRatio")
     ratio.refuse("needs the type RequestedToCapacityRatio");
   if (strategy["type"].text() == "LeastFragmented") {
     strategy["resources"].has_no_effect("LeastFragmented weighs resources by the pods' own mix");
     return std::make_unique<LeastFragmented>(setup.profile.shared<Claims>());
+  }
+  if (strategy["type"].text() == "BestFit") {
+    strategy["resources"].has_no_effect("BestFit weighs cpu and GPUs equally");
+    return std::make_unique<BestFit>();
   }
 
   BinPack::Args args{.strategy = static_cast<BinPack::Strategy>(type)};
