@@ -198,7 +198,7 @@ profiles:
       - name: BinPack
         args:
           scoringStrategy:
-            type: MostAllocated  # Or LeastAllocated, or RequestedToCapacityRatio.
+            type: MostAllocated  # Or LeastFragmented, LeastAllocated, RequestedToCapacityRatio.
             resources:
               - {name: nvidia.com/gpu, weight: 10}
               - {name: "*", weight: 10}  # Every other extended resource.

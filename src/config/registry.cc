@@ -71,8 +71,9 @@ std::unique_ptr<Plugin> make_binpack(const PluginSetup& setup) {
   setup.profile.ignored_resources = setup.args["ignoredResources"].texts();
   setup.profile.ignored_resource_groups = setup.args["ignoredResourceGroups"].texts();
   const Field strategy = setup.args["scoringStrategy"];
-  const size_t type = strategy["type"].one_of(
-      {"MostAllocated", "LeastAllocated", "RequestedToCapacityRatio", "LeastFragmented", "BestFit"});
+  const size_t type =
+      strategy["type"].one_of({"MostAllocated", "LeastAllocated", "RequestedToCapacityRatio",
+                               "LeastFragmented", "BestFit"});
   const Field ratio = strategy["requestedToCapacityRatio"];
   if (ratio && strategy["type"].text() != "RequestedToCapacityRatio")
     ratio.refuse("needs the type RequestedToCapacityRatio");

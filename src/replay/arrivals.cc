@@ -33,7 +33,8 @@ Arrivals draw_arrivals(std::span<const OpenbPod> list, size_t nodes, int64_t gpu
                        uint64_t seed) {
   std::mt19937_64 random(seed);
   std::vector<size_t> by_name = indexes_below(list.size());
-  std::ranges::stable_sort(by_name, {}, [&](size_t i) -> const auto& { return list[i].name; });
+  std::ranges::stable_sort(
+      by_name, {}, [&](size_t i) -> const auto& { return list[i].name; });
   Arrivals arrivals{by_name, indexes_below(nodes)};
   std::vector<size_t>& pods = arrivals.pods;
   shuffle_with(random, pods);

@@ -29,7 +29,8 @@ class Allocator {
   // How many such pods fit one after the other, up to `most`.
   int count(int most);
   // The first alternatives that fit. Of their devices: the best-linked GPUs, then other devices on
-  // the GPUs' PCIe roots, then the least waste, then the fullest, then those that leave the best GPUs behind.
+  // the GPUs' PCIe roots, then the least waste, then the fullest, then those that leave the best
+  // GPUs behind.
   std::optional<Picks> best(const Waste& waste = nullptr);
   // From 0 to 100, by alternatives and links.
   int score(const Picks& picks) const;
