@@ -137,6 +137,18 @@ TEST(LeastFragmented, SparesTheNodesThatOtherPodsAreTiedTo) {
   }
 }
 
+TEST(LeastFragmented, ValuesANodeAnewWhenItsLabelsChange) {
+  PackedCluster cluster("LeastFragmented");
+  Pod tied = make_pod("tied", 1);
+  tied.demand.node_selector = {{"model", "a"}};
+  cluster.add_waiting(tied, 4);
+  // The mix loses 990, and then nothing.
+  for (const auto& [model, score] : {std::pair("a", "n 53"), {"b", "n 81"}}) {
+    cluster.apply(labelled(make_node("n"), "model", model));
+    EXPECT_THAT(cluster.scores(make_pod("free", 1)), ElementsAre(score));
+  }
+}
+
 TEST(LeastFragmented, SparesTheDevicesThatOtherClaimsSelect) {
   for (const auto& [wanted, seat] : {std::pair("a", "b/0"), {"b", "a/0"}}) {
     PackedCluster cluster("LeastFragmented");
