@@ -16,6 +16,7 @@
 namespace platoon {
 
 class QueueTree;
+class WorkloadPlugin;
 
 // The pods that matter, their groups, and the node that each uses.
 class Roster {
@@ -81,6 +82,7 @@ class Roster {
   const SchedulerOptions* options_;
   QueueTree* queues_;
   std::vector<JudgePool> judges_;  // By profile.
+  std::vector<WorkloadPlugin*> followers_;
   KeyedSet<TrackedPod, &TrackedPod::uid> pods_;
   KeyedSet<Group, &Group::key> groups_;
   GroupObjects objects_;
