@@ -100,7 +100,27 @@ void cold_start() {
   }
 }
 
-const bool kHasColdStart = add_live_benchmark("live/cold_start", cold_start);
+// 20,000 pods fill 1,000 nodes, and one more waits.
+void settled_memory(int variables) {
+  const int nodes = sized(1'000);
+  Stage stage(Detail::kPlain);
+  stage.add_nodes(0, nodes);
+  stage.add_pods(20 * nodes, [&](int i) {
+    return PodManifest{.name = fmt::format("running-{}", i), .gpus = i / nodes < 8 ? 1 : 0, .node = node_name(i % nodes), .cpu_millis = 1000, .variables = variables};
+  });
+  stage.add_pod({"a-waiting"});
+  BindWatch watch(stage.plane().client());
+  for (int run = 0; run < runs(); ++run) {
+    const auto platoon = stage.start_platoon();
+    await_ready(*platoon);
+    std::this_thread::sleep_for(std::chrono::seconds(2));
+    record(variables > 0 ? "with variables:B" : "without variables:B", resident_memory(*platoon));
+  }
+  require(watch.binds() == 0, "the pod keeps waiting");
+}
+
+const bool kHasColdStart = add_live_benchmark("live/cold_start", cold_start) &&
+    add_live_benchmark("live/variables", [] { for (const int count : {0, 100}) settled_memory(count); });
 
 }  // namespace
 }  // namespace platoon::test

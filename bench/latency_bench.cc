@@ -96,10 +96,15 @@ void behind_a_backlog() {
     return member("waiting-" + std::to_string(i / 10), i % 10, 10, 8, "main");
   });
   const int64_t events = stage.events();
-  platoon = stage.start_platoon();
+  platoon = stage.start_platoon(50);
   await_ready(*platoon);
-  time_jobs(stage, watch, "job while the backlog gets its messages:s");
-  stage.await_events(events + waiting);
+  time_jobs(stage, watch, "job amid messages:s");
+
+  platoon = nullptr;
+  platoon = stage.start_platoon();
+  // Events come last. The few that the first process had yet to write are lost with it.
+  stage.await_events(events + waiting / 2);
+  for (int64_t seen = 0; seen != stage.events(); std::this_thread::sleep_for(std::chrono::seconds(2))) seen = stage.events();
   time_jobs(stage, watch, "job behind a backlog:s");
 
   for (int run = 0; run < runs(); ++run) {

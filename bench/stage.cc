@@ -99,11 +99,11 @@ void Stage::await_events(int64_t count) {
   }
 }
 
-std::unique_ptr<Process> Stage::start_platoon() {
-  const std::string config = folder_.write("platoon.yaml", R"(
+std::unique_ptr<Process> Stage::start_platoon(int qps) {
+  const std::string config = folder_.write("platoon.yaml", fmt::format(R"(
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
-clientConnection: {qps: -1})");
+clientConnection: {{qps: {}, burst: 50}})", qps));
   return std::make_unique<Process>(std::vector<std::string>{
       binary_path("platoon"), "run", "--listen=127.0.0.1:0", "--leader-elect=false",
       "--kubeconfig=" + plane_.kubeconfig(), "--config=" + config});

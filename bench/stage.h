@@ -40,8 +40,8 @@ class Stage {
   // Waits for that many.
   void await_events(int64_t count);
 
-  // Runs with the default configuration, but for the rate limit, which is lifted.
-  std::unique_ptr<Process> start_platoon();
+  // Runs with the default configuration, but for the rate limit.
+  std::unique_ptr<Process> start_platoon(int qps = -1);
   // With MostAllocated. 0 percent is its default sampling.
   std::unique_ptr<Process> start_kube_scheduler(int percent_of_nodes);
 

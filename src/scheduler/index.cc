@@ -13,8 +13,12 @@ constexpr size_t kMaxRankings = 1024;
 }  // namespace
 
 Index::View Index::view(const NetworkPlugin* network, std::vector<std::string> keys) {
-  if (layout_version_ != cluster_->layout_version() || trees_.size() > kMaxTrees) trees_.clear();
-  layout_version_ = cluster_->layout_version();
+  if (std::exchange(layout_version_, cluster_->layout_version()) != cluster_->layout_version()) {
+    trees_.clear();
+    // Or each would keep the tree of its own day alive.
+    for (auto& [key, ranking] : rankings_) ranking.drop_tree();
+  }
+  if (trees_.size() > kMaxTrees) trees_.clear();
 
   const DomainTree& plain = *tree({network, {}});
   std::erase_if(keys, [&](const std::string& key) { return plain.level_of(key) >= 0; });

@@ -17,8 +17,14 @@ LaggingProxy::LaggingProxy(std::unique_ptr<kube::Client> upstream)
       response.status = 503;
     } else {
       const std::string type = request.get_header_value("Content-Type");
-      const kube::Response answer =
-          upstream_->send({request.method, request.target, request.body, type});
+      std::string target = request.target;
+      if (request.path == slow_path_) {
+        const std::string page = request.get_param_value("continue");
+        target = request.path + "?limit=1&continue=" + page;
+        for (is_holding_ = !page.empty(); is_holding_ && !is_released_;)
+          std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      }
+      const kube::Response answer = upstream_->send({request.method, target, request.body, type});
       response.status = answer.status == 0 ? 502 : answer.status;
       response.set_content(answer.body, "application/json");
     }
@@ -33,8 +39,11 @@ LaggingProxy::LaggingProxy(std::unique_ptr<kube::Client> upstream)
 }
 
 LaggingProxy::~LaggingProxy() {
-  server_->stop();
+  release_pages();
+server_->stop();
   thread_.join();
 }
+
+
 
 }  // namespace platoon::test

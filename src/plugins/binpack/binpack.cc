@@ -28,7 +28,8 @@ BinPack::BinPack(Args args)
     : args_(std::move(args)),
       cpu_weight_(weight_of(kCpu)),
       memory_weight_(weight_of(kMemory)),
-      storage_weight_(weight_of(kEphemeralStorage)) {}
+      storage_weight_(weight_of(kEphemeralStorage)),
+      gpu_weight_(weight_of(kNvidiaGpu)) {}
 
 int BinPack::weight_of(std::string_view resource) const {
   int fallback = 0;
@@ -68,12 +69,13 @@ int BinPack::score(const Shape& shape, const NodeState& node) const {
   add(ResourceId::kCpu, shape.demand.scored_cpu_millis, cpu_weight_);
   add(ResourceId::kMemory, shape.demand.scored_memory_bytes, memory_weight_);
   // Upstream scores these three whether or not the pod asks for them, and the rest only if it does.
-  add(ResourceId::kEphemeralStorage, amount_of(shape.demand.requests, kEphemeralStorage),
-      storage_weight_);
+  if (storage_weight_ > 0)
+    add(ResourceId::kEphemeralStorage, amount_of(shape.demand.requests, kEphemeralStorage),
+        storage_weight_);
   for (const Request& request : shape.requests) {
     if (request.id <= ResourceId::kPods) continue;
-    add(request.id, request.amount,
-        weight_of(request.id == ResourceId::kDeviceGpus ? kNvidiaGpu : request.name));
+    const bool is_gpu = request.id == ResourceId::kDeviceGpus || request.name == kNvidiaGpu;
+    add(request.id, request.amount, is_gpu ? gpu_weight_ : weight_of(request.name));
   }
   if (weights == 0) return 0;
   return by_curve ? (2 * sum + weights) / (2 * weights) : sum / weights;

@@ -43,6 +43,7 @@ class BinPack final : public ScorePlugin {
   int cpu_weight_;
   int memory_weight_;
   int storage_weight_;
+  int gpu_weight_;
 };
 
 }  // namespace platoon
