@@ -98,8 +98,9 @@ void race(Detail detail) {
   }
 }
 
-const bool kHasBacklog = add_live_benchmark("live/backlog/plain", [] { race(Detail::kPlain); }) &&
-                         add_live_benchmark("live/backlog/realistic", [] { race(Detail::kRealistic); });
+const bool kHasBacklog =
+    add_live_benchmark("live/backlog/plain", [] { race(Detail::kPlain); }) &&
+    add_live_benchmark("live/backlog/realistic", [] { race(Detail::kRealistic); });
 
 }  // namespace
 }  // namespace platoon::test

@@ -6,13 +6,14 @@
 namespace platoon::test {
 
 BindWatch::BindWatch(kube::Client& client)
-    : reflector_(client, {"/api/v1/pods"},
-                 {std::bind_front(&BindWatch::note, this), std::bind_front(&BindWatch::forget, this),
-                  [this](int /*round*/) {
-                    const std::lock_guard lock(mutex_);
-                    is_synced_ = true;
-                    seen_.notify_all();
-                  }}),
+    : reflector_(
+          client, {"/api/v1/pods"},
+          {std::bind_front(&BindWatch::note, this), std::bind_front(&BindWatch::forget, this),
+           [this](int /*round*/) {
+             const std::lock_guard lock(mutex_);
+             is_synced_ = true;
+             seen_.notify_all();
+           }}),
       thread_([this](const std::stop_token& stop) { reflector_.run(stop); }) {
   std::unique_lock lock(mutex_);
   seen_.wait(lock, [this] { return is_synced_; });

@@ -106,7 +106,11 @@ void settled_memory(int variables) {
   Stage stage(Detail::kPlain);
   stage.add_nodes(0, nodes);
   stage.add_pods(20 * nodes, [&](int i) {
-    return PodManifest{.name = fmt::format("running-{}", i), .gpus = i / nodes < 8 ? 1 : 0, .node = node_name(i % nodes), .cpu_millis = 1000, .variables = variables};
+    return PodManifest{.name = fmt::format("running-{}", i),
+                       .gpus = i / nodes < 8 ? 1 : 0,
+                       .node = node_name(i % nodes),
+                       .cpu_millis = 1000,
+                       .variables = variables};
   });
   stage.add_pod({"a-waiting"});
   BindWatch watch(stage.plane().client());
@@ -119,8 +123,10 @@ void settled_memory(int variables) {
   require(watch.binds() == 0, "the pod keeps waiting");
 }
 
-const bool kHasColdStart = add_live_benchmark("live/cold_start", cold_start) &&
-    add_live_benchmark("live/variables", [] { for (const int count : {0, 100}) settled_memory(count); });
+const bool kHasColdStart =
+    add_live_benchmark("live/cold_start", cold_start) && add_live_benchmark("live/variables", [] {
+      for (const int count : {0, 100}) settled_memory(count);
+    });
 
 }  // namespace
 }  // namespace platoon::test

@@ -71,7 +71,8 @@ void measure(benchmark::State& state, const std::string& figure, Per per,
       plan = scheduler.cycle({});
       const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
       state.SetIterationTime(seconds);
-      record(figure + ":s", per == Per::kPod ? seconds / static_cast<double>(pods.size()) : seconds);
+      record(figure + ":s",
+             per == Per::kPod ? seconds / static_cast<double>(pods.size()) : seconds);
     }
     if (per == Per::kPod) record(figure + ":B", heap_bytes() - heap_before);
     check(cluster, pods, plan);

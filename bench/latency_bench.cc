@@ -55,8 +55,9 @@ void thousand_members() {
     const auto start = BindWatch::Clock::now();
     stage.delete_pod("blocker");
     if (is_bare) {
-      stage.bind(members,
-                 [](int i) { return PodManifest{"g-" + std::to_string(i), 8, node_name(i)}; });
+      stage.bind(members, [](int i) {
+        return PodManifest{"g-" + std::to_string(i), 8, node_name(i)};
+      });
     }
     record(is_bare ? "large gang bare:s" : "large gang platoon:s",
            seconds_between(start, watch.await(members)));
@@ -84,8 +85,9 @@ void behind_a_backlog() {
   Stage stage(Detail::kPlain);
   stage.add_nodes(0, nodes);
   stage.add_nodes(nodes, 1, "spare");
-  stage.add_pods(nodes,
-                 [](int i) { return PodManifest{"running-" + std::to_string(i), 8, node_name(i)}; });
+  stage.add_pods(nodes, [](int i) {
+    return PodManifest{"running-" + std::to_string(i), 8, node_name(i)};
+  });
   BindWatch watch(stage.plane().client());
   auto platoon = stage.start_platoon();
   await_ready(*platoon);
@@ -104,7 +106,9 @@ void behind_a_backlog() {
   platoon = stage.start_platoon();
   // Events come last. The few that the first process had yet to write are lost with it.
   stage.await_events(events + waiting / 2);
-  for (int64_t seen = 0; seen != stage.events(); std::this_thread::sleep_for(std::chrono::seconds(2))) seen = stage.events();
+  for (int64_t seen = 0; seen != stage.events();
+       std::this_thread::sleep_for(std::chrono::seconds(2)))
+    seen = stage.events();
   time_jobs(stage, watch, "job behind a backlog:s");
 
   for (int run = 0; run < runs(); ++run) {

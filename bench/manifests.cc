@@ -89,7 +89,8 @@ std::string pod_json(const PodManifest& pod, Detail detail) {
       {"metadata", {{"name", pod.name}}},
       {"spec", {{"schedulerName", "platoon"}, {"containers", Json::array({container})}}}};
   for (int i = 0; i < pod.variables; ++i) {
-    object["spec"]["containers"][0]["env"].push_back({{"name", fmt::format("V{:03}", i)}, {"value", std::string(96, 'x')}});
+    object["spec"]["containers"][0]["env"].push_back(
+        {{"name", fmt::format("V{:03}", i)}, {"value", std::string(96, 'x')}});
   }
   if (!pod.node.empty()) object["spec"]["nodeName"] = pod.node;
   if (!pod.pool.empty()) object["spec"]["nodeSelector"]["pool"] = pod.pool;

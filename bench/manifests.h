@@ -18,7 +18,7 @@ struct PodManifest {
   int members = 0;
   std::string pool;  // The one that it must run in, if any.
   int cpu_millis = 4000;
-int variables = 0;  // Of 100 bytes each, for a plain pod.
+  int variables = 0;  // Of 100 bytes each, for a plain pod.
 };
 
 std::string node_name(int number);

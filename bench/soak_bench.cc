@@ -56,7 +56,8 @@ void soak() {
   BindWatch watch(stage.plane().client());
   const auto platoon = stage.start_platoon();
   const Clock::time_point start = Clock::now();
-  for (int sixth = 0; sixth < 6; sixth = static_cast<int>(6 * seconds_between(start, Clock::now()) / seconds)) {
+  for (int sixth = 0; sixth < 6;
+       sixth = static_cast<int>(6 * seconds_between(start, Clock::now()) / seconds)) {
     churn.step();
     std::this_thread::sleep_until(start + churn.jobs() * std::chrono::milliseconds(260));
     require(platoon->running(), "platoon runs on");

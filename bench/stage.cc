@@ -103,7 +103,8 @@ std::unique_ptr<Process> Stage::start_platoon(int qps) {
   const std::string config = folder_.write("platoon.yaml", fmt::format(R"(
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
-clientConnection: {{qps: {}, burst: 50}})", qps));
+clientConnection: {{qps: {}, burst: 50}})",
+                                                                       qps));
   return std::make_unique<Process>(std::vector<std::string>{
       binary_path("platoon"), "run", "--listen=127.0.0.1:0", "--leader-elect=false",
       "--kubeconfig=" + plane_.kubeconfig(), "--config=" + config});

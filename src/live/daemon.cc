@@ -1,6 +1,5 @@
 #include "live/daemon.h"
 
-
 #include <spdlog/spdlog.h>
 
 #include <atomic>
@@ -210,7 +209,7 @@ tl::unexpected<DaemonError> bad_input(const Error& error) {
 
 tl::expected<void, DaemonError> run_daemon(const DaemonOptions& options, Config config,
                                            const Registry& registry) {
-kube::StopSignal signal;
+  kube::StopSignal signal;
   const Result<kube::Connection> connection = kube::load_connection(config.client.kubeconfig);
   if (!connection) return bad_input(connection.error());
   const char* fallback = connection->in_cluster ? ":10261" : "127.0.0.1:10261";

@@ -18,7 +18,6 @@ class OccupancySweep {
       : scenario_(scenario),
         history_(history),
         figures_(figures),
-
         end_(std::max(scenario.end, scenario.begin + kShortestHistory)),
         now_(scenario.begin),
         nodes_(history.nodes.size()),
@@ -82,7 +81,7 @@ class OccupancySweep {
   void count(int node, int sign) {
     const NodeLoad& load = nodes_[node];
     usage_.gpus += sign * load.gpus;
-    usage_.allocated += sign * std::min(load.used, load.gpus);
+    usage_.allocated_millis += 1000 * std::min(load.used, load.gpus) * sign;
     if (load.used > 0) usage_.on_used_nodes += sign * load.gpus;
   }
 
@@ -99,8 +98,9 @@ class OccupancySweep {
     const double hours = hours_in(next - std::exchange(now_, next));
     figures_.utilization += usage_.utilization() * hours;
     figures_.fragmentation += usage_.fragmentation() * hours;
-    figures_.useful_utilization +=
-        GpuUsage{usage_.gpus, std::min(working_, usage_.allocated)}.utilization() * hours;
+    GpuUsage useful = usage_;
+    useful.allocated_millis = std::min(1000 * working_, usage_.allocated_millis);
+    figures_.useful_utilization += useful.utilization() * hours;
   }
 
   const Scenario& scenario_;

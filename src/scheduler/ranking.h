@@ -20,8 +20,8 @@ class Ranking {
   // Judges the nodes that have changed since the last call. All answers are as of that call.
   void update(const std::shared_ptr<const DomainTree>& tree);
   void update();
-// Until the next update() with a tree, it gives no answers.
-void drop_tree() { tree_.reset(); }
+  // Until the next update() with a tree, it gives no answers.
+  void drop_tree() { tree_.reset(); }
 
   const Judge& judge() const { return *judge_; }
   const DomainTree& tree() const { return *tree_; }

@@ -40,10 +40,8 @@ LaggingProxy::LaggingProxy(std::unique_ptr<kube::Client> upstream)
 
 LaggingProxy::~LaggingProxy() {
   release_pages();
-server_->stop();
+  server_->stop();
   thread_.join();
 }
-
-
 
 }  // namespace platoon::test

@@ -6,7 +6,6 @@
 
 #include "kubeclient/client.h"
 
-
 namespace httplib {
 class Server;
 }
@@ -22,8 +21,8 @@ class LaggingProxy {
 
   int port() const { return port_; }
   void open_leases() { serves_leases_ = true; }
-  
-// Serves that list one item a page, and the pages after the first only once they are released.
+
+  // Serves that list one item a page, and the pages after the first only once they are released.
   // Call it before the first request.
   void hold_later_pages(std::string path) { slow_path_ = std::move(path); }
   bool is_holding() const { return is_holding_; }
@@ -34,9 +33,9 @@ class LaggingProxy {
   std::unique_ptr<httplib::Server> server_;
   std::atomic<bool> serves_leases_ = false;
   std::string slow_path_;
-std::atomic<bool> is_holding_ = false;
-std::atomic<bool> is_released_ = false;
-int port_ = 0;
+  std::atomic<bool> is_holding_ = false;
+  std::atomic<bool> is_released_ = false;
+  int port_ = 0;
   std::thread thread_;
 };
 

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <sstream>
 #include "deploy/deploy_test.h"
 #include "deploy/lagging_proxy.h"
-#include <sstream>
 
 namespace platoon::test {
 namespace {
@@ -32,7 +32,8 @@ class Scale : public DeployTest {
 TEST_F(Scale, AJobThatFitsOvertakesTheMessagesOfABacklogAndThenAllIsQuiet) {
   constexpr int kWaiting = 200;
   cluster->add_node("spare", 4);
-  for (int gang = 0; gang < kWaiting / 10; ++gang) cluster->add_gang(fmt::format("big{}", gang), 10);
+  for (int gang = 0; gang < kWaiting / 10; ++gang)
+    cluster->add_gang(fmt::format("big{}", gang), 10);
   platoon = cluster->start_platoon({"--config", folder.write("config.yaml", R"(
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
@@ -59,11 +60,13 @@ TEST_P(ColdStart, WritesNothingBeforeTheLastPageOfEveryList) {
   // Its name puts it on the first page, with none of the pods that fill the nodes.
   cluster->add_pod({"a-waiting", 8});
   for (const char* node : {"n1", "n2", "n3"})
-    cluster->add_pod({std::string("on-") + node, 8, fmt::format(R"({{"spec": {{"nodeName": "{}"}}}})", node)});
+    cluster->add_pod(
+        {std::string("on-") + node, 8, fmt::format(R"({{"spec": {{"nodeName": "{}"}}}})", node)});
   proxy = std::make_unique<LaggingProxy>(client_for(cluster->plane().kubeconfig()));
   proxy->hold_later_pages(GetParam());
   const std::string server = fmt::format("server: 'http://127.0.0.1:{}'", proxy->port());
-platoon = cluster->start_platoon({"--kubeconfig=" + folder.write("kubeconfig", kubeconfig_text(server, ""))});
+  platoon = cluster->start_platoon(
+      {"--kubeconfig=" + folder.write("kubeconfig", kubeconfig_text(server, ""))});
 
   ASSERT_TRUE(eventually([&] { return proxy->is_holding(); }));
   EXPECT_FALSE(eventually([&] { return !writes().empty(); }, std::chrono::milliseconds(1500)));
@@ -74,7 +77,8 @@ platoon = cluster->start_platoon({"--kubeconfig=" + folder.write("kubeconfig", k
   EXPECT_EQ(cluster->bound(), 3);
 }
 
-INSTANTIATE_TEST_SUITE_P(WithSlowPages, ColdStart, testing::Values("/api/v1/pods", "/api/v1/nodes"));
+INSTANTIATE_TEST_SUITE_P(WithSlowPages, ColdStart,
+                         testing::Values("/api/v1/pods", "/api/v1/nodes"));
 
 }  // namespace
 }  // namespace platoon::test

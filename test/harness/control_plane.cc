@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 #include <random>
 #include <sstream>
-#include <csignal>
 
 namespace platoon::test {
 namespace {
@@ -50,12 +50,16 @@ ControlPlane::ControlPlane(const std::vector<std::string>& flags)
   const std::string& folder = folder_.path();
   const std::string etcd = fmt::format("http://127.0.0.1:{}", free_port());
   const std::string peer = fmt::format("http://127.0.0.1:{}", free_port());
-  etcd_command_ = {
-      program("etcd"), "--data-dir=" + folder + "/etcd", "--unsafe-no-fsync",
-      "--listen-client-urls=" + etcd, "--advertise-client-urls=" + etcd,
-      "--listen-peer-urls=" + peer, "--initial-advertise-peer-urls=" + peer,
-      "--initial-cluster=default=" + peer, "--quota-backend-bytes=8000000000"};
- etcd_ = std::make_unique<Process>(etcd_command_);
+  etcd_command_ = {program("etcd"),
+                   "--data-dir=" + folder + "/etcd",
+                   "--unsafe-no-fsync",
+                   "--listen-client-urls=" + etcd,
+                   "--advertise-client-urls=" + etcd,
+                   "--listen-peer-urls=" + peer,
+                   "--initial-advertise-peer-urls=" + peer,
+                   "--initial-cluster=default=" + peer,
+                   "--quota-backend-bytes=8000000000"};
+  etcd_ = std::make_unique<Process>(etcd_command_);
 
   std::random_device random;
   const std::string token = fmt::format("{:08x}{:08x}", random(), random());

@@ -67,7 +67,7 @@ class ControlPlane {
   std::string ca_file_;
   std::string kubeconfig_;
   std::vector<std::string> etcd_command_;
-std::vector<std::string> server_command_;
+  std::vector<std::string> server_command_;
   std::unique_ptr<Process> etcd_;
   std::unique_ptr<Process> server_;
   std::unique_ptr<kube::Client> admin_;
