@@ -6,6 +6,7 @@
 #include "model/text.h"
 #include "replay/racks.h"
 #include "replay/report.h"
+#include "sim/device_gpus.h"
 #include "sim/output.h"
 
 namespace platoon {
@@ -50,7 +51,8 @@ int simulate_command(const SimulateFlags& flags, const Registry& registry) {
   if (!snapshot) return complain(kBadInput, snapshot.error().message);
   warn(snapshot->warnings);
   // The simulation uses up the snapshot and the options, and a report needs them afterwards.
-  const Snapshot before = flags.report.empty() ? Snapshot() : *snapshot;
+  Snapshot before = flags.report.empty() ? Snapshot() : *snapshot;
+  state_device_gpus(before, config->scheduler);
   const std::string racks = rack_label(before.nodes, config->scheduler);
   const std::vector<std::string> gpu_resources = config->scheduler.gpu_resources;
   const Clock::time_point loaded = Clock::now();

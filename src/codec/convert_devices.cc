@@ -192,7 +192,8 @@ DeviceSlice to_slice(const api::ResourceSlice& slice) {
                      spec.pool().generation(),
                      spec.pool().resource_slice_count(),
                      {},
-                     counters_of(spec.shared_counters())};
+                     counters_of(spec.shared_counters()),
+                     spec.node_name()};
   for (const Slice::Device& device : spec.devices())
     result.devices.push_back(device_of(device, spec));
   return result;

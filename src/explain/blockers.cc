@@ -63,6 +63,7 @@ std::optional<Change> add_members(const Subject& subject, const Scene& scene, co
           Pod& pod = changed.snapshot.pods.emplace_back(model);
           pod.name = fmt::format("{}+{}", model.name, i);
           pod.uid = "new/" + pod.key();
+          pod.forget_made_claims();
           // Its rank follows its name.
           std::vector<Labels::Entry> labels = model.labels.entries();
           std::erase_if(labels,

@@ -5,6 +5,7 @@
 
 #include "explain/subject.h"
 #include "model/text.h"
+#include "sim/device_gpus.h"
 
 namespace platoon {
 namespace {
@@ -63,6 +64,7 @@ std::optional<int> fit_by_itself(const Subject& subject, Scene scene, const Simu
   std::map<std::string, std::string> nodes;
   for (const Placement& placement : run.placements)
     nodes[placement.bind.pod.uid] = placement.bind.node;
+  for (const ObjectChange& claim : run.claims) scene.snapshot.objects.push_back(claim);
   for (Pod& pod : scene.snapshot.pods) {
     if (const auto found = nodes.find(pod.uid); found != nodes.end()) pod.node_name = found->second;
     if (subject.has(pod.uid)) pod.gates.clear();
@@ -133,7 +135,8 @@ Result<Explanation> explain(const std::string& target, const Snapshot& snapshot,
   find_place(run, result);
 
   const Subject subject(result.name, std::move(waiting), options);
-  const Scene scene{snapshot, options().policy};
+  Scene scene{snapshot, options().policy};
+  state_device_gpus(scene.snapshot, options());
   const auto fit = fit_in(result.status.message);
   result.members = fit ? fit->second : subject.minimum(scene);
   result.fit = fit ? fit->first : fit_by_itself(subject, scene, run, result.members);

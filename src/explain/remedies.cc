@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "explain/scene_devices.h"
 #include "explain/subject.h"
 #include "explain/wording.h"
 
@@ -96,8 +97,10 @@ Change more_nodes(const Node& model, size_t count) {
                                  [&](const Pod& pod) {
                                    return pod.node_name == model.name && pod.belongs_to_node();
                                  });
-            for (size_t i = 0; i < count; ++i) {
-              const std::string suffix = fmt::format("+{}", i);
+            std::vector<std::string> suffixes(count);
+            for (size_t i = 0; i < count; ++i) suffixes[i] = fmt::format("+{}", i);
+            copy_slices(scene.snapshot, model.name, suffixes);
+            for (const std::string& suffix : suffixes) {
               Node& node = scene.snapshot.nodes.emplace_back(model);
               node.name += suffix;
               node.labels = node.labels.with(kHostname, node.name);
@@ -133,9 +136,15 @@ Change jobs_end(const std::vector<std::string>& jobs) {
           fmt::format("wait: it starts when {} end{}", list_of(jobs), jobs.size() == 1 ? "s" : ""),
           [gone = std::set(jobs.begin(), jobs.end())](Scene& scene) {
             std::set<std::string, std::less<>> pods;
-            std::erase_if(scene.snapshot.pods, [&](const Pod& pod) {
-              return gone.contains(job_of(pod)) && pods.insert(pod.key()).second;
-            });
+            std::set<std::string> uids;
+            for (const Pod& pod : scene.snapshot.pods) {
+              if (!gone.contains(job_of(pod))) continue;
+              pods.insert(pod.key());
+              uids.insert(pod.uid);
+            }
+            std::erase_if(scene.snapshot.pods,
+                          [&](const Pod& pod) { return uids.contains(pod.uid); });
+            free_claims(scene.snapshot, uids);
             for (Node& node : scene.snapshot.nodes) {
               if (node.gpus.in_use)
                 std::erase_if(*node.gpus.in_use,

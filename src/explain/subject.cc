@@ -30,10 +30,7 @@ SchedulerOptions Subject::options(const Scene& scene) const {
 }
 
 int64_t Subject::gpus_in(const Resources& resources) const {
-  int64_t gpus = 0;
-  for (const std::string& name : gpu_resources_)
-    gpus += std::min<int64_t>(amount_of(resources, name), 1 << 20);
-  return gpus;
+  return platoon::gpus_in(resources, gpu_resources_);
 }
 
 std::vector<const Pod*> Subject::pods(const Scene& scene) const {

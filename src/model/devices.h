@@ -89,6 +89,7 @@ struct DeviceSlice {
   int64_t slices_in_pool = 1;
   std::vector<Device> devices;
   Capacities counters;
+  std::string node;  // If it is all for one.
 };
 
 struct DeviceToleration {

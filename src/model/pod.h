@@ -78,6 +78,13 @@ struct Pod {
     return (controller && (controller->kind == "DaemonSet" || controller->kind == "Node")) ||
            annotations.contains("kubernetes.io/config.mirror");
   }
+  // For a copy that is another pod, and gets claims of its own.
+  void forget_made_claims() {
+    extended_claim.clear();
+    for (DeviceClaimUse& use : device_claims) {
+      if (!use.pattern.empty()) use.claim.clear();
+    }
+  }
   bool operator==(const Pod&) const = default;
 };
 

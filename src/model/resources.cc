@@ -47,4 +47,12 @@ std::vector<std::string> default_gpu_resources() {
           "aws.amazon.com/neuron", "alpha.kubernetes.io/nvidia-gpu"};
 }
 
+int gpus_in(const Resources& resources, const std::vector<std::string>& gpu_resources) {
+  constexpr int64_t kMost = 1'000'000;
+  int64_t gpus = 0;
+  for (const std::string& name : gpu_resources) gpus += std::min(amount_of(resources, name), kMost);
+  const int64_t millis = std::min(amount_of(resources, kDeviceGpus), 1000 * kMost);
+  return static_cast<int>(std::max(gpus, (millis + 999) / 1000));
+}
+
 }  // namespace platoon

@@ -14,7 +14,7 @@ inline constexpr std::string_view kPods = "pods";
 inline constexpr std::string_view kEphemeralStorage = "ephemeral-storage";
 inline constexpr std::string_view kNvidiaGpu = "nvidia.com/gpu";
 inline constexpr std::string_view kAmdGpu = "amd.com/gpu";
-// Thousandths of the GPUs that resource claims allocate. Only the engine sets it.
+// Thousandths of the GPUs that resource claims allocate. No object states it.
 inline constexpr std::string_view kDeviceGpus = "platoon.sched/gpu-millis";
 
 // An amount as the scheduler counts it: millicores for cpu, whole units for all else.
@@ -41,5 +41,7 @@ std::string format_amount(std::string_view name, int64_t amount);
 // The resources of which one unit is one whole accelerator, unless the configuration says
 // otherwise.
 std::vector<std::string> default_gpu_resources();
+// A share counts as a whole GPU, and devices that a class serves under one of these names once.
+int gpus_in(const Resources& resources, const std::vector<std::string>& gpu_resources);
 
 }  // namespace platoon

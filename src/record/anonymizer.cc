@@ -6,6 +6,7 @@
 #include <set>
 
 #include "codec/kinds.h"
+#include "proto/resource.pb.h"
 #include "proto/storage.pb.h"
 
 namespace platoon {
@@ -23,9 +24,11 @@ bool is_meaningful_field(const FieldDescriptor& field) {
                                                    "api_version",
                                                    "attacher",
                                                    "dequeue_strategy",
+                                                   "device_class_name",
                                                    "distinct_attribute",
                                                    "driver",
                                                    "expression",
+                                                   "extended_resource_name",
                                                    "highest_tier_name",
                                                    "match_attribute",
                                                    "mode",
@@ -78,7 +81,9 @@ void Anonymizer::apply(Message& object) {
   if (std::exchange(is_studying_, false)) aliases_.settle();
   const std::string name = metadata_of(object).name();
   visit(object, nullptr);
-  if (object.GetDescriptor() == api::CsiDriver::descriptor()) metadata_of(object).set_name(name);
+  if (object.GetDescriptor() == api::CsiDriver::descriptor() ||
+      object.GetDescriptor() == api::DeviceClass::descriptor())
+    metadata_of(object).set_name(name);
 }
 
 // Only their equality matters, and their digits may be an account's number.

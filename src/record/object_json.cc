@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "codec/convert.h"
+#include "proto/resource.pb.h"
 
 namespace platoon {
 namespace {
@@ -125,6 +126,11 @@ void trim_object(Message& message) {
   access.ListFields(message, &fields);
   for (const FieldDescriptor* field : fields) {
     if (field->message_type() == nullptr) continue;
+    // A driver's parameters can be anything, and place nothing.
+    if (field->message_type() == api::DeviceConfig::descriptor()) {
+      access.ClearField(&message, field);
+      continue;
+    }
     if (!field->is_repeated()) trim_object(*access.MutableMessage(&message, field));
     for (int i = 0; field->is_repeated() && i < access.FieldSize(message, field); ++i)
       trim_object(*access.MutableRepeatedMessage(&message, field, i));

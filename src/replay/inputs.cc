@@ -12,6 +12,7 @@
 #include "replay/racks.h"
 #include "replay/recorded.h"
 #include "replay/trace_scenario.h"
+#include "sim/device_gpus.h"
 
 namespace platoon {
 namespace {
@@ -53,6 +54,7 @@ Result<LoadedScenario> load_traced(const ReplayInputs& inputs,
   if (trace->jobs.empty()) return fail("no job is submitted between --from and --until");
   Result<Snapshot> cluster = load_trace_cluster(inputs);
   if (!cluster) return fail(cluster.error());
+  state_device_gpus(*cluster, configs[0]);
 
   LoadedScenario loaded{.warnings = std::move(trace->warnings)};
   std::ranges::move(cluster->warnings, std::back_inserter(loaded.warnings));
@@ -71,6 +73,7 @@ Result<LoadedScenario> load_recorded(const ReplayInputs& inputs,
   std::vector<std::string> warnings = std::move(recording->start.warnings);
   if (recording->events.empty())
     warnings.emplace_back("the files hold no events, so no time passes: record with --duration");
+  state_device_gpus(*recording, configs[0]);
   std::string racks = first_rack_label(recording->start.nodes, configs);
   auto [scenario, baseline] =
       scenario_of(*std::move(recording), configs[0].gpu_resources, std::move(racks));

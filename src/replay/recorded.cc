@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 
 #include "plugins/gang/dialects.h"
 #include "replay/ledger.h"
@@ -42,8 +43,9 @@ class RecordingSorter {
       if (const auto known = known_.find(deleted->uid); known != known_.end())
         return end(known->second, time);
     } else if (const auto* change = std::get_if<ObjectChange>(&event)) {
-      // A gang may run later than it did, and then still needs its object.
-      if (change->is<PodGroup>() && !change->object) return;
+      if (change->is<DeviceClaim>()) return take_claim(*change, time, is_snapshot);
+      // A gang may run later than it did, and then still needs these.
+      if ((change->is<PodGroup>() || change->is<DeviceClaimTemplate>()) && !change->object) return;
       if (const auto group = change->as<PodGroup>()) groups_[change->key] = group;
     }
     scenario_.changes.push_back({time, std::move(event)});
@@ -64,6 +66,19 @@ class RecordingSorter {
     PodLife* life;
     size_t job;
   };
+
+  // A claim comes when it did. From the snapshot on, the replay allocates and frees it.
+  void take_claim(const ObjectChange& change, Time time, bool is_snapshot) {
+    if (!change.object) return;
+    DeviceClaim claim = *change.as<DeviceClaim>();
+    if (!claims_.insert(change.key + ' ' + claim.uid).second) return;
+    if (!is_snapshot) {
+      claim.allocation.reset();
+      claim.consumers.clear();
+    }
+    claim.is_attaching = claim.terminating = false;
+    scenario_.changes.push_back({time, ObjectChange::of(change.key, std::move(claim))});
+  }
 
   bool is_job(const Pod& pod) const {
     return known_.contains(pod.uid) || (!pod.belongs_to_node() && pod.phase == PodPhase::kActive);
@@ -167,6 +182,7 @@ class RecordingSorter {
   absl::flat_hash_map<std::string, Known> known_;  // By uid.
   absl::flat_hash_map<std::string, size_t> open_;  // The latest job of each gang.
   absl::flat_hash_map<std::string, std::shared_ptr<const PodGroup>> groups_;
+  std::set<std::string> claims_;
 };
 
 // Also tells each member how long it works: only from when enough of its gang were bound.

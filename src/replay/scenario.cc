@@ -23,6 +23,7 @@ Pod pod_of(const Scenario& scenario, int member, int restarts) {
   if (restarts > 0) {
     pod.uid += fmt::format("+{}", restarts);
     pod.terminating = false;
+    pod.forget_made_claims();
   }
   if (job.declared_runtime) pod.runtime = job.declared_runtime;
   return pod;
@@ -38,13 +39,6 @@ void declare_runtimes(Scenario& scenario, double factor) {
     if (longest != Duration::max())
       job.declared_runtime = std::max(std::chrono::ceil<Duration>(longest * factor), Duration(1));
   }
-}
-
-int gpus_in(const Resources& resources, const std::vector<std::string>& gpu_resources) {
-  constexpr int64_t kMost = 1'000'000;
-  int64_t gpus = 0;
-  for (const std::string& name : gpu_resources) gpus += std::min(amount_of(resources, name), kMost);
-  return static_cast<int>(gpus);
 }
 
 }  // namespace platoon

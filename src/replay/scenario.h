@@ -61,6 +61,4 @@ Pod pod_of(const Scenario& scenario, int member, int restarts);
 // Each job that ends declares `factor` times its true duration.
 void declare_runtimes(Scenario& scenario, double factor);
 
-int gpus_in(const Resources& resources, const std::vector<std::string>& gpu_resources);
-
 }  // namespace platoon

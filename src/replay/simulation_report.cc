@@ -52,14 +52,15 @@ class DecisionMap {
     }
     for (size_t i = 0; i < simulation.placements.size(); ++i) {
       const Placement& placement = simulation.placements[i];
-      add(*pods_.at(placement.bind.pod.uid), node_ids_.at(placement.bind.node),
-          step_of_placement[i], placement.gpus);
+      Pod pod = *pods_.at(placement.bind.pod.uid);
+      set_amount(pod.demand.requests, kDeviceGpus, placement.device_gpu_millis);
+      add(pod, node_ids_.at(placement.bind.node), step_of_placement[i], placement.gpus);
     }
   }
 
   // Its number on the page.
-  size_t job_of(const std::string& uid) {
-    const Pod& pod = *pods_.at(uid);
+  size_t job_of(const std::string& uid) { return job_of(*pods_.at(uid)); }
+  size_t job_of(const Pod& pod) {
     const auto [entry, is_new] = job_ids_.try_emplace(job_title(pod), job_ids_.size());
     if (is_new) jobs_.emplace_back(entry->first, 0);
     jobs_[entry->second].second += gpus_in(pod.demand.requests, gpu_resources_);
@@ -91,7 +92,7 @@ class DecisionMap {
     if (gpus == 0) return;
     const auto leaves = leaves_at_.find(pod.uid);
     stays_.insert(stays_.end(), {from, leaves == leaves_at_.end() ? steps_ + 1 : leaves->second,
-                                 job_of(pod.uid), node, gpus, Spell::Use::kWorking});
+                                 job_of(pod), node, gpus, Spell::Use::kWorking});
     indexes_.push_back(indexes);
   }
 

@@ -52,7 +52,8 @@ std::string commonest_gpu(const Scenario& scenario) {
   int64_t most = 0;
   for (const std::string& name : scenario.gpu_resources) {
     int64_t total = 0;
-    for (const Node& node : scenario.nodes) total += gpus_in(node.allocatable, {name});
+    for (const Node& node : scenario.nodes)
+      total += std::min<int64_t>(amount_of(node.allocatable, name), 1'000'000);
     if (total > most) std::tie(commonest, most) = std::tie(name, total);
   }
   return commonest;

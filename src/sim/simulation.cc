@@ -54,6 +54,8 @@ Simulation simulate(Snapshot snapshot, SchedulerOptions options) {
     for (const Preparation& write : plan.preparations) server.carry_out(write);
     for (Bind& bind : plan.binds) {
       placements.push_back({.devices = server.devices_of(bind.pod.uid)});
+      placements.back().device_gpu_millis =
+          amount_of(scheduler.find_pod(bind.pod.uid)->demand.requests, kDeviceGpus);
       placements.back().bind = std::move(bind);
     }
     std::map<std::string_view, std::vector<Placement*>> by_node;
@@ -66,6 +68,7 @@ Simulation simulate(Snapshot snapshot, SchedulerOptions options) {
     }
   }
   result.pending = scheduler.waiting();
+  result.claims = server.allocated_claims();
   result.after = scheduler.gpu_usage();
   return result;
 }

@@ -14,12 +14,14 @@ struct Placement {
   Bind bind;
   std::vector<int> gpus;  // Empty unless the node's links are known.
   std::vector<StandInServer::Device> devices;
+  int64_t device_gpu_millis = 0;
 };
 
 struct Simulation {
   std::vector<Placement> placements;  // In the order of the decisions.
   std::vector<Wait> pending;          // In the order of the line.
   std::vector<Eviction> preemptions;
+  std::vector<ObjectChange> claims;  // The resource claims that end up allocated.
   GpuUsage before;
   GpuUsage after;
 };

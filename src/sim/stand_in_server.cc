@@ -82,4 +82,16 @@ std::vector<StandInServer::Device> StandInServer::devices_of(const std::string& 
   return devices;
 }
 
+std::vector<ObjectChange> StandInServer::allocated_claims() const {
+  std::vector<ObjectChange> all;
+  for (const auto& [key, claim] : claims_) {
+    if (!claim || !claim->allocation) continue;
+    DeviceClaim copy = *claim;
+    // Another server would give the same versions again.
+    copy.version.clear();
+    all.push_back(ObjectChange::of(key, std::move(copy)));
+  }
+  return all;
+}
+
 }  // namespace platoon

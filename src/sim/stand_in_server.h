@@ -26,6 +26,7 @@ class StandInServer {
   void carry_out(const Preparation& write);
 
   std::vector<Device> devices_of(const std::string& uid) const;
+  std::vector<ObjectChange> allocated_claims() const;
 
  private:
   void make_claims(Pod& pod);

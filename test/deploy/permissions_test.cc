@@ -89,6 +89,21 @@ class Permissions : public DeployTest {
     EXPECT_TRUE(holds("/api/v1/namespaces/" + cluster->ns() + "/persistentvolumeclaims/large",
                       R"(selected-node":"n1")"));
   }
+
+  void expect_claim_writes() {
+    cluster->apply(R"(
+{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: any}, spec: {}}
+---
+{apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: n1},
+ spec: {driver: nic.example.com, nodeName: n1, pool: {name: n1, resourceSliceCount: 1}, devices: [{name: a}]}}
+---
+{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: nic},
+ spec: {devices: {requests: [{name: r, exactly: {deviceClassName: any}}]}}})");
+    cluster->add_pod(
+        {"wired", 0,
+         R"({"spec": {"resourceClaims": [{"name": "c", "resourceClaimName": "nic"}]}})"});
+    EXPECT_TRUE(binds("wired", 1));
+  }
 };
 
 TEST_F(Permissions, TwoReplicasMakeEveryKindOfWrite) {
@@ -100,6 +115,7 @@ TEST_F(Permissions, TwoReplicasMakeEveryKindOfWrite) {
   cluster->add_nodes(1);
   start_both();
   expect_volume_writes();
+  expect_claim_writes();
   expect_preemption();
   expect_group_statuses();
 

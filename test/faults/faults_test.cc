@@ -1,5 +1,5 @@
 // The engine and the daemon's logic under seeded faults. PLATOON_SEEDS sets how many seeds run, and
-// PLATOON_SEED the first.
+// PLATOON_SEED the first. Every third has resource claims.
 #include <gtest/gtest.h>
 #include <spdlog/spdlog.h>
 
@@ -21,6 +21,7 @@ constexpr const char* kQueues =
 class Trouble {
  public:
   explicit Trouble(int seed) : dice_(seed), shares_(dice_.chance(50)), reserves_(dice_.chance(50)) {
+    cluster_.has_claims = seed % 3 == 2;
     for (int i = dice_.roll(2, 5); i > 0; --i) add_node();
     restart();
   }
@@ -47,6 +48,10 @@ class Trouble {
               ? quiet + 1
               : 0;
     }
+    for (const auto& [uid, pod] : cluster_.pods) {
+      if (cluster_.has_claims && pod.node_name.empty() && cluster_.claims.is_allocated(pod))
+        return uid + " waits and keeps its devices";
+    }
     for (const auto& [name, job] : cluster_.jobs) {
       const auto bound = static_cast<int>(cluster_.members_of(name, true).size());
       if (bound > 0 && bound < job.minimum) return name + " stays half bound";
@@ -67,15 +72,16 @@ class Trouble {
   };
 
   void add_node() {
-    cluster_.set_node(racked_node('n' + std::to_string(++names_), "b", dice_.pick({"r1", "r2"})));
+    cluster_.add_node(racked_node('n' + std::to_string(++names_), "b", dice_.pick({"r1", "r2"})));
   }
 
   void add_job() {
     const std::string name = 'j' + std::to_string(++names_);
     const int members = dice_.pick({1, 1, 2, 3, 4});
     const Labels rule = dice_.chance(20) ? Labels{{marks::kRequiredTopology, kRack}} : Labels();
-    MadeUpCluster::Job job{make_gang(name, members, dice_.pick({1, 2, 4, 8}), rule),
-                           dice_.chance(25) ? dice_.roll(1, members) : members};
+    const int gpus = dice_.pick({1, 2, 4, 8});
+    MadeUpCluster::Job job{make_gang(name, members, cluster_.has_claims ? 0 : gpus, rule),
+                           dice_.chance(25) ? dice_.roll(1, members) : members, gpus};
     const int priority = dice_.pick({0, 0, 1, 2});
     const std::string queue = dice_.pick({"a", "b"});
     for (Pod& pod : job.members) {
@@ -159,13 +165,23 @@ class Trouble {
     for (const auto& [name, node] : cluster_.nodes) {
       if (cluster_.gpus_on(name) > 8) return name + " is over its size";
     }
+    return cluster_.has_claims ? check_claims() : "";
+  }
+
+  std::string check_claims() const {
+    if (const std::string device = cluster_.claims.device_given_twice(); !device.empty())
+      return device + " is given twice";
+    for (const auto& [uid, pod] : cluster_.pods) {
+      if (!pod.node_name.empty() && !cluster_.claims.serves(pod, pod.node_name))
+        return uid + " is bound without its devices";
+    }
     return "";
   }
 
   bool is_complete() const {
     size_t wanted = 0;
     for (const auto& [name, job] : cluster_.jobs) wanted += job.members.size();
-    return wanted == cluster_.pods.size() &&
+    return wanted == cluster_.pods.size() && cluster_.claims.size() <= wanted &&
            std::ranges::all_of(cluster_.pods, [&](const auto& entry) {
              const Pod& pod = entry.second;
              return !pod.terminating && pod.phase == PodPhase::kActive &&
@@ -181,8 +197,7 @@ class Trouble {
     };
     std::map<std::string_view, int64_t> rooms;
     for (const auto& [name, node] : cluster_.nodes)
-      rooms[rack_of(name)] +=
-          (8 - cluster_.gpus_on(name)) / amount_of(pod.demand.requests, kNvidiaGpu);
+      rooms[rack_of(name)] += (8 - cluster_.gpus_on(name)) / cluster_.jobs.at(job).gpus;
     const std::vector<const Pod*> bound = cluster_.members_of(job, true);
     if (std::ranges::any_of(bound, [&](const Pod* member) {
           return rack_of(member->node_name) != rack_of(bound[0]->node_name);

@@ -6,13 +6,18 @@
 
 namespace platoon::test {
 
-void MadeUpCluster::set_node(const Node& node) {
+void MadeUpCluster::add_node(Node node) {
+  if (has_claims) {
+    set_amount(node.allocatable, kNvidiaGpu, 0);
+    logs[kSlices].push_back({MadeUpClaims::slice_of(node.name, 8)});
+  }
   logs[kNodes].push_back({nodes[node.name] = node});
 }
 
 void MadeUpCluster::lose_node(const std::string& name) {
   nodes.erase(name);
   logs[kNodes].push_back({NodeDeleted{name}});
+  logs[kSlices].push_back({ObjectChange{DeviceSlice::kKind, name}});
 }
 
 Observation MadeUpCluster::observe(const Pod& pod) const {
@@ -71,6 +76,8 @@ int MadeUpCluster::evict(const EvictionWrite& write, Time now) {
 int MadeUpCluster::carry_out(const Write& write, Time now) {
   if (const auto* binding = std::get_if<Bind>(&write)) return bind(*binding, now);
   if (const auto* eviction = std::get_if<EvictionWrite>(&write)) return evict(*eviction, now);
+  if (const auto* claim = std::get_if<Preparation>(&write))
+    return claims.carry_out(std::get<ClaimWrite>(*claim));
   const auto* condition = std::get_if<ConditionWrite>(&write);
   if (condition == nullptr) return 201;
   const auto found = pods.find(condition->pod.uid);
@@ -98,29 +105,34 @@ void MadeUpCluster::tick(Dice& dice, Time now) {
     }
   }
   for (const std::string& uid : gone) delete_pod(uid);
+  claims.collect(pods, dice);
   for (const auto& [name, job] : jobs) {
     for (const Pod& member : job.members) {
       if (present.contains(member.name) || !dice.chance(70)) continue;
       Pod pod = member;
       pod.uid = pod.name + '#' + std::to_string(++made_);
       pod.created = now;
+      statuses_[pod.uid].gpus = job.gpus;
+      if (has_claims) claims.make_for(pod, job.gpus);
       set_pod(pod);
     }
   }
 }
 
 std::vector<Observation> MadeUpCluster::list() const {
-  std::vector<Observation> all;
+  std::vector<Observation> all = claims.list();
   for (const auto& [uid, pod] : pods) all.push_back(observe(pod));
-  for (const auto& [name, node] : nodes) all.push_back({node});
+  for (const auto& [name, node] : nodes) {
+    all.push_back({node});
+    if (has_claims) all.push_back({MadeUpClaims::slice_of(name, 8)});
+  }
   return all;
 }
 
 int64_t MadeUpCluster::gpus_on(const std::string& node) const {
   int64_t sum = 0;
   for (const auto& [uid, pod] : pods) {
-    if (pod.node_name == node && pod.phase == PodPhase::kActive)
-      sum += amount_of(pod.demand.requests, kNvidiaGpu);
+    if (pod.node_name == node && pod.phase == PodPhase::kActive) sum += statuses_.at(uid).gpus;
   }
   return sum;
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "faults/made_up_claims.h"
 #include "live/observation.h"
 #include "live/write.h"
 #include "support/dice.h"
@@ -16,11 +17,12 @@ namespace platoon::test {
 // which watches read at their own pace.
 class MadeUpCluster {
  public:
-  enum Log { kPods, kNodes, kOthers, kLogs };
+  enum Log { kPods, kNodes, kSlices, kClaims, kLogs };
 
   struct Job {
     std::vector<Pod> members;  // As its controller makes them.
     int minimum = 1;
+    int gpus = 0;  // Of each.
   };
 
   std::map<std::string, Node> nodes;
@@ -28,8 +30,10 @@ class MadeUpCluster {
   std::map<std::string, Job> jobs;
   std::array<std::vector<Observation>, kLogs> logs;
   int evictions = 0;
+  bool has_claims = false;  // Its GPUs come from slices and not from a device plugin.
+  MadeUpClaims claims{logs[kClaims]};
 
-  void set_node(const Node& node);
+  void add_node(Node node);
   void lose_node(const std::string& name);
   void set_pod(const Pod& pod);
   void delete_pod(const std::string& uid);
@@ -50,6 +54,7 @@ class MadeUpCluster {
     int version = 0;
     WaitStatus wait;
     bool has_condition = false;
+    int gpus = 0;
   };
 
   Observation observe(const Pod& pod) const;

@@ -163,7 +163,8 @@ std::unique_ptr<Process> ControlPlane::start_controllers(const std::string& cont
       "--pvclaimbinder-sync-period=1s", "--controllers=" + controllers});
 }
 
-std::unique_ptr<Process> ControlPlane::start_kube_scheduler(const std::string& more_config) {
+std::unique_ptr<Process> ControlPlane::start_kube_scheduler(const std::string& more_config,
+                                                            std::vector<std::string> flags) {
   const std::string config =
       folder_.write("kube-scheduler.yaml", fmt::format(R"(
 apiVersion: kubescheduler.config.k8s.io/v1
@@ -172,8 +173,8 @@ leaderElection: {{leaderElect: false}}
 clientConnection: {{kubeconfig: "{}", qps: -1}}
 {})",
                                                        kubeconfig_, more_config));
-  return std::make_unique<Process>(
-      std::vector<std::string>{program("kube-scheduler"), "--config=" + config, "--secure-port=0"});
+  flags.insert(flags.begin(), {program("kube-scheduler"), "--config=" + config, "--secure-port=0"});
+  return std::make_unique<Process>(flags);
 }
 
 }  // namespace platoon::test

@@ -48,7 +48,8 @@ class ControlPlane {
   std::unique_ptr<Process> start_controllers(const std::string& controllers);
 
   // `more_config` is YAML for its configuration.
-  std::unique_ptr<Process> start_kube_scheduler(const std::string& more_config);
+  std::unique_ptr<Process> start_kube_scheduler(const std::string& more_config,
+                                                std::vector<std::string> flags = {});
 
   // Kills kube-apiserver; etcd keeps the objects.
   void stop_server();

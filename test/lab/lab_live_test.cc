@@ -110,6 +110,52 @@ TEST_F(Lab, ARecordingPlacesAsTheDaemonDoesAnonymizedOrNot) {
         << entry;
 }
 
+TEST_F(Lab, ARecordingWithClaimsPlacesAsTheClusterAndReplays) {
+  cluster->apply(R"({apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: gpu},
+      spec: {config: [{opaque: {driver: gpu.nvidia.com, parameters: {key: unrelated}}}],
+             selectors: [{cel: {expression: "device.attributes['gpu.nvidia.com'].model == 'h100'"}}]}}
+---
+{apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {name: secret},
+ spec: {spec: {devices: {requests: [{name: g, exactly: {deviceClassName: gpu}}]}}}})");
+  for (const std::string model : {"a100", "h100"}) {
+    const std::string node = "secret-" + model.substr(0, 1);
+    cluster->add_node(node, 0);
+    const Json device = {{"name", "d"}, {"attributes", {{"model", {{"string", model}}}}}};
+    const Json slice = {{"metadata", {{"name", node}}},
+                        {"spec",
+                         {{"driver", "gpu.nvidia.com"},
+                          {"nodeName", node},
+                          {"pool", {{"name", node}, {"resourceSliceCount", 1}}},
+                          {"devices", Json::array({device})}}}};
+    cluster->call("POST", "/apis/resource.k8s.io/v1/resourceslices", slice.dump());
+  }
+  for (const char* name : {"p", "q"})
+    cluster->add_pod(
+        {name, 0,
+         R"({"spec": {"resourceClaims": [{"name": "c", "resourceClaimTemplateName": "secret"}]}})"});
+  const std::string kubeconfig = reader();
+  Process process(recorder(path, kubeconfig, {"--duration", "1h", "--anonymize"}));
+  ASSERT_TRUE(eventually([&] { return std::filesystem::exists(path); })) << process.errors();
+  const auto controllers = cluster->plane().start_controllers("resourceclaim-controller");
+  platoon = cluster->start_platoon();
+  ASSERT_TRUE(binds("", 1));
+  ASSERT_TRUE(eventually([&] {
+    return std::ranges::any_of(load_recording({path}).value().events, [](const TimedEvent& timed) {
+      const Pod* pod = std::get_if<Pod>(&timed.event);
+      return pod != nullptr && !pod->node_name.empty();
+    });
+  }));
+  process.signal(SIGINT);
+  EXPECT_EQ(process.wait(), 0);
+  cluster->plane().kubectl({"delete", "resourceslices,deviceclasses", "--all"});
+
+  EXPECT_THAT(read_file(path), AllOf(Not(HasSubstr("secret")), Not(HasSubstr("unrelated"))));
+  EXPECT_THAT(placements_by_order(path), ElementsAre("[0,1,null]"));
+  const Json replayed = ask({"replay", path});
+  ASSERT_THAT(replayed["runs"], SizeIs(2));
+  for (const Json& run : replayed["runs"]) EXPECT_GT(run["utilization"], 0) << run;
+}
+
 TEST_F(Lab, EventsFollowUntilAnInterruptAndForbiddenKindsAreSkipped) {
   cluster->add_nodes(1);
   Process process(recorder(path, reader("nodes, pods"), {"--duration", "1h"}));

@@ -339,6 +339,14 @@ TEST(Explain, AJobThatIsSecondInLineStartsByMinute90IfRunTimesAreDeclared) {
   EXPECT_THAT(to_text(explained(cluster(""))), HasSubstr("Start:         unknown"));
 }
 
+TEST(Explain, KnowsThatClaimsEndWithTheirPodsAndThatNewNodesHaveSlices) {
+  const Explanation found =
+      explained(read_file(source_path("test/lab/claims.yaml")), "", "ml/train");
+  EXPECT_EQ(found.fit, 1);
+  EXPECT_THAT(to_text(found),
+              AllOf(HasSubstr("when ml/old ends"), HasSubstr("add 1 more node like n1")));
+}
+
 TEST(Queues, ShowTheClusterAsItIs) {
   const std::string config =
       queues("{name: top}, {name: q, parent: top, limit: {nvidia.com/gpu: 64}}");

@@ -5,6 +5,7 @@
 #include "replay/inputs.h"
 #include "replay/output.h"
 #include "replay/recorded.h"
+#include "sim/device_gpus.h"
 #include "support/matchers.h"
 #include "support/test_data.h"
 
@@ -156,6 +157,7 @@ class RecordingReplay : public testing::Test {
   // What happened, and what platoon would have done.
   std::pair<Played, Played> play() {
     std::ranges::stable_sort(recording_.events, {}, &TimedEvent::time);
+    state_device_gpus(recording_, options_from());
     auto [scenario, baseline] = scenario_of(recording_, default_gpu_resources(), "");
     return {{scenario, baseline}, {scenario, replay(scenario, options_from())}};
   }
@@ -205,6 +207,24 @@ TEST_F(RecordingReplay, AGangKeepsItsObjectAndARerunIsAnotherJob) {
         "n1");
   }
   EXPECT_THAT(play().second.times(), ElementsAre("ml/g 20-50", "ml/g 200-260"));
+}
+
+// The recorded scheduler kept `late` waiting, and then gave it the GPUs of n1.
+TEST_F(RecordingReplay, ClaimsAreAllocatedAnew) {
+  recording_.start = load_snapshot({source_path("test/lab/claims.yaml")}, at(0)).value();
+  recording_.start.pods.resize(1);
+  DeviceClaim claim{.uid = "c", .controller_uid = "late"};
+  claim.wish.requests = {{{.name = "g", .device_class = "gpu", .count = 2}}};
+  recording_.events = {{at(10), ObjectChange::of("ml/c", claim)}, {at(100), PodDeleted{"old"}}};
+  claim.allocation = {{{"g", "gpu.nvidia.com", "n1", "a"}, {"g", "gpu.nvidia.com", "n1", "b"}}};
+  recording_.events.push_back({at(200), ObjectChange::of("ml/c", claim)});
+  Pod late = make_pod("late", 0);
+  late.device_claims = {{"c", "c", "two"}};
+  add(late, 10, 200, 450, "n1");
+  const auto [real, ours] = play();
+  EXPECT_THAT(ours.times(), ElementsAre("ml/old 0-100", "ml/late 10-260"));
+  for (const Played* played : {&real, &ours})
+    EXPECT_NEAR(played->run.figures.utilization, (100 + 2 * 250) / (4 * 500.0), 1e-9);
 }
 
 // Two pairs, each joined by NVLink. Unless the report follows, the third pod finds no sure pair.

@@ -121,5 +121,16 @@ TEST_F(ReportPage, ASimulationStepsThroughItsDecisions) {
               HasSubstr("64 of 80 in use|0 of 80 in use|true|"));
 }
 
+TEST_F(ReportPage, TheGpusOfClaimsAreOnTheMap) {
+  const std::string more =
+      folder_.write("more.yaml", R"({kind: Pod, metadata: {name: p, namespace: ml},
+    spec: {containers: [{name: c}], resourceClaims: [{name: c, resourceClaimTemplateName: two}]}})");
+  EXPECT_THAT(probe(page_of({"simulate", source_path("test/lab/claims.yaml"), more}), R"(
+    say(maps[0].caption.textContent);
+    slide(0);
+    say(maps[0].caption.textContent);)"),
+              HasSubstr("3 of 4 in use|1 of 4 in use|"));
+}
+
 }  // namespace
 }  // namespace platoon::test

@@ -233,4 +233,8 @@ std::vector<Preparation> DynamicResources::tidy(
   return claims_.tidy(waits);
 }
 
+const std::vector<std::string>& DynamicResources::gpu_drivers() const {
+  return claims_.inventory.gpu_drivers;
+}
+
 }  // namespace platoon

@@ -32,6 +32,8 @@ class DynamicResources final : public ConstraintPlugin,
   void set_imagining(bool is_imagining) override;
   std::vector<Preparation> tidy(const std::function<bool(const std::string&)>& waits) override;
 
+  const std::vector<std::string>& gpu_drivers() const;
+
  private:
   struct Pools;
 

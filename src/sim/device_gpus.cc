@@ -1,0 +1,81 @@
+#include "sim/device_gpus.h"
+
+#include <map>
+
+#include "plugins/devices/claims.h"
+#include "plugins/devices/dynamic_resources.h"
+
+namespace platoon {
+namespace {
+
+class DeviceCounter {
+ public:
+  explicit DeviceCounter(const SchedulerOptions& options) {
+    if (const auto* own = dynamic_cast<const DynamicResources*>(options.profiles[0].devices))
+      claims_.inventory.gpu_drivers = own->gpu_drivers();
+  }
+
+  void observe(const ObjectChange& change) {
+    if (const auto pattern = change.as<DeviceClaimTemplate>()) templates_[change.key] = pattern;
+    const auto claim = change.as<DeviceClaim>();
+    const bool is_freed = claim && !claim->allocation && claims_.find(change.key) != nullptr;
+    if (change.object && !is_freed) claims_.observe(change);
+  }
+
+  void state(Node& node) { plugin_.describe(node); }
+
+  void state(Pod& pod) {
+    if (pod.device_claims.empty()) return;
+    const std::vector<DeviceClaimUse> uses = pod.device_claims;
+    for (DeviceClaimUse& use : pod.device_claims) {
+      const auto pattern = templates_.find(pod.ns + '/' + use.pattern);
+      if (!use.claim.empty() || pattern == templates_.end()) continue;
+      use.claim = pod.uid + '/' + use.name;
+      observe(
+          ObjectChange::of(pod.ns + '/' + use.claim, DeviceClaim{.wish = pattern->second->wish}));
+    }
+    plugin_.describe(pod, [&](const std::string& claim) {
+      return payers_.try_emplace(claim, pod.uid).first->second == pod.uid;
+    });
+    pod.device_claims = uses;
+  }
+
+  void state(Snapshot& snapshot) {
+    for (Node& node : snapshot.nodes) state(node);
+    // A shared claim counts with a pod that runs.
+    for (const bool is_bound : {true, false}) {
+      for (Pod& pod : snapshot.pods) {
+        if (pod.node_name.empty() != is_bound) state(pod);
+      }
+    }
+  }
+
+ private:
+  Claims claims_;
+  DynamicResources plugin_{claims_};
+  std::map<std::string, std::shared_ptr<const DeviceClaimTemplate>> templates_;
+  std::map<std::string, std::string> payers_;  // By claim, the uid.
+};
+
+}  // namespace
+
+void state_device_gpus(Snapshot& snapshot, const SchedulerOptions& options) {
+  DeviceCounter counter(options);
+  for (const ObjectChange& change : snapshot.objects) counter.observe(change);
+  counter.state(snapshot);
+}
+
+void state_device_gpus(Recording& recording, const SchedulerOptions& options) {
+  DeviceCounter counter(options);
+  for (const ObjectChange& change : recording.start.objects) counter.observe(change);
+  for (const TimedEvent& timed : recording.events) {
+    if (const auto* change = std::get_if<ObjectChange>(&timed.event)) counter.observe(*change);
+  }
+  counter.state(recording.start);
+  for (TimedEvent& timed : recording.events) {
+    if (auto* node = std::get_if<Node>(&timed.event)) counter.state(*node);
+    if (auto* pod = std::get_if<Pod>(&timed.event)) counter.state(*pod);
+  }
+}
+
+}  // namespace platoon
