@@ -12,13 +12,14 @@ command=$(jq -er --arg file "$source" 'first(.[] | select(.file == $file)).comma
   "$build/compile_commands.json")
 command=${command% -o *}
 
-# Comments and macros are checked too, so only the includes are expanded. Without the checkout's
-# path, every clone shares the cache.
+# Comments and macros are checked too, so the key is of the files as they are. Without the
+# checkout's path, every clone shares the cache.
 key=$({
   clang-tidy --version | grep -i version
   cat "$root/.clang-tidy" "$0"
   echo "$command"
-  (cd "$build" && eval "$command -E -fdirectives-only -fno-working-directory \"\$source\"")
+  cd "$build"
+  eval "$command -M -MT '' \"\$source\"" | sed -e '1s/^://' -e 's/\\$//' | xargs cat
 } | LC_ALL=C sed "s|$root||g" | sha256sum)
 stamp=$cache/${key%% *}
 if [[ -e $stamp ]]; then exit 0; fi

@@ -5,8 +5,6 @@ kind: KubeSchedulerConfiguration
 profiles:
   - schedulerName: platoon
     pluginConfig:
-      - name: Gang
-        args: {reserveAfterSeconds: 0}  # The queues alone decide who waits.
       - name: Queues
         args:
           queues:

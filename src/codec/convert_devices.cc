@@ -199,6 +199,16 @@ DeviceSlice to_slice(const api::ResourceSlice& slice) {
   return result;
 }
 
+DeviceTaintRule to_taint_rule(const api::DeviceTaintRule& rule) {
+  if (!rule.spec().has_device_selector()) return {};
+  const api::DeviceTaintRule::Selector& selector = rule.spec().device_selector();
+  const api::Node::Taint& taint = rule.spec().taint();
+  return {selector.driver(),
+          selector.pool(),
+          selector.device(),
+          {{taint.key(), taint.value(), taint.effect()}}};
+}
+
 DeviceClaim to_device_claim(const api::ResourceClaim& claim) {
   const api::ObjectMeta& metadata = claim.metadata();
   DeviceClaim result{.uid = metadata.uid(),

@@ -92,6 +92,16 @@ struct DeviceSlice {
   std::string node;  // If it is all for one.
 };
 
+struct DeviceTaintRule {
+  static constexpr std::string_view kKind = "DeviceTaintRule";
+
+  // An empty one matches all.
+  std::string driver;
+  std::string pool;
+  std::string device;
+  std::vector<Taint> taints;  // None if it has no selector.
+};
+
 struct DeviceToleration {
   Toleration toleration;
   std::optional<int64_t> seconds;

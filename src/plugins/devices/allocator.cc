@@ -34,13 +34,6 @@ auto bus_order(const Stocked* gpu) {
                     std::string_view(gpu->device->name));
 }
 
-bool tolerates_taints(const DeviceWish::Choice& choice, const Device& device) {
-  if (device.taints.empty()) return true;
-  std::vector<Toleration> tolerations;
-  for (const DeviceToleration& t : choice.tolerations) tolerations.push_back(t.toleration);
-  return first_untolerated(tolerations, device.taints) == nullptr;
-}
-
 bool covers(const DeviceWish::Bond& bond, const DeviceWish::Choice& choice) {
   return bond.requests.empty() || std::ranges::any_of(bond.requests, [&](const std::string& name) {
            return name == choice.name || name == choice.name.substr(0, choice.name.find('/'));
@@ -133,7 +126,7 @@ bool Allocator::has_counters_for(const Stocked& stocked) const {
 
 bool Allocator::is_free(const Pick& pick) const {
   const Stocked& stocked = *pick.stocked;
-  if (!tolerates_taints(*pick.choice, *stocked.device)) return false;
+  if (!inventory_.is_tolerated(*pick.choice, stocked)) return false;
   if (!stocked.device->is_shareable) {
     for (size_t i = 0; i < picks_.size(); ++i) {
       const bool is_same_claim = i >= first_own_ && picks_[i].claim == pick.claim;

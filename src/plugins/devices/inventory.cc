@@ -118,12 +118,16 @@ void Inventory::choose_served() {
 }
 
 bool Inventory::observe(const ObjectChange& change, std::set<std::string>& nodes) {
-  if (!change.is<DeviceClass>() && !change.is<DeviceSlice>()) return false;
+  if (!change.is<DeviceClass>() && !change.is<DeviceSlice>() && !change.is<DeviceTaintRule>())
+    return false;
   ++epoch_;
   queries_.clear();
-  if (change.is<DeviceClass>()) {
-    change.object ? void(classes_[change.key] = change.as<DeviceClass>())
-                  : void(classes_.erase(change.key));
+  const auto keep = [&](auto& all, const auto& object) {
+    object ? void(all[change.key] = object) : void(all.erase(change.key));
+  };
+  if (!change.is<DeviceSlice>()) {
+    change.is<DeviceClass>() ? keep(classes_, change.as<DeviceClass>())
+                             : keep(rules_, change.as<DeviceTaintRule>());
     choose_served();
     for (const auto& [node, pools] : by_node_) nodes.insert(node);
     return true;
@@ -191,6 +195,22 @@ bool Inventory::matches(const Query& query, const Stocked& stocked) {
   return query.problem.empty() && std::ranges::all_of(query.expressions, [&](size_t id) {
            return evaluate(id, stocked).value_or(false);
          });
+}
+
+bool Inventory::is_tolerated(const DeviceWish::Choice& choice, const Stocked& stocked) const {
+  const auto fits = [](const std::string& wanted, const std::string& name) {
+    return wanted.empty() || wanted == name;
+  };
+  std::vector<Taint> taints = stocked.device->taints;
+  for (const auto& [name, rule] : rules_) {
+    if (fits(rule->driver, stocked.pool->driver) && fits(rule->pool, stocked.pool->name) &&
+        fits(rule->device, stocked.device->name))
+      taints.insert(taints.end(), rule->taints.begin(), rule->taints.end());
+  }
+  if (taints.empty()) return true;
+  std::vector<Toleration> tolerations;
+  for (const DeviceToleration& t : choice.tolerations) tolerations.push_back(t.toleration);
+  return first_untolerated(tolerations, taints) == nullptr;
 }
 
 void Inventory::survey(const DeviceWish::Choice& choice, Query& query) {

@@ -61,7 +61,7 @@ class Inventory {
 
   std::vector<std::string> gpu_drivers = {"gpu.nvidia.com", "gpu.amd.com", "gpu.intel.com"};
 
-  // Takes slices and classes. Adds to `nodes` those whose devices have changed.
+  // Takes slices, classes and taint rules. Adds to `nodes` those whose devices have changed.
   bool observe(const ObjectChange& change, std::set<std::string>& nodes);
   bool empty() const { return pools_.empty(); }
   // Rises with each change of a slice or a class, and of the use of a device of several nodes.
@@ -78,6 +78,7 @@ class Inventory {
   // Valid until the next observe().
   const Query& query(const DeviceWish::Choice& choice);
   bool matches(const Query& query, const Stocked& stocked);
+  bool is_tolerated(const DeviceWish::Choice& choice, const Stocked& stocked) const;
   // Forgets the compiled selectors if they have become too many.
   void trim();
 
@@ -98,6 +99,7 @@ class Inventory {
 
   std::map<std::string, std::shared_ptr<const DeviceClass>> classes_;
   std::map<std::string, std::string> served_;
+  std::map<std::string, std::shared_ptr<const DeviceTaintRule>> rules_;
   std::map<std::string, std::string> pool_of_slice_;
   std::map<std::string, DevicePool> pools_;  // By "driver/pool".
   std::unordered_map<std::string, std::map<std::string, const DevicePool*>> by_node_;

@@ -8,6 +8,7 @@ using Json = nlohmann::json;
 const std::string kResources = "/apis/resource.k8s.io/v1/";
 const std::string kGpuDriver = "gpu.nvidia.com";
 const std::string kNicDriver = "nic.example.com";
+const std::string kRules = "/apis/resource.k8s.io/v1alpha3/devicetaintrules";
 const std::string kRoot = "resource.kubernetes.io/pcieRoot";
 
 Json object_with(const std::string& name, const Json& spec) {
@@ -27,7 +28,8 @@ Json counters(int count) { return {{"slices", {{"value", std::to_string(count)}}
 
 }  // namespace
 
-ClaimGenerator::ClaimGenerator(LiveCluster& cluster, int seed) : cluster_(cluster), dice_(seed) {
+ClaimGenerator::ClaimGenerator(LiveCluster& cluster, int seed)
+    : cluster_(cluster), dice_(seed), has_shares_(seed % 2 == 1) {
   for (const std::string& driver : {kGpuDriver, kNicDriver}) {
     const Json spec = {{"selectors", selecting("device.driver == '" + driver + "'")}};
     cluster_.call("POST", kResources + "deviceclasses", object_with(driver, spec).dump());
@@ -41,13 +43,17 @@ ClaimGenerator::ClaimGenerator(LiveCluster& cluster, int seed) : cluster_(cluste
   Json fabric = pool_spec(kNicDriver, "fabric", 1, 1);
   fabric["nodeSelector"] = Json::parse(
       R"({"nodeSelectorTerms": [{"matchExpressions": [{"key": "rack", "operator": "In", "values": ["a"]}]}]})");
-  add_slice("fabric", fabric, 2, true);
+  add_slice("fabric", fabric, has_shares_ ? 1 : 2, true);
+  const Json rule = {
+      {"deviceSelector", {{"driver", kNicDriver}, {"pool", dice_.pick({"n1", "fabric"})}}},
+      {"taint", {{"key", "worn"}, {"value", "x"}, {"effect", "NoSchedule"}}}};
+  cluster_.call("POST", kRules, object_with("repair", rule).dump());
 }
 
 ClaimGenerator::~ClaimGenerator() {
   for (const std::string& path : {cluster_.pods_path() + "?gracePeriodSeconds=0", claims_path(),
-                                  kResources + "resourceslices", kResources + "deviceclasses",
-                                  std::string("/api/v1/nodes")}) {
+                                  kRules, kResources + "resourceslices",
+                                  kResources + "deviceclasses", std::string("/api/v1/nodes")}) {
     std::ignore = cluster_.plane().client().send({"DELETE", path});
   }
 }
@@ -64,14 +70,16 @@ void ClaimGenerator::add_pools(const std::string& node) {
     return spec;
   };
   if (dice_.chance(30)) add_slice(node + "-stale", local(kGpuDriver, 1, 1), 6, false);
-  const int slices = dice_.roll(1, 2);
+  const int slices = dice_.roll(1, has_shares_ ? 4 : 2);
   for (int i = 0; i < slices; ++i) {
     Json spec = local(kGpuDriver, 2, slices);
     if (slices == 1 && dice_.chance(50))
       spec["sharedCounters"].push_back({{"name", "gpu"}, {"counters", counters(dice_.roll(3, 7))}});
-    add_slice(node + "-gpus" + std::to_string(i), spec, dice_.roll(2, 6 / slices), true);
+    add_slice(node + "-gpus" + std::to_string(i), spec, has_shares_ ? 1 : dice_.roll(2, 6 / slices),
+              true);
   }
-  if (dice_.chance(80)) add_slice(node + "-nics", local(kNicDriver, 1, 1), dice_.roll(1, 4), true);
+  if (dice_.chance(80))
+    add_slice(node + "-nics", local(kNicDriver, 1, 1), has_shares_ ? 1 : dice_.roll(1, 4), true);
 }
 
 void ClaimGenerator::add_slice(const std::string& name, Json spec, int devices, bool are_in_use) {
@@ -95,7 +103,7 @@ Json ClaimGenerator::device(const std::string& name, bool has_counters) {
   if (has_counters) {
     device["consumesCounters"].push_back(
         {{"counterSet", "gpu"}, {"counters", counters(dice_.roll(1, 3))}});
-  } else if (dice_.chance(25)) {
+  } else if (has_shares_ && dice_.chance(70)) {
     device["allowMultipleAllocations"] = true;
     const Json policy = Json::parse(dice_.pick(
         {"null", R"({"default": "10Gi", "validValues": ["10Gi", "30Gi"]})",
@@ -131,7 +139,9 @@ void ClaimGenerator::allocate(const Json& slice, const Json& device) {
 
 Json ClaimGenerator::choice() {
   Json choice = {{"deviceClassName", dice_.pick({kGpuDriver, kGpuDriver, kNicDriver})}};
-  if (dice_.chance(12)) {
+  if (has_shares_) {
+    choice["count"] = 1;
+  } else if (dice_.chance(12)) {
     choice["allocationMode"] = "All";
   } else {
     choice["count"] = dice_.pick({1, 1, 1, 2, 2, 3});
@@ -141,11 +151,11 @@ Json ClaimGenerator::choice() {
         dice_.pick({"device.attributes['example.com'].model == 'H100'",
                     "device.attributes['example.com'].model.lowerAscii().matches('^a[0-9]+$')",
                     "device.attributes['example.com'].?numa.orValue(1) > 0",
-                    "has(device.attributes['example.com'].numa) || device.allowMultipleAllocations",
+                    "has(device.attributes['example.com'].numa) || device.driver.startsWith('nic')",
                     "device.attributes['example.com'].firmware.isGreaterThan(semver('1.9.5'))",
                     "device.capacity['example.com'].memory.compareTo(quantity('50G')) >= 0"}));
   }
-  if (dice_.chance(25))
+  if (has_shares_ && dice_.chance(60))
     choice["capacity"]["requests"]["example.com/memory"] =
         dice_.pick({"5Gi", "20Gi", "33Gi", "60Gi"});
   if (dice_.chance(25)) {
@@ -172,7 +182,7 @@ Json ClaimGenerator::add_claim(const std::string& name) {
     devices["requests"].push_back(request);
   }
   if (dice_.chance(35)) {
-    Json bond = {{dice_.pick({"matchAttribute", "matchAttribute", "distinctAttribute"}),
+    Json bond = {{has_shares_ && dice_.chance(50) ? "distinctAttribute" : "matchAttribute",
                   dice_.pick<std::string>({kRoot, "example.com/numa"})}};
     if (dice_.chance(30)) bond["requests"].push_back("r1");
     devices["constraints"].push_back(bond);

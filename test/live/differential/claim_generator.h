@@ -17,6 +17,10 @@ class ClaimGenerator {
   ClaimGenerator(LiveCluster& cluster, int seed);
   ~ClaimGenerator();
 
+  // Whether it needs consumable capacity. With that on, kube-scheduler 1.34 checks the wrong
+  // device, or crashes, unless each is alone in its slice and each request takes one; so then they
+  // do.
+  bool has_shares() const { return has_shares_; }
   // Returns its spec.
   Json add_claim(const std::string& name);
 
@@ -30,6 +34,7 @@ class ClaimGenerator {
 
   LiveCluster& cluster_;
   Dice dice_;
+  bool has_shares_;
   int allocated_ = 0;
 };
 

@@ -12,8 +12,11 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr int kClaimProbes = 30;
-constexpr const char* kGates =
-    "--feature-gates=DRAPartitionableDevices=true,DRAConsumableCapacity=true,DRADeviceTaints=true";
+
+std::string gates(bool has_shares) {
+  return std::string("--feature-gates=DRAPartitionableDevices=true,DRADeviceTaints=true") +
+         (has_shares ? ",DRAConsumableCapacity=true" : "");
+}
 
 // By uid, the node that each probe is pinned to and the specs of its claims.
 std::map<std::string, Json> add_claim_probes(LiveCluster& cluster, ClaimGenerator& generator) {
@@ -39,7 +42,7 @@ std::map<std::string, Json> add_claim_probes(LiveCluster& cluster, ClaimGenerato
 
 TEST(ClaimsDifferential, TheSameClaimsAreSatisfiable) {
   REQUIRE_CONTROL_PLANE();
-  ControlPlane plane({kGates});
+  ControlPlane plane({gates(true), "--runtime-config=resource.k8s.io/v1alpha3=true"});
   LiveCluster cluster(plane);
   cluster.call("PATCH", "/api/v1/namespaces/" + cluster.ns(),
                R"({"metadata": {"labels": {"resource.kubernetes.io/admin-access": "true"}}})");
@@ -51,10 +54,11 @@ TEST(ClaimsDifferential, TheSameClaimsAreSatisfiable) {
   for (int seed = setting("PLATOON_SEED", 0); accepted + refused < wanted; ++seed) {
     ClaimGenerator generator(cluster, seed);
     const std::map<std::string, Json> probes = add_claim_probes(cluster, generator);
-    const auto theirs = plane.start_kube_scheduler(witness.config(), {kGates});
+    const auto theirs =
+        plane.start_kube_scheduler(witness.config(), {gates(generator.has_shares())});
     engine.catch_up();
     for (const auto& [uid, probe] : probes) {
-      engine.await_verdict(uid);
+      ASSERT_NO_FATAL_FAILURE(engine.await_verdict(uid));
       const std::set<std::string> ours = engine.feasible(uid);
       EXPECT_EQ(ours, witness.feasible(uid)) << "PLATOON_SEED=" << seed << ' ' << probe << '\n'
                                              << engine.verdicts[uid];

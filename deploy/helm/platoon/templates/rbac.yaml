@@ -16,7 +16,8 @@ rules:
     resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
     verbs: [list, watch]
   - apiGroups: [resource.k8s.io]
-    resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates]
+    resources:
+      [deviceclasses, devicetaintrules, resourceslices, resourceclaims, resourceclaimtemplates]
     verbs: [list, watch]
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   # Owners, which tell how large a gang can get.
