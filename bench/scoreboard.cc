@@ -90,7 +90,7 @@ std::string with_spread(const std::string& figure) {
   if (unit == "s" && median < 1e-3) std::tie(unit, scale) = std::pair("µs", 1e6);
   if (unit == "s" && median < 1) std::tie(unit, scale) = std::pair("ms", 1e3);
   const std::vector<double>& all = samples().at(figure);
-  const std::string text = digits(median * scale) + (unit.empty() ? "" : ' ' + unit);
+  std::string text = digits(median * scale) + (unit.empty() ? "" : ' ' + unit);
   if (all.front() == all.back()) return text;
   return fmt::format("{} ({}-{})", text, digits(all.front() * scale), digits(all.back() * scale));
 }

@@ -179,7 +179,7 @@ void QueueTree::move(TrackedPod& pod, Account* account, const Cluster& cluster) 
   if (is_charged) reserve(pod, cluster.state(pod.node));
 }
 
-void QueueTree::charge(const TrackedPod& pod, const Node& node, int sign) {
+void QueueTree::charge(const TrackedPod& pod, const Node& node, int sign) const {
   if (pod.account == nullptr) return;
   const auto model = has_models_ ? gpu_model(node) : std::nullopt;
   const auto add = [&](Quota& quota) {

@@ -84,7 +84,7 @@ class QueueTree final : public ReservePlugin, public WatchPlugin, public Constra
   struct Limits;
 
   void link_accounts();
-  void charge(const TrackedPod& pod, const Node& node, int sign);
+  void charge(const TrackedPod& pod, const Node& node, int sign) const;
   void share_out() const;
   void share_out(const Account* parent, const std::string& resource, double total) const;
   double share_of(const Account& account, const Quota& used) const;

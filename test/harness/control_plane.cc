@@ -11,6 +11,10 @@
 namespace platoon::test {
 namespace {
 
+// These wait for controllers that do not run.
+constexpr std::string_view kWithoutControllers =
+    "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection";
+
 std::string program(const std::string& name) {
   const std::optional<std::string> path = find_program(name);
   if (!path) throw std::runtime_error(name + " is not installed");
@@ -81,8 +85,7 @@ ControlPlane::ControlPlane(const std::vector<std::string>& flags)
       "--service-account-issuer=platoon-test",
       "--service-account-key-file=" + key,
       "--service-account-signing-key-file=" + key,
-      "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,"
-      "StorageObjectInUseProtection"};
+      fmt::format("--disable-admission-plugins={}", kWithoutControllers)};
   server_command_.insert(server_command_.end(), flags.begin(), flags.end());
   start_server();
 }

@@ -2,4 +2,4 @@ find_package(ZLIB REQUIRED)
 
 platoon_test(input
   SOURCES config_test.cc devices_test.cc files_test.cc simulation_test.cc volumes_test.cc
-  PRIVATE platoon::config platoon::sim platoon::test_cluster ZLIB::ZLIB)
+  PRIVATE fmt::fmt platoon::config platoon::sim platoon::test_cluster ZLIB::ZLIB)

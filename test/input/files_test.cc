@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <zlib.h>
 
 #include "input/simulated.h"
@@ -102,8 +103,7 @@ TEST(Files, InputPastALimitIsRefused) {
   std::string laughs = "kind: Pod\na0: &a0 [x, x, x, x, x, x, x, x, x]\n";
   for (int i = 1; i < 12; ++i) {
     const std::string name = 'a' + std::to_string(i);
-    laughs +=
-        name + ": &" + name + " [" + repeated("*a" + std::to_string(i - 1) + ", ", 9) + "x]\n";
+    laughs += fmt::format("{0}: &{0} [{1}x]\n", name, repeated(fmt::format("*a{}, ", i - 1), 9));
   }
   for (const std::string& content :
        {laughs, "a: " + repeated("[", 100'000), repeated("{\"a\":", 100'000),

@@ -1,4 +1,5 @@
 // Volumes and quotas, offline.
+#include <fmt/core.h>
 #include "input/simulated.h"
 #include "support/matchers.h"
 
@@ -8,9 +9,10 @@ namespace {
 std::string nodes(int count) {
   std::string text;
   for (int i = 1; i <= count; ++i) {
-    const std::string name = 'n' + std::to_string(i);
-    text += "{kind: Node, metadata: {name: " + name + ", labels: {kubernetes.io/hostname: " + name +
-            "}}, status: {allocatable: {cpu: 8, pods: 9, nvidia.com/gpu: 8}}}\n---\n";
+    text += fmt::format(
+        "{{kind: Node, metadata: {{name: n{0}, labels: {{kubernetes.io/hostname: n{0}}}}}, "
+        "status: {{allocatable: {{cpu: 8, pods: 9, nvidia.com/gpu: 8}}}}}}\n---\n",
+        i);
   }
   return text;
 }

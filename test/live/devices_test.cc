@@ -21,10 +21,11 @@ class LiveDevices : public LiveTest {
         spec: {spec: {devices: {requests: [{name: g, exactly: {deviceClassName: gpu, count: 2}}]}}}})");
     for (const std::string name : {"n1", "n2"}) {
       cluster->add_node(name, 0);
-      cluster->apply(
-          "{apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: " + name +
-          "}, spec: {driver: gpu.nvidia.com, nodeName: " + name + ", pool: {name: " + name +
-          ", generation: 1, resourceSliceCount: 1}, devices: [{name: a}, {name: b}]}}");
+      Json slice =
+          Json::parse(R"({"spec": {"driver": "gpu.nvidia.com", "pool": {"resourceSliceCount": 1},
+          "devices": [{"name": "a"}, {"name": "b"}]}})");
+      slice["metadata"]["name"] = slice["spec"]["nodeName"] = slice["spec"]["pool"]["name"] = name;
+      cluster->call("POST", "/apis/resource.k8s.io/v1/resourceslices", slice.dump());
     }
   }
 

@@ -55,7 +55,7 @@ class Agent : public LiveTest {
                                         "--interval=0.02",
                                         "--tool-timeout=1"};
     for (const std::string tool : {"nvidia-smi", "amd-smi", "rocm-smi"})
-      command.push_back("--" + tool + '=' + folder.path() + '/' + tool);
+      command.insert(command.end(), {"--" + tool, folder.path() + '/' + tool});
     platoon = std::make_unique<Process>(command);
   }
 

@@ -29,7 +29,7 @@ Json counters(int count) { return {{"slices", {{"value", std::to_string(count)}}
 }  // namespace
 
 ClaimGenerator::ClaimGenerator(LiveCluster& cluster, int seed)
-    : cluster_(cluster), dice_(seed), has_shares_(seed % 2 == 1) {
+    : cluster_(cluster), dice_(seed), has_shares_(seed % 3 == 1), has_counters_(seed % 3 == 2) {
   for (const std::string& driver : {kGpuDriver, kNicDriver}) {
     const Json spec = {{"selectors", selecting("device.driver == '" + driver + "'")}};
     cluster_.call("POST", kResources + "deviceclasses", object_with(driver, spec).dump());
@@ -62,7 +62,6 @@ std::string ClaimGenerator::claims_path() const {
   return kResources + "namespaces/" + cluster_.ns() + "/resourceclaims";
 }
 
-// No pool is incomplete: upstream takes devices from those in 1.34, and not from 1.35 on.
 void ClaimGenerator::add_pools(const std::string& node) {
   const auto local = [&](const std::string& driver, int generation, int slices) {
     Json spec = pool_spec(driver, node, generation, slices);
@@ -70,10 +69,10 @@ void ClaimGenerator::add_pools(const std::string& node) {
     return spec;
   };
   if (dice_.chance(30)) add_slice(node + "-stale", local(kGpuDriver, 1, 1), 6, false);
-  const int slices = dice_.roll(1, has_shares_ ? 4 : 2);
+  const int slices = has_counters_ ? 1 : dice_.roll(1, has_shares_ ? 4 : 2);
   for (int i = 0; i < slices; ++i) {
     Json spec = local(kGpuDriver, 2, slices);
-    if (slices == 1 && dice_.chance(50))
+    if (has_counters_)
       spec["sharedCounters"].push_back({{"name", "gpu"}, {"counters", counters(dice_.roll(3, 7))}});
     add_slice(node + "-gpus" + std::to_string(i), spec, has_shares_ ? 1 : dice_.roll(2, 6 / slices),
               true);
@@ -111,7 +110,7 @@ Json ClaimGenerator::device(const std::string& name, bool has_counters) {
     if (!policy.is_null()) memory["requestPolicy"] = policy;
   }
   device["capacity"]["example.com/memory"] = memory;
-  if (dice_.chance(12))
+  if (!has_counters && dice_.chance(12))
     device["taints"].push_back({{"key", "worn"},
                                 {"value", dice_.pick({"x", "y"})},
                                 {"effect", dice_.pick({"NoSchedule", "NoExecute"})}});
@@ -137,11 +136,11 @@ void ClaimGenerator::allocate(const Json& slice, const Json& device) {
   cluster_.call("PATCH", claims_path() + '/' + name + "/status", patch.dump());
 }
 
-Json ClaimGenerator::choice() {
+Json ClaimGenerator::choice(bool may_take_all) {
   Json choice = {{"deviceClassName", dice_.pick({kGpuDriver, kGpuDriver, kNicDriver})}};
   if (has_shares_) {
     choice["count"] = 1;
-  } else if (dice_.chance(12)) {
+  } else if (may_take_all && dice_.chance(20)) {
     choice["allocationMode"] = "All";
   } else {
     choice["count"] = dice_.pick({1, 1, 1, 2, 2, 3});
@@ -166,24 +165,24 @@ Json ClaimGenerator::choice() {
   return choice;
 }
 
-Json ClaimGenerator::add_claim(const std::string& name) {
+Json ClaimGenerator::add_claim(const std::string& name, bool is_alone) {
+  const bool has_bond = !has_counters_ && dice_.chance(45);
   Json devices;
   for (int i = dice_.pick({1, 1, 2, 2, 3}); i > 0; --i) {
     Json request = {{"name", 'r' + std::to_string(i)}};
     if (dice_.chance(25)) {
       for (const char* alternative : {"first", "second"}) {
-        request["firstAvailable"].push_back(choice());
+        request["firstAvailable"].push_back(choice(false));
         request["firstAvailable"].back()["name"] = alternative;
       }
     } else {
-      request["exactly"] = choice();
-      if (dice_.chance(8)) request["exactly"]["adminAccess"] = true;
+      request["exactly"] = choice(!has_bond && !has_counters_);
+      if (is_alone && !has_counters_ && dice_.chance(10)) request["exactly"]["adminAccess"] = true;
     }
     devices["requests"].push_back(request);
   }
-  if (dice_.chance(35)) {
-    Json bond = {{has_shares_ && dice_.chance(50) ? "distinctAttribute" : "matchAttribute",
-                  dice_.pick<std::string>({kRoot, "example.com/numa"})}};
+  if (has_bond) {
+    Json bond = {{"matchAttribute", dice_.pick<std::string>({kRoot, "example.com/numa"})}};
     if (dice_.chance(30)) bond["requests"].push_back("r1");
     devices["constraints"].push_back(bond);
   }

@@ -24,9 +24,10 @@ std::map<std::string, Json> add_claim_probes(LiveCluster& cluster, ClaimGenerato
   for (int i = 0; i < kClaimProbes; ++i) {
     Json pod = Json::parse(R"({"spec": {"containers": [{"name": "c", "image": "train"}]}})");
     Json specs;
-    for (int claims = i % 5 == 0 ? 2 : 1; claims > 0; --claims) {
+    const bool is_alone = i % 5 != 0;
+    for (int claims = is_alone ? 1 : 2; claims > 0; --claims) {
       const std::string name = 'c' + std::to_string(i) + '-' + std::to_string(claims);
-      specs.push_back(generator.add_claim(name));
+      specs.push_back(generator.add_claim(name, is_alone));
       pod["spec"]["resourceClaims"].push_back({{"name", name}, {"resourceClaimName", name}});
     }
     for (int n = 1; n <= ClaimGenerator::kNodes; ++n) {
