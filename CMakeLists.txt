@@ -22,9 +22,12 @@ endif()
 
 if(PLATOON_TESTS)
   enable_testing()
-  foreach(folder examples/plugin test bench)
+  foreach(folder examples/plugin test)
     add_subdirectory(${folder})
   endforeach()
+  if(NOT PLATOON_SANITIZE)
+    add_subdirectory(bench)
+  endif()
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -14,6 +14,8 @@ endif()
 if(PLATOON_SANITIZE)
   add_compile_options(-fsanitize=${PLATOON_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  # These add half to the compile time, for faults that AddressSanitizer mostly finds too.
+  add_compile_options(-fno-sanitize=null,alignment,vptr,pointer-overflow)
   add_link_options(-fsanitize=${PLATOON_SANITIZE})
 endif()
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: test.sh BUILD_FOLDER [JOBS]
+# Usage: test.sh BUILD_FOLDER [JOBS [CTEST_FLAG...]]
 # Runs the tests of a build with a real control plane, and ends by saying what was skipped and why.
 set -euo pipefail
 
@@ -11,7 +11,8 @@ fi
 export KUBEBUILDER_ASSETS
 
 status=0
-ctest --test-dir "$build" -j "${2:-$(nproc)}" --output-on-failure --no-tests=error || status=$?
+ctest --test-dir "$build" -j "${2:-$(nproc)}" --output-on-failure --no-tests=error "${@:3}" ||
+  status=$?
 
 # GoogleTest prints "FILE:LINE: Skipped", and the reason on the next line.
 awk '
