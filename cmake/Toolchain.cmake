@@ -29,6 +29,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND PLATOON_UNITY)
   # GCC takes a source file in a batch for a header.
   list(APPEND PLATOON_WARNINGS -Wno-subobject-linkage)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND PLATOON_SANITIZE)
+  # Under sanitizers GCC raises this falsely, also in its own headers.
+  list(APPEND PLATOON_WARNINGS -Wno-maybe-uninitialized)
+endif()
 if(PLATOON_WERROR)
   list(APPEND PLATOON_WARNINGS -Werror)
 endif()
