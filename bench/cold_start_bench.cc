@@ -42,11 +42,23 @@ void download_lists(kube::Client& client, int page_size) {
   nodes.get();
 }
 
+// kubectl needs over 20 GB to print it all as YAML, so it prints parts, which are joined in one
+// list.
+constexpr int kParts = 4;
+constexpr const char* kPrintYaml = R"(set -eo pipefail; exec > "$0"
+items() { "$@" | sed -n '/^items:/,/^kind: List/{/^items:/!{/^kind: List/!p}}'; }
+printf 'apiVersion: v1\nitems:\n'
+items "$@" nodes
+for ((part = 0; part < parts; ++part)); do items "$@" pods -l "part=$part"; done
+echo 'kind: List')";
+constexpr const char* kPrintJson = R"(exec "$@" nodes,pods > "$0")";
+
 // It takes kubectl minutes, so it does it once.
 void print_snapshot(ControlPlane& plane, const std::string& format, const std::string& file) {
-  Process kubectl({find_program("sh").value(), "-c", R"(exec "$@" > "$0")", file,
-                   find_program("kubectl").value(), "--kubeconfig=" + plane.kubeconfig(),
-                   "--cache-dir=" + file + ".cache", "get", "nodes,pods", "-A", "-o", format});
+  Process kubectl({find_program("bash").value(), "-c",
+                   fmt::format("parts={}; {}", kParts, format == "yaml" ? kPrintYaml : kPrintJson),
+                   file, find_program("kubectl").value(), "--kubeconfig=" + plane.kubeconfig(),
+                   "--cache-dir=" + file + ".cache", "get", "-A", "-o", format});
   record(format + " kubectl:s", seconds_of([&] {
            require(kubectl.wait(std::chrono::minutes(30)) == 0, "kubectl prints the snapshot");
          }));
@@ -75,7 +87,10 @@ void cold_start() {
     Stage stage(Detail::kRealistic);
     stage.add_nodes(0, nodes);
     stage.add_pods(10 * nodes, [&](int i) {
-      return PodManifest{fmt::format("running-{}", i), i / nodes < 7 ? 1 : 0, node_name(i % nodes)};
+      return PodManifest{.name = fmt::format("running-{}", i),
+                         .gpus = i / nodes < 7 ? 1 : 0,
+                         .node = node_name(i % nodes),
+                         .part = std::to_string(i % kParts)};
     });
     for (int run = 0; run < runs() + 2; ++run) {
       const auto download = [&](int page_size) {

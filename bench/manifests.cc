@@ -98,6 +98,7 @@ std::string pod_json(const PodManifest& pod, Detail detail) {
     object["metadata"]["labels"]["platoon.sched/group"] = pod.gang;
     object["metadata"]["annotations"]["platoon.sched/min-members"] = std::to_string(pod.members);
   }
+  if (!pod.part.empty()) object["metadata"]["labels"]["part"] = pod.part;
   if (detail == Detail::kRealistic) flesh_out_pod(object, pod.name);
   return object.dump();
 }

@@ -19,6 +19,7 @@ struct PodManifest {
   std::string pool;  // The one that it must run in, if any.
   int cpu_millis = 4000;
   int variables = 0;  // Of 100 bytes each, for a plain pod.
+  std::string part;   // A label, to list some pods at a time.
 };
 
 std::string node_name(int number);
