@@ -168,7 +168,8 @@ class Trouble {
     if (const std::string device = cluster_.claims.device_given_twice(); !device.empty())
       return device + " is given twice";
     for (const auto& [uid, pod] : cluster_.pods) {
-      if (!pod.node_name.empty() && !cluster_.claims.serves(pod, pod.node_name))
+      // A late bind may land on a node that is gone with its devices. That pod never runs.
+      if (cluster_.nodes.contains(pod.node_name) && !cluster_.claims.serves(pod, pod.node_name))
         return uid + " is bound without its devices";
     }
     return "";
