@@ -4,8 +4,10 @@
 
 namespace platoon::test {
 
-LaggingProxy::LaggingProxy(std::unique_ptr<kube::Client> upstream)
-    : upstream_(std::move(upstream)), server_(std::make_unique<httplib::Server>()) {
+LaggingProxy::LaggingProxy(std::unique_ptr<kube::Client> upstream, std::string slow_path)
+    : upstream_(std::move(upstream)),
+      server_(std::make_unique<httplib::Server>()),
+      slow_path_(std::move(slow_path)) {
   const auto forward = [this](const httplib::Request& request, httplib::Response& response) {
     if (request.has_param("watch")) {
       response.set_chunked_content_provider(

@@ -16,15 +16,14 @@ namespace platoon::test {
 // Leases before open_leases().
 class LaggingProxy {
  public:
-  explicit LaggingProxy(std::unique_ptr<kube::Client> upstream);
+  // The list at `slow_path` comes one item a page, and the pages after the first only once they are
+  // released.
+  explicit LaggingProxy(std::unique_ptr<kube::Client> upstream, std::string slow_path = "");
   ~LaggingProxy();
 
   int port() const { return port_; }
   void open_leases() { serves_leases_ = true; }
 
-  // Serves that list one item a page, and the pages after the first only once they are released.
-  // Call it before the first request.
-  void hold_later_pages(std::string path) { slow_path_ = std::move(path); }
   bool is_holding() const { return is_holding_; }
   void release_pages() { is_released_ = true; }
 

@@ -62,8 +62,7 @@ TEST_P(ColdStart, WritesNothingBeforeTheLastPageOfEveryList) {
   for (const char* node : {"n1", "n2", "n3"})
     cluster->add_pod(
         {std::string("on-") + node, 8, fmt::format(R"({{"spec": {{"nodeName": "{}"}}}})", node)});
-  proxy = std::make_unique<LaggingProxy>(client_for(cluster->plane().kubeconfig()));
-  proxy->hold_later_pages(GetParam());
+  proxy = std::make_unique<LaggingProxy>(client_for(cluster->plane().kubeconfig()), GetParam());
   const std::string server = fmt::format("server: 'http://127.0.0.1:{}'", proxy->port());
   platoon = cluster->start_platoon(
       {"--kubeconfig=" + folder.write("kubeconfig", kubeconfig_text(server, ""))});
