@@ -7,6 +7,7 @@ option(PLATOON_AGENT "Build the node agent, which needs gRPC" ${PROJECT_IS_TOP_L
 option(PLATOON_WERROR "Treat compiler warnings as errors" OFF)
 option(PLATOON_UNITY "Compile the files of a folder in batches" ON)
 set(PLATOON_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
+set(PLATOON_SANITIZE_EXCEPT "" CACHE STRING "Checks of those sanitizers to leave out")
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)

@@ -14,8 +14,9 @@ endif()
 if(PLATOON_SANITIZE)
   add_compile_options(-fsanitize=${PLATOON_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
-  # These add half to the compile time, for faults that AddressSanitizer mostly finds too.
-  add_compile_options(-fno-sanitize=null,alignment,vptr,pointer-overflow)
+  if(PLATOON_SANITIZE_EXCEPT)
+    add_compile_options(-fno-sanitize=${PLATOON_SANITIZE_EXCEPT})
+  endif()
   add_link_options(-fsanitize=${PLATOON_SANITIZE})
 endif()
 
