@@ -96,8 +96,9 @@ void ControlPlane::stop_server() { server_.reset(); }
 
 void ControlPlane::start_server() {
   server_ = std::make_unique<Process>(server_command_);
-  const auto is_ready = [this] {
-    if (!admin_) {
+  // The first start writes the certificate, so an early client may have read only part of it.
+  const auto is_ready = [this, is_first_start = !admin_] {
+    if (is_first_start) {
       auto client = kube::load_connection(kubeconfig_).and_then([](const kube::Connection& found) {
         return kube::Client::create(found, {.qps = -1});
       });
