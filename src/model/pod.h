@@ -43,7 +43,7 @@ struct Pod {
   int32_t priority = 0;
   bool never_preempts = false;
   bool accepts_eviction = false;    // In return it may use reserved nodes.
-  bool is_stand_in = false;         // It only keeps room, for a pod that is not there.
+  bool is_placeholder = false;      // It only keeps room, for a pod that is not there.
   Time started;                     // When it was bound.
   std::optional<Time> leaves_by;    // When the grace period of a terminating pod ends.
   std::optional<Duration> runtime;  // The longest that it says it runs.

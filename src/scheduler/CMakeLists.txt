@@ -1,10 +1,16 @@
 platoon_library(scheduler
-  SOURCES attempt.cc backlog.cc clearing.cc cluster.cc compact.cc contention.cc diagnosis.cc
-          domain_tree.cc engine_cycle.cc engine_events.cc footprint.cc frontier.cc healer.cc
-          holds.cc hyper_nodes.cc index.cc judge.cc node_state.cc objects.cc placer.cc
-          preemption.cc profile.cc queue_shares.cc queue_tree.cc quota.cc ranking.cc
-          refinement.cc reporter.cc reservation.cc reserver.cc roster.cc roster_admission.cc
-          rules.cc scheduler.cc search.cc squad.cc stepwise.cc trial.cc victims.cc
-          wait_reason.cc
+  SOURCES
+    engine_cycle.cc engine_events.cc hyper_nodes.cc node_state.cc profile.cc scheduler.cc
+    wait_reason.cc
+    state/cluster.cc state/group_objects.cc state/holds.cc state/pod_cache.cc
+    state/shape_evaluator.cc
+    index/domain_tree.cc index/index.cc index/ranking.cc index/refinement.cc index/rules.cc
+    placement/attempt.cc placement/compact.cc placement/cost_curve.cc placement/footprint.cc
+    placement/layout.cc placement/placer.cc placement/request.cc placement/search.cc
+    placement/stepwise.cc
+    queue/admission.cc queue/backlog.cc queue/queue_shares.cc queue/queue_tree.cc queue/quota.cc
+    diagnosis/misfit.cc diagnosis/reporter.cc
+    actions/clearing.cc actions/contention.cc actions/repair.cc actions/reservation.cc
+    actions/reserve.cc actions/victim_order.cc actions/victim_search.cc
   PUBLIC platoon::model
   PRIVATE absl::flat_hash_map absl::flat_hash_set absl::strings fmt::fmt PkgConfig::RE2)

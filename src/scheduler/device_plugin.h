@@ -28,7 +28,7 @@ class DevicePlugin : public virtual Plugin {
   virtual Changes take_changes() = 0;
 
   // While it imagines, the devices of a claim are free as soon as its pods are gone.
-  virtual void set_imagining(bool is_imagining) = 0;
+  virtual void count_unused_claims_as_free(bool is_imagining) = 0;
   // At the end of a cycle: the writes that free the claims of the pods for which `waits(uid)`.
   virtual std::vector<Preparation> tidy(const std::function<bool(const std::string&)>& waits) = 0;
 };

@@ -2,14 +2,14 @@
 
 #include <set>
 
-#include "scheduler/attempt.h"
-#include "scheduler/contention.h"
-#include "scheduler/healer.h"
+#include "scheduler/actions/contention.h"
+#include "scheduler/actions/repair.h"
+#include "scheduler/diagnosis/reporter.h"
 #include "scheduler/hyper_nodes.h"
-#include "scheduler/quarantine.h"
-#include "scheduler/queue_tree.h"
-#include "scheduler/reporter.h"
+#include "scheduler/placement/attempt.h"
+#include "scheduler/queue/queue_tree.h"
 #include "scheduler/scheduler.h"
+#include "scheduler/state/quarantine.h"
 
 namespace platoon {
 
@@ -22,7 +22,7 @@ class Scheduler::Engine {
   void apply(Node node);
   void apply(const NodeDeleted& event);
   void apply(Pod&& pod);
-  void apply(const PodDeleted& event) { roster_.delete_pod(event.uid); }
+  void apply(const PodDeleted& event) { pod_cache_.delete_pod(event.uid); }
   void apply(const ObjectChange& change);
   void apply(const BindFailed& event);
   void apply(const EvictionFailed& event);
@@ -60,7 +60,7 @@ class Scheduler::Engine {
   QueueTree queues_;
   SchedulerOptions options_;
   Cluster cluster_;
-  Roster roster_;
+  PodCache pod_cache_;
   Index index_;
   Backlog backlog_;
   Holds holds_;

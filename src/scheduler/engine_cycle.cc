@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "scheduler/diagnosis.h"
+#include "scheduler/diagnosis/misfit.h"
 #include "scheduler/engine.h"
 
 namespace platoon {
@@ -9,9 +9,9 @@ namespace {
 Verdict ask_permit(Attempt& attempt, Time now) {
   Verdict verdict = Verdict::allow();
   std::vector<Seat> seats;
-  for (const TrialSeat& seat : attempt.trial().seats()) {
-    if (!seat.member.pod->is_stand_in)
-      seats.push_back({seat.member.pod, &attempt.trial().cluster().state(seat.node)});
+  for (const Assignment& seat : attempt.layout().seats()) {
+    if (!seat.member.pod->is_placeholder)
+      seats.push_back({seat.member.pod, &attempt.layout().cluster().state(seat.node)});
   }
   for (const PermitPlugin* plugin : attempt.group().profile->permits) {
     verdict = plugin->permit(seats, now);
@@ -26,13 +26,13 @@ Verdict ask_permit(Attempt& attempt, Time now) {
 Plan Scheduler::Engine::cycle(Time now) {
   now_ = now;
   catch_up();
-  absl::flat_hash_set<Group*>& changed = roster_.changes().groups;
+  absl::flat_hash_set<Group*>& changed = pod_cache_.changes().groups;
   changed.insert(at_permit_.begin(), at_permit_.end());
   for (auto alarm = alarms_.begin(); alarm != alarms_.end() && alarm->first <= now; ++alarm)
     changed.insert(alarm->second);
   review_changes();
   if (std::exchange(layout_version_, cluster_.layout_version()) != layout_version_)
-    backlog_.wake([](const Line& /*line*/) { return true; });
+    backlog_.wake([](const EquivalenceClass& /*line*/) { return true; });
   if (std::exchange(has_new_objects_, false)) backlog_.wake_constrained();
   wake();
   while (Group* group = backlog_.pop()) {
@@ -45,9 +45,9 @@ Plan Scheduler::Engine::cycle(Time now) {
   plans_for_extras_.clear();
   for (DevicePlugin* plugin : cluster_.device_plugins()) {
     std::ranges::move(plugin->tidy([&](const std::string& uid) {
-      const TrackedPod* pod = roster_.find(uid);
+      const TrackedPod* pod = pod_cache_.find(uid);
       return pod != nullptr && pod->stage == Stage::kWaiting &&
-             pod->judge->profile().devices == plugin;
+             pod->evaluator->profile().devices == plugin;
     }),
                       std::back_inserter(plan_.preparations));
   }
@@ -61,25 +61,25 @@ Plan Scheduler::Engine::cycle(Time now) {
 void Scheduler::Engine::idle() {
   rejections_.clear();
   plan_ = {};
-  for (Group* group : std::exchange(roster_.changes().groups, {})) {
+  for (Group* group : std::exchange(pod_cache_.changes().groups, {})) {
     // By the time that it leads, these would be long out of date.
     group->vacancies.clear();
     if (group->pods.empty()) {
       backlog_.remove(*group);
       review(*group);
     } else {
-      roster_.changes().groups.insert(group);
+      pod_cache_.changes().groups.insert(group);
     }
   }
 }
 
 void Scheduler::Engine::review_changes() {
   // A review that evicts changes groups in turn.
-  while (!roster_.changes().groups.empty()) {
+  while (!pod_cache_.changes().groups.empty()) {
     std::vector<std::pair<std::string_view, Group*>> by_key;
-    by_key.reserve(roster_.changes().groups.size());
-    for (Group* group : roster_.changes().groups) by_key.emplace_back(group->key, group);
-    roster_.changes().groups.clear();
+    by_key.reserve(pod_cache_.changes().groups.size());
+    for (Group* group : pod_cache_.changes().groups) by_key.emplace_back(group->key, group);
+    pod_cache_.changes().groups.clear();
     std::sort(by_key.begin(), by_key.end(),
               [](const auto& a, const auto& b) { return a.first < b.first; });
     for (const auto& [key, group] : by_key) backlog_.remove(*group);
@@ -89,8 +89,8 @@ void Scheduler::Engine::review_changes() {
 
 void Scheduler::Engine::wake() {
   backlog_.wake_by_fingerprint();
-  contention_.wake(roster_.changes().relieved_nodes, now_);
-  roster_.changes().relieved_nodes.clear();
+  contention_.wake(pod_cache_.changes().relieved_nodes, now_);
+  pod_cache_.changes().relieved_nodes.clear();
 }
 
 void Scheduler::Engine::set_alarm(Group& group, std::optional<Time> time) {
@@ -108,16 +108,16 @@ void Scheduler::Engine::review(Group& group) {
     reporter_.forget(group);
     healer_.forget(group);
     plans_for_extras_.erase(&group);
-    return roster_.erase(group);
+    return pod_cache_.erase(group);
   }
   if (std::exchange(group.has_new_failure, false) && !group.retry_at) back_off(group);
   if (group.retry_at && *group.retry_at <= now_) end_backoff(group);
-  roster_.admit(group);
+  pod_cache_.admit(group);
   group.tend_at = healer_.tend(group, now_);
-  if (roster_.changes().groups.contains(&group)) return;
+  if (pod_cache_.changes().groups.contains(&group)) return;
   set_alarm(group, earliest(group.tend_at, group.retry_at));
   // A refused member's seat is kept only for a gang that is half bound.
-  if (group.turn.kind != Turn::Kind::kHalfBound) release(group, Stage::kRefused);
+  if (group.turn.kind != QueueKey::Kind::kHalfBound) release(group, Stage::kRefused);
   reporter_.note(group);
 
   const bool can_try = !group.ready.empty() && !group.admission.wait && !group.retry_at;
@@ -149,14 +149,14 @@ void Scheduler::Engine::end_backoff(Group& group) {
     if (cluster_.exists(pod->node)) {
       bind(*pod, "");
     } else {
-      roster_.release(*pod);
+      pod_cache_.release(*pod);
     }
   }
 }
 
 void Scheduler::Engine::release(Group& group, Stage stage) {
   for (TrackedPod* pod : group.pods) {
-    if (pod->stage == stage) roster_.release(*pod);
+    if (pod->stage == stage) pod_cache_.release(*pod);
   }
 }
 
@@ -166,7 +166,7 @@ bool Scheduler::Engine::resume_hold(Group& group) {
   for (TrackedPod* pod : group.pods) {
     if (pod->stage != Stage::kHeld) continue;
     seats[pod] = pod->node;
-    roster_.release(*pod);
+    pod_cache_.release(*pod);
   }
   // It had the seats before any other hold came on top.
   const Holds::Lift all(holds_, holds_.owners_of([](const Hold& /*hold*/) { return true; }));
@@ -180,7 +180,7 @@ bool Scheduler::Engine::seat(Group& group, Attempt& attempt) {
   if (group.admission.missing > 0) return attempt.place_minimum(group.admission.missing);
   const auto planned = plans_for_extras_.extract(&group);
   if (!planned || !attempt.place_as_planned(planned.mapped())) attempt.place_most();
-  return attempt.trial().size() > 0;
+  return attempt.layout().size() > 0;
 }
 
 void Scheduler::Engine::serve(Group& group) {
@@ -207,14 +207,14 @@ void Scheduler::Engine::serve(Group& group) {
     return park(group, attempt.members(), outcome);
   }
   backlog_.remove(group);
-  for (const TrialSeat& seat : attempt.planned_extras())
+  for (const Assignment& seat : attempt.planned_extras())
     plans_for_extras_[&group][seat.member.pod] = seat.node;
   settle(group, attempt);
 }
 
 void Scheduler::Engine::park(Group& group, std::span<const Member> members,
                              const Contention::Outcome& outcome) {
-  Line& line = backlog_.park(group, members, holds_.of(group) != nullptr);
+  EquivalenceClass& line = backlog_.park(group, members, holds_.of(group) != nullptr);
   const bool has_new_words =
       line.standing.status.has_value() != outcome.standing.status.has_value() ||
       (line.standing.status && line.standing.status->reason != outcome.standing.status->reason);
@@ -238,11 +238,11 @@ void Scheduler::Engine::settle(Group& group, Attempt& attempt) {
   if (verdict.kind != Verdict::Kind::kAllow)
     group.setback = {WaitReason::kWaitingForPermit, std::move(verdict.message)};
   if (verdict.kind == Verdict::Kind::kReject) {
-    attempt.trial().undo_to(0);
+    attempt.layout().undo_to(0);
     if (!holds_.has(group, Hold::Kind::kSeats)) holds_.drop(group);
     return back_off(group);
   }
-  const size_t seated = attempt.trial().size();
+  const size_t seated = attempt.layout().size();
   start(group, attempt, verdict.kind == Verdict::Kind::kAllow);
   if (verdict.kind == Verdict::Kind::kWait) {
     if (!group.hold_until)
@@ -263,23 +263,23 @@ void Scheduler::Engine::settle(Group& group, Attempt& attempt) {
   // Nothing reads the admission of a gang that is exactly at its minimum.
   const bool is_at_minimum =
       seated == group.ready.size() && group.admission.missing == static_cast<int>(seated);
-  if (!is_at_minimum || !group.expected.empty()) roster_.changes().groups.insert(&group);
+  if (!is_at_minimum || !group.expected.empty()) pod_cache_.changes().groups.insert(&group);
 }
 
 void Scheduler::Engine::start(Group& group, Attempt& attempt, bool is_allowed) {
   const std::string locality = is_allowed ? describe_locality(attempt) : "";
-  std::vector<TrialSeat> seats = attempt.trial().keep();
-  std::ranges::sort(seats, {}, [](const TrialSeat& seat) { return seat.member.order; });
+  std::vector<Assignment> seats = attempt.layout().keep();
+  std::ranges::sort(seats, {}, [](const Assignment& seat) { return seat.member.order; });
   holds_.drop(group);
-  for (const TrialSeat& seat : seats) {
+  for (const Assignment& seat : seats) {
     TrackedPod& pod = *group.ready[seat.member.order];
-    if (pod.is_stand_in) {
+    if (pod.is_placeholder) {
       cluster_.remove_pod(seat.node, pod, pod.requests);
       holds_.add(group, Hold::Kind::kSeats, pod, seat.node);
       group.seats_until = now_ + group.profile->repair_timeout;
       continue;
     }
-    roster_.occupy(pod, seat.node);
+    pod_cache_.occupy(pod, seat.node);
     if (is_allowed) bind(pod, locality);
   }
 }

@@ -30,12 +30,12 @@ Scheduler::Engine::Engine(SchedulerOptions options)
     : queues_(options.gpu_resources),
       options_(with_queues(std::move(options), queues_)),
       cluster_(options_),
-      roster_(cluster_, options_, queues_),
+      pod_cache_(cluster_, options_, queues_),
       index_(cluster_),
       backlog_(queues_),
-      holds_(cluster_, roster_.changes().relieved_nodes),
-      healer_(cluster_, roster_, holds_, plan_),
-      contention_(cluster_, roster_, holds_, queues_, backlog_, plan_),
+      holds_(cluster_, pod_cache_.changes().relieved_nodes),
+      healer_(cluster_, pod_cache_, holds_, plan_),
+      contention_(cluster_, pod_cache_, holds_, queues_, backlog_, plan_),
       reporter_(cluster_, index_, holds_) {
   queues_.configure(options_.policy);
   queues_.rebuild(cluster_);
@@ -50,19 +50,19 @@ void Scheduler::Engine::apply(Node node) {
     healer_.warn_of(cluster_.state(known));
   const NodeId id = cluster_.set_node(std::move(node));
   if (id == kNoNode) return;
-  roster_.changes().relieved_nodes.insert(id);
+  pod_cache_.changes().relieved_nodes.insert(id);
   // A plan that counts on the node is made again.
   for (Group* owner : holds_.owners_of([&](const Hold& hold) {
          return hold.kind == Hold::Kind::kVictims && hold.has_any_of({id});
        })) {
-    roster_.changes().groups.insert(owner);
+    pod_cache_.changes().groups.insert(owner);
   }
 }
 
 void Scheduler::Engine::apply(const NodeDeleted& event) {
   const NodeId id = cluster_.find(event.name);
   if (id == kNoNode) return;
-  for (Group* owner : holds_.drop_on(id)) roster_.changes().groups.insert(owner);
+  for (Group* owner : holds_.drop_on(id)) pod_cache_.changes().groups.insert(owner);
   cluster_.delete_node(event.name);
 }
 
@@ -72,7 +72,7 @@ void Scheduler::Engine::refresh_node(const std::string& name) {
 }
 
 void Scheduler::Engine::apply(Pod&& pod) {
-  const TrackedPod* known = pod.rejection.empty() ? nullptr : roster_.find(pod.uid);
+  const TrackedPod* known = pod.rejection.empty() ? nullptr : pod_cache_.find(pod.uid);
   if (known != nullptr && known->is_own && !pod.node_name.empty()) {
     const auto kind = pod.rejection.starts_with("OutOf") || pod.rejection == "NodePorts"
                           ? Notice::Kind::kConflict
@@ -81,7 +81,7 @@ void Scheduler::Engine::apply(Pod&& pod) {
         {kind, ref_of(*known), pod.node_name,
          "The kubelet of " + pod.node_name + " rejected the pod: " + pod.rejection});
   }
-  roster_.set_pod(std::move(pod));
+  pod_cache_.set_pod(std::move(pod));
 }
 
 void Scheduler::Engine::handle_rejections() {
@@ -106,14 +106,14 @@ void Scheduler::Engine::handle_rejections() {
 
 void Scheduler::Engine::apply(const ObjectChange& change) {
   if (change.is<QueueSpec>() && !options_.has_queues) return;
-  roster_.observe(change);
+  pod_cache_.observe(change);
   contention_.observe(change);
   has_new_hyper_nodes_ = hyper_nodes_.observe(change) || has_new_hyper_nodes_;
   has_new_objects_ = cluster_.observe(change) || has_new_objects_;
 }
 
 void Scheduler::Engine::apply(const BindFailed& event) {
-  TrackedPod* pod = roster_.find(event.uid);
+  TrackedPod* pod = pod_cache_.find(event.uid);
   if (pod == nullptr || pod->stage != Stage::kBinding) return;
   // A refusal says nothing of an earlier write that is still on its way.
   pod->was_in_doubt = pod->was_in_doubt || !event.refused;
@@ -126,22 +126,22 @@ void Scheduler::Engine::apply(const BindFailed& event) {
                          (event.message.empty() ? "" : ": " + event.message)};
   }
   group.has_new_failure = true;
-  roster_.changes().groups.insert(&group);
+  pod_cache_.changes().groups.insert(&group);
 }
 
 void Scheduler::Engine::apply(const EvictionFailed& event) {
-  TrackedPod* pod = roster_.find(event.uid);
+  TrackedPod* pod = pod_cache_.find(event.uid);
   if (pod == nullptr || !pod->is_evicted) return;
   if (event.is_at_fault) pod->spared_until = now_ + kSparedFor;
   if (pod->was_preempted) contention_.budgets().spend(*pod, -1);
-  roster_.pardon(*pod);
+  pod_cache_.pardon(*pod);
   for (Group* owner :
        holds_.owners_of([](const Hold& hold) { return hold.kind == Hold::Kind::kVictims; }))
-    roster_.changes().groups.insert(owner);
+    pod_cache_.changes().groups.insert(owner);
 }
 
 void Scheduler::Engine::apply(const Policy& policy) {
-  if (std::exchange(options_.policy, policy).evicts != policy.evicts) roster_.touch_all_groups();
+  if (std::exchange(options_.policy, policy).evicts != policy.evicts) pod_cache_.touch_all_groups();
   queues_.configure(policy);
 }
 
@@ -153,9 +153,9 @@ void Scheduler::Engine::refresh_devices(DevicePlugin::Changes changes) {
     if (id == kNoNode || !cluster_.exists(id)) continue;
     if (changes.is_everything) refresh_node(name);
     cluster_.touch(id);
-    roster_.changes().relieved_nodes.insert(id);
+    pod_cache_.changes().relieved_nodes.insert(id);
   }
-  roster_.refresh_claims(std::move(changes));
+  pod_cache_.refresh_claims(std::move(changes));
 }
 
 // Does what events have left for the start of a cycle.
@@ -170,7 +170,7 @@ void Scheduler::Engine::catch_up() {
     DevicePlugin::Changes changes = plugin->take_changes();
     if (plugin == cluster_.device_plugins()[0]) refresh_devices(std::move(changes));
   }
-  if (queues_.rebuild(cluster_)) roster_.reassign_accounts();
+  if (queues_.rebuild(cluster_)) pod_cache_.reassign_accounts();
 }
 
 }  // namespace platoon

@@ -15,7 +15,7 @@ int64_t narrow(__int128_t value) {
 
 }  // namespace
 
-const NodeState::Account NodeState::kNoAccount;
+const NodeState::Tally NodeState::kNoTally;
 
 int64_t NodeState::scored_use(ResourceId id) const {
   if (id == ResourceId::kCpu) return narrow(scored_cpu_millis_);
@@ -23,24 +23,24 @@ int64_t NodeState::scored_use(ResourceId id) const {
   return narrow(find(id).used);
 }
 
-NodeState::Account& NodeState::open(ResourceId id) {
-  const auto found = std::ranges::find(accounts_, id, &Account::id);
-  return found != accounts_.end() ? *found : accounts_.emplace_back(Account{.id = id});
+NodeState::Tally& NodeState::open(ResourceId id) {
+  const auto found = std::ranges::find(tallies_, id, &Tally::id);
+  return found != tallies_.end() ? *found : tallies_.emplace_back(Tally{.id = id});
 }
 
 void NodeState::set_node(Node node, std::span<const Amount> allocatable) {
   node_ = std::move(node);
-  accounts_.reserve(allocatable.size());
-  for (Account& account : accounts_) {
-    account.allocatable = 0;
-    account.is_served = false;
+  tallies_.reserve(allocatable.size());
+  for (Tally& tally : tallies_) {
+    tally.allocatable = 0;
+    tally.is_served = false;
   }
   for (size_t i = 0; i < allocatable.size(); ++i) {
-    Account& account = open(allocatable[i].id);
-    account.allocatable = allocatable[i].value;
-    account.is_served = std::ranges::count(node_.served_resources, node_.allocatable[i].name) > 0;
+    Tally& tally = open(allocatable[i].id);
+    tally.allocatable = allocatable[i].value;
+    tally.is_served = std::ranges::count(node_.served_resources, node_.allocatable[i].name) > 0;
   }
-  for (Account& account : accounts_) account.free = narrow(account.allocatable - account.used);
+  for (Tally& tally : tallies_) tally.free = narrow(tally.allocatable - tally.used);
 }
 
 void NodeState::add(const Pod& pod, std::span<const Amount> requests) {
@@ -58,10 +58,10 @@ void NodeState::remove(const Pod& pod, std::span<const Amount> requests) {
 
 void NodeState::charge(const Pod& pod, std::span<const Amount> requests, int sign) {
   for (const Amount& request : requests) {
-    Account& account = open(request.id);
-    account.used += __int128_t{sign} * request.value;
-    if (pod.is_stand_in) account.held += __int128_t{sign} * request.value;
-    account.free = narrow(account.allocatable - account.used);
+    Tally& tally = open(request.id);
+    tally.used += __int128_t{sign} * request.value;
+    if (pod.is_placeholder) tally.held += __int128_t{sign} * request.value;
+    tally.free = narrow(tally.allocatable - tally.used);
   }
   scored_cpu_millis_ += __int128_t{sign} * pod.demand.scored_cpu_millis;
   scored_memory_bytes_ += __int128_t{sign} * pod.demand.scored_memory_bytes;
@@ -73,14 +73,14 @@ void NodeState::count_gpus(std::span<const ResourceId> gpu_ids) {
   int64_t total = 0;
   int64_t in_use = 0;
   int64_t allocated = 0;
-  for (const Account& account : accounts_) {
-    const bool is_in_millis = account.id == ResourceId::kDeviceGpus;
-    if (!is_in_millis && std::ranges::find(gpu_ids, account.id) == gpu_ids.end()) continue;
-    const int64_t size = std::min(account.allocatable, kMostGpus);
+  for (const Tally& tally : tallies_) {
+    const bool is_in_millis = tally.id == ResourceId::kDeviceGpus;
+    if (!is_in_millis && std::ranges::find(gpu_ids, tally.id) == gpu_ids.end()) continue;
+    const int64_t size = std::min(tally.allocatable, kMostGpus);
     const int64_t unit = is_in_millis ? 1 : 1000;
-    total += account.is_served ? 0 : unit * size;
-    in_use += unit * std::min(narrow(account.used), size);
-    allocated += unit * std::min(narrow(account.used - account.held), size);
+    total += tally.is_served ? 0 : unit * size;
+    in_use += unit * std::min(narrow(tally.used), size);
+    allocated += unit * std::min(narrow(tally.used - tally.held), size);
   }
   gpus_ = total / 1000;
   gpus_in_use_ = (std::min(in_use, total) + 999) / 1000;

@@ -35,7 +35,7 @@ class NodeState {
   // The use that scores go by, in which every container counts for some cpu and memory.
   int64_t scored_use(ResourceId id) const;
 
-  // Whether stand-ins keep any of it.
+  // Whether placeholders keep any of it.
   bool is_held(ResourceId id) const { return find(id).held > 0; }
 
   // Sums over the resources that count as GPUs. A part of one in use counts as one.
@@ -46,37 +46,37 @@ class NodeState {
   friend class Cluster;
 
   // Sums are wide, so that adding and taking back absurd requests is exact.
-  struct Account {
+  struct Tally {
     ResourceId id{};
     int64_t allocatable = 0;
     int64_t free = 0;
     __int128_t used = 0;
-    __int128_t held = 0;     // Of that, by stand-ins.
+    __int128_t held = 0;     // Of that, by placeholders.
     bool is_served = false;  // From the devices that kDeviceGpus counts too.
   };
 
-  const Account& find(ResourceId id) const {
-    for (const Account& account : accounts_) {
-      if (account.id == id) return account;
+  const Tally& find(ResourceId id) const {
+    for (const Tally& tally : tallies_) {
+      if (tally.id == id) return tally;
     }
-    return kNoAccount;
+    return kNoTally;
   }
-  Account& open(ResourceId id);
+  Tally& open(ResourceId id);
   void set_node(Node node, std::span<const Amount> allocatable);
   void add(const Pod& pod, std::span<const Amount> requests);
   void remove(const Pod& pod, std::span<const Amount> requests);
   void charge(const Pod& pod, std::span<const Amount> requests, int sign);
   void count_gpus(std::span<const ResourceId> gpu_ids);
 
-  static const Account kNoAccount;
+  static const Tally kNoTally;
 
   NodeId id_ = 0;
-  std::vector<Account> accounts_;
+  std::vector<Tally> tallies_;
   __int128_t scored_cpu_millis_ = 0;
   __int128_t scored_memory_bytes_ = 0;
   int64_t gpus_ = 0;
   int64_t gpus_in_use_ = 0;
-  int64_t allocated_gpu_millis_ = 0;  // Without stand-ins.
+  int64_t allocated_gpu_millis_ = 0;  // Without placeholders.
   std::vector<const Pod*> pods_;
   Node node_;
 };

@@ -195,7 +195,7 @@ class GroupPlugin : public virtual Plugin {
   // Nothing for a lone pod.
   virtual std::optional<Membership> membership(const Pod& pod) const = 0;
   virtual Admission admit(const Members& members) const = 0;
-  // Stand-ins for the members that can only appear once the ready ones have started. They are
+  // Placeholders for the members that can only appear once the ready ones have started. They are
   // then admitted as ready, and their seats are kept.
   virtual std::vector<Pod> foresee(const Members& /*members*/) const { return {}; }
 };

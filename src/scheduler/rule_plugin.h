@@ -21,9 +21,9 @@ class Cluster;
 // How a rule depends on the other pods of its attempt.
 struct Ties {
   // Placing one of them can change its answer on other nodes, or turn a no into a yes.
-  bool entangles = false;
+  bool affects_peers = false;
   // Placing one of them can turn a no into a yes.
-  bool opens = false;
+  bool non_monotonic = false;
 
   auto operator<=>(const Ties&) const = default;
 };

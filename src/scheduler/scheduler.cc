@@ -27,10 +27,11 @@ std::vector<Scheduler::Rating> Scheduler::rate(const Pod& pod) {
   const Cluster& cluster = engine_->cluster_;
   const TrackedPod copy{pod};
   const Pod* const alone = &copy;
-  const std::shared_ptr<const Judge> judge = engine_->roster_.judge_for(pod);
-  const std::vector<Rules> rules = rules_for({&alone, 1}, judge->profile(), cluster);
-  const Index::View view = engine_->index_.view(judge->profile().network, {});
-  const Ranking& ranking = engine_->index_.ranking(judge, view, rules.empty() ? Rules() : rules[0]);
+  const std::shared_ptr<const ShapeEvaluator> evaluator = engine_->pod_cache_.evaluator_for(pod);
+  const std::vector<Rules> rules = rules_for({&alone, 1}, evaluator->profile(), cluster);
+  const Index::View view = engine_->index_.view(evaluator->profile().network, {});
+  const Ranking& ranking =
+      engine_->index_.ranking(evaluator, view, rules.empty() ? Rules() : rules[0]);
   std::vector<Rating> ratings;
   Ranking::Cursor cursor(ranking, kWholeCluster);
   for (DomainId id = cursor.next(); id != kNoDomain; id = cursor.next()) {
@@ -46,7 +47,9 @@ const NodeState* Scheduler::find_node(std::string_view name) const {
   return id == kNoNode || !cluster.exists(id) ? nullptr : &cluster.state(id);
 }
 
-const Pod* Scheduler::find_pod(const std::string& uid) const { return engine_->roster_.find(uid); }
+const Pod* Scheduler::find_pod(const std::string& uid) const {
+  return engine_->pod_cache_.find(uid);
+}
 
 Stats Scheduler::stats() const {
   Stats stats{.usage = gpu_usage(), .queues = engine_->queues_.report()};

@@ -3,7 +3,7 @@
 #include "config/config.h"
 #include "packing/strategy_config.h"
 #include "plugins/binpack/pod_mix.h"
-#include "scheduler/cluster.h"
+#include "scheduler/state/cluster.h"
 #include "scheduler/workload_plugin.h"
 #include "sim/stand_in_server.h"
 #include "support/dice.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "scheduler/cluster.h"
+#include "scheduler/state/cluster.h"
 
 namespace platoon {
 namespace {

@@ -191,7 +191,7 @@ void Claims::note_in_flight(const std::string& key, const ClaimWrite& write) {
   update(key, nullptr);
 }
 
-void Claims::set_imagining(bool is_imagining) {
+void Claims::count_unused_claims_as_free(bool is_imagining) {
   is_imagining_ = is_imagining;
   imaginings_ += unattended_.empty() ? 0 : 1;
   for (const std::string& key : std::set(unattended_)) update(key, nullptr);

@@ -43,7 +43,7 @@ class Claims final : public ReservePlugin, public WatchPlugin {
 
   void note_in_flight(const std::string& key, const ClaimWrite& write);
   std::vector<Preparation> tidy(const std::function<bool(const std::string&)>& waits);
-  void set_imagining(bool is_imagining);
+  void count_unused_claims_as_free(bool is_imagining);
   DevicePlugin::Changes take_changes() { return std::exchange(changes_, {}); }
   uint64_t epoch() const { return inventory.epoch() + imaginings_; }
 

@@ -79,7 +79,7 @@ std::vector<std::optional<DeviceNeeds>> DeviceNeeds::of(std::span<const Pod* con
     if (!has_needs(&pod)) continue;
     DeviceNeeds& needs = all[i].emplace(
         DeviceNeeds{.counts_room = pods.size() > 1, .link = pod.demand.required_link});
-    needs.ties.entangles = pods.size() > 1 && claims.inventory.has_wide_devices();
+    needs.ties.affects_peers = pods.size() > 1 && claims.inventory.has_wide_devices();
     std::set<std::string> seen;
     for (const DeviceClaimUse& use : pod.device_claims) {
       const std::string key = pod.ns + '/' + use.claim;
@@ -91,7 +91,7 @@ std::vector<std::optional<DeviceNeeds>> DeviceNeeds::of(std::span<const Pod* con
           needs.allocated.insert(*entry.allocation()->nodes);
       } else if (mates[key] > 1 || entry.assumed) {
         needs.shared[key] = entry.object->wish;
-        needs.ties.entangles = pods.size() > 1;
+        needs.ties.affects_peers = pods.size() > 1;
       } else {
         needs.own.push_back(entry.object->wish);
       }

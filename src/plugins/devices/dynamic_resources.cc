@@ -227,7 +227,9 @@ void DynamicResources::describe(Pod& pod, const Pays& pays) {
 }
 
 DevicePlugin::Changes DynamicResources::take_changes() { return claims_.take_changes(); }
-void DynamicResources::set_imagining(bool is_imagining) { claims_.set_imagining(is_imagining); }
+void DynamicResources::count_unused_claims_as_free(bool is_imagining) {
+  claims_.count_unused_claims_as_free(is_imagining);
+}
 std::vector<Preparation> DynamicResources::tidy(
     const std::function<bool(const std::string&)>& waits) {
   return claims_.tidy(waits);

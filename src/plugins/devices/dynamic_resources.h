@@ -29,7 +29,7 @@ class DynamicResources final : public ConstraintPlugin,
   void describe(Node& node) override;
   void describe(Pod& pod, const Pays& pays) override;
   Changes take_changes() override;
-  void set_imagining(bool is_imagining) override;
+  void count_unused_claims_as_free(bool is_imagining) override;
   std::vector<Preparation> tidy(const std::function<bool(const std::string&)>& waits) override;
 
   const std::vector<std::string>& gpu_drivers() const;

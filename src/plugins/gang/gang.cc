@@ -14,7 +14,7 @@
 namespace platoon {
 namespace {
 
-// Beyond this a minimum is a mistake, and stand-ins for it would fill the memory.
+// Beyond this a minimum is a mistake, and placeholders for it would fill the memory.
 constexpr int kMostExpected = 20'000;
 
 // What both stages work out first.

@@ -20,7 +20,7 @@ Owner owner_of(const Pod& pod, const Members& members);
 // Whether the pod's controller makes some members only once others have started.
 bool is_staged(const Pod& pod, const Owner& owner);
 
-// Stand-ins for `count` more members, by the owner's templates or else like `existing`, by rank.
+// Placeholders for `count` more members, by the owner's templates or else like `existing`, by rank.
 std::vector<Pod> expected_members(std::span<const Pod* const> existing, const Owner& owner,
                                   int count);
 

@@ -174,7 +174,7 @@ Constraints InterPodAffinity::constrain(std::span<const Pod* const> pods, const 
                     .wanting = std::move(wanting[i]),
                     .are_hostnames_unique = census_.is_per_node(kHostname)};
     Ties& ties = demands.ties;
-    ties.entangles = !demands.wanting.empty();
+    ties.affects_peers = !demands.wanting.empty();
     if (!demands.wanted.empty()) {
       const Tally& tally = *demands.wanted.front();
       const std::vector<size_t>& counted = mates.counted_by(tally);
@@ -183,7 +183,7 @@ Constraints InterPodAffinity::constrain(std::span<const Pod* const> pods, const 
         entry->second =
             std::ranges::any_of(counted, [&](size_t mate) { return wanted[mate] != wanted[i]; });
       demands.wants_itself = census_.matches(tally.query(), pod);
-      ties = {ties.entangles || !counted.empty(),
+      ties = {ties.affects_peers || !counted.empty(),
               entry->second || (!counted.empty() && !demands.wants_itself)};
     }
     for (const PodAffinityTerm& term : pod.anti_affinity) {
@@ -192,7 +192,7 @@ Constraints InterPodAffinity::constrain(std::span<const Pod* const> pods, const 
       if (census_.is_per_node(term.topology_key)) {
         demands.is_one_per_node = demands.is_one_per_node || census_.matches(tally.query(), pod);
       } else if (!mates.counted_by(tally).empty()) {
-        ties.entangles = true;
+        ties.affects_peers = true;
       }
     }
     for (const Holders& holders : census_.holders_about(pod)) {
@@ -200,10 +200,11 @@ Constraints InterPodAffinity::constrain(std::span<const Pod* const> pods, const 
       if (holders->held.kind != HeldTerm::Kind::kRepels || (!is_own && holders->tally.empty()))
         continue;
       demands.hostile.push_back(tally_of(holders));
-      ties.entangles = ties.entangles || (is_own && !census_.is_per_node(holders->tally.key()));
+      ties.affects_peers =
+          ties.affects_peers || (is_own && !census_.is_per_node(holders->tally.key()));
     }
     if (pod.affinity.empty() && pod.anti_affinity.empty() && demands.hostile.empty() &&
-        !ties.entangles)
+        !ties.affects_peers)
       return nullptr;
     return pools_->required.get(demands);
   });
@@ -219,7 +220,7 @@ Preferences InterPodAffinity::prefer(std::span<const Pod* const> pods, const Clu
                 .is_stated = !pod.preferred_pods.empty()};
     for (const auto& [term, weight] : pod.preferred_pods) {
       pulls.weights.emplace_back(census_.tally({{term}}, term.topology_key, cluster), weight);
-      if (!mates.counted_by(*pulls.weights.back().first).empty()) pulls.ties.entangles = true;
+      if (!mates.counted_by(*pulls.weights.back().first).empty()) pulls.ties.affects_peers = true;
     }
     for (const Holders& holders : census_.holders_about(pod)) {
       const HeldTerm& held = holders->held;
@@ -229,7 +230,7 @@ Preferences InterPodAffinity::prefer(std::span<const Pod* const> pods, const Clu
       if (weight == 0 || (!is_own && holders->tally.empty())) continue;
       pulls.weights.emplace_back(tally_of(holders), weight);
       pulls.is_stated = pulls.is_stated || prefers;
-      pulls.ties.entangles = pulls.ties.entangles || is_own;
+      pulls.ties.affects_peers = pulls.ties.affects_peers || is_own;
     }
     return pulls.weights.empty() ? nullptr : pools_->preferred.get(pulls);
   });

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "scheduler/cluster.h"
+#include "scheduler/state/cluster.h"
 
 namespace platoon {
 namespace {

@@ -155,7 +155,7 @@ class PodTopologySpread::Builder {
     std::vector<Tallies> counters = mates.counters(tallies);
     for (size_t i = 0; hard && i < pods.size(); ++i) {
       all[i].counters = std::move(counters[i]);
-      all[i].ties.entangles = all[i].ties.entangles || !all[i].counters.empty();
+      all[i].ties.affects_peers = all[i].ties.affects_peers || !all[i].counters.empty();
     }
     return all;
   }

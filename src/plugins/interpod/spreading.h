@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "plugins/interpod/census.h"
-#include "scheduler/cluster.h"
+#include "scheduler/state/cluster.h"
 
 namespace platoon {
 

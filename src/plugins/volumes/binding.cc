@@ -123,8 +123,8 @@ Constraints VolumeBinding::constrain(std::span<const Pod* const> pods, const Clu
       const bool is_shared = pods.size() > 1 && mates[claim.key] > 1;
       const bool is_contested = storage_.has_contested_volumes(claim.need.storage_class);
       needs.is_contested = needs.is_contested || is_contested;
-      needs.ties.entangles = needs.ties.entangles || (pods.size() > 1 && is_contested) ||
-                             (is_shared && storage_.has_free_volumes(claim.need.storage_class));
+      needs.ties.affects_peers = needs.ties.affects_peers || (pods.size() > 1 && is_contested) ||
+                                 (is_shared && storage_.has_free_volumes(claim.need.storage_class));
       // Upstream sends every user of a claim to the selected node until it is bound. A gang would
       // then never fit, so its members are checked against the volume once that exists.
       claim.is_on_any_node = is_shared;

@@ -71,7 +71,7 @@ class VolumeRestrictions final : public ConstraintPlugin {
             std::ranges::count(claim->need.access_modes, "ReadWriteOncePod") == 0)
           continue;
         if (mates[key] + storage_.users(key) > 1) exclusions.claims.insert(key);
-        exclusions.ties.entangles = exclusions.ties.entangles || mates[key] > 1;
+        exclusions.ties.affects_peers = exclusions.ties.affects_peers || mates[key] > 1;
       }
       return exclusions == Exclusions() ? nullptr : pool_.get(exclusions, storage_);
     });

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "scheduler/state/cluster.h"
+
+namespace platoon {
+
+// Domains are numbered depth first, so a domain's descendants follow it without a gap.
+using DomainId = uint32_t;
+using VertexId = uint32_t;
+inline constexpr DomainId kWholeCluster = 0;
+inline constexpr DomainId kNoDomain = std::numeric_limits<DomainId>::max();
+inline constexpr VertexId kNoVertex = std::numeric_limits<VertexId>::max();
+
+// Bit i stands for level i. Level 0 is the cluster, and the last level the node.
+using LevelSet = uint64_t;
+constexpr LevelSet level_bit(int level) { return LevelSet{1} << level; }
+
+// The cluster, a block, a rack and so on, or a single node. A node that lacks the label of a level
+// is in no domain of that level, so a domain's children may be more than one level down.
+struct Domain {
+  DomainId parent = kNoDomain;
+  DomainId end = 0;  // One past its last descendant.
+  int level = 0;
+  LevelSet labelled = 0;  // Its own level and those of its ancestors.
+  VertexId vertex = 0;
+  NodeId node = kNoNode;   // Set for a node.
+  uint32_t name_rank = 0;  // For a node, its place among all by name.
+  bool holds_only_nodes = true;
+};
+
+// The domains as a binary tree, in which one change reaches the root in few steps even if a domain
+// has thousands of children. Children come before their parents.
+struct Vertex {
+  VertexId parent = kNoVertex;
+  VertexId left = kNoVertex;
+  VertexId right = kNoVertex;
+  DomainId leaf = kNoDomain;  // Set for a node.
+  // All its nodes are in the same domains, and those on the left come first by name.
+  bool joins_peers = false;
+};
+
+// The nodes of one moment, arranged by their topology labels.
+class DomainTree {
+ public:
+  // Keys of `levels` beyond the 60th are not accepted.
+  DomainTree(const Cluster& cluster, const Levels& levels);
+
+  int node_level() const { return static_cast<int>(keys_.size()) + 1; }
+  // -1 if `key` is no level.
+  int level_of(std::string_view key) const;
+  std::string_view key_of(int level) const;
+
+  const Domain& operator[](DomainId id) const { return domains_[id]; }
+  DomainId size() const { return static_cast<DomainId>(domains_.size()); }
+  const std::vector<Vertex>& vertices() const { return vertices_; }
+
+  // kNoDomain if the node does not exist.
+  DomainId domain_of(NodeId node) const {
+    return node < node_domains_.size() ? node_domains_[node] : kNoDomain;
+  }
+  // kNoDomain if the node lacks the label. `level` is above the node's.
+  DomainId ancestor(NodeId node, int level) const {
+    return ancestors_[node * keys_.size() + level - 1];
+  }
+  bool contains(DomainId outer, DomainId inner) const {
+    return outer <= inner && inner < domains_[outer].end;
+  }
+  bool is_within(DomainId id, LevelSet levels) const {
+    return (domains_[id].labelled & levels) == levels;
+  }
+  // The narrowest domain that holds both.
+  DomainId common(DomainId a, DomainId b) const;
+
+  template <class Visit>
+  void for_each_child(DomainId id, Visit visit) const {
+    for (DomainId child = id + 1; child < domains_[id].end; child = domains_[child].end) {
+      visit(child);
+    }
+  }
+
+ private:
+  struct Row;
+
+  void insert_level(const std::string& key, std::vector<Row>& rows, const Cluster& cluster);
+  void add_children(DomainId parent, int level, std::span<const Row> rows);
+  DomainId open(DomainId parent, int level);
+  void close(DomainId id);
+  VertexId join(std::span<const VertexId> children, bool are_peers);
+
+  std::vector<std::string> keys_;
+  std::vector<Domain> domains_;
+  std::vector<Vertex> vertices_;
+  std::vector<DomainId> node_domains_;
+  std::vector<DomainId> ancestors_;
+};
+
+// What people call one domain of a level: "rack" for example.com/rack.
+std::string level_noun(std::string_view key);
+
+}  // namespace platoon

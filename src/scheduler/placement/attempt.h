@@ -1,0 +1,51 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "scheduler/index/index.h"
+#include "scheduler/placement/placer.h"
+#include "scheduler/state/group.h"
+
+namespace platoon {
+
+// One try at placing ready members of a group. It changes nothing unless the trial is kept.
+class Attempt {
+ public:
+  Attempt(Cluster& cluster, Index& index, const Group& group);
+
+  const Group& group() const { return group_; }
+  Layout& layout() { return layout_; }
+  const std::vector<Member>& members() const { return members_; }
+  const std::vector<Anchor>& anchors() const { return anchors_; }
+  bool hit_search_limit() const { return placer_.hit_search_limit(); }
+
+  // Seats all of `some`, or none.
+  bool place(std::span<const Member> some);
+  // Seats any `count` members, those of the first ranks if they fit. Where the rest fit too, it
+  // leaves room beside them, and planned_extras() says where.
+  bool place_minimum(int count);
+  const std::vector<Assignment>& planned_extras() const { return planned_extras_; }
+  // Seats the members on the given nodes if that is still valid and meets the minimum, else none.
+  bool place_as_planned(const absl::flat_hash_map<const Pod*, NodeId>& nodes);
+  // Seats as many as it can find room for, role by role.
+  void place_most();
+  // Seats the most of `some`, counted from the first, that fit together with `besides`.
+  size_t place_prefix(std::span<const Member> some, std::span<const Member> besides = {});
+
+ private:
+  std::vector<Member> among(std::span<const Pod* const> pods) const;
+  bool place_any(int count);
+  bool place_choices(std::span<const Role> roles, int count, std::vector<Member>& chosen);
+
+  const Group& group_;
+  Index::View view_;
+  Layout layout_;
+  Placer placer_;
+  std::vector<Member> members_;  // By rank.
+  std::vector<Anchor> anchors_;
+  std::vector<Assignment> planned_extras_;
+  bool has_preferences_ = false;
+};
+
+}  // namespace platoon

@@ -1,0 +1,322 @@
+#include "scheduler/placement/placer.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "scheduler/placement/search.h"
+#include "scheduler/placement/stepwise.h"
+
+namespace platoon {
+namespace {
+
+// Of the domains that hold a mixed gang, the tightest few are compared.
+constexpr int kDomainsCompared = 8;
+
+// The narrowest domain that holds all anchors whose node exists; kNoDomain without any.
+DomainId around_anchors(const PlacementRequest& request, const DomainTree& tree) {
+  DomainId around = kNoDomain;
+  for (const DomainId anchor : request.anchors) {
+    if (anchor != kNoDomain) around = around == kNoDomain ? anchor : tree.common(around, anchor);
+  }
+  return around;
+}
+
+// All that is open to a started request; kNoDomain if its anchors already break the rule.
+DomainId widest_allowed(const PlacementRequest& request, const DomainTree& tree, DomainId within,
+                        LevelSet required) {
+  DomainId scope = around_anchors(request, tree);
+  if (scope == kNoDomain || !tree.is_within(scope, required)) return kNoDomain;
+  while (tree.is_within(tree[scope].parent, required)) scope = tree[scope].parent;
+  if (tree.contains(within, scope)) return scope;
+  return tree.contains(scope, within) ? within : kNoDomain;
+}
+
+bool has_room_for_each(std::span<const Role> roles, DomainId id) {
+  return std::ranges::all_of(roles,
+                             [&](const Role& role) { return role.bound->room(id) >= role.size(); });
+}
+
+}  // namespace
+
+bool Placer::place(const PlacementRequest& request, DomainId within) {
+  const bool has_wish = (request.preferred & ~request.required) != 0;
+  return (has_wish && place_under(request, within, request.required | request.preferred)) ||
+         place_under(request, within, request.required);
+}
+
+bool Placer::place_as_wished(const PlacementRequest& request) {
+  const std::vector<Role> roles = roles_of(request.members);
+  const bool affects_scores = std::ranges::any_of(
+      roles, [](const Role& role) { return role.ranking->rules().affects_scores(); });
+  bool is_restricted = false;
+  for (const Role& role : roles) {
+    if (affects_scores || role.ranking->rules().preferences.empty()) continue;
+    const std::vector<NodeId> all = role.ranking->nodes_with_room(kWholeCluster);
+    const std::vector<NodeId> best = role.ranking->most_wished(all);
+    if (best.size() == all.size()) continue;
+    is_restricted = true;
+    if (!affect_each_other(request.members)) role.ranking->restrict_to(best);
+  }
+  if (!affects_scores && !is_restricted) return false;
+
+  // The best-liked nodes may hold all the members, and then both goals are met.
+  bool is_placed = !affects_scores && !affect_each_other(request.members) && place(request);
+  for (const Role& role : roles) role.ranking->lift_restriction();
+  follows_wishes_ = true;
+  is_placed = is_placed || place(request);
+  follows_wishes_ = false;
+  return is_placed;
+}
+
+bool Placer::place_under(const PlacementRequest& request, DomainId within, LevelSet required) {
+  if (required != 0 && !request.anchors.empty()) {
+    within = widest_allowed(request, tree_, within, required);
+    if (within == kNoDomain) return false;
+  }
+  const bool is_stepwise = follows_wishes_ || affect_each_other(request.members);
+  if (is_stepwise && !request.slices.empty())
+    return place_under(split_into_slices(request), within, required);
+  const size_t mark = layout_.size();
+  const std::vector<Role> roles = roles_of(request.members);
+  if (roles.size() == 1 && request.parts.empty() && !is_stepwise) {
+    const std::vector<Share> shares =
+        plan_compact(*roles[0].ranking, layout_.footprint(),
+                     {roles[0].size(), within, required, request.slices});
+    if (shares.empty()) return false;
+    if (layout_.try_shares(request.members, shares) == request.members.size()) {
+      order_ranks(request, mark);
+      return true;
+    }
+    // A filter promised more room than there was.
+    layout_.undo_to(mark);
+    if (!request.slices.empty()) return place_under(split_into_slices(request), within, required);
+  }
+  if (!place_by_search(request, roles, within, required)) return false;
+  if (request.parts.empty()) order_ranks(request, mark);
+  return true;
+}
+
+bool Placer::place_by_search(const PlacementRequest& request, std::span<const Role> roles,
+                             DomainId within, LevelSet required) {
+  const size_t mark = layout_.size();
+  if (!has_enough_in_total(layout_.cluster(), roles, within)) return false;
+  if (follows_wishes_) return place_in_widest(request, roles, within, required);
+  if (fill_best_node(request, roles, within, required)) return true;
+  const bool are_coupled = affect_each_other(request.members);
+  for (const std::vector<DomainId>& level : candidates(request, roles, within, required)) {
+    std::vector<Assignment> best;
+    std::vector<int> best_spans;
+    int compared = 0;
+    int failed = 0;
+    for (const DomainId domain : level) {
+      // Rules that spread members fail alike in every narrow domain, and each try is costly.
+      if (are_coupled && failed >= kDomainsCompared && !is_widest(domain, within, required))
+        continue;
+      if (!has_enough_in_total(layout_.cluster(), roles, domain)) continue;
+      if (!fill(request, roles, domain)) {
+        ++failed;
+        continue;
+      }
+      const std::vector<int> spans = layout_.footprint().spans();
+      std::vector<Assignment> seats = layout_.undo_to(mark);
+      if (best.empty() || spans < best_spans) {
+        best = std::move(seats);
+        best_spans = spans;
+      }
+      if (++compared == kDomainsCompared || tree_[domain].node != kNoNode) break;
+    }
+    for (const Assignment& seat : best) layout_.seat(seat.member, seat.node);
+    if (!best.empty()) return true;
+  }
+  return false;
+}
+
+// Tries the first of the candidates if that is a node, which saves listing the others.
+bool Placer::fill_best_node(const PlacementRequest& request, std::span<const Role> roles,
+                            DomainId within, LevelSet required) {
+  if (!layout_.footprint().empty()) return false;
+  Ranking::Cursor cursor(*roles.front().bound, within);
+  for (DomainId id; (id = cursor.next(roles.front().size())) != kNoDomain;) {
+    if (!has_room_for_each(roles, id) || !tree_.is_within(id, required) ||
+        !has_enough_in_total(layout_.cluster(), roles, id))
+      continue;
+    if (fill(request, roles, id)) return true;
+    break;
+  }
+  for (const Role& role : roles) role.bound->update();
+  return false;
+}
+
+// Whether no wider domain with more nodes is allowed.
+bool Placer::is_widest(DomainId id, DomainId within, LevelSet required) const {
+  for (; id != within && tree_.is_within(tree_[id].parent, required); id = tree_[id].parent) {
+    const DomainId parent = tree_[id].parent;
+    if (id != parent + 1 || tree_[id].end != tree_[parent].end) return false;
+  }
+  return true;
+}
+
+bool Placer::place_in_widest(const PlacementRequest& request, std::span<const Role> roles,
+                             DomainId within, LevelSet required) {
+  std::vector<DomainId> widest;
+  for (const std::vector<DomainId>& level : candidates(request, roles, within, required)) {
+    std::ranges::copy_if(level, std::back_inserter(widest),
+                         [&](DomainId id) { return is_widest(id, within, required); });
+  }
+  std::ranges::stable_sort(widest, std::greater(), [&](DomainId id) {
+    int64_t wish = 0;
+    for (const Role& role : roles) wish += role.size() * role.ranking->wish(id);
+    return wish;
+  });
+  return std::ranges::any_of(widest, [&](DomainId id) { return fill(request, roles, id); });
+}
+
+// The domains with room for each role taken alone: by level from the narrowest, tightest first.
+std::vector<std::vector<DomainId>> Placer::candidates(const PlacementRequest& request,
+                                                      std::span<const Role> roles, DomainId within,
+                                                      LevelSet required) const {
+  DomainId around = around_anchors(request, tree_);
+  if (!tree_.contains(within, around)) around = kNoDomain;
+  std::vector<std::vector<DomainId>> levels(tree_.node_level() + 1);
+  for (DomainId id = within; id < tree_[within].end;) {
+    if (!has_room_for_each(roles, id) || (around != kNoDomain && !tree_.contains(id, around))) {
+      id = tree_[id].end;
+      continue;
+    }
+    const bool equals_child = tree_[id].node == kNoNode && tree_[id + 1].end == tree_[id].end;
+    if (tree_.is_within(id, required) && !equals_child) {
+      levels[tree_.node_level() - tree_[id].level].push_back(id);
+    }
+    const bool has_no_such_node =
+        tree_[id].holds_only_nodes && roles.front().bound->largest_room(id) < roles.front().size();
+    id = has_no_such_node ? tree_[id].end : id + 1;
+  }
+  const Ranking& lead = *roles.front().bound;
+  const Footprint& occupied = layout_.footprint();
+  for (std::vector<DomainId>& level : levels) {
+    std::ranges::sort(level, [&](DomainId a, DomainId b) {
+      if (occupied.contains(a) != occupied.contains(b)) return occupied.contains(a);
+      if (tree_[a].node == kNoNode && lead.room(a) != lead.room(b)) {
+        return lead.room(a) < lead.room(b);
+      }
+      return lead.ranks_above(a, b);
+    });
+  }
+  return levels;
+}
+
+bool Placer::fill(const PlacementRequest& request, std::span<const Role> roles, DomainId domain) {
+  if (!request.parts.empty()) return fill_with_parts(request, domain);
+  if (follows_wishes_ || affect_each_other(request.members))
+    return fill_coupled(request, roles, domain);
+  const size_t mark = layout_.size();
+  const int nodes_before = layout_.footprint().spans().back();
+  const bool is_small = request.members.size() <= kMaxSmallGang;
+  if (!fill_with_roles(roles, domain)) {
+    if (is_small) return search_small(layout_, roles, domain, kMaxSmallGang);
+    const std::vector<Role> easiest_first(roles.rbegin(), roles.rend());
+    return fill_with_roles(easiest_first, domain) || search_large(layout_, roles, domain, steps_);
+  }
+  // One node has been ruled out before a wider domain is filled, so two cannot be bettered.
+  const std::vector<int> greedy_spans = layout_.footprint().spans();
+  const int nodes = greedy_spans.back() - nodes_before;
+  if (!is_small || nodes <= 2) return true;
+  const std::vector<Assignment> greedy = layout_.undo_to(mark);
+  if (search_small(layout_, roles, domain, nodes - 1) &&
+      layout_.footprint().spans() < greedy_spans) {
+    return true;
+  }
+  layout_.undo_to(mark);
+  for (const Assignment& seat : greedy) layout_.seat(seat.member, seat.node);
+  return true;
+}
+
+bool Placer::fill_with_parts(const PlacementRequest& request, DomainId domain) {
+  // Parts that have started have the least choice; then come those that need the most.
+  std::vector<std::tuple<bool, int64_t, size_t>> order;
+  for (const PlacementRequest& part : request.parts) {
+    int64_t gpus = 0;
+    for (const Member& member : part.members) gpus += member.ranking->evaluator().shape().gpus;
+    order.emplace_back(part.anchors.empty(), -gpus, order.size());
+  }
+  std::ranges::sort(order);
+  const size_t mark = layout_.size();
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    const auto failed = std::ranges::find_if_not(
+        order, [&](const auto& entry) { return place(request.parts[std::get<2>(entry)], domain); });
+    if (failed == order.end()) return true;
+    layout_.undo_to(mark);
+    if (failed == order.begin()) break;
+    std::rotate(order.begin(), failed, failed + 1);
+  }
+  return false;
+}
+
+bool Placer::fill_with_roles(std::span<const Role> roles, DomainId domain) {
+  const size_t mark = layout_.size();
+  if (std::ranges::all_of(roles, [&](const Role& role) { return fill_with_role(role, domain); })) {
+    return true;
+  }
+  layout_.undo_to(mark);
+  return false;
+}
+
+bool Placer::fill_with_role(const Role& role, DomainId domain) {
+  for (std::span<const Member> left = role.members; !left.empty();) {
+    role.ranking->update();
+    const std::vector<Share> shares =
+        plan_compact(*role.ranking, layout_.footprint(), {static_cast<int>(left.size()), domain});
+    const size_t seated = layout_.try_shares(left, shares);
+    if (seated == 0) return false;
+    left = left.subspan(seated);
+  }
+  return true;
+}
+
+bool Placer::fill_coupled(const PlacementRequest& request, std::span<const Role> roles,
+                          DomainId domain) {
+  if (fill_stepwise(layout_, roles, domain, follows_wishes_, steps_)) return true;
+  if (roles.size() == 1 || follows_wishes_) return false;
+  const std::vector<Role> easiest_first(roles.rbegin(), roles.rend());
+  return fill_stepwise(layout_, easiest_first, domain, false, steps_) ||
+         (request.members.size() <= kMaxSmallGang && search_orders(layout_, roles, domain, steps_));
+}
+
+// Swaps interchangeable members so that ranks follow the tree. It starts from the members that are
+// placed already, or else from a first rank that is one of a kind.
+void Placer::order_ranks(const PlacementRequest& request, size_t mark) {
+  if (request.members.size() == 1) return;
+  const std::vector<Assignment> as_seated = layout_.undo_to(mark);
+  std::vector<Assignment> seats = as_seated;
+  DomainId origin = request.anchors.empty() ? kNoDomain : request.anchors.back();
+  const Ranking* first = request.members.front().ranking;
+  if (origin == kNoDomain && request.members.back().ranking != first) {
+    const auto seat = std::ranges::find(seats, first, [](auto& s) { return s.member.ranking; });
+    origin = tree_.domain_of(seat->node);
+  }
+  std::ranges::stable_sort(seats, {}, [&](const Assignment& seat) {
+    const DomainId node = tree_.domain_of(seat.node);
+    return std::pair(origin == kNoDomain ? 0 : -tree_[tree_.common(origin, node)].level, node);
+  });
+  absl::flat_hash_map<const Ranking*, std::vector<NodeId>> nodes;
+  for (auto seat = seats.rbegin(); seat != seats.rend(); ++seat) {
+    nodes[seat->member.ranking].push_back(seat->node);
+  }
+  const bool are_coupled = affect_each_other(request.members);
+  absl::flat_hash_map<std::pair<const Ranking*, NodeId>, std::vector<const Member*>> guests;
+  for (const Member& member : request.members) {
+    std::vector<NodeId>& open = nodes[member.ranking];
+    are_coupled ? guests[{member.ranking, open.back()}].push_back(&member)
+                : layout_.seat(member, open.back());
+    open.pop_back();
+  }
+  if (!are_coupled) return;
+  // Their seats are known to be valid only in the order in which they were taken.
+  for (const Assignment& seat : as_seated) {
+    std::vector<const Member*>& waiting = guests[{seat.member.ranking, seat.node}];
+    layout_.seat(*waiting.back(), seat.node);
+    waiting.pop_back();
+  }
+}
+
+}  // namespace platoon

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "scheduler/placement/layout.h"
+#include "scheduler/placement/request.h"
+
+namespace platoon {
+
+// Seats a request in a trial, all or none, as compactly as it can and with ranks in tree order.
+class Placer {
+ public:
+  explicit Placer(Layout& layout) : layout_(layout), tree_(layout.tree()) {}
+
+  bool place(const PlacementRequest& request, DomainId within = kWholeCluster);
+
+  // The same, but stated preferences come before compactness. It may miss a layout.
+  bool place_as_wished(const PlacementRequest& request);
+  // Whether a failure may have missed a layout.
+  bool hit_search_limit() const { return steps_ <= 0; }
+
+ private:
+  // About 50 ms of backtracking.
+  static constexpr int64_t kSearchSteps = 100'000;
+
+  bool place_under(const PlacementRequest& request, DomainId within, LevelSet required);
+  bool place_by_search(const PlacementRequest& request, std::span<const Role> roles,
+                       DomainId within, LevelSet required);
+  bool fill_best_node(const PlacementRequest& request, std::span<const Role> roles, DomainId within,
+                      LevelSet required);
+  bool place_in_widest(const PlacementRequest& request, std::span<const Role> roles,
+                       DomainId within, LevelSet required);
+  bool is_widest(DomainId id, DomainId within, LevelSet required) const;
+  std::vector<std::vector<DomainId>> candidates(const PlacementRequest& request,
+                                                std::span<const Role> roles, DomainId within,
+                                                LevelSet required) const;
+  bool fill(const PlacementRequest& request, std::span<const Role> roles, DomainId domain);
+  bool fill_with_parts(const PlacementRequest& request, DomainId domain);
+  bool fill_with_roles(std::span<const Role> roles, DomainId domain);
+  bool fill_with_role(const Role& role, DomainId domain);
+  bool fill_coupled(const PlacementRequest& request, std::span<const Role> roles, DomainId domain);
+  void order_ranks(const PlacementRequest& request, size_t mark);
+
+  Layout& layout_;
+  const DomainTree& tree_;
+  int64_t steps_ = kSearchSteps;
+  bool follows_wishes_ = false;
+};
+
+}  // namespace platoon

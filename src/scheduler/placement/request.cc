@@ -1,0 +1,161 @@
+#include "scheduler/placement/request.h"
+
+#include <algorithm>
+#include <map>
+
+#include <absl/container/flat_hash_set.h>
+
+namespace platoon {
+namespace {
+
+class RequestBuilder {
+ public:
+  RequestBuilder(std::span<const Member> members, std::span<const Anchor> anchors,
+                 const DomainTree& tree, bool with_preferred_slices)
+      : tree_(tree), with_preferred_slices_(with_preferred_slices) {
+    members_.reserve(members.size());
+    for (const Member& member : members) members_[member.pod] = &member;
+    for (const Anchor& anchor : anchors) anchors_[anchor.pod] = tree.domain_of(anchor.node);
+  }
+
+  PlacementRequest build(const Formation& formation) const {
+    std::vector<Slicing> slices;
+    for (const SliceRule& rule : formation.slices) {
+      if (rule.required || with_preferred_slices_) {
+        slices.push_back({tree_.level_of(rule.key), rule.size});
+      }
+    }
+    PlacementRequest request = sliced(formation.members, slices);
+    request.required = levels(formation.required);
+    request.preferred = levels(formation.preferred);
+    if (formation.parts.empty()) return request;
+    absl::flat_hash_set<const Pod*> in_parts;
+    for (const Formation& inner : formation.parts) {
+      for (const RankedPod& ranked : inner.members) in_parts.insert(ranked.pod);
+      PlacementRequest part = build(inner);
+      if (!part.members.empty()) request.parts.push_back(std::move(part));
+    }
+    PlacementRequest rest;
+    std::ranges::copy_if(request.members, std::back_inserter(rest.members),
+                         [&](const Member& member) { return !in_parts.contains(member.pod); });
+    if (!rest.members.empty()) request.parts.push_back(std::move(rest));
+    return request;
+  }
+
+  PlacementRequest plain(std::span<const RankedPod> pods) const {
+    PlacementRequest request;
+    for (const RankedPod& ranked : pods) {
+      if (const auto member = members_.find(ranked.pod); member != members_.end()) {
+        request.members.push_back(*member->second);
+      } else if (const auto anchor = anchors_.find(ranked.pod); anchor != anchors_.end()) {
+        request.anchors.push_back(anchor->second);
+      }
+    }
+    return request;
+  }
+
+ private:
+  LevelSet levels(const std::vector<std::string>& keys) const {
+    LevelSet set = 0;
+    for (const std::string& key : keys) set |= level_bit(tree_.level_of(key));
+    return set;
+  }
+
+  // Whole slices of one shape are planned at once, and exactly. Each other slice is a part.
+  PlacementRequest sliced(std::span<const RankedPod> pods, std::span<const Slicing> slices) const {
+    PlacementRequest request = plain(pods);
+    if (slices.empty()) return request;
+    const Slicing& widest = slices.front();
+    std::map<int, std::vector<RankedPod>> by_slice;
+    for (const RankedPod& ranked : pods) by_slice[ranked.rank / widest.size].push_back(ranked);
+
+    PlacementRequest regular{.slices = {slices.begin(), slices.end()}};
+    for (const auto& [index, slice_pods] : by_slice) {
+      PlacementRequest slice = sliced(slice_pods, slices.subspan(1));
+      if (slice.members.empty()) continue;
+      const Ranking* shape = (regular.members.empty() ? slice : regular).members.front().ranking;
+      if (slice.anchors.empty() &&
+          std::ranges::count(slice.members, shape, &Member::ranking) == widest.size) {
+        std::ranges::copy(slice.members, std::back_inserter(regular.members));
+      } else {
+        slice.required = level_bit(widest.level);
+        request.parts.push_back(std::move(slice));
+      }
+    }
+    if (request.parts.empty()) {
+      request.slices = std::move(regular.slices);
+    } else if (!regular.members.empty()) {
+      request.parts.push_back(std::move(regular));
+    }
+    return request;
+  }
+
+  const DomainTree& tree_;
+  bool with_preferred_slices_;
+  absl::flat_hash_map<const Pod*, const Member*> members_;
+  absl::flat_hash_map<const Pod*, DomainId> anchors_;
+};
+
+template <class Visit>
+void for_each_formation(const Formation& formation, const Visit& visit) {
+  visit(formation);
+  for (const Formation& part : formation.parts) for_each_formation(part, visit);
+}
+
+}  // namespace
+
+std::vector<std::string> topology_keys(const Admission& admission) {
+  std::vector<std::string> keys;
+  for_each_formation(admission.whole, [&](const Formation& formation) {
+    keys.insert(keys.end(), formation.required.begin(), formation.required.end());
+    keys.insert(keys.end(), formation.preferred.begin(), formation.preferred.end());
+    for (const SliceRule& rule : formation.slices) keys.push_back(rule.key);
+  });
+  std::ranges::sort(keys);
+  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+  return keys;
+}
+
+bool has_preferred_slices(const Admission& admission) {
+  bool found = false;
+  for_each_formation(admission.whole, [&](const Formation& formation) {
+    found = found || !std::ranges::all_of(formation.slices, &SliceRule::required);
+  });
+  return found;
+}
+
+PlacementRequest placement_request(const Admission& admission, std::span<const Member> members,
+                                   std::span<const Anchor> anchors, const DomainTree& tree,
+                                   bool with_preferred_slices) {
+  return RequestBuilder(members, anchors, tree, with_preferred_slices).build(admission.whole);
+}
+
+bool keeps_rules(const PlacementRequest& request, const DomainTree& tree,
+                 const absl::flat_hash_map<const Pod*, NodeId>& nodes) {
+  if (!request.slices.empty()) return keeps_rules(split_into_slices(request), tree, nodes);
+  DomainId around = tree.domain_of(nodes.at(request.members.front().pod));
+  for (const Member& member : request.members) {
+    around = tree.common(around, tree.domain_of(nodes.at(member.pod)));
+  }
+  for (const DomainId anchor : request.anchors) {
+    if (anchor != kNoDomain) around = tree.common(around, anchor);
+  }
+  return tree.is_within(around, request.required) &&
+         std::ranges::all_of(request.parts, [&](const PlacementRequest& part) {
+           return keeps_rules(part, tree, nodes);
+         });
+}
+
+PlacementRequest split_into_slices(const PlacementRequest& request) {
+  PlacementRequest split = request;
+  split.slices.clear();
+  const Slicing& widest = request.slices.front();
+  for (auto first = request.members.begin(); first != request.members.end(); first += widest.size) {
+    split.parts.push_back({.members = {first, first + widest.size},
+                           .required = level_bit(widest.level),
+                           .slices = {request.slices.begin() + 1, request.slices.end()}});
+  }
+  return split;
+}
+
+}  // namespace platoon

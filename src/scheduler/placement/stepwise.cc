@@ -1,0 +1,192 @@
+#include "scheduler/placement/stepwise.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "scheduler/placement/compact.h"
+
+namespace platoon {
+namespace {
+
+// By role.
+using Left = std::vector<std::span<const Member>>;
+
+Left all_of(std::span<const Role> roles) {
+  Left left;
+  for (const Role& role : roles) left.emplace_back(role.members);
+  return left;
+}
+
+bool is_done(const Left& left) {
+  return std::ranges::all_of(left, [](const auto& members) { return members.empty(); });
+}
+
+class Stepper {
+ public:
+  Stepper(Layout& layout, std::span<const Role> roles, DomainId within, bool follows_wishes,
+          int64_t& steps)
+      : layout_(layout),
+        roles_(roles),
+        within_(within),
+        follows_wishes_(follows_wishes),
+        steps_(steps) {}
+
+  bool fill(Left left) {
+    const size_t mark = layout_.size();
+    size_t batch = kMaxRoom;
+    for (size_t role = 0; role < roles_.size();) {
+      Ranking& ranking = *roles_[role].ranking;
+      if (!left[role].empty()) ranking.update();
+      if (left[role].empty() || ranking.room(within_) == 0) {
+        ++role;
+        batch = kMaxRoom;
+        continue;
+      }
+      if (const auto keys = ranking.rules().founding_keys(); !keys.empty()) {
+        if (found(role, keys, left)) return true;
+        break;
+      }
+      const size_t seated = step(ranking, left[role].first(std::min(batch, left[role].size())), {});
+      if (seated == 0) break;
+      left[role] = left[role].subspan(seated);
+      // A plan for many is wasted if the rules cut it short again.
+      batch = 2 * seated;
+      // An earlier role may have been waiting for this one.
+      if (!std::all_of(left.begin(), left.begin() + static_cast<ptrdiff_t>(role),
+                       [](const auto& members) { return members.empty(); })) {
+        role = 0;
+      }
+    }
+    if (!is_done(left)) layout_.undo_to(mark);
+    return is_done(left);
+  }
+
+ private:
+  // The nodes with equal values of some labels.
+  struct Site {
+    std::vector<NodeId> nodes;
+    int64_t room = 0;
+    int64_t room_for_all = 0;
+    int64_t wish = 0;
+  };
+
+  // Returns how many of the members, from the first, it seated. No `nodes` stands for all.
+  size_t step(Ranking& ranking, std::span<const Member> members, std::vector<NodeId> nodes) {
+    if (follows_wishes_) {
+      nodes = ranking.most_wished(nodes.empty() ? ranking.nodes_with_room(within_) : nodes);
+      if (ranking.rules().affects_scores()) members = members.first(1);
+    }
+    if (!nodes.empty()) ranking.restrict_to(nodes);
+    const auto pods =
+        static_cast<int>(std::min<int64_t>(std::ssize(members), ranking.room(within_)));
+    const std::vector<Share> shares = plan_compact(ranking, layout_.footprint(), {pods, within_});
+    ranking.lift_restriction();
+    return layout_.try_shares(members, shares);
+  }
+
+  std::vector<Site> sites(size_t role, const std::vector<std::string>& keys,
+                          const Left& left) const {
+    const Ranking& ranking = *roles_[role].ranking;
+    for (const Role& other : roles_) other.bound->update();
+    std::map<std::vector<std::string_view>, Site> by_values;
+    for (const NodeId node : ranking.nodes_with_room(within_)) {
+      const Labels& labels = layout_.cluster().state(node).node().labels;
+      std::vector<std::string_view> values;
+      values.reserve(keys.size());
+      for (const std::string& key : keys) values.push_back(labels.find(key).value_or(""));
+      Site& site = by_values[values];
+      const DomainId domain = layout_.tree().domain_of(node);
+      site.nodes.push_back(node);
+      site.room += ranking.room(domain);
+      site.wish = std::max(site.wish, follows_wishes_ ? ranking.wish(domain) : 0);
+      for (const Role& other : roles_) site.room_for_all += other.bound->room(domain);
+    }
+    // Where one role waits for another, nothing says how much of a site they need.
+    const bool is_open_ended =
+        std::ranges::any_of(roles_, [](const Role& other) { return other.bound != other.ranking; });
+    std::vector<Site> result;
+    for (auto& [values, site] : by_values) {
+      if (is_open_ended || site.room >= std::ssize(left[role])) result.push_back(std::move(site));
+    }
+    std::ranges::stable_sort(result, {}, [&](const Site& site) {
+      return std::pair(-site.wish, is_open_ended ? -site.room_for_all : site.room);
+    });
+    return result;
+  }
+
+  // The next member decides where others must go, so each site gets its chance.
+  bool found(size_t role, const std::vector<std::string>& keys, const Left& left) {
+    const size_t mark = layout_.size();
+    Ranking& ranking = *roles_[role].ranking;
+    for (Site& site : sites(role, keys, left)) {
+      ranking.update();
+      Left rest = left;
+      rest[role] = rest[role].subspan(step(ranking, left[role], std::move(site.nodes)));
+      if (layout_.size() > mark && fill(std::move(rest))) return true;
+      layout_.undo_to(mark);
+      // Each try has the rules asked about every node.
+      steps_ -= 10 + layout_.cluster().id_limit() / 20;
+      if (steps_ <= 0) break;
+    }
+    return false;
+  }
+
+  Layout& layout_;
+  std::span<const Role> roles_;
+  DomainId within_;
+  bool follows_wishes_;
+  int64_t& steps_;
+};
+
+class OrderSearch {
+ public:
+  OrderSearch(Layout& layout, std::span<const Role> roles, DomainId within, int64_t& steps)
+      : layout_(layout), left_(all_of(roles)), steps_(steps) {
+    for (const Role& role : roles) {
+      role.bound->update();
+      nodes_.push_back(role.bound->nodes_with_room(within));
+    }
+  }
+
+  bool run() {
+    if (is_done(left_)) return true;
+    if (!seen_.insert(seats_).second) return false;
+    for (size_t role = 0; role < left_.size(); ++role) {
+      const std::span<const Member> members = left_[role];
+      for (size_t i = 0; !members.empty() && i < nodes_[role].size() && --steps_ > 0; ++i) {
+        if (!layout_.try_seat(members.front(), nodes_[role][i])) continue;
+        const auto seat = seats_.emplace(role, nodes_[role][i]);
+        left_[role] = members.subspan(1);
+        if (run()) return true;
+        left_[role] = members;
+        seats_.erase(seat);
+        layout_.undo_to(layout_.size() - 1);
+      }
+    }
+    return false;
+  }
+
+ private:
+  using Seats = std::multiset<std::pair<size_t, NodeId>>;
+
+  Layout& layout_;
+  Left left_;
+  int64_t& steps_;
+  std::vector<std::vector<NodeId>> nodes_;
+  Seats seats_;
+  std::set<Seats> seen_;
+};
+
+}  // namespace
+
+bool fill_stepwise(Layout& layout, std::span<const Role> roles, DomainId within,
+                   bool follows_wishes, int64_t& steps) {
+  return Stepper(layout, roles, within, follows_wishes, steps).fill(all_of(roles));
+}
+
+bool search_orders(Layout& layout, std::span<const Role> roles, DomainId within, int64_t& steps) {
+  return steps > 0 && OrderSearch(layout, roles, within, steps).run();
+}
+
+}  // namespace platoon

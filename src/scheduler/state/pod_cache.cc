@@ -1,0 +1,276 @@
+// The pods' side of the pod_cache. Admission is in roster_admission.cc.
+#include "scheduler/state/pod_cache.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "scheduler/diagnosis/reporter.h"
+#include "scheduler/queue/queue_tree.h"
+#include "scheduler/workload_plugin.h"
+
+namespace platoon {
+namespace {
+
+bool handles(const Extender& extender, const Pod& pod) {
+  return extender.resources.empty() ||
+         std::ranges::any_of(extender.resources, [&](const std::string& name) {
+           return amount_of(pod.demand.requests, name) > 0;
+         });
+}
+
+}  // namespace
+
+PodCache::PodCache(Cluster& cluster, const SchedulerOptions& options, QueueTree& queues)
+    : cluster_(&cluster), options_(&options), queues_(&queues) {
+  for (const Profile& profile : options.profiles) {
+    evaluators_.emplace_back(cluster, profile);
+    for (const auto& plugin : profile.plugins) {
+      if (auto* stage = dynamic_cast<WorkloadPlugin*>(plugin.get())) followers_.push_back(stage);
+    }
+    evicts_any_pod_ = evicts_any_pod_ || (profile.preemption != nullptr &&
+                                          profile.preemption->may_evict(Pod(), false));
+  }
+}
+
+bool PodCache::names_profile(const Pod& pod) const {
+  return std::ranges::count(options_->profiles, pod.scheduler_name, &Profile::scheduler_name) > 0;
+}
+
+std::optional<size_t> PodCache::profile_of(const Pod& pod) const {
+  const auto& profiles = options_->profiles;
+  const auto found = std::ranges::find(profiles, pod.scheduler_name, &Profile::scheduler_name);
+  if (found != profiles.end()) return found - profiles.begin();
+  return options_->adopt_all_pods ? std::optional<size_t>(0) : std::nullopt;
+}
+
+TrackedPod* PodCache::find(const std::string& uid) const {
+  const auto found = pods_.find(uid);
+  return found == pods_.end() ? nullptr : found->get();
+}
+
+void PodCache::confirm(TrackedPod& pod, const Pod& bound) {
+  pod.node_name = bound.node_name;
+  pod.started = std::max(bound.started, pod.started - std::chrono::seconds(1));
+  pod.nominated_node.clear();
+  pod.stage = Stage::kBound;
+  pod.evaluator.reset();
+  pod.extended_requests.clear();
+  cluster_->touch(pod.node);
+  note_arrival(pod.node);
+  if (!pod.group->membership || pod.group->broken_since) changes_.groups.insert(pod.group);
+  if (!pod.group->membership) std::exchange(pod.group, nullptr)->pods.clear();
+}
+
+void PodCache::set_pod(Pod&& pod) {
+  if (!pod.device_claims.empty() && !cluster_->device_plugins().empty()) {
+    cluster_->device_plugins()[0]->describe(
+        pod, [&](const std::string& claim) { return claim_users_.pays(pod, claim); });
+  }
+  TrackedPod* known = find(pod.uid);
+  if (known != nullptr) {
+    // A pod is never unbound, so this is an old copy.
+    if (!known->node_name.empty() && pod.node_name.empty()) return;
+    if (known->stage == Stage::kBinding &&
+        cluster_->state(known->node).node().name == pod.node_name)
+      confirm(*known, pod);
+    // The engine knows these better than a copy that may be on its way for long.
+    known->is_evicted = known->is_evicted && !pod.terminating;
+    pod.terminating = pod.terminating || known->is_evicted;
+    pod.nominated_node = known->nominated_node;
+    if (known->node != kNoNode) pod.started = known->started;
+    if (static_cast<const Pod&>(*known) == pod) return;
+  }
+  pod.started = std::max(pod.started, pod.created);
+
+  const std::optional<size_t> profile = profile_of(pod);
+  const GroupPlugin* groups = options_->profiles[profile.value_or(0)].groups;
+  std::optional<Membership> membership;
+  if (groups != nullptr && !pod.terminating) membership = groups->membership(pod);
+
+  const bool is_active = pod.phase == PodPhase::kActive;
+  const bool has_bind_out = known != nullptr && known->is_placed();
+  Stage stage = Stage::kWaiting;
+  std::string node_name = pod.node_name;
+  if (pod.phase == PodPhase::kSucceeded && membership) {
+    stage = Stage::kSucceeded;
+    node_name.clear();
+  } else if (is_active && !node_name.empty()) {
+    stage = Stage::kBound;
+  } else if (is_active && has_bind_out && known->is_evicted) {
+    // Its bind may yet land, so it keeps the node until it is gone.
+    stage = Stage::kBound;
+    node_name = cluster_->state(known->node).node().name;
+  } else if (!is_active || !profile || pod.terminating) {
+    return delete_pod(pod.uid);
+  } else if (known != nullptr && known->node != kNoNode) {
+    stage = known->stage;
+    node_name = cluster_->state(known->node).node().name;
+  }
+
+  if (known == nullptr) {
+    const bool is_own = pod.node_name.empty() ? profile.has_value() : names_profile(pod);
+    std::unique_ptr<TrackedPod> made(new TrackedPod{std::move(pod)});
+    known = pods_.insert(std::move(made)).first->get();
+    known->is_own = is_own;
+  } else {
+    if (pod.terminating && !known->is_evicted) note_vacancy(*known);
+    leave(*known);
+    static_cast<Pod&>(*known) = std::move(pod);
+  }
+  enter(*known, stage, node_name.empty() ? kNoNode : cluster_->id_for(node_name),
+        std::move(membership));
+}
+
+Queue* PodCache::account_of(const TrackedPod& pod, const std::string& queue) const {
+  return pod.is_own || !queue.empty() ? queues_->account_for(queue, pod.ns) : nullptr;
+}
+
+void PodCache::enter(TrackedPod& pod, Stage stage, NodeId node,
+                     std::optional<Membership> membership) {
+  pod.stage = stage;
+  pod.node = node;
+  pod.requests = cluster_->amounts_of(pod.demand);
+  if (!pod.terminating || pod.account == nullptr) pod.account = account_of(pod, pod.queue);
+  const bool is_settled = stage == Stage::kBound || stage == Stage::kSucceeded;
+  pod.evaluator = is_settled ? nullptr : evaluator_for(pod);
+  if (!is_settled && pod.demand.required_link != RequiredLink::kAny &&
+      pod.evaluator->profile().network == nullptr) {
+    pod.unsupported = "The pod requires a link, and the Topology plugin is disabled";
+  }
+  if (!is_settled && !pod.device_claims.empty() && pod.evaluator->profile().devices == nullptr) {
+    pod.unsupported = "The pod has resource claims, and the DynamicResources plugin is disabled";
+  }
+  if (stage != Stage::kSucceeded) {
+    claim_users_.count(pod, 1);
+    for (WorkloadPlugin* follower : followers_) follower->pod_comes(pod);
+  }
+  for (const Extender& extender : options_->extenders) {
+    if (is_settled || !handles(extender, pod)) continue;
+    pod.unsupported =
+        "The configuration sends the pod to a scheduler extender, and platoon calls none";
+  }
+  if (node != kNoNode) {
+    cluster_->add_pod(node, pod, pod.requests);
+    count(pod, 1);
+    note_arrival(node);
+  }
+  if (is_settled && !membership) return;
+
+  std::string key =
+      absl::StrCat(pod.ns, membership ? "/group/" : "/", membership ? membership->id : pod.uid);
+  auto group = groups_.find(key);
+  if (group == groups_.end()) {
+    std::unique_ptr<Group> made(new Group{std::move(key), pod.ns, std::move(membership)});
+    group = groups_.insert(std::move(made)).first;
+  }
+  pod.group = group->get();
+  pod.group->pods.insert(&pod);
+  changes_.groups.insert(pod.group);
+}
+
+void PodCache::count(TrackedPod& pod, int sign) {
+  if (pod.terminating) sign > 0 ? void(terminating_.insert(&pod)) : void(terminating_.erase(&pod));
+  accepting_ += pod.accepts_eviction ? sign : 0;
+  if ((pod.is_own || evicts_any_pod_) && (priorities_[pod.priority] += sign) == 0)
+    priorities_.erase(pod.priority);
+}
+
+int32_t PodCache::lowest_priority() const {
+  return priorities_.empty() ? std::numeric_limits<int32_t>::max() : priorities_.begin()->first;
+}
+
+// The node's report of GPUs in use may have come before the pod, and is then no longer stale.
+void PodCache::note_arrival(NodeId node) {
+  if (cluster_->state(node).node().gpus.in_use) changes_.relieved_nodes.insert(node);
+}
+
+void PodCache::note_vacancy(const TrackedPod& pod) {
+  if (pod.group == nullptr || !pod.group->membership || !pod.is_placed() || !pod.is_own) return;
+  Vacancy& vacancy =
+      pod.group->vacancies.emplace_back(Vacancy{{}, cluster_->state(pod.node).node().name});
+  vacancy.pod.ns = pod.ns;
+  vacancy.pod.demand = pod.demand;
+  vacancy.pod.requests = pod.requests;
+  vacancy.pod.account = pod.account;
+}
+
+void PodCache::leave(TrackedPod& pod) {
+  claim_users_.count(pod, -1);
+  if (pod.stage != Stage::kSucceeded) {
+    for (WorkloadPlugin* follower : followers_) follower->pod_goes(pod);
+  }
+  if (pod.node != kNoNode) release(pod);
+  if (pod.group == nullptr) return;
+  changes_.groups.insert(pod.group);
+  std::exchange(pod.group, nullptr)->pods.erase(&pod);
+}
+
+void PodCache::occupy(TrackedPod& pod, NodeId node) {
+  pod.node = node;
+  pod.stage = Stage::kHeld;
+  pod.nominated_node.clear();
+  count(pod, 1);
+}
+
+void PodCache::release(TrackedPod& pod) {
+  count(pod, -1);
+  cluster_->remove_pod(pod.node, pod, pod.requests);
+  changes_.relieved_nodes.insert(std::exchange(pod.node, kNoNode));
+  pod.stage = Stage::kWaiting;
+}
+
+void PodCache::delete_pod(const std::string& uid) {
+  const auto found = pods_.find(uid);
+  if (found == pods_.end()) return;
+  note_vacancy(**found);
+  leave(**found);
+  pods_.erase(found);
+}
+
+Eviction PodCache::evict(std::span<const TrackedPod* const> victims, Eviction eviction) {
+  for (const TrackedPod* victim : victims) {
+    eviction.victims.push_back({ref_of(*victim), cluster_->state(victim->node).node().name});
+    TrackedPod& pod = *find(victim->uid);
+    pod.is_evicted = true;
+    pod.was_preempted = eviction.cause != Eviction::Cause::kRollback;
+    set_pod(Pod(pod));
+  }
+  std::ranges::sort(eviction.victims, {}, [](const Victim& victim) { return victim.pod.key(); });
+  return eviction;
+}
+
+void PodCache::pardon(TrackedPod& pod) {
+  const NodeId node = pod.node;
+  const std::string node_name = cluster_->state(node).node().name;
+  leave(pod);
+  pod.is_evicted = false;
+  pod.terminating = false;
+  const GroupPlugin* groups = options_->profiles[profile_of(pod).value_or(0)].groups;
+  enter(pod, pod.node_name.empty() ? Stage::kInDoubt : Stage::kBound, cluster_->id_for(node_name),
+        groups == nullptr ? std::nullopt : groups->membership(pod));
+  if (pod.stage == Stage::kInDoubt) pod.group->has_new_failure = pod.was_in_doubt = true;
+}
+
+void PodCache::refresh_claims(DevicePlugin::Changes changes) {
+  for (TrackedPod* pod :
+       claim_users_.take_affected(std::move(changes.claims), changes.is_everything)) {
+    if (pod->group != nullptr && pod->awaits_bind()) changes_.groups.insert(pod->group);
+    Pod copy = *pod;
+    copy.terminating = copy.terminating && !pod->is_evicted;
+    set_pod(std::move(copy));
+  }
+  claim_users_.take_affected({}, false);
+}
+
+void PodCache::touch_all_groups() {
+  for (const auto& group : groups_) changes_.groups.insert(group.get());
+}
+
+void PodCache::reassign_accounts() {
+  for (const auto& pod : pods_) queues_->move(*pod, account_of(*pod, pod->queue), *cluster_);
+  touch_all_groups();
+}
+
+}  // namespace platoon

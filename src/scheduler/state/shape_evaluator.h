@@ -1,0 +1,75 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "scheduler/profile.h"
+#include "scheduler/shape.h"
+#include "scheduler/state/cluster.h"
+
+namespace platoon {
+
+// More pods than any node takes, and few enough that sums over a cluster cannot overflow.
+inline constexpr int kMaxRoom = 1 << 20;
+
+// Runs the filters and scores of a profile for one shape. "Room" is how many more such pods fit.
+class ShapeEvaluator {
+ public:
+  ShapeEvaluator(Shape shape, const Profile& profile);
+
+  const Shape& shape() const { return shape_; }
+  const Profile& profile() const { return *profile_; }
+  // The requests that must fit, with one unit of "pods".
+  std::span<const Request> needs() const { return needs_; }
+
+  int room(const NodeState& node) const { return room(node, room_by_object(node)); }
+  // By the filters that read only the Node object.
+  int room_by_object(const NodeState& node) const;
+  int room(const NodeState& node, int by_object) const;
+  int room_by_resources(const NodeState& node) const;
+  int64_t score(const NodeState& node) const;
+  // The words of the first filter of that kind that says no; empty if none does.
+  std::string rejection(const NodeState& node, DependsOn kind) const;
+
+ private:
+  Shape shape_;
+  const Profile* profile_;
+  std::vector<Request> needs_;
+  std::vector<const FilterPlugin*> object_filters_;
+  std::vector<const FilterPlugin*> pod_filters_;
+};
+
+// Gives all pods of one shape and profile the same ShapeEvaluator.
+class EvaluatorPool {
+ public:
+  EvaluatorPool(Cluster& cluster, const Profile& profile);
+
+  std::shared_ptr<const ShapeEvaluator> evaluator_for(const Pod& pod);
+
+ private:
+  struct Key {
+    const Demand& demand;
+    const Labels& labels;
+    const Labels& annotations;
+  };
+  struct ByShape {
+    using is_transparent = void;
+    static Key key(const Key& key) { return key; }
+    static Key key(const std::shared_ptr<const ShapeEvaluator>& evaluator) {
+      return {evaluator->shape().demand, evaluator->shape().labels, evaluator->shape().annotations};
+    }
+    static bool less(const Key& a, const Key& b);
+    bool operator()(const auto& a, const auto& b) const { return less(key(a), key(b)); }
+  };
+
+  Cluster* cluster_;
+  const Profile* profile_;
+  std::vector<std::string> label_keys_;
+  std::vector<std::string> annotation_keys_;
+  std::set<std::shared_ptr<const ShapeEvaluator>, ByShape> evaluators_;
+  size_t sweep_at_ = 64;
+};
+
+}  // namespace platoon
