@@ -1,40 +1,80 @@
 #!/usr/bin/env bash
 # Checks that each folder of src/ includes only itself and the folders below it. The linker cannot:
-# it never sees what a header defines.
+# it never sees what a header defines. Also checks that no folder grows too large to take in.
 set -euo pipefail
 cd "$(dirname "$0")/../src"
 
-# A folder, and the beginnings of the paths that it may include.
+max_files=44
+
+# A file's layer is the nearest folder around it that has a row here, and the row lists what it
+# may include besides its own layer: a layer, a single header, or with a * all paths that begin so.
 declare -A allowed=(
   [model]=""
-  [scheduler]="model/"
-  [cel]="model/"
-  [plugins]="model/ cel/ scheduler/"
-  [codec]="model/ proto/"
-  [config]="model/ scheduler/ plugins/ codec/"
-  [kubeclient]="proto/ model/result.h model/text.h codec/document.h"
-  [live]="model/ scheduler/ plugins/ codec/ config/ kubeclient/ proto/"
-  [sim]="model/ scheduler/ plugins/ codec/ config/ proto/"
-  [agent]="model/ kubeclient/ proto/ grpc"
-  [record]="model/ scheduler/ plugins/ codec/ kubeclient/ live/ sim/ proto/"
-  [replay]="model/ scheduler/ plugins/ codec/ config/ sim/ proto/"
-  [explain]="model/ scheduler/ plugins/ codec/ config/ sim/"
-  [cli]="model/ scheduler/ codec/ config/ kubeclient/ live/ sim/ record/ replay/ explain/"
+  [cel]="model"
+  [scheduler]="model"
+  [scheduler/state]="model scheduler scheduler/diagnosis/reporter.h scheduler/queue/queue_tree.h
+                     scheduler/placement/layout.h"
+  [scheduler/index]="model scheduler scheduler/state"
+  [scheduler/placement]="model scheduler scheduler/state scheduler/index"
+  [scheduler/queue]="model scheduler scheduler/state scheduler/index scheduler/placement"
+  [scheduler/diagnosis]="model scheduler scheduler/state scheduler/index scheduler/placement scheduler/queue"
+  [scheduler/actions]="model scheduler scheduler/state scheduler/index scheduler/placement scheduler/queue scheduler/diagnosis"
+  [scheduler/engine]="model scheduler*"
+  [plugins]="model cel scheduler scheduler/state/cluster.h"
+  [codec]="model proto/*"
+  [config]="model scheduler plugins codec"
+  [kubeclient]="proto/* model/result.h model/text.h codec/document.h"
+  [agent]="model kubeclient proto/* grpc*"
+  [snapshot]="model scheduler plugins codec proto/*"
+  [sim]="model scheduler plugins codec snapshot"
+  [explain]="model scheduler plugins codec config snapshot sim"
+  [live]="model scheduler plugins codec config kubeclient snapshot sim explain proto/*"
+  [record]="model scheduler plugins codec kubeclient snapshot live proto/*"
+  [replay/traces]="model codec"
+  [replay]="model scheduler plugins codec config snapshot sim replay/traces proto/*"
+  [replay/figures]="model scheduler codec replay replay/traces"
+  [replay/page]="model scheduler plugins codec sim replay replay/figures"
+  [cli]="model scheduler codec config kubeclient snapshot sim explain live record replay*"
 )
+
+# Sets `layer` for a path below src/. It is empty if the table has no row for the path.
+find_layer() {
+  layer=$1
+  # The engine's own files lie beside the public headers, but stand above all the subfolders.
+  case $layer in scheduler/engine* | scheduler/scheduler.cc) layer=scheduler/engine ;; esac
+  until [[ -v allowed[$layer] ]]; do
+    if [[ $layer != */* ]]; then
+      layer=
+      return
+    fi
+    layer=${layer%/*}
+  done
+}
 
 status=0
 while IFS=: read -r file line text; do
-  folder=${file%%/*}
   header=${text#*[\"<]}
   header=${header%%[\">]*}
-  if [[ ! -v allowed[$folder] ]]; then
-    echo "src/$folder is not in the table of $0" >&2
+  find_layer "$file"
+  own=$layer
+  if [[ -z $own ]]; then
+    echo "src/${file%/*} is not in the table of $0" >&2
     exit 1
   fi
-  for prefix in "$folder/" ${allowed[$folder]}; do
-    if [[ $header == "$prefix"* ]]; then continue 2; fi
+  find_layer "$header"
+  read -ra entries <<<"$own ${allowed[$own]//$'\n'/ }"
+  for entry in "${entries[@]}"; do
+    # shellcheck disable=SC2053 # An entry may be a pattern.
+    if [[ $layer == "$entry" || $header == $entry ]]; then continue 2; fi
   done
-  echo "src/$file:$line: $folder may not include $header" >&2
+  echo "src/$file:$line: $own may not include $header" >&2
   status=1
 done < <(grep -rnE --include='*.cc' --include='*.h' '^#include ("|<grpc)' -- *)
+
+while read -r files folder; do
+  if ((files > max_files)); then
+    echo "src/$folder has $files files, and at most $max_files are allowed: split it" >&2
+    status=1
+  fi
+done < <(find -- * -type f -printf '%h\n' | sort | uniq -c)
 exit "$status"

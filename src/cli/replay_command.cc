@@ -9,11 +9,11 @@
 #include "cli/commands.h"
 #include "model/text.h"
 #include "replay/arrivals.h"
-#include "replay/fill_figures.h"
+#include "replay/figures/fill_figures.h"
+#include "replay/figures/output.h"
 #include "replay/inputs.h"
-#include "replay/output.h"
+#include "replay/page/report.h"
 #include "replay/replay.h"
-#include "replay/report.h"
 
 namespace platoon {
 namespace {

@@ -4,8 +4,8 @@
 #include "cli/commands.h"
 #include "codec/timestamp.h"
 #include "model/text.h"
+#include "replay/page/report.h"
 #include "replay/racks.h"
-#include "replay/report.h"
 #include "sim/device_gpus.h"
 #include "sim/output.h"
 

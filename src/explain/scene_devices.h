@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "sim/snapshot.h"
+#include "snapshot/snapshot.h"
 
 namespace platoon {
 

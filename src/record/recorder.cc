@@ -12,8 +12,8 @@
 #include "record/anonymizer.h"
 #include "record/collections.h"
 #include "record/object_json.h"
-#include "sim/recording_format.h"
-#include "sim/snapshot_reader.h"
+#include "snapshot/recording_format.h"
+#include "snapshot/snapshot_reader.h"
 
 namespace platoon {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kubeclient/client.h"
-#include "sim/snapshot.h"
+#include "snapshot/snapshot.h"
 
 namespace platoon {
 

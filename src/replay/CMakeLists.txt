@@ -12,14 +12,16 @@ endfunction()
 read_page_files(page_html page.html)
 read_page_files(page_style page.css)
 read_page_files(page_script text.js tables.js charts.js map.js main.js)
-configure_file(page/page_text.h.in ${generated}/replay/page_text.h @ONLY)
+configure_file(page/page_text.h.in ${generated}/replay/page/page_text.h @ONLY)
 
 platoon_library(replay
-  SOURCES arrivals.cc csv_table.cc figures.cc fill.cc fill_figures.cc fill_output.cc inputs.cc
-          json_output.cc ledger.cc node_agents.cc node_list.cc
-          occupancy.cc openb.cc racks.cc recorded.cc replay.cc replay_report.cc report_page.cc
-          row_reader.cc scenario.cc simulation_report.cc spellings.cc table_output.cc trace.cc
-          trace_scenario.cc
+  SOURCES arrivals.cc fill.cc inputs.cc ledger.cc node_agents.cc racks.cc recorded.cc replay.cc
+          scenario.cc trace_scenario.cc
+          traces/csv_table.cc traces/node_list.cc traces/openb.cc traces/row_reader.cc
+          traces/spellings.cc traces/trace.cc
+          figures/figures.cc figures/fill_figures.cc figures/fill_output.cc figures/json_output.cc
+          figures/occupancy.cc figures/table_output.cc
+          page/replay_report.cc page/report_page.cc page/simulation_report.cc
   PUBLIC platoon::sim
   PRIVATE absl::flat_hash_map absl::strings absl::time fmt::fmt nlohmann_json::nlohmann_json
           PkgConfig::RE2 platoon::gang platoon::topology)

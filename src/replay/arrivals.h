@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "model/result.h"
-#include "replay/openb.h"
+#include "replay/traces/openb.h"
 
 namespace platoon {
 

@@ -7,7 +7,7 @@
 
 #include "model/text.h"
 #include "replay/arrivals.h"
-#include "replay/node_list.h"
+#include "replay/traces/node_list.h"
 #include "sim/stand_in_server.h"
 
 namespace platoon {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "replay/inputs.h"
-#include "replay/openb.h"
+#include "replay/traces/openb.h"
 #include "scheduler/profile.h"
 
 namespace platoon {

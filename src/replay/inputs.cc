@@ -8,10 +8,10 @@
 #include <set>
 
 #include "model/text.h"
-#include "replay/node_list.h"
 #include "replay/racks.h"
 #include "replay/recorded.h"
 #include "replay/trace_scenario.h"
+#include "replay/traces/node_list.h"
 #include "sim/device_gpus.h"
 
 namespace platoon {

@@ -10,7 +10,7 @@
 #include "replay/history.h"
 #include "replay/scenario.h"
 #include "scheduler/profile.h"
-#include "sim/snapshot.h"
+#include "snapshot/snapshot.h"
 
 namespace platoon {
 

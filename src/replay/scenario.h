@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/recording.h"
+#include "snapshot/recording.h"
 
 namespace platoon {
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <tuple>
 
-#include "replay/node_list.h"
+#include "replay/traces/node_list.h"
 
 namespace platoon {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "replay/scenario.h"
-#include "replay/trace.h"
+#include "replay/traces/trace.h"
 
 namespace platoon {
 

@@ -4,7 +4,7 @@
 // the GPUs that slices offer and claims take.
 
 #include "scheduler/profile.h"
-#include "sim/recording.h"
+#include "snapshot/recording.h"
 
 namespace platoon {
 

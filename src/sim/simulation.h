@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "scheduler/scheduler.h"
-#include "sim/snapshot.h"
 #include "sim/stand_in_server.h"
+#include "snapshot/snapshot.h"
 
 namespace platoon {
 

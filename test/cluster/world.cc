@@ -3,7 +3,7 @@
 #include <stdexcept>
 
 #include <algorithm>
-#include "sim/snapshot.h"
+#include "snapshot/snapshot.h"
 #include "support/test_data.h"
 
 namespace platoon::test {

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "live/live_test.h"
-#include "sim/recording.h"
+#include "snapshot/recording.h"
 #include "support/dice.h"
 #include "support/printouts.h"
 

@@ -6,7 +6,7 @@
 #include "explain/queues.h"
 #include "record/aliases.h"
 #include "record/recording_file.h"
-#include "sim/recording.h"
+#include "snapshot/recording.h"
 #include "support/dice.h"
 #include "support/matchers.h"
 #include "support/test_data.h"

@@ -6,8 +6,8 @@
 #include "harness/process.h"
 #include "packing/strategy_config.h"
 #include "replay/arrivals.h"
-#include "replay/fill_figures.h"
-#include "replay/node_list.h"
+#include "replay/figures/fill_figures.h"
+#include "replay/traces/node_list.h"
 #include "support/dice.h"
 #include "support/matchers.h"
 

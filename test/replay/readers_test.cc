@@ -1,5 +1,5 @@
-#include "replay/node_list.h"
-#include "replay/trace.h"
+#include "replay/traces/node_list.h"
+#include "replay/traces/trace.h"
 #include "support/matchers.h"
 #include "support/test_data.h"
 

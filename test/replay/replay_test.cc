@@ -2,8 +2,8 @@
 
 #include "cluster/objects.h"
 #include "config/config.h"
+#include "replay/figures/output.h"
 #include "replay/inputs.h"
-#include "replay/output.h"
 #include "replay/recorded.h"
 #include "sim/device_gpus.h"
 #include "support/matchers.h"

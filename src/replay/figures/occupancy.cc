@@ -1,0 +1,148 @@
+#include "replay/figures/occupancy.h"
+
+#include <algorithm>
+
+#include "scheduler/gpu_usage.h"
+
+namespace platoon {
+namespace {
+
+double hours_in(Duration span) {
+  return std::chrono::duration<double, std::ratio<3600>>(span).count();
+}
+
+// Walks through time, and sums up how the cluster stands.
+class OccupancySweep {
+ public:
+  OccupancySweep(const Scenario& scenario, const History& history, Figures& figures)
+      : scenario_(scenario),
+        history_(history),
+        figures_(figures),
+        end_(std::max(scenario.end, scenario.begin + kShortestHistory)),
+        now_(scenario.begin),
+        nodes_(history.nodes.size()),
+        queues_(figures.by_queue.size()) {
+    for (size_t i = 0; i < queues_.size(); ++i) {
+      const auto share = history.share_gpus.find(figures.by_queue[i].waits.name);
+      if (share != history.share_gpus.end()) queues_[i].share = share->second;
+    }
+  }
+
+  void resize(const CapacityChange& change) {
+    advance(change.time);
+    count(change.node, -1);
+    nodes_[change.node].gpus = change.gpus;
+    count(change.node, 1);
+  }
+
+  void apply(const Spell& spell, int sign) {
+    advance(sign > 0 ? spell.from : spell.to);
+    const JobMember& member = scenario_.members[spell.member];
+    const int gpus = sign * member.gpus;
+    const auto queue = std::ranges::lower_bound(
+        figures_.by_queue, history_.jobs[member.job].queue, {},
+        [](const QueueFigures& entry) -> const std::string& { return entry.waits.name; });
+    QueueLoad& load = queues_[queue - figures_.by_queue.begin()];
+    settle(load, *queue);
+    load.wanted += gpus;
+    if (spell.use == Spell::Use::kWaiting) return;
+    load.used += gpus;
+    if (spell.use == Spell::Use::kWorking) working_ += gpus;
+    count(spell.node, -1);
+    nodes_[spell.node].used += gpus;
+    count(spell.node, 1);
+  }
+
+  void finish() {
+    advance(end_);
+    const double hours = hours_in(end_ - scenario_.begin);
+    figures_.utilization /= hours;
+    figures_.useful_utilization /= hours;
+    figures_.fragmentation /= hours;
+    for (size_t i = 0; i < queues_.size(); ++i) {
+      settle(queues_[i], figures_.by_queue[i]);
+      if (const auto share = queues_[i].share)
+        figures_.by_queue[i].share_gpu_hours = *share * hours;
+    }
+  }
+
+ private:
+  struct NodeLoad {
+    int64_t gpus = 0;
+    int64_t used = 0;
+  };
+  struct QueueLoad {
+    int64_t used = 0;
+    int64_t wanted = 0;
+    std::optional<double> share;
+    Time settled_at;
+  };
+
+  void count(int node, int sign) {
+    const NodeLoad& load = nodes_[node];
+    usage_.gpus += sign * load.gpus;
+    usage_.allocated_millis += 1000 * std::min(load.used, load.gpus) * sign;
+    if (load.used > 0) usage_.on_used_nodes += sign * load.gpus;
+  }
+
+  void settle(QueueLoad& load, QueueFigures& queue) const {
+    const double hours = hours_in(now_ - std::exchange(load.settled_at, now_));
+    queue.gpu_hours += static_cast<double>(load.used) * hours;
+    if (!load.share) return;
+    queue.owed_gpu_hours = queue.owed_gpu_hours.value_or(0) +
+                           std::min(static_cast<double>(load.wanted), *load.share) * hours;
+  }
+
+  void advance(Time time) {
+    const Time next = std::min(time, end_);
+    const double hours = hours_in(next - std::exchange(now_, next));
+    figures_.utilization += usage_.utilization() * hours;
+    figures_.fragmentation += usage_.fragmentation() * hours;
+    GpuUsage useful = usage_;
+    useful.allocated_millis = std::min(1000 * working_, usage_.allocated_millis);
+    figures_.useful_utilization += useful.utilization() * hours;
+  }
+
+  const Scenario& scenario_;
+  const History& history_;
+  Figures& figures_;
+  const Time end_;
+  Time now_;
+
+  std::vector<NodeLoad> nodes_;
+  std::vector<QueueLoad> queues_;
+  GpuUsage usage_;
+  int64_t working_ = 0;
+};
+
+}  // namespace
+
+void measure_occupancy(const Scenario& scenario, const History& history, Figures& figures) {
+  struct Edge {
+    Time time;
+    int sign;
+    int spell;
+  };
+  std::vector<Edge> edges;
+  for (int i = 0; i < std::ssize(history.spells); ++i) {
+    const Spell& spell = history.spells[i];
+    const int gpus = scenario.members[spell.member].gpus;
+    if (gpus == 0) continue;
+    edges.insert(edges.end(), {{spell.from, 1, i}, {spell.to, -1, i}});
+    const double gpu_hours = gpus * hours_in(spell.to - spell.from);
+    if (spell.use == Spell::Use::kIdle) figures.gpu_hours_half_started += gpu_hours;
+    if (spell.use == Spell::Use::kLost) figures.gpu_hours_preempted += gpu_hours;
+  }
+  std::ranges::sort(edges, {}, &Edge::time);
+
+  OccupancySweep sweep(scenario, history, figures);
+  auto change = history.capacity.begin();
+  for (const Edge& edge : edges) {
+    for (; change != history.capacity.end() && change->time <= edge.time; ++change)
+      sweep.resize(*change);
+    sweep.apply(history.spells[edge.spell], edge.sign);
+  }
+  sweep.finish();
+}
+
+}  // namespace platoon

@@ -1,0 +1,148 @@
+#include "snapshot/snapshot.h"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "codec/convert.h"
+#include "codec/convert_storage.h"
+#include "snapshot/expansion.h"
+#include "snapshot/snapshot_reader.h"
+
+namespace platoon {
+namespace {
+
+// Plays the API server for the pods that it has not seen.
+class Submitter {
+ public:
+  Submitter(SnapshotFiles& files, Snapshot& snapshot) : files_(files), snapshot_(snapshot) {
+    for (const ObjectChange& change : files.objects.values) {
+      if (const auto kind = change.as<StorageClass>(); kind && kind->is_default)
+        default_class_ = change.key;
+    }
+    for (const auto& [key, names_class] : files.new_claims) {
+      submit(key, *files.objects.find(slot_of(key))->as<Claim>(), names_class);
+    }
+  }
+
+  Pod submit(api::Pod message) {
+    std::vector<std::string> warnings;
+    const Result<void> admitted = admit_new_pod(message, files_.admission, warnings);
+    const Result<void> charged = admitted ? files_.quotas.admit(message) : admitted;
+    for (std::string& warning : warnings) {
+      if (warned_.insert(warning).second) snapshot_.warnings.push_back(std::move(warning));
+    }
+    Pod pod = to_model(message).value;
+    if (!charged)
+      pod.unsupported = "The API server would refuse the pod: " + charged.error().message;
+    pod.is_over_quota = admitted && !charged;
+    if (pod.uid.empty()) pod.uid = "new/" + pod.key();
+    make_ephemeral_claims(message.spec(), pod);
+    return pod;
+  }
+
+  // Makes the claim of a template, unless it exists.
+  void submit(const std::string& key, const api::ClaimTemplate& pattern,
+              const std::string& controller_uid) {
+    if (files_.objects.find(slot_of(key)) != nullptr) return;
+    api::PersistentVolumeClaim message;
+    *message.mutable_metadata() = pattern.metadata();
+    *message.mutable_spec() = pattern.spec();
+    Claim claim = to_claim(message);
+    claim.uid = "new/" + key;
+    claim.controller_uid = controller_uid;
+    submit(key, std::move(claim), pattern.spec().has_storage_class_name());
+  }
+
+ private:
+  static std::string slot_of(const std::string& claim) {
+    return fmt::format("{}/{}", Claim::kKind, claim);
+  }
+
+  // A claim that names its volume is bound at once.
+  void submit(const std::string& key, Claim claim, bool names_class) {
+    if (!names_class && claim.need.storage_class.empty()) claim.need.storage_class = default_class_;
+    claim.is_bound = !claim.volume.empty();
+    files_.objects.put(slot_of(key), ObjectChange::of(key, std::move(claim)));
+  }
+
+  void make_ephemeral_claims(const api::PodSpec& spec, const Pod& pod) {
+    for (const api::PodSpec::Volume& volume : spec.volumes()) {
+      if (!volume.inlined().has_ephemeral()) continue;
+      submit(pod.key() + '-' + volume.name(), volume.inlined().ephemeral().volume_claim_template(),
+             pod.uid);
+    }
+  }
+
+  SnapshotFiles& files_;
+  std::string default_class_;
+  Snapshot& snapshot_;
+  std::set<std::string> warned_;
+};
+
+Result<std::vector<Pod>> expand(SnapshotFiles& files, Snapshot& snapshot, Submitter& submitter) {
+  std::vector<Pod> pods;
+  if (files.workloads.values.empty()) return pods;
+  Expansion expansion(
+      files, snapshot.pods,
+      {[&](api::Pod pod) { pods.push_back(submitter.submit(std::move(pod))); },
+       [&](const std::string& key, const api::ClaimTemplate& claim) {
+         submitter.submit(key, claim, "");
+       },
+       [&](std::string warning) { snapshot.warnings.push_back(std::move(warning)); }});
+  return expansion.run().map([&] { return std::move(pods); });
+}
+
+// Copied manifests share uids, and a Job and a Deployment may share a name.
+void make_unique(std::vector<Pod>& pods) {
+  std::set<std::string> names;
+  std::set<std::string> uids;
+  for (Pod& pod : pods) {
+    while (!names.insert(pod.key()).second) pod.name += "-new";
+    if (pod.uid.empty() || !uids.insert(pod.uid).second) pod.uid = "new/" + pod.key();
+  }
+}
+
+void date_if_new(Time& created, Time now) {
+  const auto order = std::chrono::floor<std::chrono::seconds>(created - SnapshotFiles::kNewObjects);
+  if (order.count() < std::numeric_limits<int32_t>::max()) created = now + Duration(order.count());
+}
+
+}  // namespace
+
+Result<Snapshot> load_snapshot(const std::vector<std::string>& paths, std::optional<Time> now) {
+  Result<SnapshotFiles> files = read_snapshot_files(paths);
+  return files ? complete_snapshot(*files, now) : fail(files.error());
+}
+
+Result<Snapshot> complete_snapshot(SnapshotFiles& files, std::optional<Time> now) {
+  Snapshot snapshot{.nodes = std::move(files.nodes.values),
+                    .now = now.value_or(files.latest),
+                    .warnings = std::move(files.warnings)};
+
+  Submitter submitter(files, snapshot);
+  snapshot.pods.reserve(files.pods.values.size());
+  for (auto& read : files.pods.values) {
+    Pod* stored = std::get_if<Pod>(&read);
+    snapshot.pods.push_back(stored != nullptr ? std::move(*stored)
+                                              : submitter.submit(std::move(*std::get<1>(read))));
+  }
+  Result<std::vector<Pod>> made = expand(files, snapshot, submitter);
+  if (!made) return fail(made.error());
+  std::ranges::move(*made, std::back_inserter(snapshot.pods));
+  snapshot.objects = std::move(files.objects.values);
+  make_unique(snapshot.pods);
+
+  const Time newest = std::max(snapshot.now, files.latest);
+  for (Pod& pod : snapshot.pods) date_if_new(pod.created, newest);
+  for (ObjectChange& change : snapshot.objects) {
+    if (!change.is<PodGroup>()) continue;
+    PodGroup group = *change.as<PodGroup>();
+    date_if_new(group.created, newest);
+    change = ObjectChange::of(change.key, std::move(group));
+  }
+  return snapshot;
+}
+
+}  // namespace platoon
