@@ -11,7 +11,6 @@
 #include <functional>
 #include <limits>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -20,6 +19,7 @@
 #include "model/pod.h"
 #include "model/pod_group.h"
 #include "model/time.h"
+#include "scheduler/gang_spec.h"
 #include "scheduler/node_state.h"
 #include "scheduler/plan.h"
 #include "scheduler/shape.h"
@@ -36,7 +36,7 @@ class Plugin {
   virtual std::vector<std::string> pod_annotations() const { return {}; }
 };
 
-// What voids a cached result, besides a change of shape.
+// What invalidates a cached result, besides a change of shape.
 enum class DependsOn {
   kNodeObject,  // Only NodeState::node(): labels, taints and the like.
   kNodePods,    // The node's pods as well.
@@ -59,8 +59,8 @@ class FilterPlugin : public virtual Plugin {
  public:
   virtual DependsOn filter_depends_on() const { return DependsOn::kNodePods; }
   virtual Fit filter(const Shape& shape, const NodeState& node) const = 0;
-  // Why filter() said no, to follow a count: "node(s) were unschedulable". Nodes with equal
-  // words are counted together.
+  // Why filter() said no, to follow a count: "node(s) were unschedulable". Nodes with the
+  // same text are counted together.
   virtual std::string rejection(const Shape& shape, const NodeState& node) const = 0;
 };
 
@@ -74,8 +74,8 @@ class ScorePlugin : public virtual Plugin {
 };
 
 // Keeps a tally of the pods that use nodes, whether bound, held or only tried. Every reserve() is
-// followed by one unreserve(), at once for a trial that is taken back. Neither can fail. Filters
-// and scores may read the tally of the node that they are asked about.
+// followed by one unreserve(), at once if a tentative placement is undone. Neither can fail.
+// Filters and scores may read the tally of the node that they are asked about.
 class ReservePlugin : public virtual Plugin {
  public:
   virtual void reserve(const Pod& pod, const NodeState& node) = 0;
@@ -91,8 +91,8 @@ struct Seat {
 struct Verdict {
   enum class Kind {
     kAllow,
-    kWait,    // Hold the seats and ask again in every cycle, until the group's permit timeout.
-    kReject,  // Give up the seats and try again after a back-off.
+    kWait,    // Hold the nodes and ask again in every cycle, until the group's permit timeout.
+    kReject,  // Release the nodes and try again after a back-off.
   };
 
   static Verdict allow() { return {Kind::kAllow, ""}; }
@@ -105,7 +105,8 @@ struct Verdict {
   // does not say.
   std::vector<Preparation> preparations;
   std::optional<Duration> timeout;
-  bool needs_seats = false;  // The wait cannot end without them, so it may hold them again.
+  // The wait cannot end unless nodes are held, so the group may hold them again after a timeout.
+  bool needs_seats = false;
 };
 
 // Has the last word on a whole group, before any member is bound.
@@ -128,9 +129,10 @@ struct Members {
   const Membership* membership = nullptr;
   std::vector<const Pod*> ready;    // Could be placed now.
   std::vector<const Pod*> blocked;  // Gated or unsupported.
-  std::vector<const Pod*> placed;   // Bound, or on their way.
+  std::vector<const Pod*> placed;   // Bound, or being bound.
   std::vector<const Pod*> succeeded;
   std::function<const void*(std::string_view kind, const std::string& key)> look_up;
+  std::function<int(std::string_view)> nodes_with;  // How many nodes have a label key.
 
   // A PodGroup, Workload, PriorityClass or TopologyAliases; null if there is none. The group is
   // admitted again when it changes.
@@ -140,45 +142,18 @@ struct Members {
   }
 };
 
-// Each `size` consecutive ranks share one value of the node label `key`.
-struct SliceRule {
-  std::string key;
-  int size = 1;
-  bool required = true;
-
-  bool operator==(const SliceRule&) const = default;
-};
-
-struct RankedPod {
-  const Pod* pod;
-  int rank;
-};
-
-// How some members stand in the network. The keys are node labels.
-struct Formation {
-  std::vector<RankedPod> members;  // By rising rank.
-  std::vector<std::string> required;
-  std::vector<std::string> preferred;
-  std::vector<SliceRule> slices;  // Largest first; each size divides the one before.
-  // Members with rules of their own. No pod is in two, and there are then no slices.
-  std::vector<Formation> parts;
-};
-
+// What a GroupPlugin says of a gang. Only `minimum` must be set.
 struct Admission {
   int minimum = 1;
-  // How many ready members must be placed together; 0 once the minimum is met.
+  // How many ready members must be placed together; 0 once the minimum is met. The engine raises it
+  // to `minimum` less `started`. With subgroups, it works both `minimum` and `missing` out anew.
   int missing = 0;
-  int started = 0;                 // Placed or succeeded.
-  std::optional<WaitStatus> wait;  // Set if the group may not be tried yet.
+  int started = 0;  // Placed or succeeded. The engine raises it to the number of placed members.
+  // Set if the group may not be tried yet. The engine sets it too, if too few members are ready.
+  std::optional<WaitStatus> wait;
   std::optional<Duration> permit_timeout;
-  Formation whole;  // Holds every ready and placed member.
-
-  // These four are for gangs in which not any members will do.
-  std::vector<const Pod*> essential;              // The `missing` ones.
-  std::vector<std::vector<const Pod*>> together;  // Others that start all or none.
-  std::set<const Pod*> withheld;                  // Others that must wait for their subgroup.
-  std::set<const Pod*> indispensable;             // Placed ones that it cannot lose.
-  int spare = 0;                                  // How many placed ones it can lose.
+  // The root holds every ready and placed member. If it has none, the engine adds them, by name.
+  GangSpec whole;
 
   // What the group's object says, if it has one.
   std::optional<Time> created;
@@ -196,7 +171,7 @@ class GroupPlugin : public virtual Plugin {
   virtual std::optional<Membership> membership(const Pod& pod) const = 0;
   virtual Admission admit(const Members& members) const = 0;
   // Placeholders for the members that can only appear once the ready ones have started. They are
-  // then admitted as ready, and their seats are kept.
+  // then admitted as ready, and room is held for them.
   virtual std::vector<Pod> foresee(const Members& /*members*/) const { return {}; }
 };
 
@@ -208,10 +183,10 @@ class PreemptionPlugin : public virtual Plugin {
   virtual Duration min_runtime() const = 0;
 };
 
-// The node labels that say where a node stands in the network.
+// The node labels that say where a node is in the network.
 struct Levels {
   std::vector<std::string> keys;  // Widest first.
-  // Keys whose place among those is worked out from the nodes.
+  // Keys whose position among `keys` is worked out from the nodes.
   std::vector<std::string> unordered_keys;
 };
 
@@ -220,7 +195,7 @@ class NetworkPlugin : public virtual Plugin {
  public:
   // `nodes_with` says how many nodes have a label key.
   virtual Levels levels(const std::function<int(std::string_view)>& nodes_with) const = 0;
-  // Words on the links within the members' nodes, such as "weakest link NV2", or none.
+  // A phrase about the links within the members' nodes, such as "weakest link NV2". May be empty.
   virtual std::string describe_links(std::span<const Seat> seats) const = 0;
 };
 

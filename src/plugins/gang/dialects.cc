@@ -6,43 +6,43 @@
 
 #include "model/integer.h"
 #include "model/marks.h"
-#include "plugins/gang/formation.h"
+#include "plugins/gang/topology_marks.h"
 
 namespace platoon {
 namespace {
 
-using Marks = Labels Pod::*;
-
+// A label or an annotation.
 struct Mark {
-  Marks where;
+  Labels Pod::*where;
   std::string_view key;
 
   std::optional<std::string_view> on(const Pod& pod) const { return (pod.*where).find(key); }
 };
 
-// A mark that names a group. With a dialect, the group is an object.
-struct Naming {
+// A mark that names a group. With a dialect it names a group object. Otherwise `family` keeps equal
+// names from different schedulers apart.
+struct GroupMark {
   Mark mark;
   std::optional<Dialect> dialect;
   std::string_view family;
 };
 
-// The first that a pod has counts.
-constexpr std::array kNamings = {
-    Naming{{&Pod::annotations, marks::kNativeGroup}, Dialect::kNative},
-    Naming{{&Pod::annotations, marks::kNativeWorkload}, Dialect::kNativeWorkload},
-    Naming{{&Pod::labels, "scheduling.x-k8s.io/pod-group"}, Dialect::kCoscheduling},
-    Naming{{&Pod::labels, "pod-group.scheduling.sigs.k8s.io"}, Dialect::kCoscheduling},
-    Naming{{&Pod::annotations, "scheduling.k8s.io/group-name"}, Dialect::kVolcano},
-    Naming{{&Pod::annotations, "pod-group-name"}, Dialect::kKai},
-    Naming{{&Pod::labels, marks::kGroup}, {}, "label"},
-    Naming{{&Pod::labels, "pod-group.scheduling.sigs.k8s.io/name"}, {}, "label-only"},
-    Naming{{&Pod::annotations, "gang.scheduling.koordinator.sh/name"}, {}, "koordinator"},
-    Naming{{&Pod::annotations, "kueue.x-k8s.io/pod-group-name"}, {}, "kueue"},
-    Naming{{&Pod::labels, "kueue.x-k8s.io/pod-group-name"}, {}, "kueue"},
+// If a pod has several, the first in this list decides.
+constexpr std::array kGroupMarks = {
+    GroupMark{{&Pod::annotations, marks::kNativeGroup}, Dialect::kNative},
+    GroupMark{{&Pod::annotations, marks::kNativeWorkload}, Dialect::kNativeWorkload},
+    GroupMark{{&Pod::labels, "scheduling.x-k8s.io/pod-group"}, Dialect::kCoscheduling},
+    GroupMark{{&Pod::labels, "pod-group.scheduling.sigs.k8s.io"}, Dialect::kCoscheduling},
+    GroupMark{{&Pod::annotations, "scheduling.k8s.io/group-name"}, Dialect::kVolcano},
+    GroupMark{{&Pod::annotations, "pod-group-name"}, Dialect::kKai},
+    GroupMark{{&Pod::labels, marks::kGroup}, {}, "label"},
+    GroupMark{{&Pod::labels, "pod-group.scheduling.sigs.k8s.io/name"}, {}, "label-only"},
+    GroupMark{{&Pod::annotations, "gang.scheduling.koordinator.sh/name"}, {}, "koordinator"},
+    GroupMark{{&Pod::annotations, "kueue.x-k8s.io/pod-group-name"}, {}, "kueue"},
+    GroupMark{{&Pod::labels, "kueue.x-k8s.io/pod-group-name"}, {}, "kueue"},
 };
 
-constexpr std::array kMinimums = {
+constexpr std::array kMinimumMarks = {
     Mark{&Pod::annotations, marks::kMinMembers},
     Mark{&Pod::labels, "pod-group.scheduling.sigs.k8s.io/min-available"},
     Mark{&Pod::annotations, "gang.scheduling.koordinator.sh/min-available"},
@@ -61,7 +61,7 @@ Membership by_controller(const Pod& pod) {
 
 std::optional<Membership> membership_of(const Pod& pod) {
   if (pod.labels.empty() && pod.annotations.empty()) return std::nullopt;
-  for (const auto& [mark, dialect, family] : kNamings) {
+  for (const auto& [mark, dialect, family] : kGroupMarks) {
     const auto name = mark.on(pod);
     if (!name || name->empty()) continue;
     if (!dialect) return Membership{fmt::format("{}/{}", family, *name), std::string(*name)};
@@ -78,7 +78,7 @@ std::optional<Membership> membership_of(const Pod& pod) {
 Result<int> stated_minimum(std::span<const Pod* const> pods) {
   int minimum = 0;
   for (const Pod* pod : pods) {
-    for (const Mark& mark : kMinimums) {
+    for (const Mark& mark : kMinimumMarks) {
       const auto text = mark.on(*pod);
       if (!text) continue;
       const int64_t number = parse_integer(*text).value_or(0);

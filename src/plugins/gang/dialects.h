@@ -9,8 +9,8 @@
 
 namespace platoon {
 
-// By the marks of platoon, scheduler-plugins, Volcano, KAI, Kueue, Koordinator or Kubernetes
-// itself.
+// The pod's gang, by the marks of platoon, scheduler-plugins, Volcano, KAI, Kueue, Koordinator or
+// Kubernetes itself. Nothing for a lone pod.
 std::optional<Membership> membership_of(const Pod& pod);
 
 // The largest minimum that the pods' own marks state; 0 if none does.

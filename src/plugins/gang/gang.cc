@@ -3,24 +3,25 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "model/marks.h"
 #include "plugins/gang/dialects.h"
-#include "plugins/gang/formation.h"
 #include "plugins/gang/owners.h"
 #include "plugins/gang/ranks.h"
 #include "plugins/gang/subgroups.h"
+#include "plugins/gang/topology_marks.h"
 
 namespace platoon {
 namespace {
 
 // Beyond this a minimum is a mistake, and placeholders for it would fill the memory.
-constexpr int kMostExpected = 20'000;
+constexpr int kMaxPlaceholders = 20'000;
 
-// What both stages work out first.
-struct Roll {
+// What both foresee() and admit() need to know of a gang.
+struct GangFacts {
   const PodGroup* object = nullptr;
-  std::vector<const Pod*> pods;  // With those that have succeeded in this run.
+  std::vector<const Pod*> pods;  // Including those that have succeeded in this run.
   Result<int> minimum;
   int started = 0;
 };
@@ -51,24 +52,25 @@ int minimum_in(const PodGroup& object, const Membership& membership) {
   return found == object.minimums.end() ? 1 : found->second;
 }
 
-Roll call_roll(const Members& members) {
-  Roll roll;
+GangFacts gather_facts(const Members& members) {
+  GangFacts facts;
   for (const auto* some : {&members.ready, &members.blocked, &members.placed})
-    roll.pods.insert(roll.pods.end(), some->begin(), some->end());
+    facts.pods.insert(facts.pods.end(), some->begin(), some->end());
   if (!members.membership->pod_group.empty())
-    roll.object = members.find<PodGroup>(members.membership->pod_group);
-  // If they disagree, the largest number holds.
-  roll.minimum = stated_minimum(roll.pods).map([&](int stated) {
+    facts.object = members.find<PodGroup>(members.membership->pod_group);
+  // If the pods and the group object disagree, the largest minimum holds.
+  facts.minimum = stated_minimum(facts.pods).map([&](int stated) {
     return std::max(
-        {stated, 1, roll.object == nullptr ? 1 : minimum_in(*roll.object, *members.membership)});
+        {stated, 1, facts.object == nullptr ? 1 : minimum_in(*facts.object, *members.membership)});
   });
-  const std::vector<const Pod*> succeeded = succeeded_in_this_run(members, roll.pods);
-  roll.pods.insert(roll.pods.end(), succeeded.begin(), succeeded.end());
-  roll.started = static_cast<int>(members.placed.size() + succeeded.size());
-  return roll;
+  const std::vector<const Pod*> succeeded = succeeded_in_this_run(members, facts.pods);
+  facts.pods.insert(facts.pods.end(), succeeded.begin(), succeeded.end());
+  facts.started = static_cast<int>(members.placed.size() + succeeded.size());
+  return facts;
 }
 
-std::string why_short(const Members& members, const Owner& owner, int minimum, int present) {
+std::string describe_missing_members(const Members& members, const Owner& owner, int minimum,
+                                     int present) {
   const int existing = present + static_cast<int>(members.blocked.size());
   if (existing >= minimum) {
     const Pod& blocked = *members.blocked.front();
@@ -101,59 +103,67 @@ void read_object(const PodGroup& object, const Members& members, Admission& admi
   if (priority != nullptr) admission.priority = priority->value;
 }
 
+// The error says which mark makes no sense.
+Result<GangSpec> read_spec(const GangFacts& facts, const Members& members) {
+  if (!facts.minimum) return fail(facts.minimum.error());
+  Result<GangSpec> spec = read_topology_marks(facts.pods);
+  if (!spec || facts.object == nullptr) return spec;
+  const Result<void> added = add_subgroups(*facts.object, members, *spec);
+  if (!added) return fail(added.error());
+  return spec;
+}
+
 }  // namespace
 
 std::optional<Membership> Gang::membership(const Pod& pod) const { return membership_of(pod); }
 
 std::vector<Pod> Gang::foresee(const Members& members) const {
   if (members.ready.empty() || !members.blocked.empty()) return {};
-  Roll roll = call_roll(members);
-  const int late = roll.minimum.value_or(0) - roll.started - static_cast<int>(members.ready.size());
-  if (late <= 0 || late > kMostExpected ||
-      (roll.object == nullptr && !members.membership->pod_group.empty()))
+  GangFacts facts = gather_facts(members);
+  const int late =
+      facts.minimum.value_or(0) - facts.started - static_cast<int>(members.ready.size());
+  if (late <= 0 || late > kMaxPlaceholders ||
+      (facts.object == nullptr && !members.membership->pod_group.empty()))
     return {};
   const Owner owner = owner_of(*members.ready.front(), members);
   if (!is_staged(*members.ready.front(), owner) ||
-      (owner.workload != nullptr && owner.workload->most_pods < *roll.minimum))
+      (owner.workload != nullptr && owner.workload->most_pods < *facts.minimum))
     return {};
-  sort_by_rank(roll.pods);
-  return expected_members(roll.pods, owner, late);
+  sort_by_rank(facts.pods);
+  return expected_members(facts.pods, owner, late);
 }
 
 Admission Gang::admit(const Members& members) const {
-  Roll roll = call_roll(members);
-  sort_by_rank(roll.pods);
-  Admission admission{.minimum = roll.minimum.value_or(1), .started = roll.started};
-  admission.missing = std::max(admission.minimum - roll.started, 0);
-  admission.spare = std::max(roll.started - admission.minimum, 0);
-  admission.may_roll_back = std::ranges::none_of(
-      roll.pods, [](const Pod* pod) { return pod->annotations.find(marks::kRollback) == "false"; });
+  GangFacts facts = gather_facts(members);
+  sort_by_rank(facts.pods);
+  Admission admission{.minimum = facts.minimum.value_or(1), .started = facts.started};
+  admission.missing = std::max(admission.minimum - facts.started, 0);
+  admission.may_roll_back = std::ranges::none_of(facts.pods, [](const Pod* pod) {
+    return pod->annotations.find(marks::kRollback) == "false";
+  });
 
-  Result<void> formed =
-      roll.minimum.and_then([&](int /*minimum*/) { return read_formations(roll.pods, admission); });
-  if (roll.object != nullptr) {
-    read_object(*roll.object, members, admission);
-    formed = formed.and_then(
-        [&] { return apply_subgroups(*roll.object, members, roll.pods, admission); });
-  }
+  if (facts.object != nullptr) read_object(*facts.object, members, admission);
+
+  Result<GangSpec> spec = read_spec(facts, members);
+  admission.whole = spec ? std::move(*spec) : GangSpec{.members = number_ranks(facts.pods)};
+  add_clique_rule(members, admission.whole.topology);
+
   const std::string& key = members.membership->pod_group;
   const auto ready = static_cast<int>(members.ready.size());
   const Owner owner = ready == 0 ? Owner() : owner_of(*members.ready.front(), members);
-  admission.is_evicted_at_a_cost =
-      admission.minimum > 1 && owner.workload != nullptr && owner.workload->fails_on_eviction;
-  if (!formed) {
-    admission.whole = {number_ranks(roll.pods)};
-    admission.wait = {WaitReason::kUnsupported, formed.error().message};
-  } else if (!key.empty() && roll.object == nullptr) {
+  admission.is_evicted_at_a_cost = owner.workload != nullptr && owner.workload->fails_on_eviction;
+  if (!spec) {
+    admission.wait = {WaitReason::kUnsupported, spec.error().message};
+  } else if (!key.empty() && facts.object == nullptr) {
     const bool is_workload = key.starts_with(key_prefix(Dialect::kNativeWorkload));
     admission.wait = {WaitReason::kWaitingForMembers,
                       fmt::format("The {} {} does not exist", is_workload ? "Workload" : "PodGroup",
                                   key.substr(key.find('/') + 1))};
-    // Without the minimum, no member is known to be spare.
-    admission.spare = 0;
-  } else if (ready < admission.missing && !admission.wait) {
-    admission.wait = {WaitReason::kWaitingForMembers,
-                      why_short(members, owner, admission.minimum, roll.started + ready)};
+  } else if (ready < admission.missing && !admission.whole.has_subgroups()) {
+    // With subgroups, the engine says which of them is short.
+    admission.wait = {
+        WaitReason::kWaitingForMembers,
+        describe_missing_members(members, owner, admission.minimum, facts.started + ready)};
   }
   return admission;
 }

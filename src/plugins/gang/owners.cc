@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
-#include "plugins/gang/formation.h"
+#include <map>
+#include <set>
 
 namespace platoon {
 namespace {
@@ -23,7 +23,8 @@ Owner owner_of(const Pod& pod, const Members& members) {
     return Owner{members.find<Workload>(fmt::format("{}:{}/{}", kind, pod.ns, name)),
                  fmt::format("{} {}", kind, name)};
   };
-  // A gang by controller is the pods of one Job or StatefulSet, whatever stands above that.
+  // Pods that are grouped by their controller belong to that Job or StatefulSet, even if a JobSet
+  // or LeaderWorkerSet owns it.
   if (!members.membership->id.starts_with("owner/")) {
     if (const auto name = pod.labels.find("jobset.sigs.k8s.io/jobset-name"))
       return find("JobSet", *name);
@@ -65,8 +66,10 @@ std::vector<Pod> expected_members(std::span<const Pod* const> existing, const Ow
   std::set<std::string_view> controllers;
   for (const Pod* pod : existing) {
     ++present[role_of(*pod)];
-    if (controllers.insert(pod->controller ? std::string_view(pod->controller->uid) : "").second)
-      leaders[role_of(*pod)].push_back(pod);
+    const std::string_view controller =
+        pod->controller ? std::string_view(pod->controller->uid) : "";
+    const bool is_first_of_controller = controllers.insert(controller).second;
+    if (is_first_of_controller) leaders[role_of(*pod)].push_back(pod);
   }
   for (size_t i = 0; owner.workload != nullptr && i < owner.workload->roles.size(); ++i) {
     const Workload::Role& role = owner.workload->roles[i];

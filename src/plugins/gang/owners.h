@@ -20,7 +20,8 @@ Owner owner_of(const Pod& pod, const Members& members);
 // Whether the pod's controller makes some members only once others have started.
 bool is_staged(const Pod& pod, const Owner& owner);
 
-// Placeholders for `count` more members, by the owner's templates or else like `existing`, by rank.
+// Placeholders for `count` more members, made from the owner's templates, or else copied from
+// `existing`, which is sorted by rank.
 std::vector<Pod> expected_members(std::span<const Pod* const> existing, const Owner& owner,
                                   int count);
 

@@ -45,7 +45,7 @@ int64_t number_in(const Pod& pod, std::span<const std::string_view> keys) {
   return number < 0 || number > std::numeric_limits<int>::max() ? kUnranked : number;
 }
 
-bool leads(const Pod& pod, std::string_view role) {
+bool is_leader(const Pod& pod, std::string_view role) {
   return role == "master" || role == "launcher" || role == "chief" || role == "driver" ||
          pod.labels.find("ray.io/node-type") == "head";
 }
@@ -54,7 +54,7 @@ auto rank_key(const Pod& pod) {
   const std::string_view role = first_of(pod, kRoleLabels).value_or("");
   const std::string_view name = pod.name;
   const size_t digits = name.find_last_not_of("0123456789") + 1;
-  return std::tuple(!leads(pod, role), role, number_in(pod, kReplicaLabels),
+  return std::tuple(!is_leader(pod, role), role, number_in(pod, kReplicaLabels),
                     number_in(pod, kIndexLabels), name.substr(0, digits), name.size(), name,
                     std::string_view(pod.uid));
 }

@@ -87,7 +87,7 @@ class Orderer {
   }
 
   int64_t work_of(const TrackedPod& pod) {
-    if (pod.group == nullptr || pod.group->admission.spare > 0)
+    if (pod.group == nullptr || pod.group->progress.spare() > 0)
       return lost_work(pod, search_.cluster, search_.now);
     std::optional<int64_t>& whole = losses_[pod.group].whole_work;
     if (!whole) {
@@ -156,7 +156,8 @@ class Orderer {
     Batch batch = {&pod};
     if (pod.group != nullptr) {
       if (listed_.contains(&pod)) return;
-      if (losses_[pod.group].taken >= pod.group->admission.spare || !pod.group->can_spare(pod)) {
+      if (losses_[pod.group].taken >= pod.group->progress.spare() ||
+          !pod.group->progress.can_spare(pod)) {
         for (const TrackedPod* member : pod.group->pods) {
           if (member == &pod || member->node == kNoNode || listed_.contains(member)) continue;
           if (!may_evict(*member)) return;

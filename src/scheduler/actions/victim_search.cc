@@ -76,17 +76,17 @@ class Reprieve {
       return true;
     }
     const Group* gang = pods[0]->group;
-    if (pods.size() == 1 || gang->admission.spare == 0) return false;
+    if (pods.size() == 1 || gang->progress.spare() == 0) return false;
     // Those that it cannot lose get the first chance.
     std::stable_partition(pods.begin(), pods.end(),
-                          [&](const TrackedPod* pod) { return !gang->can_spare(*pod); });
+                          [&](const TrackedPod* pod) { return !gang->progress.can_spare(*pod); });
     Batch needed;
     for (const TrackedPod* pod : pods) {
       if (!spare({&pod, 1})) needed.push_back(pod);
     }
-    if (std::ssize(needed) > gang->admission.spare ||
-        !std::ranges::all_of(needed,
-                             [&](const TrackedPod* pod) { return gang->can_spare(*pod); })) {
+    if (std::ssize(needed) > gang->progress.spare() ||
+        !std::ranges::all_of(
+            needed, [&](const TrackedPod* pod) { return gang->progress.can_spare(*pod); })) {
       clearing_.take(pods);
       return false;
     }

@@ -130,7 +130,7 @@ class Survey {
   int64_t vacated_ = 0;
 };
 
-void describe_rules(const Formation& formation, const Cluster& cluster,
+void describe_rules(const GangSpec& spec, const Cluster& cluster,
                     std::vector<std::string>& sentences) {
   const auto add = [&](const std::string& key, const std::string& who) {
     std::string sentence = fmt::format("{} must share one {} ({})", who, level_noun(key), key);
@@ -139,11 +139,11 @@ void describe_rules(const Formation& formation, const Cluster& cluster,
     }
     if (std::ranges::count(sentences, sentence) == 0) sentences.push_back(std::move(sentence));
   };
-  for (const std::string& key : formation.required) add(key, "The pods");
-  for (const SliceRule& rule : formation.slices) {
+  for (const std::string& key : spec.topology.required) add(key, "The pods");
+  for (const SliceRule& rule : spec.topology.slices) {
     if (rule.required) add(rule.key, fmt::format("Each {} ranks", rule.size));
   }
-  for (const Formation& part : formation.parts) describe_rules(part, cluster, sentences);
+  for (const GangSpec& child : spec.children) describe_rules(child, cluster, sentences);
 }
 
 void describe_excess(const Group& group, const Cluster& cluster,
@@ -209,9 +209,10 @@ std::string explain_misfit(Attempt& attempt) {
     const std::string share = fmt::format("{} of {}", have + fit, admission.minimum);
     sentences.push_back(share + (have + fit == 1 ? " pods fits" : " pods fit"));
     if (have > 0) sentences.back() += fmt::format(", with the {} already placed", have);
-    if (!admission.whole.required.empty() && have == 0) {
-      const std::string& key = *std::ranges::max_element(
-          admission.whole.required, {}, [&](const std::string& k) { return tree.level_of(k); });
+    if (!admission.whole.topology.required.empty() && have == 0) {
+      const std::string& key =
+          *std::ranges::max_element(admission.whole.topology.required, {},
+                                    [&](const std::string& k) { return tree.level_of(k); });
       sentences.back() += fmt::format(": best {} fits {}", level_noun(key), share);
     }
   }

@@ -9,7 +9,7 @@ namespace platoon {
 
 Attempt::Attempt(Cluster& cluster, Index& index, const Group& group)
     : group_(group),
-      view_(index.view(group.profile->network, topology_keys(group.admission))),
+      view_(index.view(group.profile->network, group.admission.whole.topology_keys())),
       layout_(cluster, *view_.tree),
       placer_(layout_) {
   const std::vector<const Pod*> pods(group.ready.begin(), group.ready.end());
@@ -37,12 +37,12 @@ Attempt::Attempt(Cluster& cluster, Index& index, const Group& group)
 bool Attempt::place(std::span<const Member> some) {
   const auto place_with = [&](bool preferred_slices) {
     const PlacementRequest request =
-        placement_request(group_.admission, some, anchors_, *view_.tree, preferred_slices);
-    // For a pod on its own the weighted sum decides.
-    const bool weighs_wishes = has_preferences_ && some.size() + anchors_.size() > 1;
-    return (weighs_wishes && placer_.place_as_wished(request)) || placer_.place(request);
+        placement_request(group_.admission.whole, some, anchors_, *view_.tree, preferred_slices);
+    // For a lone pod, stated preferences are just part of the weighted score.
+    const bool weighs_preferences = has_preferences_ && some.size() + anchors_.size() > 1;
+    return (weighs_preferences && placer_.place_by_preference(request)) || placer_.place(request);
   };
-  return (has_preferred_slices(group_.admission) && place_with(true)) || place_with(false);
+  return (group_.admission.whole.has_preferred_slices() && place_with(true)) || place_with(false);
 }
 
 std::vector<Member> Attempt::among(std::span<const Pod* const> pods) const {
@@ -56,7 +56,7 @@ std::vector<Member> Attempt::among(std::span<const Pod* const> pods) const {
 bool Attempt::place_minimum(int count) {
   if (static_cast<int>(members_.size()) == count) return place(members_);
   // Part of a valid layout need not be valid if the members' rules depend on each other.
-  const std::vector<Member> essential = among(group_.admission.essential);
+  const std::vector<Member> essential = among(group_.progress.essential());
   if (affect_each_other(members_) || !place(members_))
     return essential.empty() ? place_any(count) : place(essential);
   std::vector<Assignment> seats = layout_.undo_to(0);
@@ -75,7 +75,7 @@ bool Attempt::place_any(int count) {
   if (roles.size() == 1) return false;
   std::vector<Member> chosen;
   if (members_.size() <= kMaxSmallGang) return place_choices(roles, count, chosen);
-  // Too many choices to try them all, so the easiest members stand for the rest.
+  // Too many choices to try them all, so only the members that are easiest to place are tried.
   for (auto role = roles.rbegin(); role != roles.rend(); ++role) {
     const int64_t wanted = count - static_cast<int>(chosen.size());
     const auto taken = std::min<int64_t>({role->size(), role->bound->room(kWholeCluster), wanted});
@@ -101,18 +101,18 @@ bool Attempt::place_as_planned(const absl::flat_hash_map<const Pod*, NodeId>& no
   std::vector<Member> planned;
   std::ranges::copy_if(members_, std::back_inserter(planned),
                        [&](const Member& member) { return nodes.contains(member.pod); });
-  const auto seat_all = [&] {
+  const auto place_all = [&] {
     // One member may need another to be there first.
     for (std::vector<Member> left = planned; !left.empty();) {
-      const auto seats = [&](const Member& member) {
+      const auto try_place = [&](const Member& member) {
         return layout_.try_seat(member, nodes.at(member.pod));
       };
-      if (std::erase_if(left, seats) == 0) return false;
+      if (std::erase_if(left, try_place) == 0) return false;
     }
     return true;
   };
-  if (static_cast<int>(planned.size()) >= std::max(group_.admission.missing, 1) && seat_all() &&
-      keeps_rules(placement_request(group_.admission, planned, anchors_, *view_.tree, false),
+  if (static_cast<int>(planned.size()) >= std::max(group_.admission.missing, 1) && place_all() &&
+      keeps_rules(placement_request(group_.admission.whole, planned, anchors_, *view_.tree, false),
                   *view_.tree, nodes)) {
     return true;
   }
@@ -122,20 +122,20 @@ bool Attempt::place_as_planned(const absl::flat_hash_map<const Pod*, NodeId>& no
 
 void Attempt::place_most() {
   if (place(members_)) return;
-  std::vector<Member> seated;
-  std::vector<Member> loose = members_;
-  for (const std::vector<const Pod*>& pods : group_.admission.together) {
-    std::erase_if(loose,
+  std::vector<Member> placed;
+  std::vector<Member> independent = members_;
+  for (const std::vector<const Pod*>& pods : group_.progress.together()) {
+    std::erase_if(independent,
                   [&](const Member& member) { return std::ranges::count(pods, member.pod) > 0; });
     std::vector<Member> tried = among(pods);
-    tried.insert(tried.end(), seated.begin(), seated.end());
-    if (place(tried)) seated = std::move(tried);
+    tried.insert(tried.end(), placed.begin(), placed.end());
+    if (place(tried)) placed = std::move(tried);
     layout_.undo_to(0);
   }
-  if (!seated.empty()) place(seated);
-  for (const Role& role : roles_of(loose)) {
-    const size_t count = place_prefix(role.members, seated);
-    seated.insert(seated.end(), role.members.begin(),
+  if (!placed.empty()) place(placed);
+  for (const Role& role : roles_of(independent)) {
+    const size_t count = place_prefix(role.members, placed);
+    placed.insert(placed.end(), role.members.begin(),
                   role.members.begin() + static_cast<ptrdiff_t>(count));
   }
 }
@@ -143,7 +143,7 @@ void Attempt::place_most() {
 size_t Attempt::place_prefix(std::span<const Member> some, std::span<const Member> besides) {
   std::vector<Assignment> best = layout_.undo_to(0);
   size_t fit = 0;
-  // One is tried first, since mostly none fits.
+  // A binary search that starts with one member, since usually none fits.
   for (size_t too_many = some.size() + 1; too_many - fit > 1;) {
     const size_t count = fit == 0 ? 1 : (fit + too_many) / 2;
     std::vector<Member> tried(besides.begin(), besides.end());

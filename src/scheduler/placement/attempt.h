@@ -9,7 +9,7 @@
 
 namespace platoon {
 
-// One try at placing ready members of a group. It changes nothing unless the trial is kept.
+// One try at placing ready members of a group. It changes nothing unless its layout is kept.
 class Attempt {
  public:
   Attempt(Cluster& cluster, Index& index, const Group& group);
@@ -20,17 +20,17 @@ class Attempt {
   const std::vector<Anchor>& anchors() const { return anchors_; }
   bool hit_search_limit() const { return placer_.hit_search_limit(); }
 
-  // Seats all of `some`, or none.
+  // Places all of `some`, or none.
   bool place(std::span<const Member> some);
-  // Seats any `count` members, those of the first ranks if they fit. Where the rest fit too, it
-  // leaves room beside them, and planned_extras() says where.
+  // Places `count` members: the gang's essential ones, or else any, the first ranks if they fit. If
+  // the rest fit too, it leaves room beside them, and planned_extras() says where.
   bool place_minimum(int count);
   const std::vector<Assignment>& planned_extras() const { return planned_extras_; }
-  // Seats the members on the given nodes if that is still valid and meets the minimum, else none.
+  // Places the members on the given nodes if that is still valid and meets the minimum, else none.
   bool place_as_planned(const absl::flat_hash_map<const Pod*, NodeId>& nodes);
-  // Seats as many as it can find room for, role by role.
+  // Places as many as it can find room for, role by role.
   void place_most();
-  // Seats the most of `some`, counted from the first, that fit together with `besides`.
+  // Places the longest prefix of `some` that fits together with `besides`, and returns its length.
   size_t place_prefix(std::span<const Member> some, std::span<const Member> besides = {});
 
  private:

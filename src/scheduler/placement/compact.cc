@@ -35,7 +35,7 @@ class Planner {
     bool occupied;
   };
 
-  // Whether the domain is in one domain of each level that it must be, down to its own.
+  // Whether the domain's nodes have the label of each of `levels`, down to the domain's own level.
   bool is_labelled(DomainId id, LevelSet levels) const {
     return tree_.is_within(id, levels & (level_bit(tree_[id].level + 1) - 1));
   }
@@ -74,8 +74,8 @@ class Planner {
     return node != kNoDomain;
   }
 
-  // The domains that could be the home of all the pods. The optimum of a new group lies in the
-  // narrowest. A started group may do better by spreading over what it occupies.
+  // The domains that could hold all the pods, of which one becomes their home. For a new group the
+  // best is among the narrowest. A started group may do better by spreading over what it occupies.
   std::vector<Child> homes() const {
     std::vector<Child> found;
     DomainId id = request_.within;
@@ -230,9 +230,13 @@ class Planner {
   }
 
   void distribute(DomainId id, int pods) {
-    if (tree_[id].node != kNoNode) return shares_.push_back({id, pods});
-    if (tree_[id].holds_only_nodes) return pick_nodes(id, pods);
-    for (const Share& share : split(id, pods)) distribute(share.node, share.pods);
+    if (tree_[id].node != kNoNode) {
+      shares_.push_back({id, pods});
+    } else if (tree_[id].holds_only_nodes) {
+      pick_nodes(id, pods);
+    } else {
+      for (const Share& share : split(id, pods)) distribute(share.node, share.pods);
+    }
   }
 
   // Shares the pods out among the children of a domain.
@@ -241,13 +245,14 @@ class Planner {
     std::ranges::sort(all, [&](const Child& a, const Child& b) {
       return a.occupied != b.occupied ? a.occupied : is_tighter(b, a);
     });
-    std::vector<int64_t> before = {0};  // The room of the first so many.
+    std::vector<int64_t> before = {0};  // before[i] is the room of the first i children.
     for (const Child& child : all) before.push_back(before.back() + child.room);
-    // The count of new children is the leading digit, and the largest give its least value. That
-    // rules out most states, and all children that are too small to be among so few.
-    const int64_t free = std::ranges::count(all, true, &Child::occupied);
+    // The number of newly used children is the cost's leading digit, and taking the largest
+    // children gives its least value. That rules out most states, and every child that is too small
+    // to be one of so few.
+    const int64_t occupied = std::ranges::count(all, true, &Child::occupied);
     const int64_t needed = std::ranges::lower_bound(before, pods) - before.begin();
-    const int64_t new_ones = std::max<int64_t>(needed - free, 0);
+    const int64_t new_ones = std::max<int64_t>(needed - occupied, 0);
     const int64_t smallest =
         new_ones == 0 ? kMaxRoom * int64_t{kMaxRoom} : pods - before[needed - 1];
     while (!all.back().occupied && all.back().room < smallest) all.pop_back();
@@ -256,13 +261,13 @@ class Planner {
     const Cost digit = weights_[tree_[id].level + 1];
     const auto count = static_cast<int64_t>(all.size());
     std::vector<CostCurve> own;
-    std::vector<CostCurve> first = {CostCurve()};  // Of the first so many children together.
+    std::vector<CostCurve> first = {CostCurve()};  // first[i] covers the first i children.
     for (int64_t i = 0; i < count; ++i) {
       own.push_back(cost_curve(all[i].id, pods));
       CostCurve next = first.back().combined(own.back(), entry_cost(all[i].id), pods);
       next.keep_if([&](const CostCurve::Point& point) {
         const int64_t left = new_ones - static_cast<int64_t>(point.cost / digit);
-        const int64_t last = std::min(std::max(i + 1, free) + left, count);
+        const int64_t last = std::min(std::max(i + 1, occupied) + left, count);
         return left >= 0 && point.pods + before[last] - before[i + 1] >= pods;
       });
       first.push_back(std::move(next));
@@ -320,7 +325,8 @@ class Planner {
       const auto holds = static_cast<int>(ranking_.room(node) - ranking_.room(node) % step);
       const auto replaced = set.lower_bound(holds);
       spare -= replaced->first - holds;
-      if (--replaced->second == 0) set.erase(replaced);
+      --replaced->second;
+      if (replaced->second == 0) set.erase(replaced);
       pods -= take(node, pods, step);
     }
   }

@@ -9,7 +9,8 @@ using Cost = __int128_t;
 inline constexpr int kCostBits = 124;
 inline constexpr Cost kNever = Cost{1} << (kCostBits + 1);
 
-// The least cost of placing each number of pods, as the points at which it is about to rise.
+// The least cost of placing each number of pods. It is a step function, stored as the last point of
+// each step.
 class CostCurve {
  public:
   struct Point {
@@ -17,7 +18,7 @@ class CostCurve {
     int pods;
   };
 
-  // Both rising.
+  // By rising cost and rising number of pods.
   const std::vector<Point>& points() const { return points_; }
   // kNever if so many do not fit.
   Cost cost_of(int pods) const;
@@ -30,7 +31,8 @@ class CostCurve {
     std::erase_if(points_, [&](const Point& point) { return !keep(point); });
   }
 
-  // With a second place for pods, which costs `entry` more if it gets any. Up to `limit` pods.
+  // The curve for sharing up to `limit` pods between this domain and another. Using the other at
+  // all costs `entry`.
   CostCurve combined(const CostCurve& other, Cost entry, int limit) const;
 
  private:

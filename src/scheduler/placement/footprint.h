@@ -24,8 +24,8 @@ class Footprint {
   // The narrowest domain that holds all members, of which there is at least one.
   DomainId common() const;
 
-  // How many domains of each level, so less is more compact. Where a label is missing, each domain
-  // or node of the next level down counts as one.
+  // How many domains of each level are occupied; fewer is more compact. Where a label is missing,
+  // each domain or node of the next level down counts as one.
   const std::vector<int>& spans() const { return spans_; }
 
  private:

@@ -9,7 +9,7 @@
 namespace platoon {
 namespace {
 
-// Of the domains that hold a mixed gang, the tightest few are compared.
+// How many of the domains that can hold a gang of several roles are compared, tightest first.
 constexpr int kDomainsCompared = 8;
 
 // The narrowest domain that holds all anchors whose node exists; kNoDomain without any.
@@ -21,7 +21,8 @@ DomainId around_anchors(const PlacementRequest& request, const DomainTree& tree)
   return around;
 }
 
-// All that is open to a started request; kNoDomain if its anchors already break the rule.
+// The widest domain that the rest of a started gang may use; kNoDomain if its anchors already break
+// the rule.
 DomainId widest_allowed(const PlacementRequest& request, const DomainTree& tree, DomainId within,
                         LevelSet required) {
   DomainId scope = around_anchors(request, tree);
@@ -39,12 +40,13 @@ bool has_room_for_each(std::span<const Role> roles, DomainId id) {
 }  // namespace
 
 bool Placer::place(const PlacementRequest& request, DomainId within) {
-  const bool has_wish = (request.preferred & ~request.required) != 0;
-  return (has_wish && place_under(request, within, request.required | request.preferred)) ||
+  const bool has_preferred_level = (request.preferred & ~request.required) != 0;
+  return (has_preferred_level &&
+          place_under(request, within, request.required | request.preferred)) ||
          place_under(request, within, request.required);
 }
 
-bool Placer::place_as_wished(const PlacementRequest& request) {
+bool Placer::place_by_preference(const PlacementRequest& request) {
   const std::vector<Role> roles = roles_of(request.members);
   const bool affects_scores = std::ranges::any_of(
       roles, [](const Role& role) { return role.ranking->rules().affects_scores(); });
@@ -59,12 +61,12 @@ bool Placer::place_as_wished(const PlacementRequest& request) {
   }
   if (!affects_scores && !is_restricted) return false;
 
-  // The best-liked nodes may hold all the members, and then both goals are met.
+  // If the most preferred nodes hold all the members, the layout is both preferred and compact.
   bool is_placed = !affects_scores && !affect_each_other(request.members) && place(request);
   for (const Role& role : roles) role.ranking->lift_restriction();
-  follows_wishes_ = true;
+  follows_preferences_ = true;
   is_placed = is_placed || place(request);
-  follows_wishes_ = false;
+  follows_preferences_ = false;
   return is_placed;
 }
 
@@ -73,7 +75,7 @@ bool Placer::place_under(const PlacementRequest& request, DomainId within, Level
     within = widest_allowed(request, tree_, within, required);
     if (within == kNoDomain) return false;
   }
-  const bool is_stepwise = follows_wishes_ || affect_each_other(request.members);
+  const bool is_stepwise = follows_preferences_ || affect_each_other(request.members);
   if (is_stepwise && !request.slices.empty())
     return place_under(split_into_slices(request), within, required);
   const size_t mark = layout_.size();
@@ -100,7 +102,7 @@ bool Placer::place_by_search(const PlacementRequest& request, std::span<const Ro
                              DomainId within, LevelSet required) {
   const size_t mark = layout_.size();
   if (!has_enough_in_total(layout_.cluster(), roles, within)) return false;
-  if (follows_wishes_) return place_in_widest(request, roles, within, required);
+  if (follows_preferences_) return place_in_widest(request, roles, within, required);
   if (fill_best_node(request, roles, within, required)) return true;
   const bool are_coupled = affect_each_other(request.members);
   for (const std::vector<DomainId>& level : candidates(request, roles, within, required)) {
@@ -123,7 +125,8 @@ bool Placer::place_by_search(const PlacementRequest& request, std::span<const Ro
         best = std::move(seats);
         best_spans = spans;
       }
-      if (++compared == kDomainsCompared || tree_[domain].node != kNoNode) break;
+      ++compared;
+      if (compared == kDomainsCompared || tree_[domain].node != kNoNode) break;
     }
     for (const Assignment& seat : best) layout_.seat(seat.member, seat.node);
     if (!best.empty()) return true;
@@ -136,7 +139,8 @@ bool Placer::fill_best_node(const PlacementRequest& request, std::span<const Rol
                             DomainId within, LevelSet required) {
   if (!layout_.footprint().empty()) return false;
   Ranking::Cursor cursor(*roles.front().bound, within);
-  for (DomainId id; (id = cursor.next(roles.front().size())) != kNoDomain;) {
+  const int pods = roles.front().size();
+  for (DomainId id = cursor.next(pods); id != kNoDomain; id = cursor.next(pods)) {
     if (!has_room_for_each(roles, id) || !tree_.is_within(id, required) ||
         !has_enough_in_total(layout_.cluster(), roles, id))
       continue;
@@ -164,9 +168,9 @@ bool Placer::place_in_widest(const PlacementRequest& request, std::span<const Ro
                          [&](DomainId id) { return is_widest(id, within, required); });
   }
   std::ranges::stable_sort(widest, std::greater(), [&](DomainId id) {
-    int64_t wish = 0;
-    for (const Role& role : roles) wish += role.size() * role.ranking->wish(id);
-    return wish;
+    int64_t preference = 0;
+    for (const Role& role : roles) preference += role.size() * role.ranking->wish(id);
+    return preference;
   });
   return std::ranges::any_of(widest, [&](DomainId id) { return fill(request, roles, id); });
 }
@@ -207,7 +211,7 @@ std::vector<std::vector<DomainId>> Placer::candidates(const PlacementRequest& re
 
 bool Placer::fill(const PlacementRequest& request, std::span<const Role> roles, DomainId domain) {
   if (!request.parts.empty()) return fill_with_parts(request, domain);
-  if (follows_wishes_ || affect_each_other(request.members))
+  if (follows_preferences_ || affect_each_other(request.members))
     return fill_coupled(request, roles, domain);
   const size_t mark = layout_.size();
   const int nodes_before = layout_.footprint().spans().back();
@@ -217,7 +221,7 @@ bool Placer::fill(const PlacementRequest& request, std::span<const Role> roles, 
     const std::vector<Role> easiest_first(roles.rbegin(), roles.rend());
     return fill_with_roles(easiest_first, domain) || search_large(layout_, roles, domain, steps_);
   }
-  // One node has been ruled out before a wider domain is filled, so two cannot be bettered.
+  // A single node was ruled out before this wider domain was tried, so two nodes are the fewest.
   const std::vector<int> greedy_spans = layout_.footprint().spans();
   const int nodes = greedy_spans.back() - nodes_before;
   if (!is_small || nodes <= 2) return true;
@@ -241,6 +245,7 @@ bool Placer::fill_with_parts(const PlacementRequest& request, DomainId domain) {
   }
   std::ranges::sort(order);
   const size_t mark = layout_.size();
+  // A part that fails gets one more chance, by going first.
   for (int attempt = 0; attempt < 2; ++attempt) {
     const auto failed = std::ranges::find_if_not(
         order, [&](const auto& entry) { return place(request.parts[std::get<2>(entry)], domain); });
@@ -266,28 +271,28 @@ bool Placer::fill_with_role(const Role& role, DomainId domain) {
     role.ranking->update();
     const std::vector<Share> shares =
         plan_compact(*role.ranking, layout_.footprint(), {static_cast<int>(left.size()), domain});
-    const size_t seated = layout_.try_shares(left, shares);
-    if (seated == 0) return false;
-    left = left.subspan(seated);
+    const size_t placed = layout_.try_shares(left, shares);
+    if (placed == 0) return false;
+    left = left.subspan(placed);
   }
   return true;
 }
 
 bool Placer::fill_coupled(const PlacementRequest& request, std::span<const Role> roles,
                           DomainId domain) {
-  if (fill_stepwise(layout_, roles, domain, follows_wishes_, steps_)) return true;
-  if (roles.size() == 1 || follows_wishes_) return false;
+  if (fill_stepwise(layout_, roles, domain, follows_preferences_, steps_)) return true;
+  if (roles.size() == 1 || follows_preferences_) return false;
   const std::vector<Role> easiest_first(roles.rbegin(), roles.rend());
   return fill_stepwise(layout_, easiest_first, domain, false, steps_) ||
          (request.members.size() <= kMaxSmallGang && search_orders(layout_, roles, domain, steps_));
 }
 
 // Swaps interchangeable members so that ranks follow the tree. It starts from the members that are
-// placed already, or else from a first rank that is one of a kind.
+// placed already, or else from the first rank if it has a role of its own, as a launcher does.
 void Placer::order_ranks(const PlacementRequest& request, size_t mark) {
   if (request.members.size() == 1) return;
-  const std::vector<Assignment> as_seated = layout_.undo_to(mark);
-  std::vector<Assignment> seats = as_seated;
+  const std::vector<Assignment> original = layout_.undo_to(mark);
+  std::vector<Assignment> seats = original;
   DomainId origin = request.anchors.empty() ? kNoDomain : request.anchors.back();
   const Ranking* first = request.members.front().ranking;
   if (origin == kNoDomain && request.members.back().ranking != first) {
@@ -303,17 +308,21 @@ void Placer::order_ranks(const PlacementRequest& request, size_t mark) {
     nodes[seat->member.ranking].push_back(seat->node);
   }
   const bool are_coupled = affect_each_other(request.members);
-  absl::flat_hash_map<std::pair<const Ranking*, NodeId>, std::vector<const Member*>> guests;
+  absl::flat_hash_map<std::pair<const Ranking*, NodeId>, std::vector<const Member*>>
+      members_by_node;
   for (const Member& member : request.members) {
     std::vector<NodeId>& open = nodes[member.ranking];
-    are_coupled ? guests[{member.ranking, open.back()}].push_back(&member)
-                : layout_.seat(member, open.back());
+    if (are_coupled) {
+      members_by_node[{member.ranking, open.back()}].push_back(&member);
+    } else {
+      layout_.seat(member, open.back());
+    }
     open.pop_back();
   }
   if (!are_coupled) return;
-  // Their seats are known to be valid only in the order in which they were taken.
-  for (const Assignment& seat : as_seated) {
-    std::vector<const Member*>& waiting = guests[{seat.member.ranking, seat.node}];
+  // Members that affect each other are known to fit only if the nodes are filled in the same order.
+  for (const Assignment& seat : original) {
+    std::vector<const Member*>& waiting = members_by_node[{seat.member.ranking, seat.node}];
     layout_.seat(*waiting.back(), seat.node);
     waiting.pop_back();
   }

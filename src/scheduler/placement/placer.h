@@ -9,7 +9,8 @@
 
 namespace platoon {
 
-// Seats a request in a trial, all or none, as compactly as it can and with ranks in tree order.
+// Adds a request's members to a layout, all or none, as compactly as it can and with their ranks in
+// the order of the domain tree.
 class Placer {
  public:
   explicit Placer(Layout& layout) : layout_(layout), tree_(layout.tree()) {}
@@ -17,7 +18,7 @@ class Placer {
   bool place(const PlacementRequest& request, DomainId within = kWholeCluster);
 
   // The same, but stated preferences come before compactness. It may miss a layout.
-  bool place_as_wished(const PlacementRequest& request);
+  bool place_by_preference(const PlacementRequest& request);
   // Whether a failure may have missed a layout.
   bool hit_search_limit() const { return steps_ <= 0; }
 
@@ -46,7 +47,7 @@ class Placer {
   Layout& layout_;
   const DomainTree& tree_;
   int64_t steps_ = kSearchSteps;
-  bool follows_wishes_ = false;
+  bool follows_preferences_ = false;
 };
 
 }  // namespace platoon

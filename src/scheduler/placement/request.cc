@@ -18,21 +18,22 @@ class RequestBuilder {
     for (const Anchor& anchor : anchors) anchors_[anchor.pod] = tree.domain_of(anchor.node);
   }
 
-  PlacementRequest build(const Formation& formation) const {
+  PlacementRequest build(const GangSpec& spec) const {
     std::vector<Slicing> slices;
-    for (const SliceRule& rule : formation.slices) {
+    for (const SliceRule& rule : spec.topology.slices) {
       if (rule.required || with_preferred_slices_) {
         slices.push_back({tree_.level_of(rule.key), rule.size});
       }
     }
-    PlacementRequest request = sliced(formation.members, slices);
-    request.required = levels(formation.required);
-    request.preferred = levels(formation.preferred);
-    if (formation.parts.empty()) return request;
+    PlacementRequest request = sliced(spec.members, slices);
+    request.required = levels(spec.topology.required);
+    request.preferred = levels(spec.topology.preferred);
+    if (!spec.has_child_with_topology()) return request;
     absl::flat_hash_set<const Pod*> in_parts;
-    for (const Formation& inner : formation.parts) {
-      for (const RankedPod& ranked : inner.members) in_parts.insert(ranked.pod);
-      PlacementRequest part = build(inner);
+    for (const GangSpec& child : spec.children) {
+      if (!child.has_own_topology()) continue;
+      for (const RankedPod& ranked : child.members) in_parts.insert(ranked.pod);
+      PlacementRequest part = build(child);
       if (!part.members.empty()) request.parts.push_back(std::move(part));
     }
     PlacementRequest rest;
@@ -42,7 +43,8 @@ class RequestBuilder {
     return request;
   }
 
-  PlacementRequest plain(std::span<const RankedPod> pods) const {
+ private:
+  PlacementRequest without_rules(std::span<const RankedPod> pods) const {
     PlacementRequest request;
     for (const RankedPod& ranked : pods) {
       if (const auto member = members_.find(ranked.pod); member != members_.end()) {
@@ -54,7 +56,6 @@ class RequestBuilder {
     return request;
   }
 
- private:
   LevelSet levels(const std::vector<std::string>& keys) const {
     LevelSet set = 0;
     for (const std::string& key : keys) set |= level_bit(tree_.level_of(key));
@@ -63,7 +64,7 @@ class RequestBuilder {
 
   // Whole slices of one shape are planned at once, and exactly. Each other slice is a part.
   PlacementRequest sliced(std::span<const RankedPod> pods, std::span<const Slicing> slices) const {
-    PlacementRequest request = plain(pods);
+    PlacementRequest request = without_rules(pods);
     if (slices.empty()) return request;
     const Slicing& widest = slices.front();
     std::map<int, std::vector<RankedPod>> by_slice;
@@ -96,38 +97,12 @@ class RequestBuilder {
   absl::flat_hash_map<const Pod*, DomainId> anchors_;
 };
 
-template <class Visit>
-void for_each_formation(const Formation& formation, const Visit& visit) {
-  visit(formation);
-  for (const Formation& part : formation.parts) for_each_formation(part, visit);
-}
-
 }  // namespace
 
-std::vector<std::string> topology_keys(const Admission& admission) {
-  std::vector<std::string> keys;
-  for_each_formation(admission.whole, [&](const Formation& formation) {
-    keys.insert(keys.end(), formation.required.begin(), formation.required.end());
-    keys.insert(keys.end(), formation.preferred.begin(), formation.preferred.end());
-    for (const SliceRule& rule : formation.slices) keys.push_back(rule.key);
-  });
-  std::ranges::sort(keys);
-  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
-  return keys;
-}
-
-bool has_preferred_slices(const Admission& admission) {
-  bool found = false;
-  for_each_formation(admission.whole, [&](const Formation& formation) {
-    found = found || !std::ranges::all_of(formation.slices, &SliceRule::required);
-  });
-  return found;
-}
-
-PlacementRequest placement_request(const Admission& admission, std::span<const Member> members,
+PlacementRequest placement_request(const GangSpec& spec, std::span<const Member> members,
                                    std::span<const Anchor> anchors, const DomainTree& tree,
                                    bool with_preferred_slices) {
-  return RequestBuilder(members, anchors, tree, with_preferred_slices).build(admission.whole);
+  return RequestBuilder(members, anchors, tree, with_preferred_slices).build(spec);
 }
 
 bool keeps_rules(const PlacementRequest& request, const DomainTree& tree,

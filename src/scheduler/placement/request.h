@@ -3,37 +3,35 @@
 #include <span>
 #include <vector>
 
+#include "scheduler/gang_spec.h"
 #include "scheduler/placement/compact.h"
 #include "scheduler/placement/layout.h"
-#include "scheduler/plugin.h"
 
 namespace platoon {
 
-// Members that are placed together, and their topology rules in terms of one tree.
+// The view of a GangSpec that one call of the Placer needs: only the members to be placed now, with
+// label keys resolved to the levels of one domain tree.
 struct PlacementRequest {
   std::vector<Member> members;  // By rank.
-  // The nodes of those that are placed already. kNoDomain for a node that is gone.
+  // The nodes of the members that are placed already. kNoDomain for a node that is gone.
   std::vector<DomainId> anchors;
   LevelSet required = 0;
   LevelSet preferred = 0;
 
-  // Only if the members are interchangeable and fill whole slices.
+  // Set only if the members are interchangeable and fill whole slices.
   std::vector<Slicing> slices;
-  // Otherwise, if some members have further rules: all of them, divided by those rules.
+  // Set instead if some members have rules of their own. Each member is then in exactly one part.
   std::vector<PlacementRequest> parts;
 };
 
+// A member that was placed earlier, and that the others should join.
 struct Anchor {
   const Pod* pod;
   NodeId node;
 };
 
-// The label keys that the rules name.
-std::vector<std::string> topology_keys(const Admission& admission);
-bool has_preferred_slices(const Admission& admission);
-
 // `members` are some of the ready ones, by rank.
-PlacementRequest placement_request(const Admission& admission, std::span<const Member> members,
+PlacementRequest placement_request(const GangSpec& spec, std::span<const Member> members,
                                    std::span<const Anchor> anchors, const DomainTree& tree,
                                    bool with_preferred_slices);
 

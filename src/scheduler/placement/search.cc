@@ -49,11 +49,11 @@ class SmallSearch {
     for (const Role& role : roles_) all.push_back(role.size());
     for (int nodes = 1; nodes <= std::min(max_nodes, members_); ++nodes) {
       if (!divide(all, nodes)) continue;
-      Bundle seated(roles_.size());
+      Bundle placed(roles_.size());
       for (const auto& [node, bundle] : owners_) {
         for (size_t i = 0; i < roles_.size(); ++i) {
           for (int n = 0; n < chosen_[bundle][i]; ++n) {
-            layout_.seat(roles_[i].members[seated[i]++], layout_.tree()[node].node);
+            layout_.seat(roles_[i].members[placed[i]++], layout_.tree()[node].node);
           }
         }
       }
@@ -73,7 +73,7 @@ class SmallSearch {
     Bundle bundle = left;
     const auto lead = static_cast<size_t>(first - left.begin());
     while (bundle[lead] > 0) {
-      if (!homes(bundle).empty()) {
+      if (!candidates(bundle).empty()) {
         Bundle rest = left;
         for (size_t i = 0; i < rest.size(); ++i) rest[i] -= bundle[i];
         chosen_.push_back(bundle);
@@ -87,6 +87,7 @@ class SmallSearch {
     return false;
   }
 
+  // Gives each chosen bundle a node of its own: a bipartite matching, by augmenting paths.
   bool match() {
     owners_.clear();
     for (size_t bundle = 0; bundle < chosen_.size(); ++bundle) {
@@ -97,9 +98,11 @@ class SmallSearch {
   }
 
   bool augment(size_t bundle, std::vector<DomainId>& visited) {
-    const std::vector<DomainId>& nodes = homes(chosen_[bundle]);
+    const std::vector<DomainId>& nodes = candidates(chosen_[bundle]);
     for (const DomainId node : nodes) {
-      if (owners_.try_emplace(node, bundle).second) return true;
+      if (owners_.contains(node)) continue;
+      owners_[node] = bundle;
+      return true;
     }
     for (const DomainId node : nodes) {
       if (std::ranges::count(visited, node) > 0) continue;
@@ -111,8 +114,8 @@ class SmallSearch {
     return false;
   }
 
-  const std::vector<DomainId>& homes(const Bundle& bundle) {
-    const auto [entry, added] = homes_.try_emplace(bundle);
+  const std::vector<DomainId>& candidates(const Bundle& bundle) {
+    const auto [entry, added] = candidates_.try_emplace(bundle);
     std::vector<DomainId>& found = entry->second;
     if (!added) return found;
     size_t lead = 0;
@@ -143,13 +146,13 @@ class SmallSearch {
   std::span<const Role> roles_;
   DomainId within_;
   int members_ = 0;
-  std::map<Bundle, std::vector<DomainId>> homes_;
+  std::map<Bundle, std::vector<DomainId>> candidates_;
   std::vector<Bundle> chosen_;
-  std::map<DomainId, size_t> owners_;  // Into `chosen_`.
+  std::map<DomainId, size_t> owners_;  // For each node, an index into `chosen_`.
 };
 
-// Seats the members role by role. Those of one role take nodes in the order of their ranking, since
-// swapping two of them changes nothing.
+// Places the members role by role. Those of one role take nodes in the order of their ranking,
+// since swapping two of them changes nothing.
 class LargeSearch {
  public:
   LargeSearch(Layout& layout, std::span<const Role> roles, DomainId within)
@@ -172,7 +175,8 @@ class LargeSearch {
         return false;
       }
       if (step.node == nodes_[step.role].size()) {
-        layout_.undo_to(mark + --depth);
+        --depth;
+        layout_.undo_to(mark + depth);
         ++path_[depth].node;
         continue;
       }
@@ -181,9 +185,10 @@ class LargeSearch {
           !leaves_room(step)) {
         layout_.undo_to(mark + depth);
         ++step.node;
-      } else if (++depth < path_.size()) {
-        path_[depth].node = path_[depth].role == step.role ? step.node : 0;
+        continue;
       }
+      ++depth;
+      if (depth < path_.size()) path_[depth].node = path_[depth].role == step.role ? step.node : 0;
     }
     return true;
   }
@@ -192,7 +197,7 @@ class LargeSearch {
   struct Step {
     size_t role;
     int member;
-    size_t node = 0;  // Into `nodes_` of the role.
+    size_t node = 0;  // An index into the role's `nodes_`.
   };
 
   bool leaves_room(const Step& step) const {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Searches for a layout of mixed roles within one domain. On success the members are seated in the
-// trial; otherwise the trial is as it was.
+// Searches for a layout of mixed roles within one domain. On success the members are added to
+// `layout`; otherwise it is unchanged.
 
 #include <cstdint>
 #include <span>

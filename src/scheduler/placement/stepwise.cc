@@ -9,7 +9,7 @@
 namespace platoon {
 namespace {
 
-// By role.
+// The members that are still to be placed, by role.
 using Left = std::vector<std::span<const Member>>;
 
 Left all_of(std::span<const Role> roles) {
@@ -24,12 +24,12 @@ bool is_done(const Left& left) {
 
 class Stepper {
  public:
-  Stepper(Layout& layout, std::span<const Role> roles, DomainId within, bool follows_wishes,
+  Stepper(Layout& layout, std::span<const Role> roles, DomainId within, bool follows_preferences,
           int64_t& steps)
       : layout_(layout),
         roles_(roles),
         within_(within),
-        follows_wishes_(follows_wishes),
+        follows_preferences_(follows_preferences),
         steps_(steps) {}
 
   bool fill(Left left) {
@@ -44,14 +44,14 @@ class Stepper {
         continue;
       }
       if (const auto keys = ranking.rules().founding_keys(); !keys.empty()) {
-        if (found(role, keys, left)) return true;
+        if (try_each_site(role, keys, left)) return true;
         break;
       }
-      const size_t seated = step(ranking, left[role].first(std::min(batch, left[role].size())), {});
-      if (seated == 0) break;
-      left[role] = left[role].subspan(seated);
-      // A plan for many is wasted if the rules cut it short again.
-      batch = 2 * seated;
+      const size_t placed = step(ranking, left[role].first(std::min(batch, left[role].size())), {});
+      if (placed == 0) break;
+      left[role] = left[role].subspan(placed);
+      // Planning for many members is wasted if the rules again admit only a few.
+      batch = 2 * placed;
       // An earlier role may have been waiting for this one.
       if (!std::all_of(left.begin(), left.begin() + static_cast<ptrdiff_t>(role),
                        [](const auto& members) { return members.empty(); })) {
@@ -68,12 +68,12 @@ class Stepper {
     std::vector<NodeId> nodes;
     int64_t room = 0;
     int64_t room_for_all = 0;
-    int64_t wish = 0;
+    int64_t preference = 0;
   };
 
-  // Returns how many of the members, from the first, it seated. No `nodes` stands for all.
+  // Returns how many of the members, from the first, it placed. Empty `nodes` means any node.
   size_t step(Ranking& ranking, std::span<const Member> members, std::vector<NodeId> nodes) {
-    if (follows_wishes_) {
+    if (follows_preferences_) {
       nodes = ranking.most_wished(nodes.empty() ? ranking.nodes_with_room(within_) : nodes);
       if (ranking.rules().affects_scores()) members = members.first(1);
     }
@@ -99,10 +99,10 @@ class Stepper {
       const DomainId domain = layout_.tree().domain_of(node);
       site.nodes.push_back(node);
       site.room += ranking.room(domain);
-      site.wish = std::max(site.wish, follows_wishes_ ? ranking.wish(domain) : 0);
+      site.preference = std::max(site.preference, follows_preferences_ ? ranking.wish(domain) : 0);
       for (const Role& other : roles_) site.room_for_all += other.bound->room(domain);
     }
-    // Where one role waits for another, nothing says how much of a site they need.
+    // If one role can only follow another, the room that they need in a site is not known yet.
     const bool is_open_ended =
         std::ranges::any_of(roles_, [](const Role& other) { return other.bound != other.ranking; });
     std::vector<Site> result;
@@ -110,13 +110,13 @@ class Stepper {
       if (is_open_ended || site.room >= std::ssize(left[role])) result.push_back(std::move(site));
     }
     std::ranges::stable_sort(result, {}, [&](const Site& site) {
-      return std::pair(-site.wish, is_open_ended ? -site.room_for_all : site.room);
+      return std::pair(-site.preference, is_open_ended ? -site.room_for_all : site.room);
     });
     return result;
   }
 
-  // The next member decides where others must go, so each site gets its chance.
-  bool found(size_t role, const std::vector<std::string>& keys, const Left& left) {
+  // The next member's site decides where the others must go, so each site is tried in turn.
+  bool try_each_site(size_t role, const std::vector<std::string>& keys, const Left& left) {
     const size_t mark = layout_.size();
     Ranking& ranking = *roles_[role].ranking;
     for (Site& site : sites(role, keys, left)) {
@@ -125,7 +125,7 @@ class Stepper {
       rest[role] = rest[role].subspan(step(ranking, left[role], std::move(site.nodes)));
       if (layout_.size() > mark && fill(std::move(rest))) return true;
       layout_.undo_to(mark);
-      // Each try has the rules asked about every node.
+      // Each try asks the rules about every node, so it costs more in a larger cluster.
       steps_ -= 10 + layout_.cluster().id_limit() / 20;
       if (steps_ <= 0) break;
     }
@@ -135,7 +135,7 @@ class Stepper {
   Layout& layout_;
   std::span<const Role> roles_;
   DomainId within_;
-  bool follows_wishes_;
+  bool follows_preferences_;
   int64_t& steps_;
 };
 
@@ -151,16 +151,19 @@ class OrderSearch {
 
   bool run() {
     if (is_done(left_)) return true;
-    if (!seen_.insert(seats_).second) return false;
+    const bool is_new = seen_.insert(choices_).second;
+    if (!is_new) return false;
     for (size_t role = 0; role < left_.size(); ++role) {
       const std::span<const Member> members = left_[role];
-      for (size_t i = 0; !members.empty() && i < nodes_[role].size() && --steps_ > 0; ++i) {
+      for (size_t i = 0; !members.empty() && i < nodes_[role].size(); ++i) {
+        --steps_;
+        if (steps_ <= 0) break;
         if (!layout_.try_seat(members.front(), nodes_[role][i])) continue;
-        const auto seat = seats_.emplace(role, nodes_[role][i]);
+        const auto choice = choices_.emplace(role, nodes_[role][i]);
         left_[role] = members.subspan(1);
         if (run()) return true;
         left_[role] = members;
-        seats_.erase(seat);
+        choices_.erase(choice);
         layout_.undo_to(layout_.size() - 1);
       }
     }
@@ -168,21 +171,21 @@ class OrderSearch {
   }
 
  private:
-  using Seats = std::multiset<std::pair<size_t, NodeId>>;
+  using Choices = std::multiset<std::pair<size_t, NodeId>>;
 
   Layout& layout_;
   Left left_;
   int64_t& steps_;
   std::vector<std::vector<NodeId>> nodes_;
-  Seats seats_;
-  std::set<Seats> seen_;
+  Choices choices_;
+  std::set<Choices> seen_;
 };
 
 }  // namespace
 
 bool fill_stepwise(Layout& layout, std::span<const Role> roles, DomainId within,
-                   bool follows_wishes, int64_t& steps) {
-  return Stepper(layout, roles, within, follows_wishes, steps).fill(all_of(roles));
+                   bool follows_preferences, int64_t& steps) {
+  return Stepper(layout, roles, within, follows_preferences, steps).fill(all_of(roles));
 }
 
 bool search_orders(Layout& layout, std::span<const Role> roles, DomainId within, int64_t& steps) {

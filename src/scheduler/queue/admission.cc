@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "scheduler/placement/request.h"
 #include "scheduler/queue/queue_tree.h"
 #include "scheduler/state/pod_cache.h"
 
@@ -9,7 +8,6 @@ namespace {
 
 // With the network's own levels, these fit in a LevelSet.
 constexpr size_t kMaxTopologyKeys = 16;
-constexpr std::string_view kClique = "nvidia.com/gpu.clique";
 
 QueueKey turn_of(const Group& group) {
   const Admission& admission = group.admission;
@@ -43,6 +41,7 @@ Members PodCache::members_of(Group& group) {
   members.look_up = [this, &group](std::string_view kind, const std::string& key) {
     return objects_.find(kind, key, group);
   };
+  members.nodes_with = [this](std::string_view key) { return cluster_->nodes_with(key); };
   for (const TrackedPod* pod : group.pods) {
     if (pod->stage == Stage::kSucceeded) {
       members.succeeded.push_back(pod);
@@ -82,14 +81,13 @@ void PodCache::admit(Group& group) {
     Members members = members_of(group);
     expect_members(group, members);
     admission = group.profile->groups->admit(members);
+    group.progress = GangProgress::derive(members, admission);
   } else {
     admission = {.missing = first.is_placed() ? 0 : 1, .started = first.is_placed() ? 1 : 0};
     for (const TrackedPod* pod : group.pods) admission.whole.members.push_back({pod, 0});
+    group.progress = {};
   }
-  if (group.membership && std::ranges::any_of(group.pods, &TrackedPod::needs_clique) &&
-      cluster_->nodes_with(kClique) > 0)
-    admission.whole.required.emplace_back(kClique);
-  if (topology_keys(admission).size() > kMaxTopologyKeys)
+  if (admission.whole.topology_keys().size() > kMaxTopologyKeys)
     admission.wait = {WaitReason::kUnsupported, "The gang names too many topology keys"};
 
   const std::string& queue = first.queue.empty() ? admission.queue : first.queue;
@@ -102,7 +100,7 @@ void PodCache::admit(Group& group) {
     queues_->move(pod, group.account, *cluster_);
     if (pod.is_placed()) {
       group.placed.push_back(&pod);
-    } else if (pod.awaits_bind() && !pod.is_blocked() && !admission.withheld.contains(&pod)) {
+    } else if (pod.awaits_bind() && !pod.is_blocked() && !group.progress.is_withheld(pod)) {
       group.ready.push_back(&pod);
       group.complete_since = std::max(group.complete_since, pod.created);
     }

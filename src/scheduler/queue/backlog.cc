@@ -18,7 +18,7 @@ EquivalenceClass::Need need_of(const Group& group, std::span<const Member> membe
   if (members.empty()) return {.account = group.account, .is_behind = true};
   const Admission& admission = group.admission;
   EquivalenceClass::Need need{.pods = std::max(admission.missing, 1),
-                              .required = admission.whole.required,
+                              .required = admission.whole.topology.required,
                               .account = group.account,
                               .priority = group.priority(),
                               .preempts = group.may_preempt(),
@@ -30,8 +30,8 @@ EquivalenceClass::Need need_of(const Group& group, std::span<const Member> membe
     std::ranges::copy(member.ranking->rules().constraints, std::back_inserter(need.constraints));
   }
   const bool is_pinned = !group.placed.empty() && (!need.required.empty() || !need.is_extra);
-  if (is_alone || roles.size() > 1 || is_pinned || !admission.whole.slices.empty() ||
-      !admission.whole.parts.empty() || !admission.together.empty()) {
+  if (is_alone || roles.size() > 1 || is_pinned || !admission.whole.topology.slices.empty() ||
+      admission.whole.has_child_with_topology() || !group.progress.together().empty()) {
     need.alone = &group;
   }
   return need;

@@ -28,9 +28,9 @@ void add_requests(Quota& quota, const Pod& pod, int sign) {
 
 Quota next_need(const Group& group) {
   Quota need;
-  for (const Pod* pod : group.admission.essential) add_requests(need, *pod);
+  for (const Pod* pod : group.progress.essential()) add_requests(need, *pod);
   const size_t count = std::min<size_t>(std::max(group.admission.missing, 1), group.ready.size());
-  for (size_t i = 0; group.admission.essential.empty() && i < count; ++i)
+  for (size_t i = 0; group.progress.essential().empty() && i < count; ++i)
     add_requests(need, *group.ready[i]);
   return need;
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "scheduler/plugin.h"
+#include "scheduler/state/gang_progress.h"
 #include "scheduler/state/shape_evaluator.h"
 #include "scheduler/stats.h"
 
@@ -101,6 +102,7 @@ struct Group {
   // As of the last time that it was admitted.
   const Profile* profile = nullptr;
   Admission admission;
+  GangProgress progress;
   std::vector<TrackedPod*> ready;  // By rank.
   std::vector<TrackedPod*> placed;
   std::vector<std::unique_ptr<TrackedPod>> expected;  // Placeholders, which are in `ready` too.
@@ -140,7 +142,6 @@ struct Group {
   std::string title() const { return membership ? name() : (*pods.begin())->key(); }
   int32_t priority() const { return static_cast<int32_t>(-turn.negated_priority); }
   bool may_preempt() const { return std::ranges::none_of(ready, &TrackedPod::never_preempts); }
-  bool can_spare(const TrackedPod& pod) const { return !admission.indispensable.contains(&pod); }
 };
 
 struct ByQueueKey {

@@ -1,0 +1,187 @@
+#include "scheduler/state/gang_progress.h"
+
+#include <absl/container/flat_hash_set.h>
+#include <fmt/format.h>
+
+#include <span>
+#include <tuple>
+
+#include "model/result.h"
+
+namespace platoon {
+namespace {
+
+using PodChoice = absl::flat_hash_set<const Pod*>;
+
+// By rank.
+template <class Predicate>
+GangProgress::Pods members_if(const GangSpec& spec, Predicate predicate) {
+  GangProgress::Pods found;
+  for (const RankedPod& member : spec.members) {
+    if (predicate(member.pod)) found.push_back(member.pod);
+  }
+  return found;
+}
+
+void sort_unique(GangProgress::Pods& pods) {
+  std::ranges::sort(pods);
+  pods.erase(std::unique(pods.begin(), pods.end()), pods.end());
+}
+
+std::vector<RankedPod> ranked_by_name(const Members& members) {
+  GangProgress::Pods pods = members.ready;
+  pods.insert(pods.end(), members.placed.begin(), members.placed.end());
+  std::ranges::sort(pods, {}, [](const Pod* pod) { return std::tie(pod->name, pod->uid); });
+  std::vector<RankedPod> ranked;
+  ranked.reserve(pods.size());
+  for (const Pod* pod : pods) ranked.push_back({pod, static_cast<int>(ranked.size())});
+  return ranked;
+}
+
+void fill_in_defaults(const Members& members, Admission& admission) {
+  admission.started = std::max(admission.started, static_cast<int>(members.placed.size()));
+  admission.missing = std::max({admission.missing, admission.minimum - admission.started, 0});
+  GangSpec& whole = admission.whole;
+  if (whole.members.empty()) whole.members = ranked_by_name(members);
+  if (whole.name.empty()) whole.name = "gang";
+  whole.min_pods = admission.minimum;
+}
+
+}  // namespace
+
+// Chooses the ready pods that a gang or subgroup needs besides those that have started: of the
+// subgroups, those that need the fewest, and of the pods, the first by rank.
+class GangProgress::Chooser {
+ public:
+  explicit Chooser(const Members& members)
+      : ready_(members.ready.begin(), members.ready.end()),
+        blocked_(members.blocked.begin(), members.blocked.end()) {}
+
+  bool is_ready(const Pod* pod) const { return ready_.contains(pod); }
+  bool has_started(const Pod* pod) const { return !is_ready(pod) && !blocked_.contains(pod); }
+  bool is_essential(const Pod* pod) const { return essential_.contains(pod); }
+
+  // Makes the choice that is_essential() answers from. The error says what is short.
+  Result<void> choose_essential(const GangSpec& whole) {
+    return choose(whole).map([&](PodChoice chosen) { essential_ = std::move(chosen); });
+  }
+
+  Result<PodChoice> choose(const GangSpec& spec) const {
+    Result<PodChoice> chosen = choose_for_subgroups(spec);
+    if (!chosen) return chosen;
+    int64_t have = std::ranges::count_if(spec.members, [&](const RankedPod& member) {
+      return has_started(member.pod) || chosen->contains(member.pod);
+    });
+    for (const RankedPod& member : spec.members) {
+      if (have >= spec.min_pods) break;
+      if (!is_ready(member.pod) || chosen->contains(member.pod)) continue;
+      chosen->insert(member.pod);
+      ++have;
+    }
+    if (have < spec.min_pods) {
+      return fail(
+          fmt::format("{} of {} members of the {} are ready", have, spec.min_pods, spec.name));
+    }
+    return chosen;
+  }
+
+ private:
+  Result<PodChoice> choose_for_subgroups(const GangSpec& spec) const {
+    std::vector<PodChoice> options;
+    std::optional<Error> shortfall;
+    int subgroups = 0;
+    for (const GangSpec& child : spec.children) {
+      if (child.is_topology_only) continue;
+      ++subgroups;
+      Result<PodChoice> option = choose(child);
+      if (option) {
+        options.push_back(*std::move(option));
+      } else if (!shortfall) {
+        shortfall = option.error();
+      }
+    }
+    const int wanted = std::max(spec.min_children.value_or(subgroups), 0);
+    if (std::ssize(options) < wanted) {
+      return fail(shortfall.value_or(
+          Error{fmt::format("{} of {} {} exist", options.size(), wanted, spec.name)}));
+    }
+    std::ranges::stable_sort(options, {}, [](const PodChoice& option) { return option.size(); });
+    PodChoice chosen;
+    for (const PodChoice& option : std::span(options).first(wanted))
+      chosen.insert(option.begin(), option.end());
+    return chosen;
+  }
+
+  PodChoice ready_;
+  PodChoice blocked_;
+  PodChoice essential_;
+};
+
+GangProgress GangProgress::derive(const Members& members, Admission& admission) {
+  fill_in_defaults(members, admission);
+  GangProgress progress;
+  // A gang that waits for its group object does not know its minimum, so it spares nobody.
+  if (!admission.wait || admission.wait->reason != WaitReason::kWaitingForMembers)
+    progress.spare_ = std::max(admission.started - admission.minimum, 0);
+
+  if (admission.whole.has_subgroups()) progress.apply_subgroups(members, admission);
+  if (!admission.wait && std::ssize(members.ready) < admission.missing) {
+    admission.wait = {
+        WaitReason::kWaitingForMembers,
+        fmt::format("{} of {} members are ready", admission.started + std::ssize(members.ready),
+                    admission.started + admission.missing)};
+  }
+  // Only a gang that needs several members is ever rolled back.
+  if (admission.minimum <= 1) admission.is_evicted_at_a_cost = false;
+  return progress;
+}
+
+void GangProgress::apply_subgroups(const Members& members, Admission& admission) {
+  const auto wait_for_members = [&](const std::string& message) {
+    if (!admission.wait) admission.wait = {WaitReason::kWaitingForMembers, message};
+  };
+  Chooser chooser(members);
+  if (const Result<void> met = chooser.choose_essential(admission.whole); !met) {
+    admission.minimum = std::max(admission.minimum, admission.started + 1);
+    admission.missing = admission.minimum - admission.started;
+    wait_for_members(met.error().message);
+    return;
+  }
+  essential_ =
+      members_if(admission.whole, [&](const Pod* pod) { return chooser.is_essential(pod); });
+  admission.missing = static_cast<int>(essential_.size());
+  if (!essential_.empty()) admission.minimum = admission.started + admission.missing;
+
+  classify_members(admission.whole, chooser);
+  sort_unique(withheld_);
+  sort_unique(indispensable_);
+  if (!withheld_.empty() && withheld_.size() == members.ready.size())
+    wait_for_members("The gang is running, and the pod's subgroup is not complete");
+}
+
+// A subgroup that the minimum leaves out still starts whole or not at all. One that runs, or is
+// about to, keeps its own minimum.
+void GangProgress::classify_members(const GangSpec& spec, const Chooser& chooser) {
+  const auto is_ready = [&](const Pod* pod) { return chooser.is_ready(pod); };
+  for (const GangSpec& child : spec.children) {
+    if (child.is_topology_only) continue;
+    const Result<PodChoice> chosen = chooser.choose(child);
+    if (!chosen) {
+      for (const Pod* pod : members_if(child, is_ready)) {
+        if (!chooser.is_essential(pod)) withheld_.push_back(pod);
+      }
+      continue;
+    }
+    const Pods needed = members_if(child, [&](const Pod* pod) { return chosen->contains(pod); });
+    if (!needed.empty() && !chooser.is_essential(needed.front())) {
+      together_.push_back(members_if(child, is_ready));
+      continue;
+    }
+    classify_members(child, chooser);
+    Pods started = members_if(child, [&](const Pod* pod) { return chooser.has_started(pod); });
+    started.resize(std::min<size_t>(started.size(), std::max(child.min_pods, 0)));
+    indispensable_.insert(indispensable_.end(), started.begin(), started.end());
+  }
+}
+
+}  // namespace platoon

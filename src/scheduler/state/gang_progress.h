@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "scheduler/plugin.h"
+
+namespace platoon {
+
+// What a gang's tree means for each of its pods, given those that have started. The default value
+// is that of a lone pod. It points to the pods, so it is derived again whenever they change.
+class GangProgress {
+ public:
+  using Pods = std::vector<const Pod*>;
+
+  // Also completes `admission`, as its plugin returned it: fills in what the plugin left out, and
+  // corrects `minimum`, `missing` and `wait` for what the subgroups need.
+  static GangProgress derive(const Members& members, Admission& admission);
+
+  // The `missing` ready pods that make up the minimum, by rank. Empty if any will do.
+  const Pods& essential() const { return essential_; }
+  // The ready pods of each subgroup beyond the minimum, which start together or not at all.
+  const std::vector<Pods>& together() const { return together_; }
+  // Whether a ready pod must wait for more members of its subgroup.
+  bool is_withheld(const Pod& pod) const { return std::ranges::binary_search(withheld_, &pod); }
+
+  // How many placed pods the gang can lose and still have its minimum.
+  int spare() const { return spare_; }
+  // Whether a placed pod may be one of those. It may not if its subgroup needs it.
+  bool can_spare(const Pod& pod) const { return !std::ranges::binary_search(indispensable_, &pod); }
+
+ private:
+  class Chooser;
+
+  void apply_subgroups(const Members& members, Admission& admission);
+  void classify_members(const GangSpec& spec, const Chooser& chooser);
+
+  Pods essential_;
+  std::vector<Pods> together_;
+  Pods withheld_;       // Sorted by address.
+  Pods indispensable_;  // Sorted by address.
+  int spare_ = 0;
+};
+
+}  // namespace platoon
