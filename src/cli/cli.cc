@@ -42,6 +42,22 @@ void add_config_flag(CLI::App& command, std::string& path) {
   command.add_option("--config", path, "A KubeSchedulerConfiguration")->type_name("FILE");
 }
 
+void add_kubeconfig_flag(CLI::App& command, std::string& path) {
+  command
+      .add_option("--kubeconfig", path,
+                  "Default: $KUBECONFIG, ~/.kube/config, or the pod's service account")
+      ->type_name("FILE");
+}
+
+void add_output_flag(CLI::App& command, const std::string& plain_name, OutputFormat& format) {
+  const auto choose = [&format](const std::string& name) {
+    if (name == "json") format = OutputFormat::kJson;
+    if (name == "yaml") format = OutputFormat::kYaml;
+  };
+  command.add_option_function<std::string>("-o,--output", choose)
+      ->check(CLI::IsMember(std::vector<std::string>{plain_name, "json", "yaml"}));
+}
+
 int complain(int status, std::string_view message) {
   std::cerr << "platoon: " << message << '\n';
   return status;

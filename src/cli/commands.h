@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cli/output_format.h"
 #include "config/config.h"
 
 namespace CLI {
@@ -29,6 +30,9 @@ void add_record(CLI::App& app, Invocation& invocation);
 void add_replay(CLI::App& app, Invocation& invocation);
 
 void add_config_flag(CLI::App& command, std::string& path);
+void add_kubeconfig_flag(CLI::App& command, std::string& path);
+// Adds `-o`, which takes `plain_name`, "json" or "yaml".
+void add_output_flag(CLI::App& command, const std::string& plain_name, OutputFormat& format);
 
 // These two return the exit status.
 int complain(int status, std::string_view message);

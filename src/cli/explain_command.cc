@@ -18,7 +18,7 @@ struct InquiryFlags {
   std::vector<std::string> files;
   std::string config;
   std::string kubeconfig;
-  std::string output;
+  OutputFormat output = OutputFormat::kPlain;
   std::string now;
 };
 
@@ -29,12 +29,8 @@ void add_inquiry_flags(CLI::App& command, InquiryFlags& flags, const std::string
       "FILE", flags.files,
       "Files or folders of Kubernetes objects, or -; without any, the live cluster");
   add_config_flag(command, flags.config);
-  command
-      .add_option("--kubeconfig", flags.kubeconfig,
-                  "Default: $KUBECONFIG, ~/.kube/config, or the pod's service account")
-      ->type_name("FILE");
-  command.add_option("-o,--output", flags.output)
-      ->check(CLI::IsMember(std::vector<std::string>{plain_output, "json"}));
+  add_kubeconfig_flag(command, flags.kubeconfig);
+  add_output_flag(command, plain_output, flags.output);
   command.add_option("--now", flags.now, "Default: the latest time in the snapshot")
       ->type_name("TIME")
       ->needs(files);
@@ -51,7 +47,8 @@ std::function<Result<Config>()> config_loader(const std::string& path, const Reg
   };
 }
 
-// Live, platoon leaves other schedulers' pods alone, so they take no room from its own.
+// In a live cluster platoon does not place the pending pods of other schedulers, so they must take
+// no room in the answer. The pods that the user asks about are kept, with a warning.
 void drop_foreign_pods(Snapshot& snapshot, const SchedulerOptions& options,
                        const std::string& target) {
   std::set<std::string> schedulers;
@@ -119,7 +116,8 @@ void add_explain(CLI::App& app, Invocation& invocation) {
     invocation.status = inquire(
         *flags, invocation.registry, [&](const Snapshot& snapshot, const OptionsFactory& options) {
           return explain(flags->target, snapshot, options).map([&](const Explanation& found) {
-            return flags->output == "json" ? to_json(found) : to_text(found);
+            return render(
+                flags->output, [&] { return to_text(found); }, [&] { return to_json(found); });
           });
         });
   });
@@ -133,7 +131,8 @@ void add_queues(CLI::App& app, Invocation& invocation) {
     invocation.status = inquire(
         *flags, invocation.registry, [&](const Snapshot& snapshot, const OptionsFactory& options) {
           const std::vector<QueueRow> rows = survey_queues(snapshot, options);
-          return flags->output == "json" ? to_json(rows) : to_table(rows);
+          return render(
+              flags->output, [&] { return to_table(rows); }, [&] { return to_json(rows); });
         });
   });
 }

@@ -41,7 +41,7 @@ int record_command(RecordFlags flags) {
   if (!created) return complain(kBadInput, created.error().message);
   RecordingFile& file = **created;
 
-  // A limit on the size of files then fails a write, as a full disk does.
+  // With this signal ignored, a limit on file size fails a write instead of ending the process.
   std::signal(SIGXFSZ, SIG_IGN);
   kube::StopSignal stop;
   const RecordSink sink{[&](std::string line) { return file.write(std::move(line)); },
@@ -68,10 +68,7 @@ void add_record(CLI::App& app, Invocation& invocation) {
   command->add_option("--to", flags->to, "Gzipped if it ends in .gz")
       ->type_name("FILE")
       ->required();
-  command
-      ->add_option("--kubeconfig", flags->kubeconfig,
-                   "Default: $KUBECONFIG, ~/.kube/config, or the pod's service account")
-      ->type_name("FILE");
+  add_kubeconfig_flag(*command, flags->kubeconfig);
   command
       ->add_option("--duration", flags->duration, "Also save the events of this long, such as 2h")
       ->type_name("DURATION");

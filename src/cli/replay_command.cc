@@ -23,9 +23,9 @@ constexpr std::string_view kClearLine = "\r\x1b[K";
 struct ReplayFlags {
   ReplayInputs inputs;
   std::vector<std::string> configs = {"default"};
-  std::string output = "table";
+  OutputFormat output = OutputFormat::kPlain;
   std::string report;
-  int load_percent = 0;  // Above 0 for a fill.
+  int load_percent = 0;  // Set by --load, which ignores time.
   std::string seeds = "42";
 };
 
@@ -60,7 +60,7 @@ CLI::App* add_replay_flags(CLI::App& app, ReplayFlags& flags) {
   replay->add_option("--config", flags.configs, "One run for each; 'default' is the built-in one")
       ->type_name("FILE")
       ->allow_extra_args(false);
-  replay->add_option("-o,--output", flags.output)->check(CLI::IsMember({"table", "json"}));
+  add_output_flag(*replay, "table", flags.output);
   replay->add_option("--report", flags.report, "Also write a page with charts and a map")
       ->type_name("FILE.html");
   CLI::Option* load =
@@ -78,7 +78,7 @@ CLI::App* add_replay_flags(CLI::App& app, ReplayFlags& flags) {
   return replay;
 }
 
-// The file's name without its ending, unless another has that too.
+// The file's name without its extension, or the whole path if two files share that name.
 std::string run_name(const std::string& path, const std::vector<std::string>& paths) {
   const auto stem = [](const std::string& file) {
     return std::filesystem::path(file).stem().string();
@@ -132,7 +132,8 @@ int fill_command(const ReplayFlags& flags, const Registry& registry) {
     if (!run) return complain(kBadInput, run.error().message);
     runs.push_back(*std::move(run));
   }
-  return print(flags.output == "json" ? to_json(*setup, runs) : to_table(*setup, runs));
+  return print(render(
+      flags.output, [&] { return to_table(*setup, runs); }, [&] { return to_json(*setup, runs); }));
 }
 
 int replay_command(const ReplayFlags& flags, const Registry& registry) {
@@ -162,7 +163,9 @@ int replay_command(const ReplayFlags& flags, const Registry& registry) {
     const Result<void> saved = save_report(flags.report, replay_report(scenario, runs));
     if (!saved) return complain(kFailure, saved.error().message);
   }
-  return print(flags.output == "json" ? to_json(scenario, runs) : to_table(scenario, runs));
+  return print(render(
+      flags.output, [&] { return to_table(scenario, runs); },
+      [&] { return to_json(scenario, runs); }));
 }
 
 }  // namespace

@@ -21,9 +21,7 @@ struct RunFlags {
 CLI::App* add_run_flags(CLI::App& app, RunFlags& flags) {
   CLI::App* run = app.add_subcommand("run", "Schedule a live cluster");
   add_config_flag(*run, flags.config);
-  run->add_option("--kubeconfig", flags.kubeconfig,
-                  "Default: $KUBECONFIG, ~/.kube/config, or the pod's service account")
-      ->type_name("FILE");
+  add_kubeconfig_flag(*run, flags.kubeconfig);
   run->add_option("--listen", flags.daemon.listen, "For health and metrics; default port 10261")
       ->type_name("HOST:PORT");
   run->add_flag_function(

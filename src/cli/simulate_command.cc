@@ -15,7 +15,7 @@ namespace {
 struct SimulateFlags {
   std::vector<std::string> files;
   std::string config;
-  std::string output = "table";
+  OutputFormat output = OutputFormat::kPlain;
   std::string now;
   std::string report;
   bool timing = false;
@@ -26,7 +26,7 @@ CLI::App* add_flags(CLI::App& app, SimulateFlags& flags) {
   simulate->add_option("FILE", flags.files, "Files or folders of Kubernetes objects, or -")
       ->required();
   add_config_flag(*simulate, flags.config);
-  simulate->add_option("-o,--output", flags.output)->check(CLI::IsMember({"table", "json"}));
+  add_output_flag(*simulate, "table", flags.output);
   simulate->add_option("--now", flags.now, "Default: the latest time in the snapshot")
       ->type_name("TIME");
   simulate->add_flag("--timing", flags.timing, "Say how long loading and deciding took");
@@ -68,7 +68,9 @@ int simulate_command(const SimulateFlags& flags, const Registry& registry) {
         save_report(flags.report, simulation_report(before, result, gpu_resources, racks));
     if (!saved) return complain(kFailure, saved.error().message);
   }
-  return print(flags.output == "json" ? to_json(result, timing) : to_table(result, timing));
+  return print(render(
+      flags.output, [&] { return to_table(result, timing); },
+      [&] { return to_json(result, timing); }));
 }
 
 }  // namespace

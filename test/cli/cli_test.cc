@@ -1,3 +1,5 @@
+#include "cli/output_format.h"
+#include "codec/document.h"
 #include "harness/process.h"
 #include "support/matchers.h"
 
@@ -25,6 +27,78 @@ TEST(Cli, SimulatePrintsTheSameJsonOnEveryRun) {
   EXPECT_THAT(ended.output,
               AllOf(HasSubstr("\"fragmentation\": 0.25,"), HasSubstr("\"freeNodes\": 14")));
   EXPECT_EQ(run(command).output, ended.output);
+}
+
+void expect_same_value(const DocValue& yaml, const DocValue& json) {
+  EXPECT_EQ(yaml.key, json.key);
+  ASSERT_EQ(yaml.type, json.type) << json.key << ": " << json.describe();
+  if (json.type == DocValue::Type::kNumber) {
+    EXPECT_EQ(yaml.as_double(), json.as_double());
+  } else {
+    EXPECT_EQ(yaml.text, json.text);
+  }
+  ASSERT_EQ(yaml.children.size(), json.children.size()) << json.key;
+  for (size_t i = 0; i < json.children.size(); ++i)
+    expect_same_value(yaml.children[i], json.children[i]);
+}
+
+// libyaml reads the YAML, so the library that wrote it is not its judge.
+void expect_same_document(const std::string& yaml, const std::string& json) {
+  const auto from_yaml = parse_documents(yaml, "YAML");
+  const auto from_json = parse_json_object(json, "JSON");
+  ASSERT_TRUE(from_yaml) << from_yaml.error().message;
+  ASSERT_TRUE(from_json) << from_json.error().message;
+  ASSERT_THAT(*from_yaml, SizeIs(1));
+  expect_same_value(from_yaml->front(), *from_json);
+}
+
+TEST(Cli, EachCommandsYamlHoldsTheValueOfItsJson) {
+  const TempDir folder;
+  const std::string deadlock = source_path("examples/demo/deadlock");
+  const std::string jobs = folder.write(
+      "jobs.csv", "name,submit,duration,members,gpus\nno,0,60,1,1\n1e3,0,60,1,8\n~,9,60,1,2\n");
+  const std::string pods =
+      folder.write("pods.csv",
+                   "name,cpu_milli,memory_mib,num_gpu,gpu_milli,gpu_spec,qos,pod_phase,"
+                   "creation_time,deletion_time,scheduled_time\n"
+                   "p,1000,1024,1,300,,LS,Running,0,60,0\n");
+  for (std::vector<std::string> command : std::vector<std::vector<std::string>>{
+           {"simulate", deadlock},
+           {"explain", "default/b", deadlock},
+           {"queues", deadlock},
+           {"replay", "--nodes", "1x8", "--trace", jobs},
+           {"replay", "--nodes", "1x8", "--trace", pods, "--load", "50"}}) {
+    SCOPED_TRACE(testing::PrintToString(command));
+    command.insert(command.end(), {"-o", "json"});
+    const Ended json = run(command);
+    command.back() = "yaml";
+    const Ended yaml = run(command);
+    ASSERT_EQ(yaml.status, 0) << yaml.errors;
+    EXPECT_THAT(yaml.output, Not(StartsWith("{")));
+    expect_same_document(yaml.output, json.output);
+  }
+}
+
+TEST(Yaml, TextThatAnyReaderTakesForAnotherTypeIsQuoted) {
+  for (const std::string text : {"true", "no", "Y", "OFF", "null", "~", "", "1e3", "0x10", "0o17",
+                                 "1_000", ".inf", "2026-01-01", "1:30", "<<", "=", "a: b", "a #"}) {
+    const std::string quoted = '"' + text + '"';
+    const std::string member = (quoted + ": ").append(quoted);
+    EXPECT_EQ(json_to_yaml('{' + member + '}'), member + '\n');
+  }
+  EXPECT_EQ(json_to_yaml(R"({"pod": "ml/train-0", "job": "训练"})"),
+            "pod: ml/train-0\njob: \"训练\"\n");
+}
+
+TEST(Yaml, ControlCharactersAndLineBreaksSurvive) {
+  const std::string json = R"({"a": ["\u0000\u0001\t\r\n\u001b\\\"", "\u007f", "\u0085 \u00a0",
+    "a \u2028 b \u2029 🚀", "\ufeff", " a ", "a\n"], "b\n\u007f": [[], {}, null, true]})";
+  expect_same_document(json_to_yaml(json), json);
+}
+
+TEST(Yaml, NumbersKeepTheirValue) {
+  EXPECT_EQ(json_to_yaml("[18446744073709551615, -3, 2.0, 0.30000000000000004, 1e-7, -1e22]"),
+            "- 18446744073709551615\n- -3\n- 2.0\n- 0.30000000000000004\n- 1.0e-07\n- -1.0e+22\n");
 }
 
 TEST(Cli, PendingPodsAreAResult) {
