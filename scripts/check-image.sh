@@ -28,6 +28,10 @@ else
   inside+=("$(command -v unshare)" --map-user=65532 --map-group=65532 "--root=$root")
 fi
 
+iconv -t UTF-16 examples/demo/packing/nodes.yaml |
+  "${inside[@]}" /usr/bin/platoon simulate - -o yaml >/dev/null
+echo "platoon read a file in UTF-16."
+
 all_bound() { [[ $(kube get pods -o name --field-selector spec.nodeName!= | wc -l) == 12 ]]; }
 
 kube create --validate=false -f examples/demo/packing >/dev/null

@@ -34,6 +34,9 @@ mapfile -t libraries <<<"$needed"
 # nvidia-smi, which the container runtime mounts, needs these parts of glibc as well.
 libc=$(grep '/libc\.so' <<<"$needed")
 libraries+=("${libc%/*}"/{libdl.so.2,libpthread.so.0,librt.so.1})
+# iconv loads its reader of UTF-16 at run time, so ldd does not list it.
+gconv=$(realpath "${libc%/*}")/gconv
+libraries+=("$gconv"/{gconv-modules,UTF-16.so})
 for library in "${libraries[@]}"; do
   take "$library"
   credit "$library"

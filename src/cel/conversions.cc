@@ -1,9 +1,10 @@
 // int(), string() and the like.
 
+#include <utf8.h>
+
 #include <charconv>
 
 #include "cel/functions.h"
-#include "cel/utf8.h"
 #include "model/text.h"
 
 namespace platoon::cel {
@@ -69,7 +70,7 @@ Outcome print_double(Call call) {
 Outcome print_bool(Call call) { return Value::of_string(call[0].as<bool>() ? "true" : "false"); }
 
 Outcome decode(Call call) {
-  if (!is_utf8(call.text(0))) return fail("the bytes are not UTF-8");
+  if (!utf8::is_valid(call.text(0))) return fail("the bytes are not UTF-8");
   return Value::of_string(call.text(0));
 }
 

@@ -1,9 +1,10 @@
 #include "cel/lexer.h"
 
+#include <utf8.h>
+
 #include <algorithm>
 #include <charconv>
 
-#include "cel/utf8.h"
 #include "model/text.h"
 
 namespace platoon::cel {
@@ -90,9 +91,13 @@ Result<std::string> read_escape(std::string_view& rest, bool is_bytes) {
   const std::string_view digits = take(rest, width);
   uint32_t point = 0;
   const char* stop = std::from_chars(digits.begin(), digits.end(), point, is_octal ? 8 : 16).ptr;
-  if (digits.size() != width || stop != digits.end() || !is_character(point)) return invalid();
+  if (digits.size() != width || stop != digits.end()) return invalid();
   if (is_bytes) return std::string(1, static_cast<char>(point));
-  return encode_utf8(std::u32string(1, point));
+  try {
+    return utf8::utf32to8(std::u32string(1, point));
+  } catch (const utf8::invalid_code_point&) {
+    return invalid();
+  }
 }
 
 Result<Token> read_string(std::string_view& rest, bool is_bytes, bool is_raw) {
@@ -147,17 +152,17 @@ Result<Token> read_token(std::string_view& rest) {
   const bool is_pair = rest.starts_with("&&") || rest.starts_with("||") ||
                        (has_at(rest, 0, "=!<>") && has_at(rest, 1, "="));
   if (!is_pair && !has_at(rest, 0, "()[]{}.,?:+-*/%!<>")) {
-    return fail("unexpected " + quote_text(encode_utf8(decode_utf8(rest).substr(0, 1))));
+    return fail("unexpected " + quote_text(first_character(rest)));
   }
   take(rest, is_pair ? 2 : 1);
   return Token{.kind = Token::Kind::kSymbol};
 }
 
 void advance(Place& place, std::string_view text) {
-  for (const char c : text) {
+  for (const char32_t c : utf8::utf8to32(text)) {
     if (c == '\n') {
       place = {place.line + 1, 1};
-    } else if ((c & 0xC0) != 0x80) {
+    } else {
       ++place.column;
     }
   }
@@ -166,7 +171,7 @@ void advance(Place& place, std::string_view text) {
 }  // namespace
 
 Result<std::vector<Token>> tokenize(std::string_view source) {
-  if (!is_utf8(source)) return fail("the expression is not UTF-8");
+  if (!utf8::is_valid(source)) return fail("the expression is not UTF-8");
   std::vector<Token> tokens;
   Place place;
   const char* start = source.begin();

@@ -1,22 +1,30 @@
 // Functions of strings and bytes, with CEL's strings extension.
 
+#include <absl/strings/ascii.h>
+#include <utf8.h>
+
 #include <algorithm>
 
 #include "cel/functions.h"
-#include "cel/utf8.h"
+#include "model/text.h"
 
 namespace platoon::cel {
 namespace {
 
-Value string_of(std::u32string_view points) { return Value::of_string(encode_utf8(points)); }
+// CEL counts strings in code points. A device's attribute may hold bytes that are not UTF-8, and
+// those become U+FFFD.
+std::u32string code_points(std::string_view text) {
+  return utf8::utf8to32(utf8::replace_invalid(text));
+}
 
-// A search of the first argument for the second may compare nearly all of one with all of the
-// other.
+Value string_of(std::u32string_view points) { return Value::of_string(utf8::utf32to8(points)); }
+
+// Charges the budget for the worst case of a substring search: the product of the two lengths.
 bool pay_for_search(Call call) {
   return call.budget.spend_on_weight(call.text(0).size() * (call.text(1).size() / 64));
 }
 
-// An argument as a place in `points`. The end is one.
+// Reads an argument as an index into `points`, up to and including its size.
 Result<size_t> position(Call call, size_t argument, const std::u32string& points, size_t absent) {
   if (!call.has(argument)) return absent;
   const int64_t index = call.integer(argument);
@@ -24,12 +32,12 @@ Result<size_t> position(Call call, size_t argument, const std::u32string& points
   return fail("the index " + std::to_string(index) + " is out of range");
 }
 
-// An argument as the most that may be done. Absent or negative, it sets no bound.
+// Reads an argument as a limit on a count. If it is absent or negative there is no limit.
 size_t bound(Call call, size_t argument) {
   return call.has(argument) && call.integer(argument) >= 0 ? call.integer(argument) : SIZE_MAX;
 }
 
-Outcome string_size(Call call) { return count_value(decode_utf8(call.text(0)).size()); }
+Outcome string_size(Call call) { return count_value(code_points(call.text(0)).size()); }
 
 Outcome bytes_size(Call call) { return count_value(call.text(0).size()); }
 
@@ -46,7 +54,7 @@ Outcome contains(Call call) {
 }
 
 Outcome char_at(Call call) {
-  const std::u32string points = decode_utf8(call.text(0));
+  const std::u32string points = code_points(call.text(0));
   return position(call, 1, points, 0).map([&](size_t at) {
     return string_of(points.substr(at, 1));
   });
@@ -55,8 +63,8 @@ Outcome char_at(Call call) {
 template <bool FromEnd>
 Outcome index_of(Call call) {
   if (!pay_for_search(call)) return Value();
-  const std::u32string points = decode_utf8(call.text(0));
-  const std::u32string wanted = decode_utf8(call.text(1));
+  const std::u32string points = code_points(call.text(0));
+  const std::u32string wanted = code_points(call.text(1));
   return position(call, 2, points, FromEnd ? points.size() : 0).map([&](size_t from) {
     const size_t at = FromEnd ? points.rfind(wanted, from) : points.find(wanted, from);
     return at == std::u32string::npos ? Value(int64_t{-1}) : count_value(at);
@@ -64,7 +72,7 @@ Outcome index_of(Call call) {
 }
 
 Outcome substring(Call call) {
-  const std::u32string points = decode_utf8(call.text(0));
+  const std::u32string points = code_points(call.text(0));
   const Result<size_t> start = position(call, 1, points, 0);
   const Result<size_t> end = position(call, 2, points, points.size());
   if (!start || !end) return fail(start ? end.error() : start.error());
@@ -72,27 +80,22 @@ Outcome substring(Call call) {
   return string_of(points.substr(*start, *end - *start));
 }
 
-template <char From, char To>
-Outcome change_case(Call call) {
-  std::string text = call.text(0);
-  for (char& c : text) {
-    if (c >= From && c < From + 26) c = static_cast<char>(c - From + To);
-  }
-  return Value::of_string(std::move(text));
-}
+Outcome lower_ascii(Call call) { return Value::of_string(absl::AsciiStrToLower(call.text(0))); }
+
+Outcome upper_ascii(Call call) { return Value::of_string(absl::AsciiStrToUpper(call.text(0))); }
 
 Outcome trim(Call call) {
   constexpr std::u32string_view kSpaces =
       U" \t\n\v\f\r\x85\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009"
       U"\u200a\u2028\u2029\u202f\u205f\u3000";
-  std::u32string points = decode_utf8(call.text(0));
+  std::u32string points = code_points(call.text(0));
   points.erase(points.find_last_not_of(kSpaces) + 1);
   points.erase(0, points.find_first_not_of(kSpaces));
   return string_of(points);
 }
 
 Outcome reverse(Call call) {
-  std::u32string points = decode_utf8(call.text(0));
+  std::u32string points = code_points(call.text(0));
   std::reverse(points.begin(), points.end());
   return string_of(points);
 }
@@ -108,9 +111,13 @@ std::vector<std::string_view> cut(Call call, size_t most_cuts) {
   while (at != std::string_view::npos && pieces.size() < most_cuts && call.budget.spend(1)) {
     pieces.push_back(text.substr(start, at - start));
     start = at + separator.size();
-    size_t next = separator.empty() ? start + 1 : start;
-    while (separator.empty() && next < text.size() && (text[next] & 0xC0) == 0x80) ++next;
-    at = text.find(separator, next);
+    if (!separator.empty()) {
+      at = text.find(separator, start);
+    } else if (start < text.size()) {
+      at = start + first_character(text.substr(start)).size();
+    } else {
+      break;
+    }
   }
   pieces.push_back(text.substr(start));
   return pieces;
@@ -185,8 +192,8 @@ std::vector<Overload> string_functions() {
       {".lastIndexOf", {kString, kString, kInt}, index_of<true>},
       {".substring", {kString, kInt}, substring},
       {".substring", {kString, kInt, kInt}, substring},
-      {".lowerAscii", {kString}, change_case<'A', 'a'>},
-      {".upperAscii", {kString}, change_case<'a', 'A'>},
+      {".lowerAscii", {kString}, lower_ascii},
+      {".upperAscii", {kString}, upper_ascii},
       {".trim", {kString}, trim},
       {".reverse", {kString}, reverse},
       {".replace", {kString, kString, kString}, replace},

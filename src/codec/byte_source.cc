@@ -1,6 +1,7 @@
 #include "codec/byte_source.h"
 
 #include <fcntl.h>
+#include <iconv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -22,17 +23,20 @@ std::string too_large() {
   return fmt::format("the file is larger than the limit of {} GiB", limits::kFileBytes >> 30);
 }
 
-void append_utf8(std::string& text, uint32_t code) {
-  if (code < 0x80) return text.push_back(static_cast<char>(code));
-  const int trailing = code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3);
-  text.push_back(static_cast<char>(0xFF80 >> trailing | code >> 6 * trailing));
-  for (int i = trailing - 1; i >= 0; --i)
-    text.push_back(static_cast<char>(0x80 | (code >> 6 * i & 0x3F)));
+// iconv's name for the encoding of a file that starts with `start`, or null for UTF-8. As in YAML,
+// UTF-16 shows in a byte-order mark, or in the zero byte of a first character that is ASCII.
+const char* utf16_encoding(std::string_view start) {
+  if (start.size() < 2) return nullptr;
+  if (start.starts_with("\xFF\xFE") || (start[0] != 0 && start[1] == 0)) return "UTF-16LE";
+  if (start.starts_with("\xFE\xFF") || (start[0] == 0 && start[1] != 0)) return "UTF-16BE";
+  return nullptr;
 }
 
 }  // namespace
 
 void ByteSource::Closer::operator()(gzFile_s* file) const { gzclose(file); }
+
+void ByteSource::Closer::operator()(void* converter) const { iconv_close(converter); }
 
 Result<ByteSource> ByteSource::open(const std::string& path) {
   const int descriptor =
@@ -41,7 +45,7 @@ Result<ByteSource> ByteSource::open(const std::string& path) {
   struct stat status {};
   fstat(descriptor, &status);
   ByteSource source;
-  source.file_.reset(gzdopen(descriptor, "rb"));  // It passes other files through.
+  source.file_.reset(gzdopen(descriptor, "rb"));  // zlib passes plain files through.
   if (S_ISDIR(status.st_mode)) return fail("is a folder, not a file");
   if (static_cast<uint64_t>(status.st_size) > limits::kFileBytes) return fail(too_large());
   return source;
@@ -63,7 +67,8 @@ std::string_view ByteSource::peek() {
   }
   is_last_ = is_last_ || !error_.empty();
   read_ += whole_piece_.size();
-  return piece_ = whole_piece_;
+  piece_ = whole_piece_;
+  return piece_;
 }
 
 std::string_view ByteSource::read_raw() {
@@ -85,43 +90,35 @@ std::string_view ByteSource::read_raw() {
 }
 
 std::string_view ByteSource::decode(std::string_view raw) {
-  if (encoding_ == Encoding::kUnknown) {
-    encoding_ = Encoding::kUtf8;
-    const bool is_little = raw.starts_with("\xFF\xFE");
-    if (raw.starts_with("\xEF\xBB\xBF")) {
-      raw.remove_prefix(3);
-    } else if (is_little || raw.starts_with("\xFE\xFF")) {
-      encoding_ = is_little ? Encoding::kUtf16Little : Encoding::kUtf16Big;
-      raw.remove_prefix(2);
-    } else if (raw.size() >= 2 && (raw[0] == 0) != (raw[1] == 0)) {
-      encoding_ = raw[1] == 0 ? Encoding::kUtf16Little : Encoding::kUtf16Big;
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  const bool is_first = read_ == 0;
+  if (const char* encoding = is_first ? utf16_encoding(raw) : nullptr) {
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if (reinterpret_cast<intptr_t>(converter) == -1) {
+      error_ = fmt::format("this system's iconv cannot read {}", encoding);
+      return {};
     }
+    converter_.reset(converter);
   }
-  if (encoding_ == Encoding::kUtf8) return raw;
-  decode_utf16(raw);
-  return decoded_;
+  std::string_view text = converter_ ? convert(raw) : raw;
+  if (is_first && text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  return text;
 }
 
-void ByteSource::decode_utf16(std::string_view raw) {
-  decoded_.clear();
-  const size_t high = encoding_ == Encoding::kUtf16Big ? 0 : 1;
-  for (size_t i = 0; i + 1 < raw.size() && error_.empty(); i += 2) {
-    const uint32_t unit =
-        static_cast<uint8_t>(raw[i + high]) << 8 | static_cast<uint8_t>(raw[i + 1 - high]);
-    if (((unit & 0xFC00) == 0xDC00) != (high_surrogate_ != 0)) {
-      error_ = "the UTF-16 text is damaged";
-    } else if (high_surrogate_ != 0) {
-      append_utf8(decoded_, 0x10000 + ((high_surrogate_ & 0x3FF) << 10 | (unit & 0x3FF)));
-      high_surrogate_ = 0;
-    } else if ((unit & 0xFC00) == 0xD800) {
-      high_surrogate_ = unit;
-    } else {
-      append_utf8(decoded_, unit);
-    }
-  }
-  if (raw.size() % 2 != 0 || (is_last_ && high_surrogate_ != 0)) {
+std::string_view ByteSource::convert(std::string_view raw) {
+  unconverted_ += raw;
+  converted_.resize(unconverted_.size() / 2 * 3);  // Two bytes become at most three.
+  char* from = unconverted_.data();
+  char* to = converted_.data();
+  size_t left = unconverted_.size();
+  size_t room = converted_.size();
+  if (iconv(converter_.get(), &from, &left, &to, &room) == SIZE_MAX && errno == EILSEQ) {
+    error_ = "the UTF-16 text is damaged";
+  } else if (left > 0 && is_last_ && error_.empty()) {
     error_ = "the UTF-16 text is truncated";
   }
+  unconverted_.erase(0, unconverted_.size() - left);
+  return {converted_.data(), to};
 }
 
 int ByteSource::line_at(uint64_t offset) const {

@@ -33,23 +33,23 @@ class ByteSource {
   int line_at(uint64_t offset) const;
 
  private:
-  enum class Encoding { kUnknown, kUtf8, kUtf16Little, kUtf16Big };
   struct Closer {
     void operator()(gzFile_s* file) const;
+    void operator()(void* converter) const;
   };
 
   ByteSource() = default;
   uint64_t offset() const { return read_ - piece_.size(); }
   std::string_view read_raw();
   std::string_view decode(std::string_view raw);
-  void decode_utf16(std::string_view raw);
+  std::string_view convert(std::string_view raw);
 
   std::unique_ptr<gzFile_s, Closer> file_;
   std::string_view text_;
-  Encoding encoding_ = Encoding::kUnknown;
   std::string raw_;
-  std::string decoded_;
-  uint32_t high_surrogate_ = 0;
+  std::unique_ptr<void, Closer> converter_;  // An iconv_t. Null if the file is in UTF-8.
+  std::string unconverted_;  // The start of a character that the next piece completes.
+  std::string converted_;
 
   std::string_view whole_piece_;
   std::string_view piece_;

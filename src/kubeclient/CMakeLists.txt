@@ -1,4 +1,5 @@
 find_package(OpenSSL REQUIRED)
+pkg_check_modules(URIPARSER REQUIRED IMPORTED_TARGET liburiparser)
 
 platoon_library(kubeclient
   SOURCES channel.cc client.cc credentials.cc discovery.cc encoding.cc kubeconfig.cc lease.cc
@@ -6,5 +7,6 @@ platoon_library(kubeclient
           wire.cc
   PUBLIC platoon::model Threads::Threads
   PRIVATE absl::strings absl::time fmt::fmt nlohmann_json::nlohmann_json OpenSSL::SSL
-          PkgConfig::HTTPLIB platoon::document spdlog::spdlog)
+          PkgConfig::HTTPLIB PkgConfig::URIPARSER platoon::document protobuf::libprotobuf
+          spdlog::spdlog)
 target_compile_definitions(platoon_kubeclient PRIVATE PLATOON_VERSION="${PROJECT_VERSION}")

@@ -19,6 +19,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view kProxyForm =
+    "expected an http:// URL, with any user and password percent-encoded (%40 for @)";
+
 struct File {
   std::string path;
   DocValue root;
@@ -81,8 +84,7 @@ Result<void> read_cluster(const Entry& cluster, Connection& connection) {
   connection.insecure = insecure != nullptr && insecure->as_bool() == true;
   if (!cluster.text("proxy-url").empty()) {
     connection.proxy = parse_url(cluster.text("proxy-url"));
-    if (!connection.proxy || connection.proxy->tls)
-      return cluster.refuse("proxy-url", "expected an http:// URL");
+    if (!connection.proxy || connection.proxy->tls) return cluster.refuse("proxy-url", kProxyForm);
   }
   return cluster.pem("certificate-authority").map([&](std::string pem) {
     connection.ca_pem = std::move(pem);
@@ -228,7 +230,7 @@ Result<Connection> load_connection(const std::string& path, const Environment& e
   const std::string& proxy = environment.https_proxy;
   connection->proxy = parse_url(proxy.find("://") == std::string::npos ? "http://" + proxy : proxy);
   if (!connection->proxy || connection->proxy->tls)
-    return fail("HTTPS_PROXY: expected an http:// URL");
+    return fail(fmt::format("HTTPS_PROXY: {}", kProxyForm));
   return connection;
 }
 

@@ -1,40 +1,36 @@
 #include "kubeclient/url.h"
 
 #include <arpa/inet.h>
+#include <uriparser/Uri.h>
 
 #include <algorithm>
 #include <array>
-#include <cctype>
-#include <charconv>
 #include <vector>
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
 namespace platoon::kube {
 namespace {
 
-std::optional<int> number_in(std::string_view text, int base = 10) {
-  unsigned value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
-  if (error != std::errc() || end != text.data() + text.size() || value > 65535)
-    return std::nullopt;
+// A port, or the length of a CIDR's prefix.
+std::optional<int> small_number(const std::string& text) {
+  uint32_t value = 0;
+  if (!absl::SimpleAtoi(text, &value) || value > 65535) return std::nullopt;
   return static_cast<int>(value);
 }
 
-std::string unescape(std::string_view text) {
-  std::string result;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const auto code =
-        text[i] == '%' && i + 2 < text.size() ? number_in(text.substr(i + 1, 2), 16) : std::nullopt;
-    result += code ? static_cast<char>(*code) : text[i];
-    i += code ? 2 : 0;
-  }
-  return result;
+std::string text_in(const UriTextRangeA& range) { return {range.first, range.afterLast}; }
+
+std::string unescape(std::string text) {
+  text.resize(uriUnescapeInPlaceA(text.data()) - text.data());
+  return text;
 }
 
-// As text of ones and zeros; empty for a name.
+// An IP address as a text of ones and zeros, so that a CIDR is a prefix. Empty for a host name.
 std::string address_bits(const std::string& host) {
   std::array<uint8_t, 16> bytes{};
   const bool is_v6 = host.find(':') != std::string::npos;
@@ -44,12 +40,13 @@ std::string address_bits(const std::string& host) {
   return bits;
 }
 
+// Whether one entry of NO_PROXY applies to the server.
 bool covers(const std::string& entry, const Url& server) {
   const std::string host = absl::AsciiStrToLower(server.host);
   if (const size_t slash = entry.find('/'); slash != std::string::npos) {
     const std::string network = address_bits(entry.substr(0, slash));
     const std::string address = address_bits(host);
-    const std::optional<int> length = number_in(entry.substr(slash + 1));
+    const std::optional<int> length = small_number(entry.substr(slash + 1));
     return length && !network.empty() && network.size() == address.size() &&
            address.starts_with(network.substr(0, *length));
   }
@@ -69,47 +66,42 @@ std::string Url::text() const {
 }
 
 std::optional<Url> parse_url(std::string_view text) {
-  Url url;
-  if (const size_t end = text.find("://"); end != std::string_view::npos) {
-    url.tls = text.starts_with("https://");
-    if (!url.tls && !text.starts_with("http://")) return std::nullopt;
-    url.port = url.tls ? 443 : 80;
-    text.remove_prefix(end + 3);
-  }
-  if (std::ranges::any_of(text, [](uint8_t c) { return c <= ' '; })) return std::nullopt;
-  std::string_view address = text.substr(0, text.find('/'));
-  url.path = text.substr(address.size());
-  while (url.path.ends_with('/')) url.path.pop_back();
-  if (const size_t at = address.rfind('@'); at != std::string_view::npos) {
-    const size_t colon = std::min(address.find(':'), at);
-    url.user = unescape(address.substr(0, colon));
-    if (colon < at) url.password = unescape(address.substr(colon + 1, at - colon - 1));
-    address.remove_prefix(at + 1);
-  }
-  if (const size_t colon = address.rfind(':');
-      colon != std::string_view::npos && !address.ends_with(']')) {
-    const std::optional<int> port = number_in(address.substr(colon + 1));
-    if (!port) return std::nullopt;
-    url.port = *port;
-    address = address.substr(0, colon);
-  }
-  const bool is_bracketed = address.starts_with('[') && address.ends_with(']');
-  url.host = is_bracketed ? address.substr(1, address.size() - 2) : address;
-  if (url.host.empty() || is_bracketed != (url.host.find(':') != std::string::npos))
+  const bool has_scheme = text.find("://") != std::string_view::npos;
+  const std::string whole = fmt::format("{}{}", has_scheme ? "" : "https://", text);
+  UriUriA parts;
+  if (uriParseSingleUriExA(&parts, whole.data(), whole.data() + whole.size(), nullptr) !=
+      URI_SUCCESS) {
     return std::nullopt;
+  }
+  const absl::Cleanup free_parts = [&parts] { uriFreeUriMembersA(&parts); };
+
+  const std::string scheme = text_in(parts.scheme);
+  Url url{.tls = scheme == "https", .host = text_in(parts.hostText)};
+  if ((!url.tls && scheme != "http") || url.host.empty()) return std::nullopt;
+  // Requests add their own paths, which could not follow a query or a fragment.
+  if (parts.query.first != nullptr || parts.fragment.first != nullptr) return std::nullopt;
+
+  const std::optional<int> port = parts.portText.first != nullptr
+                                      ? small_number(text_in(parts.portText))
+                                  : url.tls ? 443
+                                            : 80;
+  if (!port) return std::nullopt;
+  url.port = *port;
+  for (const UriPathSegmentA* segment = parts.pathHead; segment != nullptr; segment = segment->next)
+    url.path += '/' + text_in(segment->text);
+  while (url.path.ends_with('/')) url.path.pop_back();
+  const std::pair<std::string, std::string> login =
+      absl::StrSplit(text_in(parts.userInfo), absl::MaxSplits(':', 1));
+  url.user = unescape(login.first);
+  url.password = unescape(login.second);
   return url;
 }
 
 std::string url_escape(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    const auto byte = static_cast<uint8_t>(c);
-    if (std::isalnum(byte) != 0 || c == '-' || c == '.' || c == '_') {
-      escaped += c;
-    } else {
-      escaped += fmt::format("%{:02X}", byte);
-    }
-  }
+  std::string escaped(3 * text.size() + 1, '\0');
+  const char* end = uriEscapeExA(text.data(), text.data() + text.size(), escaped.data(),
+                                 /*spaceToPlus=*/URI_FALSE, /*normalizeBreaks=*/URI_FALSE);
+  escaped.resize(end - escaped.data());
   return escaped;
 }
 

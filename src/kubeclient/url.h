@@ -19,7 +19,7 @@ struct Url {
   std::string text() const;
 };
 
-// Without a scheme it is https.
+// Reads an http or https URL of RFC 3986 that has no query. The default scheme is https.
 std::optional<Url> parse_url(std::string_view text);
 
 // `text` as one segment of a path, or one value of a query.

@@ -1,17 +1,21 @@
 #include "kubeclient/wire.h"
 
+#include <google/protobuf/io/coded_stream.h>
+
+#include <algorithm>
+#include <climits>
+
 namespace platoon::kube::wire {
 namespace {
 
 std::optional<uint64_t> take_varint(std::string_view& text) {
+  google::protobuf::io::CodedInputStream stream(
+      reinterpret_cast<const uint8_t*>(text.data()),
+      static_cast<int>(std::min<size_t>(text.size(), INT_MAX)));
   uint64_t value = 0;
-  for (int shift = 0; shift < 64 && !text.empty(); shift += 7) {
-    const auto byte = static_cast<uint8_t>(text.front());
-    text.remove_prefix(1);
-    value |= static_cast<uint64_t>(byte & 0x7f) << shift;
-    if (byte < 0x80) return value;
-  }
-  return std::nullopt;
+  if (!stream.ReadVarint64(&value)) return std::nullopt;
+  text.remove_prefix(stream.CurrentPosition());
+  return value;
 }
 
 // Leaves `message` at the field's bytes.

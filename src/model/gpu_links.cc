@@ -24,7 +24,7 @@ Result<void> GpuLinks::add_pcie_view(const GpuLinks& view) {
       const Pair& theirs = view.pair(a, b);
       if (theirs.lanes > 0) return fail(fmt::format("GPU{} to GPU{} is not a PCIe path", a, b));
       Pair& ours = merged[a * count() + b];
-      if (ours.lanes > 0) ours.least = ours.most = theirs.least;
+      if (ours.lanes > 0) ours = {ours.lanes, theirs.least, theirs.least};
     }
   }
   pairs_ = std::move(merged);

@@ -18,7 +18,7 @@ enum class Pcie : uint8_t { kSys, kNode, kPhb, kPxb, kPix };
 
 // The best path between two GPUs. A better link compares greater.
 struct Link {
-  int lanes = 0;  // Of NVLink or xGMI.
+  int lanes = 0;  // NVLink or xGMI lanes.
   Pcie pcie = Pcie::kSys;
 
   auto operator<=>(const Link&) const = default;
@@ -74,7 +74,7 @@ class GpuLinks {
 // The error names the line.
 Result<GpuLinks> parse_gpu_links(std::string_view printout);
 
-// In rising order.
+// The GPU indexes in `set`, ascending.
 std::vector<int> indexes_of(GpuSet set);
 
 }  // namespace platoon

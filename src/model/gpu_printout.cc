@@ -1,10 +1,12 @@
-// Reads the vendors' topology printouts, also after a terminal, an editor or a paste has had them.
+// Reads the vendors' topology printouts, even with the colour codes, line endings and spaces that
+// a terminal, an editor or a paste leaves in them.
 
 #include <algorithm>
-#include <cctype>
 #include <optional>
 #include <span>
 
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
 #include "model/gpu_links.h"
@@ -20,15 +22,12 @@ struct TextLine {
 };
 
 // Drops colour codes, also those that have lost their escape character.
-std::string plain(std::string_view line) {
+std::string without_colours(std::string_view line) {
   std::string text;
   for (size_t i = 0; i < line.size(); ++i) {
     const size_t end = line[i] == '[' ? line.find_first_not_of("0123456789;", i + 1) : line.size();
     if (end < line.size() && line[end] == 'm') {
       i = end;
-    } else if (line.substr(i).starts_with("\u00a0")) {
-      text += ' ';
-      ++i;
     } else if (line[i] != '\x1b') {
       text += line[i];
     }
@@ -39,15 +38,12 @@ std::string plain(std::string_view line) {
 std::vector<TextLine> lines_of(std::string_view text) {
   if (text.starts_with("\ufeff")) text.remove_prefix(3);
   std::vector<TextLine> lines;
-  for (int number = 1; !text.empty(); ++number) {
-    const size_t end = std::min(text.find_first_of("\r\n"), text.size());
-    TextLine line{number, plain(text.substr(0, end))};
-    text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
-    for (size_t at = 0; (at = line.text.find_first_not_of(" \t", at)) != std::string::npos;) {
-      const size_t stop = std::min(line.text.find_first_of(" \t", at), line.text.size());
-      line.words.push_back(line.text.substr(at, stop - at));
-      at = stop;
-    }
+  const std::string unified =
+      absl::StrReplaceAll(std::string(text), {{"\r\n", "\n"}, {"\r", "\n"}, {"\u00a0", " "}});
+  int number = 0;
+  for (const auto raw : absl::StrSplit(unified, '\n')) {
+    TextLine line{++number, without_colours({raw.data(), raw.size()})};
+    line.words = absl::StrSplit(line.text, absl::ByAnyChar(" \t"), absl::SkipEmpty());
     if (!line.words.empty()) lines.push_back(std::move(line));
   }
   return lines;

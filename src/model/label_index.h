@@ -11,20 +11,24 @@
 
 namespace platoon {
 
-// The In requirements among those of a selector: whatever it matches meets each of them.
+// A selector's In requirements. Labels that match the selector meet every one of them.
 std::vector<Requirement> anchors_of(const LabelSelector& selector);
 std::vector<Requirement> anchors_of(const NodeSelector& selector);
 
-// Items with selectors, such that few of those that cannot match some labels are looked at.
+// Indexes items by their selectors, so that a lookup by labels skips most of those that cannot
+// match.
 template <class Item>
 class LabelIndex {
  public:
   void add(Item item, std::span<const Requirement> anchors) {
-    if (anchors.empty()) return void(anywhere_.insert(item));
-    // The emptiest bucket tells items apart best.
+    if (anchors.empty()) {
+      anywhere_.insert(item);
+      return;
+    }
+    // The emptiest bucket gives lookups the fewest false candidates.
     const Requirement* best = &anchors.front();
     for (const Requirement& anchor : anchors) {
-      if (crowd(anchor) < crowd(*best)) best = &anchor;
+      if (bucket_size(anchor) < bucket_size(*best)) best = &anchor;
     }
     for (const std::string& value : best->values) buckets_[best->key][value].insert(item);
   }
@@ -46,7 +50,7 @@ class LabelIndex {
     return anywhere_.empty() && buckets_.size() == buckets_.count(key);
   }
 
-  // In no particular order.
+  // Visits the items whose selectors may match, in no particular order.
   template <class Visit>
   void for_each_candidate(const Labels& labels, Visit visit) const {
     for (const Item& item : anywhere_) visit(item);
@@ -59,7 +63,7 @@ class LabelIndex {
   }
 
  private:
-  size_t crowd(const Requirement& anchor) const {
+  size_t bucket_size(const Requirement& anchor) const {
     const auto by_value = buckets_.find(anchor.key);
     if (by_value == buckets_.end()) return 0;
     const auto bucket = by_value->second.find(anchor.values.front());

@@ -42,7 +42,7 @@ class Labels {
   std::string_view piece(size_t index) const;
 
   std::string text_;
-  std::vector<uint32_t> ends_;  // Of each key and each value in `text_`.
+  std::vector<uint32_t> ends_;  // The offset at which each key and each value ends in `text_`.
 };
 
 }  // namespace platoon

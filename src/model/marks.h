@@ -23,7 +23,7 @@ inline constexpr std::string_view kSlicePreferredTopology =
 
 inline constexpr std::string_view kExpectedRuntime = "platoon.sched/expected-runtime";
 inline constexpr std::string_view kAcceptsEviction = "platoon.sched/accepts-eviction";
-// These two also on a PodGroup.
+// A PodGroup may carry these two as well.
 inline constexpr std::string_view kDoNotPreempt = "platoon.sched/do-not-preempt";
 inline constexpr std::string_view kRollback = "platoon.sched/rollback";
 

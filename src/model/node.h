@@ -15,11 +15,11 @@ namespace platoon {
 struct Node {
   std::string name;
   Labels labels;
-  Labels annotations;  // Without long ones and those that `gpus` stands for.
+  Labels annotations;  // Without long values, and without those parsed into `gpus`.
   Resources allocatable;
   std::vector<Taint> taints;
   bool unschedulable = false;
-  bool is_set_aside = false;  // By the engine, since its kubelet keeps rejecting pods.
+  bool is_set_aside = false;  // The engine avoids it: its kubelet keeps rejecting pods.
   GpuReport gpus;
   std::vector<Image> images;                  // Sorted.
   std::vector<std::string> served_resources;  // Those of `allocatable` that come from claims.

@@ -8,7 +8,7 @@
 
 namespace platoon {
 
-// An object of one of the lesser kinds as it is now. Each kind is a struct with a `kKind`.
+// The new state of an object other than a Pod or a Node. Each kind is a struct with a `kKind`.
 struct ObjectChange {
   std::string_view kind;
   std::string key;                     // "namespace/name", or the name if it has no namespace.

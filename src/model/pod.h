@@ -33,7 +33,7 @@ struct Pod {
   std::string name;
   Time created;
   Labels labels;
-  Labels annotations;  // Without long ones.
+  Labels annotations;  // Without long values.
   std::optional<Controller> controller;
 
   std::string scheduler_name;
@@ -46,8 +46,8 @@ struct Pod {
   bool is_placeholder = false;      // It only keeps room, for a pod that is not there.
   Time started;                     // When it was bound.
   std::optional<Time> leaves_by;    // When the grace period of a terminating pod ends.
-  std::optional<Duration> runtime;  // The longest that it says it runs.
-  std::string queue;                // The one that it names.
+  std::optional<Duration> runtime;  // Its declared upper limit.
+  std::string queue;                // As its marks name it.
   std::string nominated_node;       // Where room is being made for it.
   std::string rejection;  // The reason, if it failed because its kubelet would not admit it.
   std::vector<std::string> gates;
@@ -55,7 +55,7 @@ struct Pod {
   Demand demand;
   std::vector<PreferredNodes> preferred_nodes;
   std::vector<ImageId> images;  // One for each container.
-  // These three also bear on newcomers once it is bound.
+  // Once the pod is bound, these three also affect where other pods may go.
   std::vector<PodAffinityTerm> affinity;
   std::vector<PodAffinityTerm> anti_affinity;
   std::vector<WeightedTerm> preferred_pods;
@@ -63,13 +63,13 @@ struct Pod {
   std::vector<ClaimUse> claims;
   std::vector<Disk> disks;
   std::vector<DeviceClaimUse> device_claims;
-  std::vector<ExtendedRequest> extended_requests;  // Until it is bound.
+  std::vector<ExtendedRequest> extended_requests;  // Empty once the pod is bound.
   std::string extended_claim;                      // The claim that serves those, if any does.
-  bool needs_clique = false;  // By its claims, its gang shares an NVLink domain.
+  bool needs_clique = false;  // Its claims require one NVLink domain for the whole gang.
   // Why platoon cannot place this pod anywhere: a hard constraint that it cannot honour, or a
   // field that it cannot read. A whole sentence without the full stop; empty for most pods.
   std::string unsupported;
-  // Offline, the cause is a ResourceQuota that would keep the pod from being made.
+  // Set offline if `unsupported` is about a ResourceQuota that would refuse the pod.
   bool is_over_quota = false;
 
   std::string key() const { return ns + '/' + name; }
@@ -78,7 +78,7 @@ struct Pod {
     return (controller && (controller->kind == "DaemonSet" || controller->kind == "Node")) ||
            annotations.contains("kubernetes.io/config.mirror");
   }
-  // For a copy that is another pod, and gets claims of its own.
+  // Call this on a copy that stands for a new pod, which will get claims of its own.
   void forget_made_claims() {
     extended_claim.clear();
     for (DeviceClaimUse& use : device_claims) {

@@ -10,10 +10,10 @@
 
 namespace platoon {
 
-// Whose API a group object belongs to.
+// The scheduler whose API defines a group object.
 enum class Dialect { kCoscheduling, kVolcano, kKai, kNative, kNativeWorkload };
 
-// What its objects' keys start with, before "namespace/name".
+// The text before "namespace/name" in the keys of a dialect's objects.
 constexpr std::string_view key_prefix(Dialect dialect) {
   switch (dialect) {
     case Dialect::kVolcano:
@@ -37,7 +37,7 @@ struct TopologyRequest {
   std::string topology;  // The KAI Topology whose aliases they may be.
 };
 
-// Of KAI: the pods that carry its name, and the subgroups below it.
+// KAI's subgroup: the pods that carry its name, and the subgroups below it.
 struct SubGroup {
   std::string name;
   std::string parent;
@@ -46,7 +46,7 @@ struct SubGroup {
   TopologyRequest topology;
 };
 
-// Of Volcano: the selected pods with equal values of some labels are one subgroup.
+// Volcano's subgroup rule: selected pods with equal values of `label_keys` form one subgroup.
 struct SubGroupPolicy {
   std::string name;
   std::optional<LabelSelector> selector;
@@ -56,13 +56,13 @@ struct SubGroupPolicy {
   TopologyRequest topology;
 };
 
-// As far as platoon writes it. Each dialect has only some of the fields.
+// The part of a PodGroup's status that platoon writes. Each dialect has only some of the fields.
 struct GroupStatus {
   std::string phase;
   int running = 0;
   int succeeded = 0;
   int failed = 0;
-  std::string reason;  // Of its condition.
+  std::string reason;  // This and `message` belong to the scheduling condition.
   std::string message;
 
   bool operator==(const GroupStatus&) const = default;
@@ -90,7 +90,7 @@ struct PodGroup {
   TopologyRequest topology;
   std::string queue;
   std::string priority_class;
-  bool is_protected = false;  // From preemption.
+  bool is_protected = false;  // It may not be preempted.
   GroupStatus status;
 
   std::string key() const { return std::string(key_prefix(dialect)) + ns + '/' + name; }
@@ -102,7 +102,7 @@ struct PriorityClass {
   int32_t value = 0;
 };
 
-// Of KAI.
+// KAI's Topology object, which gives short names to node label keys.
 struct TopologyAliases {
   static constexpr std::string_view kKind = "Topology";
 

@@ -74,7 +74,8 @@ std::optional<Millis> parse_quantity(std::string_view text) {
   Millis value = 0;
   bool has_remainder = false;
   for (const char digit : digits) {
-    if (whole_digits-- > 0) {
+    if (whole_digits > 0) {
+      --whole_digits;
       value = std::min(value * 10 + (digit - '0'), kMaxMillis);
     } else {
       has_remainder = has_remainder || digit != '0';

@@ -18,10 +18,10 @@ struct QueueSpec {
 
   std::string name;
   std::string parent;
-  double weight = 1;  // For what its siblings are not guaranteed.
+  double weight = 1;  // Divides what is left after guarantees among siblings.
   Quota guaranteed;
   Quota limit;
-  std::vector<std::string> namespaces;  // If any: it takes only their pods, and by default.
+  std::vector<std::string> namespaces;  // If set, it is their default queue and takes no others.
   bool is_strict = false;               // No job passes an earlier one.
   bool is_reclaimable = true;
   bool is_open = true;
@@ -34,7 +34,7 @@ struct QueueSpec {
 // The settings that may change while the scheduler runs.
 struct Policy {
   std::vector<QueueSpec> queues;
-  Duration half_life = std::chrono::hours(24);  // Of a queue's past use.
+  Duration half_life = std::chrono::hours(24);  // How fast a queue's past use decays.
   bool evicts = true;
   int evictions_per_minute = 600;
 

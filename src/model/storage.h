@@ -29,8 +29,8 @@ struct ClaimUse {
 
 // A disk that a pod names without a claim.
 struct Disk {
-  std::string id;                     // With its type.
-  std::vector<std::string> monitors;  // Of Ceph. Two clusters may have images of one name.
+  std::string id;                     // Starts with the disk's type.
+  std::vector<std::string> monitors;  // They tell Ceph clusters with equal image names apart.
   bool is_shareable = false;
   Attachable attachable;
 

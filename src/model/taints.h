@@ -6,7 +6,7 @@
 
 namespace platoon {
 
-// Effects and operators stay text: one that a later Kubernetes adds matches nothing.
+// Effects and operators are kept as text, so one that a later Kubernetes adds just matches nothing.
 struct Taint {
   std::string key;
   std::string value;

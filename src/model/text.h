@@ -1,13 +1,16 @@
 #pragma once
 
-// Other people's text, made safe for one line of a terminal or a log.
+// Makes untrusted text safe for one line of a terminal or a log.
 
 #include <string>
 #include <string_view>
 
 namespace platoon {
 
-// With control characters and invalid UTF-8 escaped.
+// The bytes of the first UTF-8 character, or the first byte alone if it starts no character.
+std::string_view first_character(std::string_view text);
+
+// `text` with control characters and invalid UTF-8 escaped.
 std::string printable(std::string_view text);
 
 // The same in double quotes, and cut if it is long.

@@ -20,7 +20,7 @@ struct Workload {
     Demand demand;
   };
 
-  int most_pods = 0;       // Of one gang, at one time.
+  int most_pods = 0;       // The most pods that one gang has at a time.
   bool is_staged = false;  // Some pods are made only after others have started.
   bool fails_on_eviction = false;
   std::vector<Role> roles;  // Left out if all pods are alike.
