@@ -12,7 +12,8 @@ namespace {
 
 using Json = nlohmann::json;
 
-// In polls. Links change only with the driver, and the node only if someone else edits it.
+// These intervals count polls. Links change only with the driver, and the node only if someone else
+// edits it.
 constexpr int kInventoryEvery = 300;
 constexpr int kInventoryRetry = 5;
 constexpr int kNodeReadEvery = 60;
@@ -119,7 +120,8 @@ Result<void> Agent::publish(const Annotations& wanted, const std::stop_token& st
 }
 
 void Agent::note(const std::string& topic, const std::string& problem) {
-  if (std::exchange(problems_[topic], problem) == problem) return;
+  if (problems_[topic] == problem) return;
+  problems_[topic] = problem;
   if (problem.empty()) {
     spdlog::info("{}: working again", topic);
   } else {

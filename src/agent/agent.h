@@ -29,7 +29,7 @@ class Agent {
  private:
   using Clock = std::chrono::steady_clock;
 
-  // Looks at the links beside the polls of the kubelet, so that a hung tool delays no report.
+  // Runs the GPU tool on another thread, so that a hung tool does not delay polls of the kubelet.
   void refresh_inventory(const std::stop_token& stop);
   Annotations survey();
   Result<void> read_node(const std::stop_token& stop);

@@ -53,7 +53,7 @@ Result<Annotations> use_annotations(const Inventory& inventory, const DeviceUse&
   Json in_use = Json::object();
   for (const auto& [pod, gpus] : held) in_use[pod] = indexes_of(gpus);
 
-  // Beside whole GPUs, one that is cut into slices is never free either.
+  // On a node that offers whole GPUs, a GPU that is cut into slices also counts as unavailable.
   const auto all = static_cast<GpuSet>((uint64_t{1} << inventory.count) - 1);
   const GpuSet never_free = all & ~(whole != 0 ? whole : in_any_form);
   return Annotations{

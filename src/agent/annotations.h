@@ -18,7 +18,7 @@ Annotations link_annotations(const Inventory& inventory);
 // Fails on a GPU that the inventory does not know: a partial report would make it look free.
 Result<Annotations> use_annotations(const Inventory& inventory, const DeviceUse& use);
 
-// Takes back the report of use.
+// Removes the annotation of GPUs in use, so that the scheduler treats their use as unknown.
 Annotations unknown_use();
 
 }  // namespace platoon::agent

@@ -12,7 +12,7 @@ namespace platoon::agent {
 
 // The GPUs of this machine, as the vendor's tool shows them now.
 struct Inventory {
-  std::string resource;  // That of a whole GPU.
+  std::string resource;  // The resource name of a whole GPU.
   int count = 0;
   std::string topology;
   std::optional<std::string> pcie_topology;
@@ -29,7 +29,7 @@ struct Tools {
   std::chrono::milliseconds limit = std::chrono::seconds(20);
 };
 
-// From the first tool that answers.
+// Tries each vendor's tool, and uses the first that answers.
 Result<Inventory> read_inventory(const Tools& tools, const std::stop_token& stop);
 
 }  // namespace platoon::agent

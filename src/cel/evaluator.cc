@@ -185,7 +185,7 @@ Result<Value> Evaluator::access(const Expr& expr) {
   if (!key) return key;
   budget_.spend_on_weight(key->weight());
 
-  // Once a chain is optional it stays so.
+  // After one optional access, every later access of the chain is optional too.
   const bool is_chained = operand->is(Type::kOptional);
   const Value* container = is_chained ? operand->content() : &*operand;
   const Result<const Value*> found = container ? look_up(*container, *key) : nullptr;

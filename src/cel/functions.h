@@ -30,7 +30,7 @@ struct Call {
 using Outcome = Result<Value>;
 
 struct Overload {
-  std::string_view name;  // A method's starts with a dot.
+  std::string_view name;  // Starts with a dot for a method.
   std::vector<Type> parameters;
   Outcome (*run)(Call call);
 };
@@ -43,13 +43,13 @@ std::vector<Overload> optional_functions();
 std::vector<Overload> regex_functions();
 std::vector<Overload> string_functions();
 
-// From all the tables above.
+// Looks in all the tables above.
 std::vector<const Overload*> overloads_of(std::string_view name);
 
 // Runs the first overload that takes the arguments. All have one name, and the right arity.
 Outcome call_overload(std::span<const Overload* const> overloads, Call call);
 
-// Without the dot of a method.
+// The name without the leading dot of a method.
 std::string_view plain_name(std::string_view name);
 
 // The error for arguments of the wrong types.

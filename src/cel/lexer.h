@@ -9,7 +9,7 @@
 
 namespace platoon::cel {
 
-// From 1. Columns count characters.
+// Lines and columns start at 1. Columns count characters, not bytes.
 struct Place {
   int line = 1;
   int column = 1;

@@ -14,7 +14,7 @@ class Regex : public RE2 {
 
 namespace {
 
-// What a compilation costs that stops at RE2's memory limit.
+// The charge for a compilation that fails at RE2's memory limit.
 constexpr size_t kStepsOfFailedCompilation = 100'000;
 
 Outcome pattern_of(Call call) {

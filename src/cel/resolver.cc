@@ -123,7 +123,7 @@ Result<void> resolve_call(Expr& call, Scope& scope) {
     if (macro.operand_count == call.operands.size()) return resolve_macro(call, macro, scope);
     is_known = true;
   }
-  // In a chain of calls, the first that is unknown explains the rest.
+  // In a chain of calls, report the first unknown function, since the others may follow from it.
   const bool is_method = call.name.starts_with('.');
   if (is_method) {
     if (Result<void> done = resolve_in(call.operands[0], scope); !done) return done;

@@ -1,5 +1,8 @@
 #include "cel/semver.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+
 #include <algorithm>
 #include <charconv>
 
@@ -9,15 +12,7 @@ namespace platoon::cel {
 namespace {
 
 std::vector<std::string> split_at_dots(std::string_view text) {
-  std::vector<std::string> parts(1);
-  for (const char c : text) {
-    if (c == '.') {
-      parts.emplace_back();
-    } else {
-      parts.back() += c;
-    }
-  }
-  return parts;
+  return absl::StrSplit(std::string(text), '.');
 }
 
 bool is_numeric(std::string_view part) {
@@ -29,12 +24,11 @@ bool is_padded(std::string_view part) {
 }
 
 bool is_identifier(std::string_view part) {
-  return !part.empty() && std::all_of(part.begin(), part.end(), [](char c) {
-    return c == '-' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-  });
+  return !part.empty() && std::all_of(part.begin(), part.end(),
+                                      [](char c) { return c == '-' || absl::ascii_isalnum(c); });
 }
 
-// Removes `mark` and what follows it from `text`.
+// Removes `mark` and what follows it from `text`, and returns what followed, split at dots.
 std::vector<std::string> take_suffix(std::string_view& text, char mark) {
   const size_t at = text.find(mark);
   if (at == std::string_view::npos) return {};

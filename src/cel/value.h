@@ -111,7 +111,7 @@ struct Map {
   const Value* find(const Value& key) const;
 };
 
-// Of an int, uint or double.
+// `number` is an int, a uint or a double.
 double to_double(const Value& number);
 
 // CEL's ==, which takes any two values.

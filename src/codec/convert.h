@@ -30,10 +30,10 @@ Labels short_annotations(const api::ObjectMeta& metadata);
 
 using Quantities = std::map<std::string, Millis, std::less<>>;
 
-// One that cannot be read counts as 0, and sets `problem` if that is given.
+// A quantity that cannot be read counts as 0, and sets `problem` if that is given.
 Quantities to_quantities(const Repeated<api::QuantityEntry>& entries,
                          std::string* problem = nullptr);
-// Those that a scheduler counts, less the zeros.
+// Keeps the resources that a scheduler counts, and drops amounts of zero.
 Resources to_resources(const Quantities& quantities);
 
 }  // namespace platoon

@@ -175,7 +175,7 @@ QueueSpec from_kai_queue(const api::KaiQueue& queue) {
   return result;
 }
 
-// What it borrows is first come, first served, so it has no weight.
+// An ElasticQuota borrows on a first come, first served basis, so its queue has no weight.
 QueueSpec from_elastic_quota(const api::ElasticQuota& quota) {
   QueueSpec result{.name = quota.metadata().ns(),
                    .weight = 0,

@@ -127,8 +127,8 @@ StorageClass to_storage_class(const api::StorageClass& storage_class) {
       .is_default = short_annotations(storage_class.metadata())
                         .find("storageclass.kubernetes.io/is-default-class") == "true"};
   for (const api::StorageClass::Topology& topology : storage_class.allowed_topologies()) {
-    NodeSelectorTerm& term =
-        (result.topologies ? *result.topologies : result.topologies.emplace()).terms.emplace_back();
+    if (!result.topologies) result.topologies.emplace();
+    NodeSelectorTerm& term = result.topologies->terms.emplace_back();
     for (const api::StorageClass::Expression& e : topology.match_label_expressions()) {
       term.labels.push_back({e.key(), "In", {e.values().begin(), e.values().end()}});
     }

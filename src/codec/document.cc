@@ -48,7 +48,7 @@ DocumentSink collect_in(std::vector<DocValue>& documents) {
   }};
 }
 
-// Without the sign and YAML's underscores.
+// A number's text without its sign, and without the underscores that YAML allows in it.
 std::string magnitude_of(std::string_view text) {
   std::string digits(text.substr(text.starts_with('+') || text.starts_with('-') ? 1 : 0));
   std::erase(digits, '_');
@@ -89,12 +89,13 @@ std::optional<double> DocValue::as_double() const {
   double value = 0;
   uint64_t whole = 0;
   const bool is_hex = digits.starts_with("0x");
-  auto read = std::from_chars(digits.data() + (is_hex ? 2 : 0), end, whole, is_hex ? 16 : 8);
-  if (digits[0] == '0' && read.ptr == end && read.ec == std::errc()) {
+  // In YAML 1.1 a leading zero makes a whole number octal.
+  const auto based = std::from_chars(digits.data() + (is_hex ? 2 : 0), end, whole, is_hex ? 16 : 8);
+  if (digits[0] == '0' && based.ptr == end && based.ec == std::errc()) {
     value = static_cast<double>(whole);
-  } else if (read = std::from_chars(digits.data(), end, value);
-             read.ptr != end || read.ec != std::errc()) {
-    return std::nullopt;
+  } else {
+    const auto decimal = std::from_chars(digits.data(), end, value);
+    if (decimal.ptr != end || decimal.ec != std::errc()) return std::nullopt;
   }
   return text.starts_with('-') ? -value : value;
 }

@@ -22,8 +22,13 @@ nlohmann::json as_json(const DocValue& value) {
   if (const auto number = value.as_double()) return *number;
   if (value.is_scalar()) return value.text;
   nlohmann::json all = value.is_map() ? nlohmann::json::object() : nlohmann::json::array();
-  for (const DocValue& child : value.children)
-    (value.is_map() ? all[child.key] : all.emplace_back()) = as_json(child);
+  for (const DocValue& child : value.children) {
+    if (value.is_map()) {
+      all[child.key] = as_json(child);
+    } else {
+      all.push_back(as_json(child));
+    }
+  }
   return all;
 }
 
@@ -52,7 +57,11 @@ class Filler {
       const DocValue* member = value.find(field->json_name());
       if (member == nullptr || member->is_null()) continue;
       path_.push_back({member, -1});
-      field->is_repeated() ? fill_repeated(*member, message, field) : set(*member, message, field);
+      if (field->is_repeated()) {
+        fill_repeated(*member, message, field);
+      } else {
+        set(*member, message, field);
+      }
       path_.pop_back();
     }
   }
@@ -101,17 +110,18 @@ class Filler {
     if (field->cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
       // People leave the quotes off labels such as `rack: 1`.
       if (!value.is_scalar()) return expected("a string", value);
-      return field->is_repeated() ? access.AddString(&message, field, value.text)
-                                  : access.SetString(&message, field, value.text);
+      if (field->is_repeated()) return access.AddString(&message, field, value.text);
+      return access.SetString(&message, field, value.text);
     }
     if (field->cpp_type() == FieldDescriptor::CPPTYPE_BOOL) {
       const std::optional<bool> flag = value.as_bool();
-      return flag ? access.SetBool(&message, field, *flag) : expected("true or false", value);
+      if (!flag) return expected("true or false", value);
+      return access.SetBool(&message, field, *flag);
     }
     if (field->cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE) {
       const std::optional<double> real = value.as_double();
-      return real && std::isfinite(*real) ? access.SetDouble(&message, field, *real)
-                                          : expected("a number", value);
+      if (!real || !std::isfinite(*real)) return expected("a number", value);
+      return access.SetDouble(&message, field, *real);
     }
     const std::optional<int64_t> number = value.as_integer();
     if (!number) return expected("a whole number", value);

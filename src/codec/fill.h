@@ -16,9 +16,8 @@ struct FieldProblem {
   std::string text;  // The field's path and the cause.
 };
 
-// Fills a message of proto/ from the JSON form of the same object. Fields that the message lacks
-// are skipped, and so are those that cannot be read, which it returns. If `strict`, it returns
-// both.
+// Fills a message of proto/ from the JSON form of the same object. It skips and returns the fields
+// that cannot be read. It also skips unknown fields, and returns those only if `strict`.
 std::vector<FieldProblem> fill_message(const DocValue& object, google::protobuf::Message& message,
                                        bool strict = false);
 

@@ -25,7 +25,8 @@ class Stream {
   // Lets the source know how far the parser is.
   void sync() {
     source_->consume(at_);
-    piece_.remove_prefix(std::exchange(at_, 0));
+    piece_.remove_prefix(at_);
+    at_ = 0;
   }
 
   char Peek() const { return at_end() ? '\0' : piece_[at_]; }

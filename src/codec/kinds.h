@@ -29,14 +29,14 @@ struct ObjectKind {
   bool is_namespaced = false;
   // A server may lack it. It comes as JSON, since only its fields' names are stable.
   bool is_optional = false;
-  std::string_view key_prefix;  // Where several kinds have one model.
+  std::string_view key_prefix;  // Keeps keys apart where several kinds share a model type.
 
   std::string_view model_kind;
   const google::protobuf::Message* prototype = nullptr;
   std::function<std::shared_ptr<const void>(const google::protobuf::Message&)> convert;
 
   std::string api_version(std::string_view version) const;
-  // Of all namespaces: "/apis/storage.k8s.io/v1/csinodes".
+  // The collection across all namespaces: "/apis/storage.k8s.io/v1/csinodes".
   std::string path(std::string_view version) const;
   ObjectChange read(const google::protobuf::Message& message) const;
   [[nodiscard]] Result<ObjectChange> decode(Encoded object) const;
@@ -47,7 +47,7 @@ const std::vector<ObjectKind>& object_kinds();
 // Null if there is none. An empty `group` stands for any.
 const ObjectKind* find_kind(std::string_view kind, std::string_view group);
 
-// Of any message that stands for an object.
+// `message` is any Kubernetes object, whose first field is always its metadata.
 const api::ObjectMeta& metadata_of(const google::protobuf::Message& message);
 api::ObjectMeta& metadata_of(google::protobuf::Message& message);
 

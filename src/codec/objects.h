@@ -30,7 +30,7 @@ struct Decoded {
 };
 
 struct DecodedPod : Decoded<Pod> {
-  // Of its PodScheduled condition, if that is false.
+  // The reason and message of the PodScheduled condition, if that is false.
   std::string wait_reason;
   std::string wait_message;
   bool is_running = false;

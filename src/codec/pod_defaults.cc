@@ -15,7 +15,7 @@ void set_quantity(Repeated<api::QuantityEntry>& entries, const std::string& name
   entry.mutable_value()->set_text(fmt::format("{}m", quantity));
 }
 
-// Only a pod with limits of its own gets requests of its own.
+// The API server fills in pod-level requests only for a pod that has pod-level limits.
 void default_pod_level_requests(api::PodSpec& spec) {
   if (spec.resources().limits().empty()) return;
   const Quantities present = to_quantities(spec.resources().requests());

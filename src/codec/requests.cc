@@ -7,7 +7,7 @@
 namespace platoon {
 namespace {
 
-// What a container that does not ask for them counts in scores.
+// In scores, a container without a CPU or memory request counts for these amounts.
 constexpr Millis kScoredCpu = 100;
 constexpr Millis kScoredMemory = Millis{200} * 1024 * 1024 * 1000;
 
@@ -26,7 +26,7 @@ struct ContainerUse {
   Quantities quantities;
 };
 
-// In the order in which they start.
+// Lists the containers in the order in which they start.
 template <class Read>
 std::vector<ContainerUse> uses_of(const api::PodSpec& spec, const Read& read) {
   using Kind = ContainerUse::Kind;

@@ -7,7 +7,7 @@
 namespace platoon {
 
 bool is_sidecar(const api::Container& init_container);
-// Whether `spec.resources` can stand in for the containers' sum of it.
+// Whether a pod-level request for this resource replaces the sum over the containers.
 bool is_pod_level_resource(std::string_view name);
 
 // The most that the pod's containers hold at any one time, by their requests or their limits.

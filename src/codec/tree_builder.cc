@@ -14,7 +14,7 @@ using Type = DocValue::Type;
 
 constexpr std::string_view kMergeKey = "<<";
 
-// In values, of which long texts count as several.
+// Estimates memory in units of one DocValue, so a long text counts as several values.
 int64_t weight_of(const DocValue& value) {
   auto weight = static_cast<int64_t>(1 + (value.text.size() + value.key.size()) / sizeof(DocValue));
   for (const DocValue& child : value.children) weight += weight_of(child);
@@ -112,7 +112,9 @@ bool TreeBuilder::add(DocValue value, std::string_view anchor) {
   }
   if (open_.empty()) {
     anchors_.clear();
-    object_values_ = kept_values_ = alias_allowance_ = 0;
+    object_values_ = 0;
+    kept_values_ = 0;
+    alias_allowance_ = 0;
     source_->start_object();
     return value.is_null() || deliver(sink_->document(std::move(value)));
   }
@@ -137,7 +139,7 @@ bool TreeBuilder::add(DocValue value, std::string_view anchor) {
     if (!list_kind.empty() || value.find("kind") != nullptr) {
       return deliver(sink_->item(value, open_[0].value));
     }
-    // Only the list knows the item's kind, and has not said it yet.
+    // The item's kind follows from the list's, which comes later in the file. Keep it until then.
     kept_values_ += weight_of(value) / 8;
     if (kept_values_ > limits::kObjectValues) return refuse(value, "too many items without a kind");
   }

@@ -61,7 +61,8 @@ int read_more(void* data, unsigned char* buffer, size_t size, size_t* count) {
   auto& source = *static_cast<ByteSource*>(data);
   const std::string_view piece = source.peek().substr(0, size);
   std::ranges::copy(piece, buffer);
-  source.consume(*count = piece.size());
+  *count = piece.size();
+  source.consume(piece.size());
   return piece.empty() && !source.error().empty() ? 0 : 1;
 }
 

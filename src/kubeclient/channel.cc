@@ -110,7 +110,8 @@ Response Channel::exchange(const Request& request, const Client::Receiver& recei
   Response response;
   bool is_held_back = false;
   if (request.may_send && !request.body.empty()) {
-    // Connecting can outlast the leave to write, and a request does nothing without its body.
+    // The Lease may be lost while connecting, so `may_send` is asked again just before the body
+    // goes out. Without its body a write has no effect.
     sent.body.clear();
     sent.content_length_ = request.body.size();
     sent.content_provider_ = [&](size_t offset, size_t size, httplib::DataSink& sink) {

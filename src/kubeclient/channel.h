@@ -41,7 +41,7 @@ class Channel {
   std::unique_ptr<httplib::ClientImpl> http_;
 
   std::mutex mutex_;
-  int socket_ = -1;  // A duplicate, so that it is never one whose number has been reused.
+  int socket_ = -1;  // A duplicate, since the library may close its own at any time.
   bool is_interrupted_ = false;
 };
 

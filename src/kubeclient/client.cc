@@ -29,10 +29,12 @@ class Throttle {
     for (;;) {
       std::unique_lock lock(mutex_);
       const Clock::time_point now = Clock::now();
-      const std::chrono::duration<double> passed = now - std::exchange(filled_, now);
+      const std::chrono::duration<double> passed = now - filled_;
+      filled_ = now;
       const double burst = std::max(limit_.burst, 1);
       tokens_ = std::min(tokens_ + passed.count() * limit_.qps, burst);
-      // Others go into debt, which fixes their order. Background requests leave them half a burst.
+      // A foreground request takes its token at once and sleeps off the debt, which keeps such
+      // requests in order. A background request waits until half a burst is left for them.
       const double missing = (background ? std::max(burst / 2, 1.0) : 1) - tokens_;
       const bool takes = !background || missing <= 0;
       tokens_ -= takes ? 1 : 0;
@@ -86,7 +88,7 @@ struct Client::State {
       response.error = read_status(response.body, response.protobuf).message;
     const std::lock_guard lock(mutex);
     if (response.status == 0) {
-      idle.clear();  // What broke one connection has mostly broken all.
+      idle.clear();  // What broke this connection has probably broken the others.
     } else if (!stop.stop_requested()) {
       idle.push_back(*std::move(channel));
     }

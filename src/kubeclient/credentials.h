@@ -19,12 +19,12 @@ struct Credential {
 };
 
 // Keeps the credential current: a token file rotates, and what an exec plugin prints expires.
-// While no new one is to be had, the last good one stays. Thread-safe.
+// If a refresh fails, the last good credential stays in use. Thread-safe.
 class Credentials {
  public:
   explicit Credentials(const Connection& connection) : connection_(connection) {}
 
-  // The same object for as long as it is unchanged.
+  // Returns the same pointer for as long as the credential is unchanged.
   Result<std::shared_ptr<const Credential>> get(const std::stop_token& stop);
   // The server has turned `used` down, so the next get() looks for a new one.
   void reject(const std::shared_ptr<const Credential>& used);

@@ -17,7 +17,7 @@ class Discovery {
  public:
   explicit Discovery(Client& client) : client_(client) {}
 
-  // Of "GROUP/VERSION". Nothing if the server does not answer.
+  // `api_version` is "GROUP/VERSION". Returns nothing if the server does not answer.
   std::optional<bool> serves(const std::string& api_version, const std::stop_token& stop);
 
  private:

@@ -1,5 +1,9 @@
 #include "kubeclient/encoding.h"
 
+#include <arpa/inet.h>
+
+#include <cstring>
+
 #include <nlohmann/json.hpp>
 
 #include "kubeclient/wire.h"
@@ -11,9 +15,9 @@ using Json = nlohmann::json;
 
 constexpr size_t kMostEventBytes = 64 << 20;
 constexpr size_t kMostJsonPageBytes = size_t{2} << 30;
-// The field of every object and list in protobuf.
+// The protobuf field number of the metadata in every object and list.
 constexpr int kMetadata = 1;
-// Writing a value out again recurses. The cut leaves an object that is too deep without its depths.
+// Serializing JSON recurses, so values that are nested deeper than this are dropped while parsing.
 constexpr int kMostDepth = 64;
 
 Json parse(std::string_view text) {
@@ -36,10 +40,11 @@ std::string text_of(const Json& object, const char* key) {
 
 // `text` is where the item's bytes are kept.
 Item json_item(const Json& object, std::string& text) {
+  text = object.dump();
   const Json& meta = member(object, "metadata");
   return {{text_of(meta, "namespace"), text_of(meta, "name"), text_of(meta, "uid"),
            text_of(meta, "resourceVersion")},
-          text = object.dump()};
+          text};
 }
 
 std::string text_at(std::string_view message, int number) {
@@ -53,6 +58,25 @@ Item protobuf_item(std::string_view bytes) {
   return {{text_at(meta, kNamespace), text_at(meta, kName), text_at(meta, kUid),
            text_at(meta, kVersion)},
           bytes};
+}
+
+// Takes the next frame off `left`, if it is whole. In protobuf a frame follows its length, which
+// has four bytes in network order. In JSON it is a line.
+std::optional<std::string_view> take_frame(std::string_view& left, bool protobuf) {
+  if (!protobuf) {
+    const size_t end = left.find('\n');
+    if (end == std::string_view::npos) return std::nullopt;
+    const std::string_view line = left.substr(0, end);
+    left.remove_prefix(end + 1);
+    return line;
+  }
+  uint32_t length = 0;
+  if (left.size() < sizeof length) return std::nullopt;
+  std::memcpy(&length, left.data(), sizeof length);
+  const std::string_view frame = left.substr(sizeof length, ntohl(length));
+  if (frame.size() < ntohl(length)) return std::nullopt;
+  left.remove_prefix(sizeof length + frame.size());
+  return frame;
 }
 
 std::optional<WatchEvent> read_event(std::string_view frame, bool protobuf, std::string& text) {
@@ -109,7 +133,8 @@ bool PageDecoder::take_field(std::string_view& left) {
   if (part_ != Part::kList) return true;
   if (head->number == kMetadata) page_ = {text_at(bytes, kVersion), text_at(bytes, kNextPage)};
   if (head->number == kItem) handle_(protobuf_item(bytes), true);
-  if ((list_bytes_ -= taken) == 0) part_ = Part::kEnd;
+  list_bytes_ -= taken;
+  if (list_bytes_ == 0) part_ = Part::kEnd;
   return true;
 }
 
@@ -125,23 +150,17 @@ std::optional<Page> PageDecoder::finish() {
   return page_;
 }
 
-// In protobuf a frame follows its length, in four bytes. In JSON it is a line.
 bool WatchDecoder::feed(std::string_view data, bool protobuf,
                         const std::function<bool(const WatchEvent&)>& handle) {
   buffer_ += data;
   if (!protobuf && data.find('\n') == std::string_view::npos)
     return buffer_.size() <= kMostEventBytes;
   std::string_view left = buffer_;
-  while (!protobuf || left.size() >= 4) {
-    size_t length = protobuf ? 0 : left.find('\n');
-    for (size_t i = 0; protobuf && i < 4; ++i) length = length << 8 | static_cast<uint8_t>(left[i]);
-    const size_t framing = protobuf ? 4 : 1;
-    if (length == std::string_view::npos || left.size() < length + framing) break;
+  while (const std::optional<std::string_view> frame = take_frame(left, protobuf)) {
+    if (frame->empty()) continue;
     std::string text;
-    const std::optional<WatchEvent> event =
-        read_event(left.substr(protobuf ? 4 : 0, length), protobuf, text);
-    if (length > 0 && (!event || !handle(*event))) return false;
-    left.remove_prefix(length + framing);
+    const std::optional<WatchEvent> event = read_event(*frame, protobuf, text);
+    if (!event || !handle(*event)) return false;
   }
   buffer_.erase(0, buffer_.size() - left.size());
   return buffer_.size() <= kMostEventBytes;

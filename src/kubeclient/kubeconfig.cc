@@ -59,7 +59,7 @@ struct Entry {
   }
 };
 
-// The first file to define a name wins it whole.
+// As in kubectl, the first file that defines a name supplies the whole entry.
 Result<Entry> find_entry(const std::vector<File>& files, const std::string& kind,
                          const std::string& name) {
   for (const File& file : files) {

@@ -52,11 +52,12 @@ struct Environment {
 };
 
 // Reads the file at `path` or, if that is empty, the first that exists of: the files of KUBECONFIG
-// (merged), ~/.kube/config, and the pod's service account. Every error is one of input.
+// (merged), ~/.kube/config, and the pod's service account. Every error is a fault in the user's
+// files or environment.
 [[nodiscard]] Result<Connection> load_connection(
     const std::string& path, const Environment& environment = Environment::of_process());
 
-// A token or a certificate.
+// Reads a whole file of up to 4 MiB, such as a token or a certificate.
 [[nodiscard]] Result<std::string> read_small_file(const std::string& path);
 
 }  // namespace platoon::kube

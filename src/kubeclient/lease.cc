@@ -71,14 +71,17 @@ Lease::Outcome Lease::write(bool releases, const std::stop_token& stop) {
   if ((!read.ok() && read.status != 404) || !lease.is_object()) return complain(read);
   Json& spec = lease["spec"];
   if (!spec.is_object()) spec = Json::object();
-  if (std::exchange(seen_, spec.dump()) != seen_) seen_at_ = Clock::now();
+  if (std::string current = spec.dump(); current != seen_) {
+    seen_ = std::move(current);
+    seen_at_ = Clock::now();
+  }
 
   const std::string now = micro_time(std::chrono::system_clock::now());
   if (spec["holderIdentity"] != identity_) {
     const bool is_taken =
         spec["holderIdentity"].is_string() && !spec["holderIdentity"].get<std::string>().empty();
     const std::chrono::seconds duration(integer_field(spec, "leaseDurationSeconds"));
-    // Once another has had it, this process's view of the cluster may be behind.
+    // A leader that finds another holder does not take the Lease back: its view may be stale.
     if (releases || (read.ok() && is_held()) || (is_taken && Clock::now() < seen_at_ + duration)) {
       return Outcome::kHeldByOther;
     }
@@ -102,8 +105,8 @@ Lease::Outcome Lease::write(bool releases, const std::stop_token& stop) {
 
 Lease::Outcome Lease::complain(const Response& response) {
   const std::string problem = response.describe();
-  if (response.status != 409 && problem != "stopped" &&
-      std::exchange(last_problem_, problem) != problem) {
+  if (response.status != 409 && problem != "stopped" && problem != last_problem_) {
+    last_problem_ = problem;
     spdlog::warn("Lease {}/{}: {}", options_.ns, options_.name, problem);
   }
   return Outcome::kFailed;

@@ -26,7 +26,7 @@ class Lease {
 
   const std::string& identity() const { return identity_; }
 
-  // Waits for it. False if a stop came first.
+  // Waits until this process holds the Lease. Returns false if a stop came first.
   bool acquire(const std::stop_token& stop);
   // Renews it until a stop comes (true) or it is lost (false).
   bool hold(const std::stop_token& stop);
@@ -53,7 +53,7 @@ class Lease {
   std::string last_problem_;
 };
 
-// As the API wants times with microseconds: "2025-03-01T12:00:00.000000Z".
+// Formats a time as the API's MicroTime: "2025-03-01T12:00:00.000000Z".
 std::string micro_time(std::chrono::system_clock::time_point time);
 
 }  // namespace platoon::kube

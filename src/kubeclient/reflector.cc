@@ -40,7 +40,8 @@ int Reflector::relist() {
 void Reflector::run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     std::unique_lock lock(mutex_);
-    std::stop_source interrupt = interrupt_ = std::stop_source();
+    interrupt_ = std::stop_source();
+    std::stop_source interrupt = interrupt_;
     const int round = round_;
     lock.unlock();
     const std::stop_callback on_stop(stop, [&] { interrupt.request_stop(); });
@@ -55,8 +56,8 @@ void Reflector::run(const std::stop_token& stop) {
       } else if (next == Next::kAwaitResource) {
         sleep_for(jittered(kResourcePoll), interrupt.get_token());
       } else if (watches || next != Next::kWatch) {
-        sleep_for(jittered(std::exchange(pause, std::min(pause * 2, kLongestPause))),
-                  interrupt.get_token());
+        sleep_for(jittered(pause), interrupt.get_token());
+        pause = std::min(pause * 2, kLongestPause);
       }
     }
   }
@@ -115,7 +116,9 @@ void Reflector::finish_list(int round) {
         {entry->first.substr(0, slash), entry->first.substr(slash + 1), entry->second.uid});
     entry = known_.erase(entry);
   }
-  if (std::exchange(synced_round_, round) != round || !options_.optional) observer_.synced(round);
+  if (round == synced_round_ && options_.optional) return;
+  synced_round_ = round;
+  observer_.synced(round);
 }
 
 Reflector::Next Reflector::watch(const std::stop_token& stop) {
@@ -177,7 +180,8 @@ void Reflector::remove(const Identity& identity) {
 
 // Logs a problem once, and its end.
 void Reflector::complain(const std::string& problem) {
-  if (std::exchange(last_problem_, problem) == problem) return;
+  if (problem == last_problem_) return;
+  last_problem_ = problem;
   if (problem.empty()) {
     spdlog::info("{}: reachable again", options_.path);
   } else {

@@ -49,14 +49,14 @@ class Reflector {
       : client_(client), options_(std::move(options)), observer_(std::move(observer)) {}
 
   void run(const std::stop_token& stop);
-  // Has it list afresh, and returns the round to wait for. From any thread.
+  // Starts a fresh list, and returns the round to wait for. Any thread may call it.
   int relist();
 
  private:
   struct Known {
     std::string uid;
     std::string version;
-    int list = 0;  // The last that held it.
+    int list = 0;  // The number of the last list that held the object.
   };
   enum class Next { kWatch, kRetryWatch, kList, kRetryList, kAwaitResource };
 

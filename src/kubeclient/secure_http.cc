@@ -9,7 +9,7 @@
 namespace platoon::kube {
 namespace {
 
-// For one request and its answer. What is written leaves with the first read.
+// The stream for one request and its answer. Writes are buffered, and sent at the first read.
 class BufferedTls final : public httplib::Stream {
  public:
   BufferedTls(int socket, SSL* ssl, int timeout_millis)
@@ -28,7 +28,9 @@ class BufferedTls final : public httplib::Stream {
 
   ssize_t read(char* to, size_t size) override {
     if (unread_.empty()) {
-      if (const int result = flush() ? fill() : -1; result <= 0) return result;
+      if (!flush()) return -1;
+      const int filled = fill();
+      if (filled <= 0) return filled;
     }
     const size_t count = unread_.copy(to, size);
     unread_.remove_prefix(count);
@@ -52,7 +54,7 @@ class BufferedTls final : public httplib::Stream {
     return request.empty() || SSL_write_ex(ssl_, request.data(), request.size(), &written) == 1;
   }
 
-  // Returns 0 at the end, and less after a fault.
+  // Returns the bytes read, 0 at the end of the stream, or -1 after an error.
   int fill() {
     while (is_readable()) {
       const int count = SSL_read(ssl_, buffer_.data(), static_cast<int>(buffer_.size()));

@@ -39,16 +39,17 @@ class Pipe {
 
   int end(size_t which) const { return ends_[which]; }
   void close_end(size_t which) {
-    if (ends_[which] >= 0) close(std::exchange(ends_[which], -1));
+    if (ends_[which] >= 0) close(ends_[which]);
+    ends_[which] = -1;
   }
   void drain() {
     std::array<char, 16384> buffer{};
-    ssize_t count = -1;
-    while (text.size() <= kMostOutput &&
-           (count = read(ends_[0], buffer.data(), buffer.size())) > 0) {
+    while (text.size() <= kMostOutput) {
+      const ssize_t count = read(ends_[0], buffer.data(), buffer.size());
+      if (count == 0) close_end(0);
+      if (count <= 0) return;
       text.append(buffer.data(), count);
     }
-    if (count == 0) close_end(0);
   }
 
   std::string text;
@@ -106,7 +107,7 @@ bool has_stuck_program() {
 }
 
 Result<std::string> run_program(const Program& program, const std::stop_token& stop) {
-  has_stuck_program();
+  has_stuck_program();  // Reaps the programs that were killed earlier.
   const std::string name = printable(program.command[0]);
   Pipe output;
   Pipe errors;

@@ -18,7 +18,7 @@ int note_verification(int is_valid, X509_STORE_CTX* store) {
   return is_valid;
 }
 
-// The HTTP library has set the name to the host by now.
+// Sets the SNI name as the handshake starts, because cpp-httplib sets it to the host just before.
 void send_server_name(const SSL* ssl, int where, int /*result*/) {
   if ((where & SSL_CB_HANDSHAKE_START) == 0) return;
   const auto* name = static_cast<const char*>(SSL_CTX_get_app_data(SSL_get_SSL_CTX(ssl)));

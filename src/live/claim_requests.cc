@@ -26,7 +26,7 @@ json json_of(const NodeSelector& selector) {
   return {{"nodeSelectorTerms", terms}};
 }
 
-// The same for a write that is sent again.
+// A UUID that is derived from the write, so that a retry sends the same one.
 std::string share_id(const ClaimWrite& write, size_t index) {
   const std::string seed = fmt::format("{} {}", write.key(), index);
   const std::string hex = fmt::format("{:016x}{:016x}", image_id(seed), image_id(seed + seed));
@@ -66,7 +66,8 @@ json status_of(const ClaimWrite& write) {
   }
   if (write.frees) status.update({{"allocation", nullptr}, {"devices", nullptr}});
   if (!write.allocation) return status;
-  json& allocation = status["allocation"] = {{"devices", json::object()}};
+  json& allocation = status["allocation"];
+  allocation = {{"devices", json::object()}};
   for (const DeviceGrant& grant : write.allocation->grants) {
     json& results = allocation["devices"]["results"];
     results.push_back(json_of(grant, share_id(write, results.size())));

@@ -15,7 +15,9 @@ std::optional<Result<Policy>> ConfigWatch::poll() {
   const auto now = std::chrono::steady_clock::now();
   if (path_.empty() || now < looked_at_ + std::chrono::seconds(1)) return std::nullopt;
   looked_at_ = now;
-  if (std::exchange(text_, kube::read_small_file(path_).value_or("")) == text_) return std::nullopt;
+  std::string text = kube::read_small_file(path_).value_or("");
+  if (text == text_) return std::nullopt;
+  text_ = std::move(text);
   return load_config(path_, registry_).map([](const Config& config) {
     return config.scheduler.policy;
   });

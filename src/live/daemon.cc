@@ -92,11 +92,15 @@ class Daemon {
   };
 
   Writers::Options writer_options(int threads, bool is_background) {
-    return {
-        threads, is_background, lease_.identity(), [this] { return !elects_ || lease_.is_held(); },
-        [this](Outcome outcome, bool is_routine) {
-          is_routine ? inbox_.post_quietly(std::move(outcome)) : inbox_.post(std::move(outcome));
-        }};
+    return {threads, is_background, lease_.identity(),
+            [this] { return !elects_ || lease_.is_held(); },
+            [this](Outcome outcome, bool is_routine) {
+              if (is_routine) {
+                inbox_.post_quietly(std::move(outcome));
+              } else {
+                inbox_.post(std::move(outcome));
+              }
+            }};
   }
 
   void start_watchers() {
@@ -152,7 +156,10 @@ class Daemon {
       return progress.round >= progress.wanted;
     };
     if (!std::ranges::all_of(progress_, is_current)) return kLongestSleep;
-    if (!is_ready_.exchange(true)) spdlog::info("ready: the first lists are complete");
+    if (!is_ready_) {
+      is_ready_ = true;
+      spdlog::info("ready: the first lists are complete");
+    }
     if (!is_leading_) {
       coordinator_.idle();
       return kLongestSleep;
@@ -165,7 +172,7 @@ class Daemon {
     for (Write& write : step.background) background_.send(std::move(write));
     if (start >= stats_at_) {
       metrics_.set_stats(coordinator_.stats());
-      // The more there is to count, the rarer.
+      // The longer a turn takes, the less often statistics are gathered, which bounds their cost.
       stats_at_ = Steady::now() + std::clamp<Steady::duration>(1000 * (Steady::now() - start),
                                                                std::chrono::milliseconds(500),
                                                                std::chrono::seconds(10));
@@ -173,9 +180,10 @@ class Daemon {
     return step.wake_at ? std::min(*step.wake_at - now(), kLongestSleep) : kLongestSleep;
   }
 
-  // The time of day, held back from ever going backwards.
+  // The system's time, except that it never goes backwards.
   Time now() {
-    return now_ = std::max(now_, std::chrono::floor<Duration>(std::chrono::system_clock::now()));
+    now_ = std::max(now_, std::chrono::floor<Duration>(std::chrono::system_clock::now()));
+    return now_;
   }
 
   LeaderElection election_;

@@ -30,7 +30,7 @@ class Mailbox {
     return messages_.empty();
   }
 
-  // Waits for one. Nothing once the box is closed and empty.
+  // Waits for a message. Returns nothing once the mailbox is closed and empty.
   std::optional<Message> take() {
     std::unique_lock lock(mutex_);
     arrived_.wait(lock, [&] { return !messages_.empty() || is_closed_; });
@@ -40,7 +40,7 @@ class Mailbox {
     return message;
   }
 
-  // Waits up to `limit` for the first.
+  // Waits up to `limit` for a message, and returns all that have arrived.
   std::deque<Message> take_all(std::chrono::microseconds limit) {
     std::unique_lock lock(mutex_);
     arrived_.wait_for(lock, limit, [&] { return !messages_.empty() || is_closed_; });

@@ -11,7 +11,7 @@ struct Observation {
   Event event;
   std::string version;
 
-  // Of a pod's PodScheduled condition, if that is false.
+  // The reason and message of a pod's PodScheduled condition, if that is false.
   std::string wait_reason;
   std::string wait_message;
   bool is_running = false;

@@ -24,10 +24,12 @@ class OnceEach {
   // Returns whether every try so far was refused, so that none can take effect.
   bool finish(const std::string& key, bool is_refused) {
     const auto found = entries_.find(key);
-    return is_refused && found != entries_.end() && --found->second.unrefused == 0;
+    if (!is_refused || found == entries_.end()) return false;
+    --found->second.unrefused;
+    return found->second.unrefused == 0;
   }
 
-  // Forgets those that are no longer asked for, and says when the next may be due.
+  // Forgets the writes whose pause is over, and returns when the next may be due.
   std::optional<Time> sweep(Time now) {
     std::erase_if(entries_, [&](const auto& entry) { return entry.second.retry_at <= now; });
     return entries_.empty() ? std::nullopt : std::optional(now + kPause);

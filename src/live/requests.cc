@@ -23,7 +23,8 @@ std::string text_of(const Json& body) {
   return body.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-// Binds and events are nearly all the writes, so they are not built as trees.
+// Quotes a JSON string. Binds and events are nearly all the writes, so for speed their bodies are
+// formatted as text.
 std::string as_json(std::string_view text) {
   const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
   return std::ranges::all_of(text, is_plain) ? fmt::format("\"{}\"", text) : text_of(text);
@@ -161,7 +162,7 @@ struct Encoder {
 
 kube::Request to_request(const Write& write, const std::string& instance) {
   kube::Request request = std::visit(Encoder{instance}, write);
-  // The answer is not read, and this is the cheaper one to make.
+  // The answer's body is not read, and protobuf is cheaper for the server to write.
   request.accept_protobuf = true;
   return request;
 }

@@ -15,7 +15,7 @@ namespace platoon {
 class Shadow {
  public:
   void would_bind(const Bind& bind);
-  // The first time that it sees such a pod bound: the node that platoon chose.
+  // Returns the node that platoon chose, the first time that one of those pods is seen bound.
   std::optional<std::string> observe(const Pod& pod);
   std::string json() const;
 

@@ -63,9 +63,12 @@ StatusServer::~StatusServer() {
 
 Result<void> StatusServer::listen(kube::Url address) {
   const auto bind = [&](const std::string& host) {
-    const int port = address.port == 0                           ? server_->bind_to_any_port(host)
-                     : server_->bind_to_port(host, address.port) ? address.port
-                                                                 : -1;
+    int port = address.port;
+    if (port == 0) {
+      port = server_->bind_to_any_port(host);
+    } else if (!server_->bind_to_port(host, port)) {
+      return false;
+    }
     if (port < 0) return false;
     address.host = host;
     address.port = port;
@@ -76,7 +79,7 @@ Result<void> StatusServer::listen(kube::Url address) {
                 ": the port is taken, or the address is not this machine's");
   }
   thread_ = std::thread([this] { server_->listen_after_bind(); });
-  // Until then, stop() would do nothing.
+  // stop() does nothing to a server that is not running yet.
   while (!server_->is_running()) std::this_thread::yield();
   spdlog::info("listening on {}", address.host_and_port());
   return {};

@@ -39,7 +39,8 @@ void Watcher::deleted(const kube::Identity& identity) {
 void Watcher::warn(const std::string& uid, const std::vector<std::string>& warnings) {
   if (warnings.empty()) {
     warned_.erase(uid);
-  } else if (std::exchange(warned_[uid], warnings) != warnings) {
+  } else if (warned_[uid] != warnings) {
+    warned_[uid] = warnings;
     for (const std::string& warning : warnings) spdlog::warn("{}", warning);
   }
 }

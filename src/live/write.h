@@ -59,7 +59,7 @@ using Write =
 
 struct Outcome {
   Write write;
-  int status = 0;  // Of HTTP; 0 if no whole answer came.
+  int status = 0;  // The HTTP status, or 0 if no whole answer came.
   std::string error;
 
   bool ok() const { return status >= 200 && status < 300; }

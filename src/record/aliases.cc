@@ -13,7 +13,7 @@ std::string with_words_replaced(std::string_view text, Replace replace) {
   std::string result;
   for (size_t i = 0; i < text.size();) {
     if (!absl::ascii_isalpha(text[i])) {
-      // In a pattern, \d is no word.
+      // A letter after a backslash is part of a regular expression, such as \d, and stays.
       const size_t length = text[i] == '\\' ? 2 : 1;
       result += text.substr(i, length);
       i += length;
@@ -31,8 +31,8 @@ std::string with_words_replaced(std::string_view text, Replace replace) {
   return result;
 }
 
-// An empty `high` is no bound. The word never ends in "a", which leaves room on both sides of it.
-// Empty if there is no such word.
+// A word that sorts between `low` and `high`, or "" if there is none. An empty `high` is no bound.
+// The word never ends in "a", so that later words fit on both sides of it.
 std::string word_between(std::string_view low, std::string_view high) {
   std::string word;
   bool is_bounded = !high.empty();
@@ -49,7 +49,10 @@ std::string word_between(std::string_view low, std::string_view high) {
 }  // namespace
 
 void Aliases::keep(std::string_view text) {
-  with_words_replaced(text, [&](const std::string& word) { return aliases_[word] = word; });
+  with_words_replaced(text, [&](const std::string& word) {
+    aliases_[word] = word;
+    return word;
+  });
 }
 
 void Aliases::note(std::string_view text) {

@@ -13,7 +13,7 @@ namespace platoon {
 // among the others, and cannot be turned back.
 class Aliases {
  public:
-  // Its words stand for themselves. Call it before all else.
+  // The words of `text` are not replaced. Call this before the other methods.
   void keep(std::string_view text);
   // Words that are noted and then settled together get shorter aliases than those met later.
   void note(std::string_view text);

@@ -51,7 +51,7 @@ bool is_meaningful_field(const FieldDescriptor& field) {
 bool has_meaningful_value(std::string_view key, bool is_annotation) {
   if (key == "kai.scheduler/preemptibility") return true;
   if (is_annotation) {
-    // Those about topology hold label keys or a printout.
+    // Annotations about topology hold label keys or a printout.
     return (key.find("topology") != std::string_view::npos && !key.ends_with("/topology")) ||
            key.ends_with("/required-link") || key.ends_with("/expected-runtime");
   }
@@ -78,7 +78,8 @@ void Anonymizer::study(Message& object) {
 }
 
 void Anonymizer::apply(Message& object) {
-  if (std::exchange(is_studying_, false)) aliases_.settle();
+  if (is_studying_) aliases_.settle();
+  is_studying_ = false;
   const std::string name = metadata_of(object).name();
   visit(object, nullptr);
   if (object.GetDescriptor() == api::CsiDriver::descriptor() ||
@@ -86,7 +87,7 @@ void Anonymizer::apply(Message& object) {
     metadata_of(object).set_name(name);
 }
 
-// Only their equality matters, and their digits may be an account's number.
+// Images are replaced whole: only their equality matters, and their digits may name an account.
 std::string Anonymizer::image_alias(const std::string& image) {
   const bool has_tag = image.find(':', image.rfind('/') + 1) != std::string::npos;
   const auto entry = images_.try_emplace(has_tag ? image : image + ":latest", images_.size()).first;
@@ -126,8 +127,11 @@ void Anonymizer::visit(Message& message, const FieldDescriptor* holder) {
         continue;
       }
       const std::string alias = is_image ? image_alias(text) : aliases_.of(text);
-      field->is_repeated() ? access.SetRepeatedString(&message, field, i, alias)
-                           : access.SetString(&message, field, alias);
+      if (field->is_repeated()) {
+        access.SetRepeatedString(&message, field, i, alias);
+      } else {
+        access.SetString(&message, field, alias);
+      }
     }
   }
 }

@@ -17,7 +17,7 @@ class Anonymizer {
   // The words of `kept` stay, as a configuration that names queues or namespaces needs.
   explicit Anonymizer(const std::vector<std::string>& kept);
 
-  // Show it the whole snapshot first. It leaves the object as it is.
+  // Pass every object of the snapshot to study() before the first apply(). It changes no object.
   void study(google::protobuf::Message& object);
   void apply(google::protobuf::Message& object);
 

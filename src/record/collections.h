@@ -10,7 +10,7 @@
 
 namespace platoon {
 
-// How the warning about them starts.
+// The start of the warning about kinds that the server does not have.
 inline constexpr std::string_view kAbsentKinds = "skipped, since the server lacks them";
 
 // A kind, at the version that a server has.

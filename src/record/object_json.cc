@@ -126,7 +126,7 @@ void trim_object(Message& message) {
   access.ListFields(message, &fields);
   for (const FieldDescriptor* field : fields) {
     if (field->message_type() == nullptr) continue;
-    // A driver's parameters can be anything, and place nothing.
+    // A driver's parameters may hold anything, and do not affect placement.
     if (field->message_type() == api::DeviceConfig::descriptor()) {
       access.ClearField(&message, field);
       continue;

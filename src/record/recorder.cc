@@ -25,7 +25,7 @@ constexpr std::chrono::seconds kListPatience(90);
 
 Time wall_time() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
 
-struct Sighting {
+struct WatchedChange {
   enum class Type { kChanged, kDeleted, kListed };
 
   Type type = Type::kChanged;
@@ -37,9 +37,9 @@ struct Sighting {
 };
 
 // Follows collections, each on a thread of its own.
-class Lookout {
+class Watchers {
  public:
-  Lookout(kube::Client& client, const std::vector<Collection>& collections, bool watches) {
+  Watchers(kube::Client& client, const std::vector<Collection>& collections, bool watches) {
     for (const Collection& collection : collections)
       threads_.emplace_back([this, &client, &collection, watches](const std::stop_token& stop) {
         follow(client, collection, watches, stop);
@@ -47,7 +47,7 @@ class Lookout {
   }
 
   // Empty at the deadline, or after a stop request.
-  std::deque<Sighting> take(SteadyClock::time_point deadline, const std::stop_token& stop) {
+  std::deque<WatchedChange> take(SteadyClock::time_point deadline, const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     has_news_.wait_until(lock, stop, deadline, [&] { return !news_.empty(); });
     return std::exchange(news_, {});
@@ -59,13 +59,13 @@ class Lookout {
     const ObjectKind& kind = *collection.kind;
     std::stop_source done;
     const std::stop_callback on_stop(stop, [&] { done.request_stop(); });
-    const auto sighting = [&](Sighting::Type type, const kube::Identity& id) {
-      Sighting seen{type, &collection, id.ns + '/' + id.name};
+    const auto change_of = [&](WatchedChange::Type type, const kube::Identity& id) {
+      WatchedChange seen{type, &collection, id.ns + '/' + id.name};
       seen.object.reset(kind.prototype->New());
       return seen;
     };
     const auto changed = [&](const kube::Identity& id, std::string_view bytes, bool protobuf) {
-      Sighting seen = sighting(Sighting::Type::kChanged, id);
+      WatchedChange seen = change_of(WatchedChange::Type::kChanged, id);
       const Result<std::string> problem = parse_object({bytes, protobuf}, *seen.object);
       seen.problem = problem ? *problem : problem.error().message;
       trim_object(*seen.object);
@@ -74,7 +74,7 @@ class Lookout {
       post(std::move(seen));
     };
     const auto deleted = [&](const kube::Identity& id) {
-      Sighting seen = sighting(Sighting::Type::kDeleted, id);
+      WatchedChange seen = change_of(WatchedChange::Type::kDeleted, id);
       api::ObjectMeta& metadata = metadata_of(*seen.object);
       metadata.set_ns(id.ns);
       metadata.set_name(id.name);
@@ -82,7 +82,7 @@ class Lookout {
       post(std::move(seen));
     };
     const auto listed = [&](int /*round*/) {
-      post({Sighting::Type::kListed, &collection});
+      post({WatchedChange::Type::kListed, &collection});
       if (!watches) done.request_stop();
     };
     kube::Reflector(client, {.path = kind.path(collection.version), .protobuf = !kind.is_optional},
@@ -90,7 +90,7 @@ class Lookout {
         .run(done.get_token());
   }
 
-  void post(Sighting seen) {
+  void post(WatchedChange seen) {
     const std::lock_guard lock(mutex_);
     seen.time = wall_time();
     news_.push_back(std::move(seen));
@@ -99,7 +99,7 @@ class Lookout {
 
   std::mutex mutex_;
   std::condition_variable_any has_news_;
-  std::deque<Sighting> news_;
+  std::deque<WatchedChange> news_;
   std::vector<std::jthread> threads_;
 };
 
@@ -109,17 +109,17 @@ class Recorder {
     if (options.anonymize) anonymizer_.emplace(options.kept_names);
   }
 
-  Result<void> write_snapshot(Lookout& lookout, size_t collections, const std::stop_token& stop) {
-    std::map<Slot, Sighting> objects;
+  Result<void> write_snapshot(Watchers& watchers, size_t collections, const std::stop_token& stop) {
+    std::map<Slot, WatchedChange> objects;
     for (std::set<const Collection*> listed; listed.size() < collections;) {
-      std::deque<Sighting> news = lookout.take(SteadyClock::now() + kListPatience, stop);
+      std::deque<WatchedChange> news = watchers.take(SteadyClock::now() + kListPatience, stop);
       if (stop.stop_requested()) return fail("stopped before the snapshot was whole");
       if (news.empty()) return fail("the server stopped answering before the snapshot was whole");
-      for (Sighting& seen : news) {
+      for (WatchedChange& seen : news) {
         const Slot slot(seen.collection, seen.key);
-        if (seen.type == Sighting::Type::kListed) listed.insert(seen.collection);
-        if (seen.type == Sighting::Type::kDeleted) objects.erase(slot);
-        if (seen.type == Sighting::Type::kChanged && is_usable(seen))
+        if (seen.type == WatchedChange::Type::kListed) listed.insert(seen.collection);
+        if (seen.type == WatchedChange::Type::kDeleted) objects.erase(slot);
+        if (seen.type == WatchedChange::Type::kChanged && is_usable(seen))
           objects[slot] = std::move(seen);
       }
     }
@@ -136,14 +136,14 @@ class Recorder {
     return written.and_then([&] { return mark(recording::kEvents, last_); }).and_then(sink_.flush);
   }
 
-  Result<void> write_events(Lookout& lookout, const std::stop_token& stop) {
+  Result<void> write_events(Watchers& watchers, const std::stop_token& stop) {
     const SteadyClock::time_point end = SteadyClock::now() + options_.duration;
     while (SteadyClock::now() < end && !stop.stop_requested()) {
-      for (Sighting& seen : lookout.take(end, stop)) {
+      for (WatchedChange& seen : watchers.take(end, stop)) {
         if (!is_usable(seen)) continue;
         const std::string line = line_of(seen);
         if (line.empty()) continue;
-        const bool is_gone = seen.type == Sighting::Type::kDeleted;
+        const bool is_gone = seen.type == WatchedChange::Type::kDeleted;
         if (Result<void> written = mark(is_gone ? recording::kDeleted : recording::kChanged,
                                         seen.time, R"(,"object":)" + line);
             !written)
@@ -160,7 +160,7 @@ class Recorder {
  private:
   using Slot = std::pair<const Collection*, std::string>;
 
-  bool is_usable(const Sighting& seen) const {
+  bool is_usable(const WatchedChange& seen) const {
     if (!seen.problem.empty()) {
       options_.warn(
           printable(fmt::format("{} {} is {}: {}", seen.collection->kind->kind, seen.key,
@@ -170,15 +170,18 @@ class Recorder {
   }
 
   // Empty if nothing that is recorded has changed.
-  std::string line_of(Sighting& seen) {
+  std::string line_of(WatchedChange& seen) {
     if (anonymizer_) anonymizer_->apply(*seen.object);
     const ObjectKind& kind = *seen.collection->kind;
     std::string line =
         object_json(*seen.object, kind.api_version(seen.collection->version), kind.kind);
     const Slot slot(seen.collection, seen.key);
-    if (seen.type == Sighting::Type::kDeleted) return hashes_.erase(slot) > 0 ? line : "";
+    if (seen.type == WatchedChange::Type::kDeleted) return hashes_.erase(slot) > 0 ? line : "";
     const size_t hash = std::hash<std::string>()(line);
-    return std::exchange(hashes_[slot], hash) == hash ? "" : line;
+    size_t& last_hash = hashes_[slot];
+    if (last_hash == hash) return "";
+    last_hash = hash;
+    return line;
   }
 
   Result<void> mark(std::string_view type, Time time, std::string_view rest = "") {
@@ -201,10 +204,10 @@ Result<RecordCounts> record(kube::Client& client, const RecordOptions& options,
                             const RecordSink& sink, const std::stop_token& stop) {
   const Result<std::vector<Collection>> collections = find_collections(client, options.warn, stop);
   if (!collections) return fail(collections.error());
-  Lookout lookout(client, *collections, options.duration > Duration::zero());
+  Watchers watchers(client, *collections, options.duration > Duration::zero());
   Recorder recorder(options, sink);
-  return recorder.write_snapshot(lookout, collections->size(), stop)
-      .and_then([&] { return recorder.write_events(lookout, stop); })
+  return recorder.write_snapshot(watchers, collections->size(), stop)
+      .and_then([&] { return recorder.write_events(watchers, stop); })
       .map([&] { return recorder.counts; });
 }
 

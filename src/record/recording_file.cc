@@ -15,14 +15,15 @@ namespace platoon {
 Result<std::unique_ptr<RecordingFile>> RecordingFile::create(const std::string& path) {
   namespace fs = std::filesystem;
   auto file = std::make_unique<RecordingFile>();
-  file->path_ = file->at_ = path;
+  file->path_ = path;
+  file->at_ = path;
   std::error_code error;
   if (path == "-") {
     file->descriptor_ = dup(STDOUT_FILENO);
   } else if (fs::exists(path, error) && !fs::is_regular_file(path, error)) {
     file->descriptor_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
-    // A link stays a link.
+    // Replace the target of a symbolic link, not the link.
     if (const fs::path target = fs::canonical(path, error); !error && fs::is_symlink(path, error))
       file->path_ = target;
     std::string partial = file->path_ + ".partial-XXXXXX";
@@ -54,7 +55,8 @@ Result<void> RecordingFile::write(std::string line) {
 Result<void> RecordingFile::flush() {
   if (gzflush(file_, Z_SYNC_FLUSH) != Z_OK) return failure();
   std::error_code error;
-  const bool is_first = !std::exchange(is_flushed_, true);
+  const bool is_first = !is_flushed_;
+  is_flushed_ = true;
   return is_first && !std::filesystem::exists(path_, error) ? take_path() : Result<void>();
 }
 

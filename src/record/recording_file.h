@@ -22,7 +22,7 @@ class RecordingFile {
   ~RecordingFile();
 
   [[nodiscard]] Result<void> write(std::string line);
-  // What was written so far now outlasts a kill.
+  // After this, what was written so far survives if the process is killed.
   [[nodiscard]] Result<void> flush();
   [[nodiscard]] Result<void> finish();
 
