@@ -115,10 +115,10 @@ DeviceWish wish_of(const WishSpec& spec) {
     for (const WishSpec::Choice& choice : request.first_available())
       choices.push_back(choice_of(choice, request.name() + '/' + choice.name()));
   }
-  for (const WishSpec::Constraint& bond : spec.devices().constraints()) {
-    wish.bonds.push_back({strings_of(bond.requests()),
-                          bond.match_attribute() + bond.distinct_attribute(),
-                          bond.has_distinct_attribute()});
+  for (const WishSpec::Constraint& constraint : spec.devices().constraints()) {
+    wish.constraints.push_back({strings_of(constraint.requests()),
+                                constraint.match_attribute() + constraint.distinct_attribute(),
+                                constraint.has_distinct_attribute()});
   }
   return wish;
 }

@@ -3,4 +3,4 @@ platoon_library(config
           upstream_plugins.cc
   PUBLIC platoon::document platoon::scheduler
   PRIVATE absl::time fmt::fmt platoon::binpack platoon::codec platoon::devices platoon::gang platoon::noderules
-          platoon::interpod platoon::preemption platoon::topology platoon::volumes)
+          platoon::interpod platoon::preemption platoon::topology platoon::vendors platoon::volumes)

@@ -68,6 +68,7 @@ std::vector<Extender> read_extenders(const Field& list) {
 
 SchedulerOptions read_scheduler(const Field& root, const Registry& registry) {
   SchedulerOptions options{.has_queues = false};
+  add_vendor_plugins(options.common);
   const std::vector<Field> entries = root["profiles"].items();
   for (const Field& entry : entries.empty() ? std::vector{root.absent()} : entries) {
     const Field field = entry["schedulerName"];
@@ -75,15 +76,9 @@ SchedulerOptions read_scheduler(const Field& root, const Registry& registry) {
     if (std::ranges::count(options.profiles, name, &Profile::scheduler_name) > 0) {
       field.refuse("another profile has the name " + quote_text(name));
     }
-    options.profiles.push_back(read_profile(entry, registry));
-    options.profiles.back().scheduler_name = name;
-    for (const auto& plugin : options.profiles.back().plugins) {
-      auto* queues = dynamic_cast<QueueSettings*>(plugin.get());
-      if (queues == nullptr) continue;
-      options.has_queues = true;
-      read_queues(*queues->args, options.policy);
-      queues->args.reset();
-    }
+    Profile profile = read_profile(entry, registry, options);
+    profile.scheduler_name = name;
+    options.profiles.push_back(std::move(profile));
   }
   options.extenders = read_extenders(root["extenders"]);
   read_evictions(root["evictions"], options.policy);

@@ -79,9 +79,10 @@ std::map<const PluginKind*, Arguments> read_arguments(const Field& list, const R
   return found;
 }
 
-class Stages {
+// A profile's `plugins`.
+class Points {
  public:
-  Stages(const Field& plugins, const Registry& registry)
+  Points(const Field& plugins, const Registry& registry)
       : all_(read_point(plugins["multiPoint"], registry)),
         filter_(read_point(plugins["filter"], registry)),
         score_(read_point(plugins["score"], registry)),
@@ -96,47 +97,14 @@ class Stages {
     }
   }
 
-  void add(const PluginKind& kind, std::unique_ptr<Plugin> owned, Profile& profile) const {
-    Plugin* plugin = owned.get();
-    const auto* filter = at<FilterPlugin>(filter_, kind, plugin, true);
-    const auto* score = at<ScorePlugin>(score_, kind, plugin, false);
-    auto* constraint = at<ConstraintPlugin>(filter_, kind, plugin, true);
-    auto* preference = at<PreferencePlugin>(score_, kind, plugin, false);
-    const auto* permit = at<PermitPlugin>(permit_, kind, plugin, true);
-    const bool is_on = is_on_everywhere(kind, true) || elsewhere_.contains(&kind) ||
-                       permit_.enabled.contains(&kind) || post_filter_.enabled.contains(&kind) ||
-                       reserve_.enabled.contains(&kind) || filter != nullptr || score != nullptr ||
-                       constraint != nullptr || preference != nullptr;
-    warn_if_unsafe(kind);
-    if (!is_on) return;
-    profile.plugins.push_back(std::move(owned));
-    if (filter != nullptr) profile.filters.push_back(filter);
-    if (score != nullptr) profile.scores.push_back({score, weight_of(kind)});
-    if (permit != nullptr) profile.permits.push_back(permit);
-    if (auto* preemption = at<PreemptionPlugin>(post_filter_, kind, plugin, false))
-      profile.preemption = preemption;
-    if (constraint != nullptr) profile.constraints.push_back(constraint);
-    if (preference != nullptr) profile.preferences.push_back({preference, weight_of(kind)});
-    // Its other stages would go wrong without its tally.
-    if (auto* tally = dynamic_cast<ReservePlugin*>(plugin)) profile.reserves.push_back(tally);
-    if (auto* watch = dynamic_cast<WatchPlugin*>(plugin)) profile.watches.push_back(watch);
-    if (auto* groups = dynamic_cast<GroupPlugin*>(plugin)) profile.groups = groups;
-    if (auto* network = dynamic_cast<NetworkPlugin*>(plugin)) profile.network = network;
-    if (auto* devices = dynamic_cast<DevicePlugin*>(plugin);
-        constraint != nullptr && devices != nullptr)
-      profile.devices = devices;
-  }
-
- private:
-  bool is_on_everywhere(const PluginKind& kind, bool is_hard) const {
-    return all_.enabled.contains(&kind) || (kind.is_default && !all_.disables(kind, is_hard));
-  }
-
-  template <class Stage>
-  Stage* at(const Point& point, const PluginKind& kind, Plugin* plugin, bool is_hard) const {
-    const bool is_on = point.enabled.contains(&kind) ||
-                       (is_on_everywhere(kind, is_hard) && !point.disables(kind, is_hard));
-    return is_on ? dynamic_cast<Stage*>(plugin) : nullptr;
+  EnabledAt of(const PluginKind& kind) const {
+    return {.filter = is_on_at(filter_, kind, true),
+            .score = is_on_at(score_, kind, false),
+            .permit = is_on_at(permit_, kind, true),
+            .post_filter = is_on_at(post_filter_, kind, false),
+            .elsewhere = is_on_everywhere(kind, true) || elsewhere_.contains(&kind) ||
+                         permit_.enabled.contains(&kind) || post_filter_.enabled.contains(&kind) ||
+                         reserve_.enabled.contains(&kind)};
   }
 
   int weight_of(const PluginKind& kind) const {
@@ -160,6 +128,16 @@ class Stages {
     }
   }
 
+ private:
+  bool is_on_everywhere(const PluginKind& kind, bool is_hard) const {
+    return all_.enabled.contains(&kind) || (kind.is_default && !all_.disables(kind, is_hard));
+  }
+
+  bool is_on_at(const Point& point, const PluginKind& kind, bool is_hard) const {
+    return point.enabled.contains(&kind) ||
+           (is_on_everywhere(kind, is_hard) && !point.disables(kind, is_hard));
+  }
+
   Point all_;
   Point filter_;
   Point score_;
@@ -171,16 +149,19 @@ class Stages {
 
 }  // namespace
 
-Profile read_profile(const Field& entry, const Registry& registry) {
+Profile read_profile(const Field& entry, const Registry& registry, SchedulerOptions& options) {
   entry["percentageOfNodesToScore"].has_no_effect("platoon always finds the best of all nodes");
-  const Stages stages(entry["plugins"], registry);
+  const Points points(entry["plugins"], registry);
   const auto arguments = read_arguments(entry["pluginConfig"], registry);
   Profile profile;
   for (const PluginKind& kind : registry.kinds()) {
     const auto given = arguments.find(&kind);
     const Arguments own =
         given != arguments.end() ? given->second : Arguments{entry.absent(), kind.name};
-    stages.add(kind, kind.make({own.args, own.name, profile}), profile);
+    const EnabledAt enabled = points.of(kind);
+    std::unique_ptr<Plugin> plugin = kind.make({own.args, own.name, profile, options, enabled});
+    points.warn_if_unsafe(kind);
+    if (plugin) profile.add(std::move(plugin), points.weight_of(kind), enabled);
   }
   return profile;
 }

@@ -5,6 +5,7 @@
 namespace platoon {
 
 // One entry of `profiles`, merged with the defaults by kube-scheduler's rules. Sets no name.
-Profile read_profile(const Field& entry, const Registry& registry);
+// What holds for all profiles goes into `options`.
+Profile read_profile(const Field& entry, const Registry& registry, SchedulerOptions& options);
 
 }  // namespace platoon

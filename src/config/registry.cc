@@ -9,10 +9,13 @@
 #include "plugins/binpack/binpack.h"
 #include "plugins/binpack/least_fragmented.h"
 #include "plugins/binpack/spare_gpus.h"
-#include "plugins/devices/claims.h"
+#include "plugins/devices/device_ledger.h"
 #include "plugins/gang/gang.h"
 #include "plugins/preemption/default_preemption.h"
 #include "plugins/topology/topology.h"
+#include "plugins/vendors/clouds.h"
+#include "plugins/vendors/gpu_vendors.h"
+#include "plugins/vendors/hyper_nodes.h"
 
 namespace platoon {
 namespace {
@@ -45,13 +48,12 @@ std::unique_ptr<Plugin> make_preemption(const PluginSetup& setup) {
                               setup.args["victims"].one_of({"Own", "All"}) == 1});
 }
 
-// The queues themselves are the engine's. This carries them there if the plugin is enabled.
+// The queues are the engine's, so this only sets the policy.
 std::unique_ptr<Plugin> make_queues(const PluginSetup& setup) {
-  auto plugin = std::make_unique<QueueSettings>();
-  plugin->args = setup.args;
-  Policy checked;
-  read_queues(setup.args, checked);
-  return plugin;
+  Policy unused;
+  read_queues(setup.args, setup.enabled.elsewhere ? setup.options.policy : unused);
+  if (setup.enabled.elsewhere) setup.options.has_queues = true;
+  return nullptr;
 }
 
 std::vector<BinPack::Point> read_curve(const Field& shape) {
@@ -79,7 +81,7 @@ std::unique_ptr<Plugin> make_binpack(const PluginSetup& setup) {
     ratio.refuse("needs the type RequestedToCapacityRatio");
   if (strategy["type"].text() == "LeastFragmented") {
     strategy["resources"].has_no_effect("LeastFragmented weighs resources by the pods' own mix");
-    return std::make_unique<LeastFragmented>(setup.profile.shared<Claims>());
+    return std::make_unique<LeastFragmented>(setup.options.shared<DeviceLedger>());
   }
   if (strategy["type"].text() == "BestFit") {
     strategy["resources"].has_no_effect("BestFit weighs cpu and GPUs equally");
@@ -129,6 +131,12 @@ const PluginKind* Registry::find(std::string_view name) const {
     return kind.name == name || (!name.empty() && kind.alias == name);
   });
   return found == kinds_.end() ? nullptr : &*found;
+}
+
+void add_vendor_plugins(PluginSet& common) {
+  common.add(std::make_unique<GpuVendors>());
+  common.add(std::make_unique<Clouds>());
+  common.add(std::make_unique<HyperNodes>());
 }
 
 std::string_view why_plugin_is_idle(std::string_view name) {

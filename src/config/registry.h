@@ -15,6 +15,8 @@ struct PluginSetup {
   Field args;        // Absent unless the profile's pluginConfig has an entry for the plugin.
   std::string name;  // The name or alias under which that entry stands.
   Profile& profile;
+  SchedulerOptions& options;  // So far, with the profiles that come before this one.
+  EnabledAt enabled;
 };
 
 template <class T>
@@ -24,6 +26,8 @@ std::unique_ptr<Plugin> make_plain(const PluginSetup& /*setup*/) {
 
 struct PluginKind {
   std::string name;
+  // Called for every profile, so that arguments are checked even where the plugin is off. It
+  // returns null if the plugin is only settings.
   std::function<std::unique_ptr<Plugin>(const PluginSetup&)> make;
   int weight = 1;  // Of its score.
   bool is_default = false;
@@ -46,6 +50,9 @@ class Registry {
  private:
   std::vector<PluginKind> kinds_;
 };
+
+// Adds the plugins that are always on, and that a configuration cannot name.
+void add_vendor_plugins(PluginSet& common);
 
 // For a plugin of kube-scheduler or scheduler-plugins that is not in the registry: why naming it
 // has no effect. Empty for an unknown name.

@@ -1,9 +1,11 @@
 #include "config/upstream_plugins.h"
 
+#include <algorithm>
+
 #include "codec/convert.h"
 #include "codec/fill.h"
 #include "plugins/binpack/balanced_allocation.h"
-#include "plugins/devices/claims.h"
+#include "plugins/devices/device_ledger.h"
 #include "plugins/devices/dynamic_resources.h"
 #include "plugins/interpod/affinity.h"
 #include "plugins/interpod/census.h"
@@ -32,7 +34,7 @@ Message read_message(const Field& field) {
 
 template <std::unique_ptr<Plugin> (*Make)(const Storage&)>
 std::unique_ptr<Plugin> make_on_storage(const PluginSetup& setup) {
-  return Make(setup.profile.shared<Storage>());
+  return Make(setup.options.shared<Storage>());
 }
 
 std::unique_ptr<Plugin> make_node_affinity(const PluginSetup& setup) {
@@ -46,7 +48,7 @@ std::unique_ptr<Plugin> make_volume_binding(const PluginSetup& setup) {
   setup.args["shape"].has_no_effect("storage capacity filters nodes, and does not score them");
   const Duration timeout = setup.args["bindTimeoutSeconds"].seconds({});
   return std::make_unique<VolumeBinding>(
-      setup.profile.shared<Storage>(),
+      setup.options.shared<Storage>(),
       timeout > Duration::zero() ? std::optional(timeout) : std::nullopt);
 }
 
@@ -68,23 +70,28 @@ std::unique_ptr<Plugin> make_spread(const PluginSetup& setup) {
         {.topology_key = std::string(kHostname), .max_skew = 3, .is_hard = false},
         {.topology_key = "topology.kubernetes.io/zone", .max_skew = 5, .is_hard = false}};
   }
-  return std::make_unique<PodTopologySpread>(std::move(args), setup.profile.shared<Census>());
+  return std::make_unique<PodTopologySpread>(std::move(args), setup.options.shared<Census>());
 }
 
 std::unique_ptr<Plugin> make_pod_affinity(const PluginSetup& setup) {
   const InterPodAffinity::Args args{
       static_cast<int>(setup.args["hardPodAffinityWeight"].integer(1, 0, 100)),
       setup.args["ignorePreferredTermsOfExistingPods"].flag(false)};
-  return std::make_unique<InterPodAffinity>(args, setup.profile.shared<Census>());
+  return std::make_unique<InterPodAffinity>(args, setup.options.shared<Census>());
 }
 
 std::unique_ptr<Plugin> make_dynamic_resources(const PluginSetup& setup) {
   setup.args["filterTimeout"].has_no_effect("the search for devices is limited by steps");
   setup.args["bindingTimeout"].has_no_effect("permitWaitingTimeSeconds limits the wait");
-  Claims& claims = setup.profile.shared<Claims>();
-  if (const Field drivers = setup.args["gpuDrivers"])
-    claims.inventory.gpu_drivers = drivers.texts();
-  return std::make_unique<DynamicResources>(claims);
+  DeviceLedger& ledger = setup.options.shared<DeviceLedger>();
+  const Field field = setup.args["gpuDrivers"];
+  std::vector<std::string> drivers = field ? field.texts() : Inventory().gpu_drivers;
+  if (std::ranges::none_of(setup.options.profiles, &Profile::devices)) {
+    ledger.inventory.gpu_drivers = std::move(drivers);
+  } else if (drivers != ledger.inventory.gpu_drivers) {
+    field.has_no_effect("those of the first profile with DynamicResources hold for all");
+  }
+  return std::make_unique<DynamicResources>(ledger);
 }
 
 std::unique_ptr<Plugin> make_balanced(const PluginSetup& setup) {

@@ -201,8 +201,8 @@ void Metrics::set_stats(const Stats& stats) {
   for (const auto& [kind, count] : stats.holds)
     all.holds.Add({{"kind", std::string(kind)}}).Set(count);
   all.broken.Set(stats.broken_gangs);
-  all.gpus.Set(static_cast<double>(stats.usage.gpus));
-  all.allocated.Set(static_cast<double>(stats.usage.allocated));
+  all.gpus.Set(stats.usage.gpus.as_double());
+  all.allocated.Set(static_cast<double>(stats.usage.allocated.floor()));
   all.utilization.Set(stats.usage.utilization());
   all.fragmentation.Set(stats.usage.fragmentation());
   all.free_nodes.Set(static_cast<double>(stats.usage.free_nodes));

@@ -109,6 +109,15 @@ struct DeviceToleration {
   auto operator<=>(const DeviceToleration&) const = default;
 };
 
+// The devices of some requests must all have the same value of an attribute, or all differ in it.
+struct DeviceConstraint {
+  std::vector<std::string> requests;  // None: all.
+  std::string attribute;
+  bool must_differ = false;
+
+  auto operator<=>(const DeviceConstraint&) const = default;
+};
+
 // What a claim asks for.
 struct DeviceWish {
   struct Choice {
@@ -123,16 +132,9 @@ struct DeviceWish {
 
     auto operator<=>(const Choice&) const = default;
   };
-  struct Bond {
-    std::vector<std::string> requests;  // None: all.
-    std::string attribute;
-    bool must_differ = false;
-
-    auto operator<=>(const Bond&) const = default;
-  };
 
   std::vector<std::vector<Choice>> requests;  // Each with its alternatives, best first.
-  std::vector<Bond> bonds;
+  std::vector<DeviceConstraint> constraints;
 
   auto operator<=>(const DeviceWish&) const = default;
 };

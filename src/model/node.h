@@ -23,6 +23,7 @@ struct Node {
   GpuReport gpus;
   std::vector<Image> images;                  // Sorted.
   std::vector<std::string> served_resources;  // Those of `allocatable` that come from claims.
+  std::string gpu_model;                      // Set by a VendorPlugin. Empty if it is unknown.
 
   bool operator==(const Node&) const = default;
 };

@@ -20,6 +20,16 @@ void set_amount(Resources& resources, std::string_view name, int64_t amount) {
   }
 }
 
+GpuAmount claimed_gpus(const Resources& resources) {
+  return std::min(GpuAmount::from_millis(amount_of(resources, kDeviceGpus)),
+                  GpuAmount::whole(kMostGpusCounted));
+}
+
+void set_claimed_gpus(Resources& resources, GpuAmount gpus) {
+  std::erase_if(resources, [](const Resource& resource) { return resource.name == kDeviceGpus; });
+  if (gpus > 0) set_amount(resources, kDeviceGpus, gpus.millis());
+}
+
 bool is_extended_resource(std::string_view name) {
   return name.find('/') != std::string_view::npos &&
          name.find("kubernetes.io/") == std::string_view::npos && !name.starts_with("requests.");
@@ -47,12 +57,18 @@ std::vector<std::string> default_gpu_resources() {
           "aws.amazon.com/neuron", "alpha.kubernetes.io/nvidia-gpu"};
 }
 
-int gpus_in(const Resources& resources, const std::vector<std::string>& gpu_resources) {
-  constexpr int64_t kMost = 1'000'000;
+GpuAmount whole_gpus(const Resources& resources, const std::vector<std::string>& gpu_resources) {
   int64_t gpus = 0;
-  for (const std::string& name : gpu_resources) gpus += std::min(amount_of(resources, name), kMost);
-  const int64_t millis = std::min(amount_of(resources, kDeviceGpus), 1000 * kMost);
-  return static_cast<int>(std::max(gpus, (millis + 999) / 1000));
+  for (const Resource& resource : resources) {
+    if (std::ranges::find(gpu_resources, resource.name) != gpu_resources.end())
+      gpus += std::min(resource.amount, kMostGpusCounted);
+  }
+  return GpuAmount::whole(gpus);
+}
+
+int gpus_in(const Resources& resources, const std::vector<std::string>& gpu_resources) {
+  return static_cast<int>(
+      std::max(whole_gpus(resources, gpu_resources), claimed_gpus(resources)).ceil());
 }
 
 }  // namespace platoon

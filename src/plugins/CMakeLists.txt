@@ -1,3 +1,3 @@
-foreach(folder binpack devices gang interpod noderules preemption topology volumes)
+foreach(folder binpack devices gang interpod noderules preemption topology vendors volumes)
   add_subdirectory(${folder})
 endforeach()

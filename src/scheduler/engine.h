@@ -5,7 +5,6 @@
 #include "scheduler/actions/contention.h"
 #include "scheduler/actions/repair.h"
 #include "scheduler/diagnosis/reporter.h"
-#include "scheduler/hyper_nodes.h"
 #include "scheduler/placement/attempt.h"
 #include "scheduler/queue/queue_tree.h"
 #include "scheduler/scheduler.h"
@@ -37,7 +36,7 @@ class Scheduler::Engine {
 
   // Applies again what the engine adds to a node.
   void refresh_node(const std::string& name);
-  void refresh_devices(DevicePlugin::Changes changes);
+  void refresh_devices(DeviceTracker::Changes changes);
   void catch_up();
   void handle_rejections();
 
@@ -68,7 +67,6 @@ class Scheduler::Engine {
   Healer healer_;
   Contention contention_;
   Reporter reporter_;
-  HyperNodes hyper_nodes_;
   Quarantine quarantine_;
 
   std::set<std::pair<Time, Group*>> alarms_;
@@ -76,7 +74,6 @@ class Scheduler::Engine {
   std::vector<Notice> rejections_;
   Cluster::Version layout_version_ = 0;
   bool has_new_objects_ = false;
-  bool has_new_hyper_nodes_ = false;
   Time now_;
   absl::flat_hash_map<const Group*, SeatMap> plans_for_extras_;
 };

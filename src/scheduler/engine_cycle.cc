@@ -43,11 +43,11 @@ Plan Scheduler::Engine::cycle(Time now) {
     wake();
   }
   plans_for_extras_.clear();
-  for (DevicePlugin* plugin : cluster_.device_plugins()) {
-    std::ranges::move(plugin->tidy([&](const std::string& uid) {
+  if (DeviceTracker* devices = cluster_.devices()) {
+    std::ranges::move(devices->tidy([&](const std::string& uid) {
       const TrackedPod* pod = pod_cache_.find(uid);
       return pod != nullptr && pod->stage == Stage::kWaiting &&
-             pod->evaluator->profile().devices == plugin;
+             pod->evaluator->profile().devices != nullptr;
     }),
                       std::back_inserter(plan_.preparations));
   }

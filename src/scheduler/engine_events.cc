@@ -42,8 +42,7 @@ Scheduler::Engine::Engine(SchedulerOptions options)
 }
 
 void Scheduler::Engine::apply(Node node) {
-  hyper_nodes_.label(node);
-  if (!cluster_.device_plugins().empty()) cluster_.device_plugins()[0]->describe(node);
+  cluster_.describe(node);
   node.is_set_aside = quarantine_.holds(node.name);
   const NodeId known = is_down(node) ? cluster_.find(node.name) : kNoNode;
   if (known != kNoNode && cluster_.exists(known) && !is_down(cluster_.state(known).node()))
@@ -108,7 +107,6 @@ void Scheduler::Engine::apply(const ObjectChange& change) {
   if (change.is<QueueSpec>() && !options_.has_queues) return;
   pod_cache_.observe(change);
   contention_.observe(change);
-  has_new_hyper_nodes_ = hyper_nodes_.observe(change) || has_new_hyper_nodes_;
   has_new_objects_ = cluster_.observe(change) || has_new_objects_;
 }
 
@@ -145,7 +143,7 @@ void Scheduler::Engine::apply(const Policy& policy) {
   queues_.configure(policy);
 }
 
-void Scheduler::Engine::refresh_devices(DevicePlugin::Changes changes) {
+void Scheduler::Engine::refresh_devices(DeviceTracker::Changes changes) {
   for (const std::string& name : changes.nodes) {
     // A device without a node of its own.
     has_new_objects_ = has_new_objects_ || name.empty();
@@ -162,14 +160,12 @@ void Scheduler::Engine::refresh_devices(DevicePlugin::Changes changes) {
 void Scheduler::Engine::catch_up() {
   queues_.advance(now_);
   handle_rejections();
-  for (NodeId id = 0; has_new_hyper_nodes_ && id < cluster_.id_limit(); ++id) {
-    if (cluster_.exists(id)) apply(cluster_.state(id).node());
+  if (cluster_.take_stale_descriptions()) {
+    for (NodeId id = 0; id < cluster_.id_limit(); ++id) {
+      if (cluster_.exists(id)) apply(cluster_.state(id).node());
+    }
   }
-  has_new_hyper_nodes_ = false;
-  for (DevicePlugin* plugin : cluster_.device_plugins()) {
-    DevicePlugin::Changes changes = plugin->take_changes();
-    if (plugin == cluster_.device_plugins()[0]) refresh_devices(std::move(changes));
-  }
+  if (DeviceTracker* devices = cluster_.devices()) refresh_devices(devices->take_changes());
   if (queues_.rebuild(cluster_)) pod_cache_.reassign_accounts();
 }
 

@@ -70,21 +70,21 @@ void NodeState::charge(const Pod& pod, std::span<const Amount> requests, int sig
 void NodeState::count_gpus(std::span<const ResourceId> gpu_ids) {
   // Far above any real node, and low enough for a cluster's total not to overflow.
   constexpr int64_t kMostGpus = int64_t{1} << 32;
-  int64_t total = 0;
-  int64_t in_use = 0;
-  int64_t allocated = 0;
+  GpuAmount total;
+  GpuAmount in_use;
+  GpuAmount allocated;
   for (const Tally& tally : tallies_) {
-    const bool is_in_millis = tally.id == ResourceId::kDeviceGpus;
-    if (!is_in_millis && std::ranges::find(gpu_ids, tally.id) == gpu_ids.end()) continue;
+    const bool is_claimed = tally.id == ResourceId::kDeviceGpus;
+    if (!is_claimed && std::ranges::find(gpu_ids, tally.id) == gpu_ids.end()) continue;
+    const GpuAmount unit = is_claimed ? GpuAmount::from_millis(1) : kOneGpu;
     const int64_t size = std::min(tally.allocatable, kMostGpus);
-    const int64_t unit = is_in_millis ? 1 : 1000;
-    total += tally.is_served ? 0 : unit * size;
+    if (!tally.is_served) total += unit * size;
     in_use += unit * std::min(narrow(tally.used), size);
     allocated += unit * std::min(narrow(tally.used - tally.held), size);
   }
-  gpus_ = total / 1000;
-  gpus_in_use_ = (std::min(in_use, total) + 999) / 1000;
-  allocated_gpu_millis_ = std::min(allocated, total);
+  gpus_ = total;
+  gpus_in_use_ = std::min(in_use, total);
+  allocated_gpus_ = std::min(allocated, total);
 }
 
 }  // namespace platoon

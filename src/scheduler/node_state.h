@@ -38,9 +38,11 @@ class NodeState {
   // Whether placeholders keep any of it.
   bool is_held(ResourceId id) const { return find(id).held > 0; }
 
-  // Sums over the resources that count as GPUs. A part of one in use counts as one.
-  int64_t gpus() const { return gpus_; }
-  int64_t gpus_in_use() const { return gpus_in_use_; }
+  // From device plugins and from claims alike. Those that placeholders keep are in use.
+  GpuAmount gpus() const { return gpus_; }
+  GpuAmount gpus_in_use() const { return gpus_in_use_; }
+  GpuAmount free_gpus() const { return gpus_ - gpus_in_use_; }
+  bool has_claimable_gpus() const { return allocatable(ResourceId::kDeviceGpus) > 0; }
 
  private:
   friend class Cluster;
@@ -52,7 +54,7 @@ class NodeState {
     int64_t free = 0;
     __int128_t used = 0;
     __int128_t held = 0;     // Of that, by placeholders.
-    bool is_served = false;  // From the devices that kDeviceGpus counts too.
+    bool is_served = false;  // By devices that count as claimed GPUs too.
   };
 
   const Tally& find(ResourceId id) const {
@@ -74,9 +76,9 @@ class NodeState {
   std::vector<Tally> tallies_;
   __int128_t scored_cpu_millis_ = 0;
   __int128_t scored_memory_bytes_ = 0;
-  int64_t gpus_ = 0;
-  int64_t gpus_in_use_ = 0;
-  int64_t allocated_gpu_millis_ = 0;  // Without placeholders.
+  GpuAmount gpus_;
+  GpuAmount gpus_in_use_;
+  GpuAmount allocated_gpus_;  // Without placeholders.
   std::vector<const Pod*> pods_;
   Node node_;
 };

@@ -27,6 +27,8 @@
 
 namespace platoon {
 
+class Cluster;
+
 class Plugin {
  public:
   virtual ~Plugin() = default;
@@ -80,6 +82,14 @@ class ReservePlugin : public virtual Plugin {
  public:
   virtual void reserve(const Pod& pod, const NodeState& node) = 0;
   virtual void unreserve(const Pod& pod, const NodeState& node) = 0;
+
+  // These two serve the invariant checker, which calls them often, so they should take linear time.
+  // A hash of the tally, whatever the order of the calls and the state of any cache. It is equal
+  // again once a change is undone.
+  virtual uint64_t checksum() const { return 0; }
+  // Recounts the tally from the pods on the nodes that exist. Returns the first difference in
+  // words, or nothing.
+  virtual std::string audit(const Cluster& /*cluster*/) const { return ""; }
 };
 
 // A member and the node that is reserved for it.

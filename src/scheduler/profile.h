@@ -8,8 +8,10 @@
 #include "model/queue_spec.h"
 #include "model/resources.h"
 #include "model/time.h"
-#include "scheduler/device_plugin.h"
+#include "scheduler/device_tracker.h"
 #include "scheduler/rule_plugin.h"
+#include "scheduler/vendor_plugin.h"
+#include "scheduler/workload_plugin.h"
 
 namespace platoon {
 
@@ -37,23 +39,43 @@ struct Extender {
   std::vector<std::string> resources;  // It handles the pods that ask for any; with none, all pods.
 };
 
-// The pipeline for the pods that name one scheduler. The stages point into `plugins`.
-// The check of requests against free resources is the engine's own, and always on.
-struct Profile {
-  std::string scheduler_name;
+// Owns plugins, and lists those of their stages that see the whole cluster, whichever profile
+// places a pod.
+struct PluginSet {
   std::vector<std::unique_ptr<Plugin>> plugins;
+
+  std::vector<ReservePlugin*> reserves;
+  std::vector<WatchPlugin*> watches;
+  std::vector<WorkloadPlugin*> workloads;
+  std::vector<const VendorPlugin*> vendors;
+
+  void add(std::unique_ptr<Plugin> plugin);
+};
+
+// The extension points at which a configuration has a plugin on.
+struct EnabledAt {
+  bool filter = true;
+  bool score = true;
+  bool permit = true;
+  bool post_filter = true;
+  // At any point but filter and score. Without this, a plugin is kept only if it runs at those two.
+  bool elsewhere = true;
+};
+
+// The pipeline for the pods that name one scheduler.
+// The check of requests against free resources is the engine's own, and always on.
+struct Profile : PluginSet {
+  std::string scheduler_name;
 
   const GroupPlugin* groups = nullptr;
   const NetworkPlugin* network = nullptr;
   const PreemptionPlugin* preemption = nullptr;
-  DevicePlugin* devices = nullptr;
+  DeviceTracker* devices = nullptr;  // Null if it allocates no resource claims.
   std::vector<const FilterPlugin*> filters;
   std::vector<WeightedScore> scores;
-  std::vector<ReservePlugin*> reserves;
   std::vector<const PermitPlugin*> permits;
   std::vector<ConstraintPlugin*> constraints;
   std::vector<WeightedPreference> preferences;
-  std::vector<WatchPlugin*> watches;
 
   // Extended resources that the fit check leaves out, by name and by the part before the slash.
   std::vector<std::string> ignored_resources;
@@ -63,22 +85,13 @@ struct Profile {
   Duration reserve_after = std::chrono::seconds(600);  // 0: never.
   Duration reservation_lapse = std::chrono::hours(6);
 
-  // Takes `plugin`, and puts it last in every stage that it implements.
-  void add(std::unique_ptr<Plugin> plugin, int weight = 1);
-
-  // The profile's one plugin of a type, added on first use: state that several plugins share.
-  template <class T>
-  T& shared() {
-    for (const auto& plugin : plugins) {
-      if (auto* found = dynamic_cast<T*>(plugin.get())) return *found;
-    }
-    add(std::make_unique<T>());
-    return shared<T>();
-  }
+  // Takes `plugin`, and puts it last in every stage that it implements and that is on.
+  void add(std::unique_ptr<Plugin> plugin, int weight = 1, EnabledAt on = {});
 };
 
 struct SchedulerOptions {
   std::vector<Profile> profiles;  // At least one.
+  PluginSet common;               // What belongs to no one profile.
   std::vector<std::string> gpu_resources = default_gpu_resources();
   std::vector<Extender> extenders;
   Policy policy;
@@ -90,6 +103,25 @@ struct SchedulerOptions {
   // After a failed bind or a refused permit. It doubles each time.
   Duration initial_backoff = std::chrono::seconds(1);
   Duration max_backoff = std::chrono::seconds(10);
+
+  // The cluster's one plugin of a type, added on first use: state that several plugins share.
+  template <class T>
+  T& shared() {
+    for (const auto& plugin : common.plugins) {
+      if (auto* found = dynamic_cast<T*>(plugin.get())) return *found;
+    }
+    common.add(std::make_unique<T>());
+    return shared<T>();
+  }
+
+  // One stage of `common` and of all profiles.
+  template <class Stage>
+  std::vector<Stage*> all(std::vector<Stage*> PluginSet::*stage) const {
+    std::vector<Stage*> found = common.*stage;
+    for (const PluginSet& profile : profiles)
+      found.insert(found.end(), (profile.*stage).begin(), (profile.*stage).end());
+    return found;
+  }
 };
 
 }  // namespace platoon

@@ -16,8 +16,6 @@
 // cached answers, also from one attempt to the next, so a plugin should reuse rules: see RulePool.
 namespace platoon {
 
-class Cluster;
-
 // How a rule depends on the other pods of its attempt.
 struct Ties {
   // Placing one of them can change its answer on other nodes, or turn a no into a yes.

@@ -14,6 +14,9 @@ struct Request {
   ResourceId id;
   std::string name;
   int64_t amount;
+
+  // It stands for the GPUs of the pod's resource claims, and for no resource that the pod names.
+  bool is_for_claimed_gpus() const { return id == ResourceId::kDeviceGpus; }
 };
 
 // What filters and scores see of a pod. All pods of one shape share their results, so a shape
@@ -25,7 +28,7 @@ struct Shape {
   Labels annotations;
 
   std::vector<Request> requests;  // Those of `demand`, with their ids.
-  int64_t gpus = 0;
+  GpuAmount gpus;                 // From device plugins and from claims.
 };
 
 }  // namespace platoon

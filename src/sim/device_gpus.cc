@@ -2,8 +2,7 @@
 
 #include <map>
 
-#include "plugins/devices/claims.h"
-#include "plugins/devices/dynamic_resources.h"
+#include "plugins/devices/device_ledger.h"
 
 namespace platoon {
 namespace {
@@ -11,18 +10,18 @@ namespace {
 class DeviceCounter {
  public:
   explicit DeviceCounter(const SchedulerOptions& options) {
-    if (const auto* own = dynamic_cast<const DynamicResources*>(options.profiles[0].devices))
-      claims_.inventory.gpu_drivers = own->gpu_drivers();
+    if (const auto* own = dynamic_cast<const DeviceLedger*>(options.profiles[0].devices))
+      ledger_.inventory.gpu_drivers = own->inventory.gpu_drivers;
   }
 
   void observe(const ObjectChange& change) {
     if (const auto pattern = change.as<DeviceClaimTemplate>()) templates_[change.key] = pattern;
     const auto claim = change.as<DeviceClaim>();
-    const bool is_freed = claim && !claim->allocation && claims_.find(change.key) != nullptr;
-    if (change.object && !is_freed) claims_.observe(change);
+    const bool is_freed = claim && !claim->allocation && ledger_.find(change.key) != nullptr;
+    if (change.object && !is_freed) ledger_.observe(change);
   }
 
-  void state(Node& node) { plugin_.describe(node); }
+  void state(Node& node) { ledger_.describe(node); }
 
   void state(Pod& pod) {
     if (pod.device_claims.empty()) return;
@@ -34,7 +33,7 @@ class DeviceCounter {
       observe(
           ObjectChange::of(pod.ns + '/' + use.claim, DeviceClaim{.wish = pattern->second->wish}));
     }
-    plugin_.describe(pod, [&](const std::string& claim) {
+    ledger_.describe(pod, [&](const std::string& claim) {
       return payers_.try_emplace(claim, pod.uid).first->second == pod.uid;
     });
     pod.device_claims = uses;
@@ -51,8 +50,7 @@ class DeviceCounter {
   }
 
  private:
-  Claims claims_;
-  DynamicResources plugin_{claims_};
+  DeviceLedger ledger_;
   std::map<std::string, std::shared_ptr<const DeviceClaimTemplate>> templates_;
   std::map<std::string, std::string> payers_;  // By claim, the uid.
 };

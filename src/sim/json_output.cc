@@ -14,10 +14,9 @@ Json entry_for(const PodRef& pod) {
 }
 
 Json to_json(const GpuUsage& usage) {
-  return {{"gpus", usage.gpus},
-          {"gpusAllocated", usage.allocated_millis % 1000 == 0
-                                ? Json(usage.allocated)
-                                : Json(static_cast<double>(usage.allocated_millis) / 1000)},
+  return {{"gpus", usage.gpus.floor()},
+          {"gpusAllocated", usage.allocated.is_whole() ? Json(usage.allocated.floor())
+                                                       : Json(usage.allocated.as_double())},
           {"utilization", usage.utilization()},
           {"fragmentation", usage.fragmentation()},
           {"freeNodes", usage.free_nodes}};

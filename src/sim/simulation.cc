@@ -54,8 +54,8 @@ Simulation simulate(Snapshot snapshot, SchedulerOptions options) {
     for (const Preparation& write : plan.preparations) server.carry_out(write);
     for (Bind& bind : plan.binds) {
       placements.push_back({.devices = server.devices_of(bind.pod.uid)});
-      placements.back().device_gpu_millis =
-          amount_of(scheduler.find_pod(bind.pod.uid)->demand.requests, kDeviceGpus);
+      placements.back().claimed_gpus =
+          claimed_gpus(scheduler.find_pod(bind.pod.uid)->demand.requests);
       placements.back().bind = std::move(bind);
     }
     std::map<std::string_view, std::vector<Placement*>> by_node;

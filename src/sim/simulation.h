@@ -14,7 +14,7 @@ struct Placement {
   Bind bind;
   std::vector<int> gpus;  // Empty unless the node's links are known.
   std::vector<StandInServer::Device> devices;
-  int64_t device_gpu_millis = 0;
+  GpuAmount claimed_gpus;
 };
 
 struct Simulation {

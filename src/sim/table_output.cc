@@ -139,11 +139,9 @@ std::string pending_table(const std::vector<Wait>& pending) {
 }
 
 Row usage_row(const std::string& name, const GpuUsage& usage) {
-  return {
-      name,
-      fmt::format("{:.10g} of {}", static_cast<double>(usage.allocated_millis) / 1000, usage.gpus),
-      fmt::format("{:.1f}%", 100 * usage.utilization()),
-      fmt::format("{:.3f}", usage.fragmentation()), std::to_string(usage.free_nodes)};
+  return {name, fmt::format("{:.10g} of {}", usage.allocated.as_double(), usage.gpus.floor()),
+          fmt::format("{:.1f}%", 100 * usage.utilization()),
+          fmt::format("{:.3f}", usage.fragmentation()), std::to_string(usage.free_nodes)};
 }
 
 }  // namespace

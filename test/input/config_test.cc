@@ -51,6 +51,25 @@ TEST(Config, AnUpstreamSettingWithoutEffectIsAWarning) {
               ElementsAre(HasSubstr("no effect")));
 }
 
+TEST(Config, QueuesSetsThePolicyOnlyWhereItIsEnabled) {
+  const std::string args = "pluginConfig: [{name: Queues, args: {queues: [{name: a}]}}]";
+  const SchedulerOptions on = options_from("profiles: [{" + args + "}]");
+  EXPECT_TRUE(on.has_queues);
+  EXPECT_THAT(on.policy.queues, SizeIs(1));
+  const SchedulerOptions off = options_from(
+      "profiles: [{plugins: {multiPoint: {disabled: [{name: Queues}]}}, " + args + "}]");
+  EXPECT_FALSE(off.has_queues);
+  EXPECT_THAT(off.policy.queues, IsEmpty());
+}
+
+TEST(Config, OtherGpuDriversInALaterProfileAreAWarning) {
+  const std::string own = "pluginConfig: [{name: DynamicResources, args: {gpuDrivers: [x.io]}}]";
+  const std::string second = "}, {schedulerName: b, " + own + "}]";
+  EXPECT_THAT(parse("profiles: [{schedulerName: a" + second).value().warnings,
+              ElementsAre(HasSubstr("the first profile")));
+  EXPECT_THAT(parse("profiles: [{schedulerName: a, " + own + second).value().warnings, IsEmpty());
+}
+
 TEST(Config, EachProfileHasItsOwnStrategy) {
   World world(R"(profiles:
   - schedulerName: platoon

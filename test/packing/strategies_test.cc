@@ -305,9 +305,8 @@ TEST(LeastFragmented, IsNoPartOfAProfileThatDoesNotScoreByIt) {
       profile_with("LeastFragmented").substr(1) + "]";
   for (const std::string& config : {std::string(), disabled}) {
     SchedulerOptions options = options_from(config);
-    EXPECT_FALSE(options.profiles[0].shared<Claims>().waste);
-    for (const auto& plugin : options.profiles[0].plugins)
-      EXPECT_EQ(dynamic_cast<WorkloadPlugin*>(plugin.get()), nullptr);
+    EXPECT_FALSE(options.shared<DeviceLedger>().waste);
+    EXPECT_TRUE(options.all(&PluginSet::workloads).empty());
   }
 }
 
@@ -336,7 +335,7 @@ TEST(BestFit, MeasuresWhatIsLeftAgainstOneSizeOfNode) {
   shared.add_shared_node("n", 2);
   shared.place(shared.with_share(make_pod("first", 0), 600));
   Pod part = make_pod("p", 0);
-  set_amount(part.demand.requests, kDeviceGpus, 200);
+  set_claimed_gpus(part.demand.requests, GpuAmount::from_millis(200));
   // 1 - (64 / 128 + 1.2 / 8) / 2.
   EXPECT_THAT(shared.scores(part), ElementsAre("n 67"));
 }

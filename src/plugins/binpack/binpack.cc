@@ -74,7 +74,7 @@ int BinPack::score(const Shape& shape, const NodeState& node) const {
         storage_weight_);
   for (const Request& request : shape.requests) {
     if (request.id <= ResourceId::kPods) continue;
-    const bool is_gpu = request.id == ResourceId::kDeviceGpus || request.name == kNvidiaGpu;
+    const bool is_gpu = request.is_for_claimed_gpus() || request.name == kNvidiaGpu;
     add(request.id, request.amount, is_gpu ? gpu_weight_ : weight_of(request.name));
   }
   if (weights == 0) return 0;

@@ -14,14 +14,14 @@ constexpr int64_t kOddGpuDiscount = 16;
 
 }  // namespace
 
-void Leftovers::set_gpus(std::span<const int> free) {
+void Leftovers::set_gpus(std::span<const GpuAmount> free) {
   whole_gpus = 0;
   gpu_parts.clear();
-  for (const int millis : free) {
-    if (millis == kWholeGpu) {
+  for (const GpuAmount left : free) {
+    if (left == kOneGpu) {
       ++whole_gpus;
-    } else if (millis > 0) {
-      gpu_parts.push_back(millis);
+    } else if (left > 0) {
+      gpu_parts.push_back(static_cast<int>(left.millis()));
     }
   }
 }

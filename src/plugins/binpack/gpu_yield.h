@@ -7,9 +7,12 @@
 #include <span>
 #include <vector>
 
+#include "model/gpu_amount.h"
+
 namespace platoon {
 
-inline constexpr int kWholeGpu = 1000;  // GPUs are counted in thousandths.
+// The tables here are indexed by the thousandths of a GpuAmount.
+inline constexpr int kWholeGpu = GpuAmount::kMillisPerGpu;
 
 struct PodSize {
   int64_t gpus = 0;
@@ -28,8 +31,8 @@ struct Leftovers {
   int64_t cpu_millis = 0;
   int64_t memory_bytes = 0;
 
-  // From the free thousandths of each GPU.
-  void set_gpus(std::span<const int> free);
+  // From what is free of each GPU.
+  void set_gpus(std::span<const GpuAmount> free);
 };
 
 // How many thousandths of GPUs a mix of pods can be expected to use of what is free on a node.

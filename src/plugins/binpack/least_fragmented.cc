@@ -12,7 +12,7 @@ namespace platoon {
 namespace {
 
 Allocator::Waste waste_by(const PodMix::Outlook& outlook) {
-  return [&outlook](std::span<const int> free) {
+  return [&outlook](std::span<const GpuAmount> free) {
     Leftovers left;
     left.set_gpus(free);
     return -outlook.yield.of_gpus(left);
@@ -30,8 +30,8 @@ class LeastLoss final : public Preference {
     auto operator<=>(const Key&) const = default;
   };
 
-  LeastLoss(Key key, PodMix& mix, Claims& claims)
-      : key_(std::move(key)), mix_(mix), claims_(claims) {}
+  LeastLoss(Key key, PodMix& mix, DeviceLedger& ledger)
+      : key_(std::move(key)), mix_(mix), ledger_(ledger) {}
 
   std::optional<int64_t> raw_score(const NodeState& node) const override {
     if (node.gpus() == 0) return 0;
@@ -43,9 +43,9 @@ class LeastLoss final : public Preference {
     left.memory_bytes -= key_.size.memory_bytes;
     if (!key_.share) {
       left.whole_gpus = std::max<int64_t>(left.whole_gpus - key_.size.gpus, 0);
-    } else if (std::optional<Allocator> allocator = key_.share->allocator(node.node(), claims_)) {
+    } else if (std::optional<Allocator> allocator = key_.share->allocator(node.node(), ledger_)) {
       if (const auto picks = allocator->best(waste_by(outlook)))
-        left.set_gpus(allocator->free_gpu_millis(*picks));
+        left.set_gpus(allocator->free_gpus(*picks));
     }
     return before - outlook.value_of(left) - key_.size.gpu_millis();
   }
@@ -61,24 +61,24 @@ class LeastLoss final : public Preference {
   }
   bool is_stated() const override { return false; }
   uint64_t epoch() const override {
-    return (mix_.epoch() << 40) + (key_.share ? key_.share->epoch(claims_) : claims_.epoch());
+    return (mix_.epoch() << 40) + (key_.share ? key_.share->epoch(ledger_) : ledger_.epoch());
   }
 
  private:
   Leftovers leftovers_of(const NodeState& node) const {
-    Leftovers left{.whole_gpus = node.gpus() - node.gpus_in_use(),
+    Leftovers left{.whole_gpus = node.free_gpus().floor(),
                    .cpu_millis = node.free(ResourceId::kCpu),
                    .memory_bytes = node.free(ResourceId::kMemory)};
-    if (node.allocatable(ResourceId::kDeviceGpus) > 0) {
+    if (node.has_claimable_gpus()) {
       left.set_gpus(
-          Allocator(claims_.inventory, node.node(), {}, RequiredLink::kAny).free_gpu_millis({}));
+          Allocator(ledger_.inventory, node.node(), {}, RequiredLink::kAny).free_gpus({}));
     }
     return left;
   }
 
   Key key_;
   PodMix& mix_;
-  Claims& claims_;
+  DeviceLedger& ledger_;
 };
 
 LeastFragmented* strategy_of(const Profile& profile) {
@@ -95,8 +95,8 @@ struct LeastFragmented::State {
   RulePool<LeastLoss::Key, LeastLoss> rules;
 };
 
-LeastFragmented::LeastFragmented(Claims& claims)
-    : claims_(claims), state_(std::make_unique<State>(State{PodMix(claims.inventory)})) {}
+LeastFragmented::LeastFragmented(DeviceLedger& ledger)
+    : ledger_(ledger), state_(std::make_unique<State>(State{PodMix(ledger.inventory)})) {}
 LeastFragmented::~LeastFragmented() = default;
 
 void LeastFragmented::connect(SchedulerOptions& options) {
@@ -112,16 +112,14 @@ void LeastFragmented::connect(SchedulerOptions& options) {
   }
   if (std::ranges::none_of(options.profiles, strategy_of)) return;
 
-  // Each profile keeps its own account of the devices. Unless all choose for a pod as its own
-  // profile does, they disagree on which are taken.
+  // All profiles share the ledger, so it asks the mix of each pod's own profile.
   PodMix* const of_adopted = mixes[options.profiles[0].scheduler_name];
-  for (Profile& profile : options.profiles) {
-    profile.shared<Claims>().waste = [mixes, of_adopted](const Pod& pod, const NodeState& node) {
-      const auto named = mixes.find(pod.scheduler_name);
-      PodMix* mix = named == mixes.end() ? of_adopted : named->second;
-      return mix == nullptr ? Allocator::Waste() : waste_by(mix->outlook(node));
-    };
-  }
+  options.shared<DeviceLedger>().waste = [mixes, of_adopted](const Pod& pod,
+                                                             const NodeState& node) {
+    const auto named = mixes.find(pod.scheduler_name);
+    PodMix* mix = named == mixes.end() ? of_adopted : named->second;
+    return mix == nullptr ? Allocator::Waste() : waste_by(mix->outlook(node));
+  };
 }
 
 Preferences LeastFragmented::prefer(std::span<const Pod* const> pods, const Cluster& cluster) {
@@ -130,25 +128,23 @@ Preferences LeastFragmented::prefer(std::span<const Pod* const> pods, const Clus
   std::vector<std::optional<DeviceNeeds>> needs;
   Preferences answer;
   for (size_t i = 0; i < pods.size(); ++i) {
-    LeastLoss::Key key{size_of(*pods[i], gpu_resources_, claims_)};
+    LeastLoss::Key key{size_of(*pods[i], gpu_resources_, ledger_)};
     if (key.size.millis_each < kWholeGpu) {
-      if (needs.empty()) needs = DeviceNeeds::of(pods, claims_);
+      if (needs.empty()) needs = DeviceNeeds::of(pods, ledger_);
       if (!needs.empty()) key.share = needs[i];
     }
-    answer.push_back(state_->rules.get(key, state_->mix, claims_));
+    answer.push_back(state_->rules.get(key, state_->mix, ledger_));
   }
   return answer;
 }
 
 void LeastFragmented::count_node(const Node& node, int sign) {
-  const auto offers = [&](std::string_view name) { return amount_of(node.allocatable, name) > 0; };
-  if (offers(kDeviceGpus) || std::ranges::any_of(gpu_resources_, offers))
-    state_->mix.count_gpu_node(sign);
+  if (gpus_in(node.allocatable, gpu_resources_) > 0) state_->mix.count_gpu_node(sign);
 }
 
 void LeastFragmented::pod_comes(const Pod& pod) {
-  const PodSize size = size_of(pod, gpu_resources_, claims_);
-  if (size.gpus > 0) state_->mix.add(pod, {size, reach_of(pod, claims_)});
+  const PodSize size = size_of(pod, gpu_resources_, ledger_);
+  if (size.gpus > 0) state_->mix.add(pod, {size, reach_of(pod, ledger_)});
 }
 
 void LeastFragmented::pod_goes(const Pod& pod) { state_->mix.remove(pod); }

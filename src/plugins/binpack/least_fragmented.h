@@ -9,14 +9,14 @@
 
 namespace platoon {
 
-class Claims;
+class DeviceLedger;
 
 // Prefers the node, and for a share the GPU, on which a pod least reduces what the cluster's own
 // mix of pods can still use. The mix is that of the running and waiting GPU pods: see PodMix for
 // when it is learnt, and GpuYield for the measure. It does not change whose turn it is.
 class LeastFragmented final : public PreferencePlugin, public WatchPlugin, public WorkloadPlugin {
  public:
-  explicit LeastFragmented(Claims& claims);
+  explicit LeastFragmented(DeviceLedger& ledger);
   ~LeastFragmented() override;
 
   // Call it once all profiles are complete. It tells the strategies what a GPU is, has them choose
@@ -31,7 +31,7 @@ class LeastFragmented final : public PreferencePlugin, public WatchPlugin, publi
  private:
   struct State;
 
-  Claims& claims_;
+  DeviceLedger& ledger_;
   std::vector<std::string> gpu_resources_;
   std::unique_ptr<State> state_;
 };

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "plugins/binpack/gpu_yield.h"
-#include "plugins/devices/claims.h"
+#include "plugins/devices/device_ledger.h"
 
 namespace platoon {
 
@@ -32,7 +32,7 @@ struct PodKind {
 };
 
 // Claims for GPUs in several sizes count as if all had the mean.
-PodSize size_of(const Pod& pod, std::span<const std::string> gpu_resources, Claims& claims);
-Reach reach_of(const Pod& pod, Claims& claims);
+PodSize size_of(const Pod& pod, std::span<const std::string> gpu_resources, DeviceLedger& ledger);
+Reach reach_of(const Pod& pod, DeviceLedger& ledger);
 
 }  // namespace platoon

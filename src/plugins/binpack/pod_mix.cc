@@ -80,9 +80,10 @@ void PodMix::learn_supply(const Cluster& cluster) {
   for (NodeId id = 0; id < cluster.id_limit(); ++id) {
     const NodeState& node = cluster.state(id);
     if (!cluster.exists(id) || node.gpus() == 0) continue;
-    gpus_ += node.gpus();
+    gpus_ += node.gpus().floor();
     const std::vector<bool> kinds = kinds_on(node);
-    for (size_t i = 0; i < kinds.size(); ++i) learnt_[i].supply += kinds[i] ? node.gpus() : 0;
+    for (size_t i = 0; i < kinds.size(); ++i)
+      learnt_[i].supply += kinds[i] ? node.gpus().floor() : 0;
   }
   demand_millis_ = 0;
   for (const auto& [part, reach, supply] : learnt_)

@@ -15,27 +15,28 @@ constexpr int64_t kAllocatorSteps = 100'000;
 constexpr size_t kMostGrants = 32;
 constexpr std::string_view kPcieRoot = "resource.kubernetes.io/pcieRoot";
 
-const Device::Attribute* attribute_of(const Stocked& stocked, std::string_view name) {
-  const auto found = stocked.device->attributes.find(name);
-  return found == stocked.device->attributes.end() ? nullptr : &found->second;
+const Device::Attribute* attribute_of(const PublishedDevice& published, std::string_view name) {
+  const auto found = published.device->attributes.find(name);
+  return found == published.device->attributes.end() ? nullptr : &found->second;
 }
 
-bool share_root(const Stocked& a, const Stocked& b) {
+bool share_root(const PublishedDevice& a, const PublishedDevice& b) {
   const Device::Attribute* root = attribute_of(a, kPcieRoot);
   return root != nullptr && attribute_of(b, kPcieRoot) != nullptr &&
          *root == *attribute_of(b, kPcieRoot);
 }
 
 // nvidia-smi numbers GPUs in the order of their bus ids.
-auto bus_order(const Stocked* gpu) {
+auto bus_order(const PublishedDevice* gpu) {
   const Device::Attribute* bus = attribute_of(*gpu, "resource.kubernetes.io/pciBusID");
   const auto* text = bus == nullptr ? nullptr : std::get_if<std::string>(&bus->value);
   return std::tuple(text == nullptr ? std::string_view() : *text, gpu->device->name.size(),
                     std::string_view(gpu->device->name));
 }
 
-bool covers(const DeviceWish::Bond& bond, const DeviceWish::Choice& choice) {
-  return bond.requests.empty() || std::ranges::any_of(bond.requests, [&](const std::string& name) {
+bool covers(const DeviceConstraint& constraint, const DeviceWish::Choice& choice) {
+  return constraint.requests.empty() ||
+         std::ranges::any_of(constraint.requests, [&](const std::string& name) {
            return name == choice.name || name == choice.name.substr(0, choice.name.find('/'));
          });
 }
@@ -49,7 +50,7 @@ Allocator::Allocator(Inventory& inventory, const Node& node, std::vector<const D
       wishes_(std::move(wishes)),
       link_(link),
       devices_(inventory.devices_of(node)) {
-  std::ranges::copy_if(devices_, std::back_inserter(gpus_), &Stocked::is_gpu);
+  std::ranges::copy_if(devices_, std::back_inserter(gpus_), &PublishedDevice::is_gpu);
   if (node.gpus.links && node.gpus.links->count() == std::ssize(gpus_)) {
     links_ = node.gpus.links.get();
     std::ranges::sort(gpus_, {}, bus_order);
@@ -83,77 +84,79 @@ std::optional<Allocator::Picks> Allocator::best(const Waste& waste) {
   return std::move(best_);
 }
 
-std::vector<const Stocked*> Allocator::candidates_for(const Request& request,
-                                                      const DeviceWish::Choice& choice) const {
+std::vector<const PublishedDevice*> Allocator::candidates_for(
+    const Request& request, const DeviceWish::Choice& choice) const {
   const Inventory::Query& query = inventory_.query(choice);
-  std::vector<const Stocked*> found;
-  for (const Stocked* stocked : devices_) {
-    if (!stocked->pool->is_whole && choice.takes_all) return {};
-    if (stocked->pool->is_whole &&
-        (choice.takes_all || choice.is_admin || stocked->use->whole == 0) &&
-        inventory_.matches(query, *stocked) &&
-        (choice.capacity.empty() || share_for(choice, *stocked->device))) {
-      found.push_back(stocked);
+  std::vector<const PublishedDevice*> found;
+  for (const PublishedDevice* published : devices_) {
+    if (!published->pool->is_whole && choice.takes_all) return {};
+    if (published->pool->is_whole &&
+        (choice.takes_all || choice.is_admin || published->use->whole == 0) &&
+        inventory_.matches(query, *published) &&
+        (choice.capacity.empty() || share_for(choice, *published->device))) {
+      found.push_back(published);
     }
   }
   if (request.is_for_gpus || !seeks_best_) return found;
   // One for each GPU comes first.
   auto front = found.begin();
   for (const Pick& pick : picks_) {
-    const auto near = std::find_if(front, found.end(), [&](const Stocked* other) {
-      return pick.stocked->is_gpu && share_root(*pick.stocked, *other);
+    const auto near = std::find_if(front, found.end(), [&](const PublishedDevice* other) {
+      return pick.published->is_gpu && share_root(*pick.published, *other);
     });
     if (near != found.end()) std::rotate(front++, near, near + 1);
   }
   return found;
 }
 
-bool Allocator::has_counters_for(const Stocked& stocked) const {
-  const auto is_in_use = [&](const Stocked& other) {
-    return other.use->is_used() || std::ranges::count(picks_, &other, &Pick::stocked) > 0;
+bool Allocator::has_counters_for(const PublishedDevice& published) const {
+  const auto is_in_use = [&](const PublishedDevice& other) {
+    return other.use->is_used() || std::ranges::count(picks_, &other, &Pick::published) > 0;
   };
-  if (stocked.device->counters.empty() || is_in_use(stocked)) return true;
-  return std::ranges::all_of(stocked.device->counters, [&](const auto& counter) {
-    const auto total = stocked.pool->counters.find(counter.first);
+  if (published.device->counters.empty() || is_in_use(published)) return true;
+  return std::ranges::all_of(published.device->counters, [&](const auto& counter) {
+    const auto total = published.pool->counters.find(counter.first);
     Millis sum = counter.second;
-    for (const Stocked& other : stocked.pool->devices) {
+    for (const PublishedDevice& other : published.pool->devices) {
       const auto theirs = other.device->counters.find(counter.first);
       if (theirs != other.device->counters.end() && is_in_use(other)) sum += theirs->second;
     }
-    return total != stocked.pool->counters.end() && sum <= total->second;
+    return total != published.pool->counters.end() && sum <= total->second;
   });
 }
 
 bool Allocator::is_free(const Pick& pick) const {
-  const Stocked& stocked = *pick.stocked;
-  if (!inventory_.is_tolerated(*pick.choice, stocked)) return false;
-  if (!stocked.device->is_shareable) {
+  const PublishedDevice& published = *pick.published;
+  if (!inventory_.is_tolerated(*pick.choice, published)) return false;
+  if (!published.device->is_shareable) {
     for (size_t i = 0; i < picks_.size(); ++i) {
       const bool is_same_claim = i >= first_own_ && picks_[i].claim == pick.claim;
-      if (picks_[i].stocked == &stocked &&
+      if (picks_[i].published == &published &&
           (is_same_claim || (!pick.choice->is_admin && !picks_[i].choice->is_admin)))
         return false;
     }
-    return (pick.choice->is_admin || !stocked.use->is_used()) && has_counters_for(stocked);
+    return (pick.choice->is_admin || !published.use->is_used()) && has_counters_for(published);
   }
   for (const auto& [name, amount] : pick.share) {
-    const auto consumed = stocked.use->consumed.find(name);
-    Millis sum = amount + (consumed == stocked.use->consumed.end() ? 0 : consumed->second);
-    for (const Pick& other : picks_) sum += other.stocked == &stocked ? other.share.at(name) : 0;
-    if (sum > stocked.device->capacity.at(name).value) return false;
+    const auto consumed = published.use->consumed.find(name);
+    Millis sum = amount + (consumed == published.use->consumed.end() ? 0 : consumed->second);
+    for (const Pick& other : picks_)
+      sum += other.published == &published ? other.share.at(name) : 0;
+    if (sum > published.device->capacity.at(name).value) return false;
   }
-  return (pick.choice->is_admin || stocked.use->whole == 0) && has_counters_for(stocked);
+  return (pick.choice->is_admin || published.use->whole == 0) && has_counters_for(published);
 }
 
-bool Allocator::keeps_bonds(const Pick& pick) const {
+bool Allocator::meets_constraints(const Pick& pick) const {
   const std::span<const Pick> own = std::span(picks_).subspan(first_own_);
-  for (const DeviceWish::Bond& bond : wishes_[pick.claim]->bonds) {
-    if (!covers(bond, *pick.choice)) continue;
-    const Device::Attribute* value = attribute_of(*pick.stocked, bond.attribute);
+  for (const DeviceConstraint& constraint : wishes_[pick.claim]->constraints) {
+    if (!covers(constraint, *pick.choice)) continue;
+    const Device::Attribute* value = attribute_of(*pick.published, constraint.attribute);
     if (value == nullptr) return false;
     for (const Pick& other : own) {
-      if (other.claim == pick.claim && covers(bond, *other.choice) &&
-          (*attribute_of(*other.stocked, bond.attribute) == *value) == bond.must_differ)
+      if (other.claim == pick.claim && covers(constraint, *other.choice) &&
+          (*attribute_of(*other.published, constraint.attribute) == *value) ==
+              constraint.must_differ)
         return false;
     }
   }
@@ -164,7 +167,8 @@ bool Allocator::fill(size_t request) {
   if (request == requests_.size()) return finish();
   const size_t before = solutions_;
   for (const DeviceWish::Choice& choice : *requests_[request].choices) {
-    const std::vector<const Stocked*> candidates = candidates_for(requests_[request], choice);
+    const std::vector<const PublishedDevice*> candidates =
+        candidates_for(requests_[request], choice);
     if (!candidates.empty() &&
         take(request, choice, candidates, choice.takes_all ? std::ssize(candidates) : choice.count))
       return true;
@@ -174,14 +178,14 @@ bool Allocator::fill(size_t request) {
 }
 
 bool Allocator::take(size_t request, const DeviceWish::Choice& choice,
-                     std::span<const Stocked* const> candidates, int64_t count) {
+                     std::span<const PublishedDevice* const> candidates, int64_t count) {
   if (count == 0) return fill(request + 1);
   const size_t before = solutions_;
   for (; std::ssize(candidates) >= count && --steps_ > 0; candidates = candidates.subspan(1)) {
     Pick pick{requests_[request].claim, &choice, candidates[0]};
-    if (pick.stocked->device->is_shareable)
-      pick.share = share_for(choice, *pick.stocked->device).value_or(Capacities());
-    if (!is_free(pick) || !keeps_bonds(pick)) continue;
+    if (pick.published->device->is_shareable)
+      pick.share = share_for(choice, *pick.published->device).value_or(Capacities());
+    if (!is_free(pick) || !meets_constraints(pick)) continue;
     picks_.push_back(std::move(pick));
     if (take(request, choice, candidates.subspan(1), count - 1)) return true;
     picks_.pop_back();
@@ -194,7 +198,7 @@ bool Allocator::take(size_t request, const DeviceWish::Choice& choice,
 GpuSet Allocator::linked_gpus(std::span<const Pick> picks) const {
   GpuSet set = 0;
   for (size_t i = 0; links_ != nullptr && i < gpus_.size(); ++i) {
-    if (std::ranges::count(picks, gpus_[i], &Pick::stocked) > 0) set |= GpuSet{1} << i;
+    if (std::ranges::count(picks, gpus_[i], &Pick::published) > 0) set |= GpuSet{1} << i;
   }
   return set;
 }
@@ -202,29 +206,30 @@ GpuSet Allocator::linked_gpus(std::span<const Pick> picks) const {
 bool Allocator::finish() {
   const std::span<const Pick> own = std::span(picks_).subspan(first_own_);
   if (link_ != RequiredLink::kAny &&
-      std::ranges::count_if(own, [](const Pick& pick) { return pick.stocked->is_gpu; }) > 1 &&
+      std::ranges::count_if(own, [](const Pick& pick) { return pick.published->is_gpu; }) > 1 &&
       (links_ == nullptr || !meets(quality_of(*links_, linked_gpus(own)).weakest, link_))) {
     return false;
   }
   if (!seeks_best_) return true;
   ++solutions_;
   steps_ -= 20;
-  if (const std::array<int64_t, 7> own_merit = merit(); !best_ || own_merit > best_merit_) {
+  const std::array<int64_t, 7> own_merit = merit();
+  if (!best_ || own_merit > best_merit_) {
     best_ = picks_;
     best_merit_ = own_merit;
   }
   return false;
 }
 
-std::vector<int> Allocator::free_gpu_millis(const Picks& picks) const {
-  std::vector<int> free;
-  for (const Stocked* gpu : gpus_) {
-    int left = gpu->use->whole > 0 ? 0 : 1000 - gpu->gpu_millis(&gpu->use->consumed);
+std::vector<GpuAmount> Allocator::free_gpus(const Picks& picks) const {
+  std::vector<GpuAmount> free;
+  for (const PublishedDevice* gpu : gpus_) {
+    GpuAmount left = gpu->use->whole > 0 ? GpuAmount() : kOneGpu - gpu->gpus(&gpu->use->consumed);
     for (const Pick& pick : picks) {
-      if (pick.stocked == gpu && !pick.choice->is_admin)
-        left -= gpu->gpu_millis(gpu->device->is_shareable ? &pick.share : nullptr);
+      if (pick.published == gpu && !pick.choice->is_admin)
+        left -= gpu->gpus(gpu->device->is_shareable ? &pick.share : nullptr);
     }
-    free.push_back(std::max(left, 0));
+    free.push_back(std::max(left, GpuAmount()));
   }
   return free;
 }
@@ -232,20 +237,20 @@ std::vector<int> Allocator::free_gpu_millis(const Picks& picks) const {
 std::array<int64_t, 7> Allocator::merit() const {
   int64_t aligned = 0;
   for (const Pick& gpu : picks_) {
-    aligned += gpu.stocked->is_gpu && std::ranges::any_of(picks_, [&](const Pick& other) {
-                 return !other.stocked->is_gpu && share_root(*gpu.stocked, *other.stocked);
+    aligned += gpu.published->is_gpu && std::ranges::any_of(picks_, [&](const Pick& other) {
+                 return !other.published->is_gpu && share_root(*gpu.published, *other.published);
                });
   }
-  const std::vector<int> free = free_gpu_millis(picks_);
+  const std::vector<GpuAmount> free = free_gpus(picks_);
   const int64_t waste = *waste_ ? (*waste_)(free) : 0;
   // It is highest after taking the fullest GPU that will do.
   int64_t squares = 0;
-  for (const int millis : free) squares += int64_t{millis} * millis;
+  for (const GpuAmount part : free) squares += part.millis() * part.millis();
   if (links_ == nullptr) return {0, 0, aligned, -waste, squares};
 
   const GpuSet chosen = linked_gpus(picks_);
   GpuSet left = 0;
-  for (size_t i = 0; i < free.size(); ++i) left |= free[i] == 1000 ? GpuSet{1} << i : 0;
+  for (size_t i = 0; i < free.size(); ++i) left |= free[i] == kOneGpu ? GpuSet{1} << i : 0;
   int best_left = 0;
   int64_t all_pairs = 0;
   if (std::popcount(left) <= 8) {

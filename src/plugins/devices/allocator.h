@@ -16,12 +16,12 @@ class Allocator {
   struct Pick {
     size_t claim;
     const DeviceWish::Choice* choice;
-    const Stocked* stocked;
+    const PublishedDevice* published;
     Capacities share;
   };
   using Picks = std::vector<Pick>;
-  // Of the free thousandths of each GPU. Less is better.
-  using Waste = std::function<int64_t(std::span<const int> free)>;
+  // Of what is free of each GPU. Less is better.
+  using Waste = std::function<int64_t(std::span<const GpuAmount> free)>;
 
   Allocator(Inventory& inventory, const Node& node, std::vector<const DeviceWish*> wishes,
             RequiredLink link);
@@ -34,8 +34,8 @@ class Allocator {
   std::optional<Picks> best(const Waste& waste = nullptr);
   // From 0 to 100, by alternatives and links.
   int score(const Picks& picks) const;
-  // After these picks.
-  std::vector<int> free_gpu_millis(const Picks& picks) const;
+  // What is free of each GPU after these picks.
+  std::vector<GpuAmount> free_gpus(const Picks& picks) const;
 
  private:
   struct Request {
@@ -47,14 +47,14 @@ class Allocator {
   // Each returns true to end the search, with the picks in place.
   bool fill(size_t request);
   bool take(size_t request, const DeviceWish::Choice& choice,
-            std::span<const Stocked* const> candidates, int64_t count);
+            std::span<const PublishedDevice* const> candidates, int64_t count);
   bool finish();
 
-  std::vector<const Stocked*> candidates_for(const Request& request,
-                                             const DeviceWish::Choice& choice) const;
+  std::vector<const PublishedDevice*> candidates_for(const Request& request,
+                                                     const DeviceWish::Choice& choice) const;
   bool is_free(const Pick& pick) const;
-  bool has_counters_for(const Stocked& stocked) const;
-  bool keeps_bonds(const Pick& pick) const;
+  bool has_counters_for(const PublishedDevice& published) const;
+  bool meets_constraints(const Pick& pick) const;
   GpuSet linked_gpus(std::span<const Pick> picks) const;
   std::array<int64_t, 7> merit() const;
 
@@ -62,8 +62,8 @@ class Allocator {
   const Node& node_;
   std::vector<const DeviceWish*> wishes_;
   RequiredLink link_;
-  std::vector<const Stocked*> devices_;
-  std::vector<const Stocked*> gpus_;  // In the order of the node's links.
+  std::vector<const PublishedDevice*> devices_;
+  std::vector<const PublishedDevice*> gpus_;  // In the order of the node's links.
   const GpuLinks* links_ = nullptr;
   std::vector<Request> requests_;
 

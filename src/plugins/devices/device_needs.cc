@@ -20,12 +20,12 @@ std::string obstacle_in(const DeviceWish& wish, Inventory& inventory) {
   return "";
 }
 
-std::string obstacle_in(const Pod& pod, const DeviceClaimUse& use, Claims& claims) {
+std::string obstacle_in(const Pod& pod, const DeviceClaimUse& use, DeviceLedger& ledger) {
   if (use.claim.empty())
     return fmt::format("waiting for a resourceclaim to be made from the template \"{}\"",
                        use.pattern);
   const std::string name = fmt::format("resourceclaim \"{}\"", use.claim);
-  const Claims::Entry* entry = claims.find(pod.ns + '/' + use.claim);
+  const DeviceLedger::Entry* entry = ledger.find(pod.ns + '/' + use.claim);
   if (entry == nullptr || !entry->object) return name + " not found";
   const DeviceClaim& claim = *entry->object;
   if (claim.terminating) return name + " is being deleted";
@@ -36,14 +36,14 @@ std::string obstacle_in(const Pod& pod, const DeviceClaimUse& use, Claims& claim
   if (claim.consumers.size() >= kMostConsumers &&
       std::ranges::count(claim.consumers, pod.uid, &DeviceConsumer::uid) == 0)
     return name + " has too many users";
-  const std::string problem = claim.allocation ? "" : obstacle_in(claim.wish, claims.inventory);
+  const std::string problem = claim.allocation ? "" : obstacle_in(claim.wish, ledger.inventory);
   return problem.empty() ? "" : name + ", " + problem;
 }
 
-void add_extended(const Pod& pod, Claims& claims, DeviceNeeds& needs) {
-  const DeviceWish wish = claims.extended_wish(pod, nullptr);
+void add_extended(const Pod& pod, DeviceLedger& ledger, DeviceNeeds& needs) {
+  const DeviceWish wish = ledger.extended_wish(pod, nullptr);
   if (wish.requests.empty()) return;
-  const Claims::Entry* entry = claims.find(Claims::extended_key(pod));
+  const DeviceLedger::Entry* entry = ledger.find(DeviceLedger::extended_key(pod));
 
   if (entry != nullptr && entry->allocation() != nullptr) {
     if (entry->allocation()->nodes) needs.allocated.insert(*entry->allocation()->nodes);
@@ -62,16 +62,16 @@ void add_extended(const Pod& pod, Claims& claims, DeviceNeeds& needs) {
 }  // namespace
 
 std::vector<std::optional<DeviceNeeds>> DeviceNeeds::of(std::span<const Pod* const> pods,
-                                                        Claims& claims) {
-  const bool serves = !claims.inventory.served_resources().empty();
+                                                        DeviceLedger& ledger) {
+  const bool serves = !ledger.inventory.served_resources().empty();
   const auto has_needs = [&](const Pod* pod) {
     return !pod->device_claims.empty() ||
-           (serves && !claims.extended_wish(*pod, nullptr).requests.empty());
+           (serves && !ledger.extended_wish(*pod, nullptr).requests.empty());
   };
   if (std::ranges::none_of(pods, has_needs)) return {};
   std::map<std::string, int> mates;
   for (const Pod* pod : pods) {
-    for (const std::string& key : claims.keys_of(*pod, nullptr)) ++mates[key];
+    for (const std::string& key : ledger.keys_of(*pod, nullptr)) ++mates[key];
   }
   std::vector<std::optional<DeviceNeeds>> all(pods.size());
   for (size_t i = 0; i < pods.size(); ++i) {
@@ -79,12 +79,13 @@ std::vector<std::optional<DeviceNeeds>> DeviceNeeds::of(std::span<const Pod* con
     if (!has_needs(&pod)) continue;
     DeviceNeeds& needs = all[i].emplace(
         DeviceNeeds{.counts_room = pods.size() > 1, .link = pod.demand.required_link});
-    needs.ties.affects_peers = pods.size() > 1 && claims.inventory.has_wide_devices();
+    needs.ties.affects_peers = pods.size() > 1 && ledger.inventory.has_wide_devices();
     std::set<std::string> seen;
     for (const DeviceClaimUse& use : pod.device_claims) {
       const std::string key = pod.ns + '/' + use.claim;
-      if (needs.obstacle = obstacle_in(pod, use, claims); !needs.obstacle.empty()) break;
-      const Claims::Entry& entry = *claims.find(key);
+      needs.obstacle = obstacle_in(pod, use, ledger);
+      if (!needs.obstacle.empty()) break;
+      const DeviceLedger::Entry& entry = *ledger.find(key);
       if (!seen.insert(key).second) continue;
       if (entry.object->allocation || entry.in_flight) {
         if (entry.allocation() != nullptr && entry.allocation()->nodes)
@@ -96,12 +97,12 @@ std::vector<std::optional<DeviceNeeds>> DeviceNeeds::of(std::span<const Pod* con
         needs.own.push_back(entry.object->wish);
       }
     }
-    if (serves) add_extended(pod, claims, needs);
+    if (serves) add_extended(pod, ledger, needs);
   }
   return all;
 }
 
-std::optional<Allocator> DeviceNeeds::allocator(const Node& node, Claims& claims) const {
+std::optional<Allocator> DeviceNeeds::allocator(const Node& node, DeviceLedger& ledger) const {
   const auto excludes = [&](const NodeSelector& selector) {
     return !selector.matches(node.name, node.labels);
   };
@@ -111,7 +112,7 @@ std::optional<Allocator> DeviceNeeds::allocator(const Node& node, Claims& claims
   std::vector<const DeviceWish*> open;
   for (const DeviceWish& wish : own) open.push_back(&wish);
   for (const auto& [key, wish] : shared) {
-    const Claims::Entry* entry = claims.find(key);
+    const DeviceLedger::Entry* entry = ledger.find(key);
     const DeviceAllocation* allocation = entry == nullptr ? nullptr : entry->allocation();
     if (allocation == nullptr) open.push_back(&wish);
     if (allocation != nullptr && allocation->nodes && excludes(*allocation->nodes))
@@ -120,13 +121,13 @@ std::optional<Allocator> DeviceNeeds::allocator(const Node& node, Claims& claims
   for (const auto& [resource, wish] : extended) {
     if (std::ranges::count(node.served_resources, resource) > 0) open.push_back(&wish);
   }
-  return std::optional<Allocator>(std::in_place, claims.inventory, node, std::move(open), link);
+  return std::optional<Allocator>(std::in_place, ledger.inventory, node, std::move(open), link);
 }
 
-uint64_t DeviceNeeds::epoch(const Claims& claims) const {
-  uint64_t mixed = claims.epoch();
+uint64_t DeviceNeeds::epoch(const DeviceLedger& ledger) const {
+  uint64_t mixed = ledger.epoch();
   for (const auto& [key, wish] : shared) {
-    const Claims::Entry* entry = claims.find(key);
+    const DeviceLedger::Entry* entry = ledger.find(key);
     const DeviceAllocation* allocation = entry == nullptr ? nullptr : entry->allocation();
     mixed = mixed * 1'000'003 + (allocation == nullptr || allocation->grants.empty()
                                      ? 0

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "plugins/devices/claims.h"
+#include "plugins/devices/device_ledger.h"
 
 namespace platoon {
 
@@ -25,10 +25,10 @@ struct DeviceNeeds {
 
   // One for each pod, or none if no pod has any.
   static std::vector<std::optional<DeviceNeeds>> of(std::span<const Pod* const> pods,
-                                                    Claims& claims);
+                                                    DeviceLedger& ledger);
   // For the claims that are still open; nothing if an allocated one rules the node out.
-  std::optional<Allocator> allocator(const Node& node, Claims& claims) const;
-  uint64_t epoch(const Claims& claims) const;
+  std::optional<Allocator> allocator(const Node& node, DeviceLedger& ledger) const;
+  uint64_t epoch(const DeviceLedger& ledger) const;
 
   auto operator<=>(const DeviceNeeds&) const = default;
 };

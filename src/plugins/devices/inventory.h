@@ -4,12 +4,14 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "cel/selector.h"
 #include "model/devices.h"
+#include "model/gpu_amount.h"
 #include "model/node.h"
 #include "model/object.h"
 
@@ -20,32 +22,37 @@ struct DeviceUse {
   int whole = 0;
   int shares = 0;
   Capacities consumed;
-  int listings = 0;
+  int listings = 0;  // How many slices publish it.
 
   bool is_used() const { return whole + shares > 0; }
+  void count(const DeviceGrant& grant, int sign);
 };
+
+// "driver/pool/device".
+std::string device_key(const DeviceGrant& grant);
 
 struct DevicePool;
 
-// A device of a slice that counts.
-struct Stocked {
+// A device in a slice of its pool's newest generation.
+struct PublishedDevice {
   const Device* device;
   const DevicePool* pool;
   DeviceUse* use;
   bool is_gpu = false;
   mutable std::vector<int8_t> verdicts;  // By expression: 0 until it is known, then 1 or -1.
 
-  // In thousandths: a share counts by the capacity that it takes the most of.
-  int gpu_millis(const Capacities* share) const;
+  // How much GPU a share of it is, by the capacity that it takes the most of. Null: all of it.
+  GpuAmount gpus(const Capacities* share) const;
+  bool is_overcommitted() const;
 };
 
 struct DevicePool {
   std::string driver;
   std::string name;
   std::map<std::string, std::shared_ptr<const DeviceSlice>> slices;
-  std::deque<Stocked> devices;  // Of the newest generation.
+  std::deque<PublishedDevice> devices;  // Of the newest generation.
   Capacities counters;
-  bool is_whole = false;  // If not, it gives none of them.
+  bool is_whole = false;  // All its slices are there. Until then, it gives no device.
 };
 
 // The devices, which selectors they meet, and which are in use.
@@ -54,8 +61,8 @@ class Inventory {
   // A choice's selectors with those of its class, and what they find in the whole cluster.
   struct Query {
     std::vector<size_t> expressions;
-    std::string problem;  // If set, no pod with this choice may be placed.
-    int least_gpu_millis = 0;
+    std::string problem;   // If set, no pod with this choice may be placed.
+    GpuAmount least_gpus;  // The least that one of its devices counts for.
     bool finds_gpus = false;
   };
 
@@ -73,17 +80,21 @@ class Inventory {
   const std::map<std::string, std::string>& served_resources() const { return served_; }
 
   // In the order of their pools' names. Those of pools that are not whole too.
-  std::vector<const Stocked*> devices_of(const Node& node) const;
-  const Stocked* find(const DeviceGrant& grant) const;
+  std::vector<const PublishedDevice*> devices_of(const Node& node) const;
+  const PublishedDevice* find(const DeviceGrant& grant) const;
   // Valid until the next observe().
   const Query& query(const DeviceWish::Choice& choice);
-  bool matches(const Query& query, const Stocked& stocked);
-  bool is_tolerated(const DeviceWish::Choice& choice, const Stocked& stocked) const;
+  bool matches(const Query& query, const PublishedDevice& published);
+  bool is_tolerated(const DeviceWish::Choice& choice, const PublishedDevice& published) const;
   // Forgets the compiled selectors if they have become too many.
   void trim();
 
   // Adds to `nodes`, if given, those that it concerns.
   void charge(const DeviceAllocation& allocation, int sign, std::set<std::string>* nodes);
+  // Of the use of all devices.
+  uint64_t checksum() const;
+  // Names a device whose use is not the sum of these allocations, if there is one.
+  std::string audit(std::span<const DeviceAllocation* const> charged) const;
 
  private:
   struct Expression {
@@ -91,10 +102,12 @@ class Inventory {
     Result<cel::Selector> selector;
   };
 
-  void restock(DevicePool& pool, std::set<std::string>& nodes);
+  void relist(DevicePool& pool, std::set<std::string>& nodes);
   void list(DevicePool& pool, int sign, std::set<std::string>& nodes);
+  void set_slice(const std::string& pool_key, const std::string& name,
+                 const std::shared_ptr<const DeviceSlice>& slice, std::set<std::string>& nodes);
   void choose_served();
-  Result<bool> evaluate(size_t expression, const Stocked& stocked);
+  Result<bool> evaluate(size_t expression, const PublishedDevice& published);
   void survey(const DeviceWish::Choice& choice, Query& query);
 
   std::map<std::string, std::shared_ptr<const DeviceClass>> classes_;

@@ -1,5 +1,7 @@
 #include "plugins/interpod/census.h"
 
+#include <absl/hash/hash.h>
+
 #include <algorithm>
 
 #include "scheduler/state/cluster.h"
@@ -116,8 +118,9 @@ void Census::count(const Pod& pod, const NodeState& node, int sign) {
     const auto seats = by_value.try_emplace(as_key(*value)).first;
     if (sign > 0) {
       seats->second[&pod] = &node;
-    } else if (seats->second.erase(&pod); seats->second.empty()) {
-      by_value.erase(seats);
+    } else {
+      seats->second.erase(&pod);
+      if (seats->second.empty()) by_value.erase(seats);
     }
   }
   tally_index_.for_each_candidate(pod.labels, [&](Tally* tally) {
@@ -193,6 +196,56 @@ void Census::sweep() {
   sweep_at_ = 2 * (tallies_.size() + holders_.size()) + 16;
 }
 
+// Only the holders count. The other tallies are made on demand, also within a trial, and outlive
+// it.
+uint64_t Census::checksum() const {
+  uint64_t sum = 0;
+  for (const auto& [held, holders] : holders_) {
+    for (const auto& [domain, pods] : holders->tally.counts_)
+      sum += absl::HashOf(held.kind, held.term.topology_key, held.weight, domain, pods);
+  }
+  return sum;
+}
+
+std::string Census::audit(const Cluster& cluster) const {
+  absl::flat_hash_map<const Tally*, absl::flat_hash_map<std::string, int>> counts;
+  std::map<std::string, ByValue> pods;
+  for (NodeId id = 0; id < cluster.id_limit(); ++id) {
+    if (!cluster.exists(id)) continue;
+    const NodeState& node = cluster.state(id);
+    const auto add = [&](const Tally& tally) {
+      if (const auto domain = tally.domain_of(node)) ++counts[&tally][as_key(*domain)];
+    };
+    for (const Pod* pod : node.pods()) {
+      tally_index_.for_each_candidate(pod->labels, [&](const Tally* tally) {
+        if (matches(tally->query(), *pod)) add(*tally);
+      });
+      for (const HeldTerm& held : terms_of(*pod)) {
+        const auto holders = holders_.find(held);
+        if (holders == holders_.end())
+          return "an affinity term of " + pod->key() + " is not counted";
+        add(holders->second->tally);
+      }
+      for (const auto& [key, by_value] : pods_) {
+        if (const auto value = value_of(*pod, key)) pods[key][as_key(*value)][pod] = &node;
+      }
+    }
+  }
+  for (const auto& [key, tally] : tallies_) {
+    if (tally->counts_ != counts[tally.get()])
+      return "the pods that a selector matches are miscounted by '" + tally->key() + "'";
+  }
+  for (const auto& [held, holders] : holders_) {
+    if (holders->tally.counts_ != counts[&holders->tally])
+      return "the pods that have an affinity term are miscounted by '" + held.term.topology_key +
+             "'";
+  }
+  for (const auto& [key, by_value] : pods_) {
+    if (by_value != pods[key]) return "the index of pods by the label '" + key + "' is wrong";
+  }
+  return "";
+}
+
 void Census::count_node(const Node& node, int sign) {
   const auto hostname = node.labels.find(kHostname);
   if (!hostname) return;
@@ -206,7 +259,8 @@ bool Census::observe(const ObjectChange& change) {
   if (!change.is<Namespace>()) return false;
   if (const auto now = change.as<Namespace>()) {
     Labels labels = now->labels.with("kubernetes.io/metadata.name", change.key);
-    if (std::exchange(namespaces_[change.key], labels) == labels) return false;
+    if (namespaces_[change.key] == labels) return false;
+    namespaces_[change.key] = std::move(labels);
   } else {
     namespaces_.erase(change.key);
   }

@@ -94,6 +94,8 @@ class Census final : public ReservePlugin, public WatchPlugin {
 
   void reserve(const Pod& pod, const NodeState& node) override { count(pod, node, 1); }
   void unreserve(const Pod& pod, const NodeState& node) override { count(pod, node, -1); }
+  uint64_t checksum() const override;
+  std::string audit(const Cluster& cluster) const override;
   void count_node(const Node& node, int sign) override;
   bool observe(const ObjectChange& change) override;
 

@@ -10,10 +10,10 @@ namespace {
 
 using Knowledge = Situation::Knowledge;
 
-bool needs_link(const Demand& demand, int64_t gpus) {
+bool needs_link(const Shape& shape) {
   // For the GPUs of claims, the allocator keeps the promise.
-  return demand.required_link != RequiredLink::kAny &&
-         gpus - (amount_of(demand.requests, kDeviceGpus) + 999) / 1000 > 1;
+  return shape.demand.required_link != RequiredLink::kAny &&
+         shape.gpus - claimed_gpus(shape.demand.requests) > 1;
 }
 
 bool keeps_promises(Forecaster& forecaster, const Situation& situation, bool only_newest) {
@@ -35,7 +35,7 @@ Topology::~Topology() = default;
 // pod's own required link relies on. So those links must hold as well.
 Fit Topology::filter(const Shape& shape, const NodeState& node) const {
   if (shape.gpus == 0) return Fit::yes();
-  const bool is_required = needs_link(shape.demand, shape.gpus);
+  const bool is_required = needs_link(shape);
   if (!node.node().gpus.links) return is_required ? Fit::no() : Fit::yes();
   if (!is_required && std::ranges::all_of(node.pods(), [](const Pod* pod) {
         return pod->demand.required_link == RequiredLink::kAny;
@@ -50,7 +50,7 @@ Fit Topology::filter(const Shape& shape, const NodeState& node) const {
   }
   // A promise that is in doubt already is no reason to keep others out.
   const bool only_newest = !keeps_promises(*forecaster_, situation, false);
-  const int64_t most = (node.gpus() - node.gpus_in_use()) / ask.gpus();
+  const int64_t most = node.free_gpus().floor() / ask.gpus();
   for (int pods = 0; pods < std::min<int64_t>(most, kMaxGpus); ++pods) {
     situation.unreported.push_back(ask);
     if (!keeps_promises(*forecaster_, situation, only_newest)) return {pods};
@@ -60,7 +60,7 @@ Fit Topology::filter(const Shape& shape, const NodeState& node) const {
 
 std::string Topology::rejection(const Shape& shape, const NodeState& node) const {
   const RequiredLink required = shape.demand.required_link;
-  if (!needs_link(shape.demand, shape.gpus)) {
+  if (!needs_link(shape)) {
     return "node(s) have yet to report the GPUs of a pod with a required link";
   }
   const std::string start =
@@ -83,7 +83,7 @@ std::string Topology::rejection(const Shape& shape, const NodeState& node) const
 }
 
 int Topology::score(const Shape& shape, const NodeState& node) const {
-  if (shape.gpus < 2 || !node.node().gpus.links) return 0;
+  if (shape.gpus <= 1 || !node.node().gpus.links) return 0;
   Situation situation = Situation::of(node.node(), node.pods());
   const Ask ask = Ask::of(shape.demand);
   if (situation.knowledge == Knowledge::kNoLinks || ask.gpus() < 2) return 0;

@@ -1,4 +1,4 @@
 platoon_library(volumes
   SOURCES binding.cc limits.cc restrictions.cc storage.cc zone.cc
   PUBLIC platoon::scheduler
-  PRIVATE fmt::fmt)
+  PRIVATE absl::flat_hash_map absl::hash fmt::fmt)

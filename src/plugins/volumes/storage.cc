@@ -1,6 +1,10 @@
 #include "plugins/volumes/storage.h"
 
+#include <absl/hash/hash.h>
+
 #include <algorithm>
+
+#include "scheduler/state/cluster.h"
 
 namespace platoon {
 namespace {
@@ -184,7 +188,8 @@ void Storage::reserve(const Pod& pod, const NodeState& node) {
   for (size_t i = 0; i < found.volumes.size(); ++i) {
     assumed_by_[&pod].push_back(open[i].key);
     Assumption& assumption = assumptions_[open[i].key];
-    if (assumption.pods++ > 0) continue;
+    ++assumption.pods;
+    if (assumption.pods > 1) continue;
     const std::string& volume = found.volumes[i];
     assumption.choice = {volume, node.node().name};
     if (volume.empty()) continue;
@@ -198,14 +203,17 @@ void Storage::reserve(const Pod& pod, const NodeState& node) {
 void Storage::unreserve(const Pod& pod, const NodeState& /*node*/) {
   if (pod.claims.empty()) return;
   for (const ClaimUse& use : pod.claims) {
-    if (const auto found = users_.find(key_of(pod, use)); --found->second == 0) users_.erase(found);
+    const auto found = users_.find(key_of(pod, use));
+    --found->second;
+    if (found->second == 0) users_.erase(found);
   }
   const auto own = assumed_by_.extract(&pod);
   if (!own) return;
   for (const std::string& claim : own.mapped()) {
     const auto found = assumptions_.find(claim);
     Assumption& assumption = found->second;
-    if (--assumption.pods > 0) continue;
+    --assumption.pods;
+    if (assumption.pods > 0) continue;
     if (!assumption.choice.volume.empty())
       assumed_volumes_.erase(assumed_volumes_.find(assumption.choice.volume));
     fingerprint_ -= assumption.hash;
@@ -213,14 +221,61 @@ void Storage::unreserve(const Pod& pod, const NodeState& /*node*/) {
   }
 }
 
+uint64_t Storage::checksum() const {
+  uint64_t sum = absl::HashOf(users_, assumed_volumes_, fingerprint_);
+  for (const auto& [claim, assumption] : assumptions_)
+    sum += absl::HashOf(claim, assumption.choice.volume, assumption.choice.node, assumption.pods);
+  return sum;
+}
+
+std::string Storage::audit(const Cluster& cluster) const {
+  std::map<std::string, int> users;
+  std::map<std::string, int> assuming;
+  for (NodeId id = 0; id < cluster.id_limit(); ++id) {
+    if (!cluster.exists(id)) continue;
+    for (const Pod* pod : cluster.state(id).pods()) {
+      for (const ClaimUse& use : pod->claims) ++users[key_of(*pod, use)];
+      const auto own = assumed_by_.find(pod);
+      if (own == assumed_by_.end()) continue;
+      for (const std::string& claim : own->second) ++assuming[claim];
+    }
+  }
+  if (users != users_) {
+    const auto [wanted, kept] = std::ranges::mismatch(users, users_);
+    const bool is_wanted_first = kept == users_.end() || (wanted != users.end() && *wanted < *kept);
+    return "the users of the volume claim " + (is_wanted_first ? wanted : kept)->first +
+           " are miscounted";
+  }
+  std::multiset<std::string> set_aside;
+  uint64_t fingerprint = 0;
+  for (const auto& [claim, assumption] : assumptions_) {
+    if (assumption.pods != assuming[claim])
+      return "the pods that rely on the choice for the volume claim " + claim + " are miscounted";
+    if (!assumption.choice.volume.empty()) set_aside.insert(assumption.choice.volume);
+    fingerprint += assumption.hash;
+  }
+  if (assuming.size() != assumptions_.size() || set_aside != assumed_volumes_ ||
+      fingerprint != fingerprint_)
+    return "the volumes that are set aside are not those chosen for the pods on nodes";
+  return "";
+}
+
 void Storage::index(const Volume& volume, int sign) {
   if (!volume.claim.empty()) {
     edit(promised_, volume.claim, [&](auto& all) {
-      sign > 0 ? void(all[volume.name] = &volume) : void(all.erase(volume.name));
+      if (sign > 0) {
+        all[volume.name] = &volume;
+      } else {
+        all.erase(volume.name);
+      }
     });
   } else if (volume.is_available) {
     edit(free_volumes_, volume.offer.storage_class, [&](auto& all) {
-      sign > 0 ? all.add(&volume, anchors_of(volume)) : all.remove(&volume, anchors_of(volume));
+      if (sign > 0) {
+        all.add(&volume, anchors_of(volume));
+      } else {
+        all.remove(&volume, anchors_of(volume));
+      }
     });
   }
 }
@@ -229,13 +284,20 @@ bool Storage::observe(const ObjectChange& change) {
   const auto index_capacity = [&](const StorageCapacity& capacity, int sign) {
     if (!capacity.nodes) return;
     edit(capacities_by_class_, capacity.storage_class, [&](auto& all) {
-      sign > 0 ? all.add(&capacity, anchors_of(*capacity.nodes))
-               : all.remove(&capacity, anchors_of(*capacity.nodes));
+      if (sign > 0) {
+        all.add(&capacity, anchors_of(*capacity.nodes));
+      } else {
+        all.remove(&capacity, anchors_of(*capacity.nodes));
+      }
     });
   };
   const auto index_attachment = [&](const VolumeAttachment& attachment, int sign) {
     edit(attachments_by_node_, attachment.node, [&](auto& all) {
-      sign > 0 ? void(all.insert(&attachment)) : void(all.erase(&attachment));
+      if (sign > 0) {
+        all.insert(&attachment);
+      } else {
+        all.erase(&attachment);
+      }
     });
   };
   const bool is_ours =

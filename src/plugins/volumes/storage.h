@@ -96,6 +96,8 @@ class Storage final : public ReservePlugin, public WatchPlugin {
 
   void reserve(const Pod& pod, const NodeState& node) override;
   void unreserve(const Pod& pod, const NodeState& node) override;
+  uint64_t checksum() const override;
+  std::string audit(const Cluster& cluster) const override;
   bool observe(const ObjectChange& change) override;
 
  private:

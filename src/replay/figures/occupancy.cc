@@ -80,9 +80,8 @@ class OccupancySweep {
 
   void count(int node, int sign) {
     const NodeLoad& load = nodes_[node];
-    usage_.gpus += sign * load.gpus;
-    usage_.allocated_millis += 1000 * std::min(load.used, load.gpus) * sign;
-    if (load.used > 0) usage_.on_used_nodes += sign * load.gpus;
+    usage_.count_node(GpuAmount::whole(load.gpus), GpuAmount::whole(std::min(load.used, load.gpus)),
+                      sign);
   }
 
   void settle(QueueLoad& load, QueueFigures& queue) const {
@@ -99,7 +98,7 @@ class OccupancySweep {
     figures_.utilization += usage_.utilization() * hours;
     figures_.fragmentation += usage_.fragmentation() * hours;
     GpuUsage useful = usage_;
-    useful.allocated_millis = std::min(1000 * working_, usage_.allocated_millis);
+    useful.allocated = std::min(GpuAmount::whole(working_), usage_.allocated);
     figures_.useful_utilization += useful.utilization() * hours;
   }
 

@@ -12,7 +12,7 @@ namespace {
 
 ReplayJson usage_column(const char* name, const GpuUsage& usage) {
   return {{"config", name},
-          {"gpusAllocated", usage.allocated},
+          {"gpusAllocated", usage.allocated.floor()},
           {"utilization", usage.utilization()},
           {"fragmentation", usage.fragmentation()},
           {"freeNodes", usage.free_nodes}};
@@ -53,7 +53,7 @@ class DecisionMap {
     for (size_t i = 0; i < simulation.placements.size(); ++i) {
       const Placement& placement = simulation.placements[i];
       Pod pod = *pods_.at(placement.bind.pod.uid);
-      set_amount(pod.demand.requests, kDeviceGpus, placement.device_gpu_millis);
+      set_claimed_gpus(pod.demand.requests, placement.claimed_gpus);
       add(pod, node_ids_.at(placement.bind.node), step_of_placement[i], placement.gpus);
     }
   }

@@ -9,12 +9,12 @@ namespace platoon {
 
 Clearing::Clearing(Cluster& cluster, Attempt& attempt, const QueueTree& queues)
     : cluster_(cluster), attempt_(attempt), queues_(queues), roles_(roles_of(attempt.members())) {
-  for (DevicePlugin* plugin : cluster_.device_plugins()) plugin->count_unused_claims_as_free(true);
+  if (DeviceTracker* devices = cluster_.devices()) devices->count_unused_claims_as_free(true);
 }
 
 Clearing::~Clearing() {
   for (const TrackedPod* pod : taken_) cluster_.add_pod(pod->node, *pod, pod->requests);
-  for (DevicePlugin* plugin : cluster_.device_plugins()) plugin->count_unused_claims_as_free(false);
+  if (DeviceTracker* devices = cluster_.devices()) devices->count_unused_claims_as_free(false);
 }
 
 bool Clearing::is_useful(const NodeState& node) const {

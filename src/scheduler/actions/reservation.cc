@@ -23,7 +23,7 @@ void Outlook::add(const TrackedPod& pod, const Cluster& cluster, Time now) {
   if (const auto end = expected_end(pod, now)) {
     last_declared_end = std::max(last_declared_end, *end);
   } else if (!pod.accepts_eviction) {
-    undeclared_gpus += cluster.gpus_in(pod.requests);
+    undeclared_gpus += cluster.gpus_of(pod).ceil();
     ++undeclared_pods;
   }
 }

@@ -198,7 +198,7 @@ int64_t lost_work(const TrackedPod& pod, const Cluster& cluster, Time now) {
       std::clamp<int64_t>(std::chrono::floor<std::chrono::seconds>(now - pod.started).count(), 0,
                           kLongestSeconds) +
       kRestartSeconds;
-  const int64_t gpus = cluster.gpus_in(pod.requests);
+  const int64_t gpus = cluster.gpus_of(pod).ceil();
   return gpus > 0 ? gpus * seconds : seconds / 16;
 }
 

@@ -64,9 +64,7 @@ class Survey {
       const int64_t free = std::max<int64_t>(node.free(need.id), 0);
       Shortage& shortage = shortages_[i];
       shortage.nodes +=
-          need.id != ResourceId::kDeviceGpus && room == by_resources && free / need.amount == room
-              ? 1
-              : 0;
+          !need.is_for_claimed_gpus() && room == by_resources && free / need.amount == room ? 1 : 0;
       shortage.free += free;
       shortage.largest = std::max(shortage.largest, node.allocatable(need.id));
       shortage.with_enough += free >= need.amount ? 1 : 0;
@@ -133,7 +131,8 @@ class Survey {
 void describe_rules(const GangSpec& spec, const Cluster& cluster,
                     std::vector<std::string>& sentences) {
   const auto add = [&](const std::string& key, const std::string& who) {
-    std::string sentence = fmt::format("{} must share one {} ({})", who, level_noun(key), key);
+    std::string sentence =
+        fmt::format("{} must share one {} ({})", who, cluster.level_noun(key), key);
     if (key != "kubernetes.io/hostname" && cluster.nodes_with(key) == 0) {
       sentence += ", and no node has that label";
     }
@@ -213,7 +212,7 @@ std::string explain_misfit(Attempt& attempt) {
       const std::string& key =
           *std::ranges::max_element(admission.whole.topology.required, {},
                                     [&](const std::string& k) { return tree.level_of(k); });
-      sentences.back() += fmt::format(": best {} fits {}", level_noun(key), share);
+      sentences.back() += fmt::format(": best {} fits {}", cluster.level_noun(key), share);
     }
   }
   if (group.hit_search_limit) sentences.back() += "; search limit reached";
@@ -259,7 +258,8 @@ std::string describe_locality(Attempt& attempt) {
     for (int level = 1; level <= tree.node_level(); ++level) {
       if ((labelled & level_bit(level)) == 0) continue;
       if (!text.empty()) text += ", ";
-      text += counted(layout.footprint().spans()[level], level_noun(tree.key_of(level)));
+      text += counted(layout.footprint().spans()[level],
+                      layout.cluster().level_noun(tree.key_of(level)));
     }
   }
   const NetworkPlugin* network = attempt.group().profile->network;

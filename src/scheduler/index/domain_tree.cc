@@ -7,15 +7,6 @@
 #include "model/check.h"
 
 namespace platoon {
-namespace {
-
-// Empty if the node is in no domain of this key.
-std::string_view value_of(const Node& node, std::string_view key) {
-  const std::string_view value = node.labels.find(key).value_or("");
-  return value == "no-imds-data" ? "" : value;  // OCI's placeholder.
-}
-
-}  // namespace
 
 struct DomainTree::Row {
   std::vector<std::string_view> path;
@@ -39,8 +30,7 @@ DomainTree::DomainTree(const Cluster& cluster, const Levels& levels) {
   for (const auto& [name, id] : nodes) {
     Row row{{}, id, static_cast<uint32_t>(rows.size())};
     row.path.reserve(keys_.size());
-    for (const std::string& key : keys_)
-      row.path.push_back(value_of(cluster.state(id).node(), key));
+    for (const std::string& key : keys_) row.path.push_back(cluster.domain_name(id, key));
     rows.push_back(std::move(row));
   }
   for (const std::string& key : levels.unordered_keys) {
@@ -62,14 +52,14 @@ void DomainTree::insert_level(const std::string& key, std::vector<Row>& rows,
   auto depth = static_cast<ptrdiff_t>(keys_.size());
   std::map<std::string_view, const Row*> first_with;
   for (const Row& row : rows) {
-    const std::string_view value = value_of(cluster.state(row.node).node(), key);
+    const std::string_view value = cluster.domain_name(row.node, key);
     if (value.empty()) continue;
     const Row* first = first_with.try_emplace(value, &row).first->second;
     depth = std::min(depth, std::ranges::mismatch(row.path, first->path).in1 - row.path.begin());
   }
   keys_.insert(keys_.begin() + depth, key);
   for (Row& row : rows) {
-    row.path.insert(row.path.begin() + depth, value_of(cluster.state(row.node).node(), key));
+    row.path.insert(row.path.begin() + depth, cluster.domain_name(row.node, key));
   }
 }
 
@@ -144,22 +134,6 @@ std::string_view DomainTree::key_of(int level) const {
 DomainId DomainTree::common(DomainId a, DomainId b) const {
   while (!contains(a, b)) a = domains_[a].parent;
   return a;
-}
-
-std::string level_noun(std::string_view key) {
-  if (key == kHostname) return "node";
-  if (key.ends_with("clique") || key.ends_with("/accelerator")) return "NVLink domain";
-  std::string_view name = key.substr(key.rfind('/') + 1);
-  for (const std::string_view prefix : {"gce-topology-", "network-node-", "rdma.", "host."}) {
-    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
-  }
-  if (name.ends_with("_id") || name.ends_with("-id")) name.remove_suffix(3);
-  std::string noun(name.empty() ? key : name);
-  std::ranges::replace(noun, '_', ' ');
-  // These take no plural s: "2 leaf domains", "3 tier-0 domains".
-  const bool is_plain = !noun.empty() && noun.back() >= 'a' && noun.back() <= 'z' &&
-                        std::string_view("fhsxy").find(noun.back()) == std::string_view::npos;
-  return is_plain ? noun : noun + " domain";
 }
 
 }  // namespace platoon

@@ -100,7 +100,4 @@ class DomainTree {
   std::vector<DomainId> ancestors_;
 };
 
-// What people call one domain of a level: "rack" for example.com/rack.
-std::string level_noun(std::string_view key);
-
 }  // namespace platoon

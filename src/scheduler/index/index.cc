@@ -13,9 +13,10 @@ constexpr size_t kMaxRankings = 1024;
 }  // namespace
 
 Index::View Index::view(const NetworkPlugin* network, std::vector<std::string> keys) {
-  if (std::exchange(layout_version_, cluster_->layout_version()) != cluster_->layout_version()) {
+  if (layout_version_ != cluster_->layout_version()) {
+    layout_version_ = cluster_->layout_version();
     trees_.clear();
-    // Or each would keep the tree of its own day alive.
+    // Otherwise each ranking would keep an outdated tree in memory.
     for (auto& [key, ranking] : rankings_) ranking.drop_tree();
   }
   if (trees_.size() > kMaxTrees) trees_.clear();

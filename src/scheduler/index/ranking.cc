@@ -56,7 +56,9 @@ void Ranking::restrict_to(std::span<const NodeId> nodes) {
 }
 
 void Ranking::lift_restriction() {
-  if (!std::exchange(allowed_, {}).empty()) summarize_all();
+  if (allowed_.empty()) return;
+  allowed_.clear();
+  summarize_all();
 }
 
 void Ranking::update(const std::shared_ptr<const DomainTree>& tree) {

@@ -30,7 +30,9 @@ void Refinement::update(const Cluster& cluster, std::span<const NodeRating> plai
   if (score(cluster, nodes)) take_all();
   std::erase_if(nodes, [&](NodeId id) {
     const Rating rating = total(id, plain[id]);
-    return std::exchange(ratings_[id], rating) == rating;
+    const bool is_unchanged = ratings_[id] == rating;
+    ratings_[id] = rating;
+    return is_unchanged;
   });
 }
 
@@ -52,7 +54,8 @@ bool Refinement::score(const Cluster& cluster, std::span<const NodeId> nodes) {
     }
     if (scale.counts.empty()) continue;
     const Preference::Range range{scale.counts.begin()->first, scale.counts.rbegin()->first};
-    has_new_range = std::exchange(scale.range, range) != range || has_new_range;
+    if (scale.range != range) has_new_range = true;
+    scale.range = range;
   }
   return has_new_range;
 }

@@ -240,7 +240,8 @@ bool Placer::fill_with_parts(const PlacementRequest& request, DomainId domain) {
   std::vector<std::tuple<bool, int64_t, size_t>> order;
   for (const PlacementRequest& part : request.parts) {
     int64_t gpus = 0;
-    for (const Member& member : part.members) gpus += member.ranking->evaluator().shape().gpus;
+    for (const Member& member : part.members)
+      gpus += member.ranking->evaluator().shape().gpus.ceil();
     order.emplace_back(part.anchors.empty(), -gpus, order.size());
   }
   std::ranges::sort(order);

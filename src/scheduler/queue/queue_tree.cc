@@ -55,7 +55,7 @@ class UnderCeilings final : public Constraint {
     for (const Ceiling& ceiling : ceilings_) {
       const size_t at = ceiling.key.find('@');
       const bool applies = at == std::string::npos ||
-                           gpu_model(node.node()) == std::string_view(ceiling.key).substr(at + 1);
+                           node.node().gpu_model == std::string_view(ceiling.key).substr(at + 1);
       if (applies && ceiling.is_reached()) return &ceiling;
     }
     return nullptr;
@@ -181,12 +181,12 @@ void QueueTree::move(TrackedPod& pod, Queue* account, const Cluster& cluster) {
 
 void QueueTree::charge(const TrackedPod& pod, const Node& node, int sign) const {
   if (pod.account == nullptr) return;
-  const auto model = has_models_ ? gpu_model(node) : std::nullopt;
+  const std::string_view model = has_models_ ? node.gpu_model : std::string_view();
   const auto add = [&](Quota& quota) {
     add_requests(quota, pod, sign);
     for (const Resource& request : pod.demand.requests) {
-      if (model && is_extended_resource(request.name))
-        add_to(quota, fmt::format("{}@{}", request.name, *model), sign * request.amount);
+      if (!model.empty() && is_extended_resource(request.name))
+        add_to(quota, fmt::format("{}@{}", request.name, model), sign * request.amount);
     }
   };
   add(pod.account->own);
@@ -195,14 +195,14 @@ void QueueTree::charge(const TrackedPod& pod, const Node& node, int sign) const 
 }
 
 void QueueTree::count_node(const Node& node, int sign) {
-  const auto model = gpu_model(node);
+  const std::string& model = node.gpu_model;
   for (const Resource& resource : node.allocatable) {
     if (std::ranges::count(node.served_resources, resource.name) > 0 && resource.name == kNvidiaGpu)
       continue;
     if (resource.name == kDeviceGpus) add_to(totals_, kNvidiaGpu, 0);
     add_to(totals_, resource.name, sign * resource.amount);
-    if (model && is_extended_resource(resource.name))
-      add_to(totals_, fmt::format("{}@{}", resource.name, *model), sign * resource.amount);
+    if (!model.empty() && is_extended_resource(resource.name))
+      add_to(totals_, fmt::format("{}@{}", resource.name, model), sign * resource.amount);
   }
   shared_with_default_.reset();
 }

@@ -21,7 +21,7 @@ void add_to(Quota& quota, std::string_view name, int64_t amount) {
 
 void add_requests(Quota& quota, const Pod& pod, int sign) {
   add_to(quota, kPods, sign);
-  if (amount_of(pod.demand.requests, kDeviceGpus) > 0) add_to(quota, kNvidiaGpu, 0);
+  if (claimed_gpus(pod.demand.requests) > 0) add_to(quota, kNvidiaGpu, 0);
   for (const Resource& request : pod.demand.requests)
     add_to(quota, request.name, sign * request.amount);
 }
@@ -33,14 +33,6 @@ Quota next_need(const Group& group) {
   for (size_t i = 0; group.progress.essential().empty() && i < count; ++i)
     add_requests(need, *group.ready[i]);
   return need;
-}
-
-std::optional<std::string_view> gpu_model(const Node& node) {
-  for (const std::string_view key :
-       {"nvidia.com/gpu.product", "amd.com/gpu.product-name", "cloud.google.com/gke-accelerator"}) {
-    if (const auto model = node.labels.find(key)) return model;
-  }
-  return std::nullopt;
 }
 
 }  // namespace platoon

@@ -18,7 +18,4 @@ void add_requests(Quota& quota, const Pod& pod, int sign = 1);
 // What a group needs next: its minimum, or else one more pod.
 Quota next_need(const Group& group);
 
-// By the labels of NVIDIA's and AMD's operators, or of GKE.
-std::optional<std::string_view> gpu_model(const Node& node);
-
 }  // namespace platoon

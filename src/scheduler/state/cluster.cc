@@ -2,13 +2,21 @@
 
 #include <algorithm>
 
+#include "model/check.h"
+
 namespace platoon {
 
-Cluster::Cluster(const SchedulerOptions& options) {
+Cluster::Cluster(const SchedulerOptions& options)
+    : tallies_(options.all(&PluginSet::reserves)),
+      watches_(options.all(&PluginSet::watches)),
+      vendors_(options.all(&PluginSet::vendors)),
+      gpu_resources_(options.gpu_resources) {
+  for (const VendorPlugin* vendor : vendors_)
+    std::ranges::move(vendor->unknown_domain_values(), std::back_inserter(unknown_domain_values_));
   for (const Profile& profile : options.profiles) {
-    tallies_.insert(tallies_.end(), profile.reserves.begin(), profile.reserves.end());
-    watches_.insert(watches_.end(), profile.watches.begin(), profile.watches.end());
-    if (profile.devices != nullptr) devices_.push_back(profile.devices);
+    if (profile.devices == nullptr) continue;
+    PLATOON_CHECK(devices_ == nullptr || devices_ == profile.devices);
+    devices_ = profile.devices;
   }
   for (const std::string_view name : {kCpu, kMemory, kEphemeralStorage, kPods, kDeviceGpus}) {
     resource_id(std::string(name));
@@ -35,14 +43,34 @@ bool Cluster::is_gpu(ResourceId id) const {
   return std::ranges::find(gpu_ids_, id) != gpu_ids_.end();
 }
 
-int64_t Cluster::gpus_in(std::span<const Amount> requests) const {
-  constexpr int64_t kMost = 1 << 16;
-  int64_t gpus = 0;
-  for (const Amount& amount : requests) {
-    if (is_gpu(amount.id)) gpus += std::min(amount.value, kMost);
-    if (amount.id == ResourceId::kDeviceGpus) gpus += (amount.value + 999) / 1000;
+GpuAmount Cluster::gpus_of(const Pod& pod) const {
+  return whole_gpus(pod.demand.requests, gpu_resources_) + claimed_gpus(pod.demand.requests);
+}
+
+GpuAmount Cluster::partitioned_gpus(const Resources& resources) const {
+  GpuAmount sum;
+  for (const Resource& resource : resources) {
+    const auto knows = [&](const VendorPlugin* vendor) {
+      return vendor->gpu_fraction(resource.name) > 0;
+    };
+    const auto vendor = std::ranges::find_if(vendors_, knows);
+    // The configuration may say that it is a whole GPU.
+    if (vendor == vendors_.end() || std::ranges::count(gpu_resources_, resource.name) > 0) continue;
+    sum += (*vendor)->gpu_fraction(resource.name) * std::min(resource.amount, kMostGpusCounted);
   }
-  return gpus;
+  return sum;
+}
+
+GpuAmount Cluster::quota_gpus(const Resources& requests) const {
+  return whole_gpus(requests, gpu_resources_) + claimed_gpus(requests) + partitioned_gpus(requests);
+}
+
+GpuAmount Cluster::quota_gpus(const Node& node) const {
+  if (claimed_gpus(node.allocatable) == 0) return quota_gpus(node.allocatable);
+  // A served resource is another name for the devices that claims get.
+  Resources distinct = node.allocatable;
+  for (const std::string& name : node.served_resources) set_amount(distinct, name, 0);
+  return quota_gpus(distinct);
 }
 
 NodeId Cluster::id_for(const std::string& name) {
@@ -64,6 +92,18 @@ NodeId Cluster::id_for(const std::string& name) {
 NodeId Cluster::find(const std::string& name) const {
   const auto found = ids_.find(name);
   return found == ids_.end() ? kNoNode : found->second;
+}
+
+void Cluster::describe(Node& node) {
+  for (const VendorPlugin* vendor : vendors_) vendor->describe(node);
+  if (devices_ != nullptr) devices_->describe(node);
+}
+
+bool Cluster::take_stale_descriptions() {
+  const uint64_t before = vendors_epoch_;
+  vendors_epoch_ = 0;
+  for (const VendorPlugin* vendor : vendors_) vendors_epoch_ += vendor->epoch();
+  return vendors_epoch_ != before;
 }
 
 NodeId Cluster::set_node(Node node) {
@@ -97,6 +137,7 @@ NodeId Cluster::delete_node(const std::string& name) {
   count_layout(slot, -1);
   slot.exists = false;
   slot.state.set_node({.name = name}, {});
+  slot.state.count_gpus(gpu_ids_);
   touch(id);
   slot.object_changed = version_;
   free_if_unused(id);
@@ -132,6 +173,27 @@ int Cluster::nodes_with(std::string_view label_key) const {
   return found == label_keys_.end() ? 0 : found->second;
 }
 
+std::string_view Cluster::domain_name(NodeId id, std::string_view label_key) const {
+  const std::string_view value = state(id).node().labels.find(label_key).value_or("");
+  return std::ranges::count(unknown_domain_values_, value) > 0 ? "" : value;
+}
+
+std::string Cluster::level_noun(std::string_view label_key) const {
+  if (label_key == kHostname) return "node";
+  std::string noun;
+  for (const VendorPlugin* vendor : vendors_) {
+    if (noun.empty()) noun = vendor->level_name(label_key);
+  }
+  if (noun.empty()) noun = label_key.substr(label_key.rfind('/') + 1);
+  if (noun.ends_with("_id") || noun.ends_with("-id")) noun.resize(noun.size() - 3);
+  if (noun.empty()) noun = label_key;
+  std::ranges::replace(noun, '_', ' ');
+  // These take no plural s: "2 leaf domains", "3 tier-0 domains".
+  const bool is_plain = !noun.empty() && noun.back() >= 'a' && noun.back() <= 'z' &&
+                        std::string_view("fhsxy").find(noun.back()) == std::string_view::npos;
+  return is_plain ? noun : noun + " domain";
+}
+
 void Cluster::touch(NodeId id) {
   Slot& slot = slots_[id];
   slot.changed = ++version_;
@@ -157,16 +219,7 @@ void Cluster::count_node(const Slot& slot, int sign) {
 }
 
 void Cluster::count_usage(const Slot& slot, int sign) {
-  const NodeState& state = slot.state;
-  if (!slot.exists || state.gpus() == 0) return;
-  usage_.gpus += sign * state.gpus();
-  usage_.allocated_millis += sign * state.allocated_gpu_millis_;
-  usage_.allocated = usage_.allocated_millis / 1000;
-  if (state.allocated_gpu_millis_ > 0) {
-    usage_.on_used_nodes += sign * state.gpus();
-  } else {
-    usage_.free_nodes += sign;
-  }
+  if (slot.exists) usage_.count_node(slot.state.gpus(), slot.state.allocated_gpus_, sign);
 }
 
 // Tallies may count by label, so a node's pods leave them before its labels change.
@@ -180,7 +233,11 @@ void Cluster::count_layout(const Slot& slot, int sign) {
   }
   for (ReservePlugin* tally : tallies_) {
     for (const Pod* pod : slot.state.pods()) {
-      sign > 0 ? tally->reserve(*pod, slot.state) : tally->unreserve(*pod, slot.state);
+      if (sign > 0) {
+        tally->reserve(*pod, slot.state);
+      } else {
+        tally->unreserve(*pod, slot.state);
+      }
     }
   }
 }

@@ -30,7 +30,12 @@ class Cluster {
   // With one unit of "pods".
   std::vector<Amount> amounts_of(const Demand& demand);
   bool is_gpu(ResourceId id) const;
-  int64_t gpus_in(std::span<const Amount> requests) const;
+  // What a pod asks for, from device plugins and through claims.
+  GpuAmount gpus_of(const Pod& pod) const;
+  // The same for queues, where a part of a GPU with a resource name of its own counts too.
+  GpuAmount quota_gpus(const Resources& requests) const;
+  // What a described node offers, in that measure. A GPU that is offered in two ways counts once.
+  GpuAmount quota_gpus(const Node& node) const;
 
   // A node has an id while it exists or a pod names it.
   NodeId id_for(const std::string& name);
@@ -39,6 +44,10 @@ class Cluster {
   bool exists(NodeId id) const { return slots_[id].exists; }
   const NodeState& state(NodeId id) const { return slots_[id].state; }
 
+  // Adds what the plugins know of a node. Call it before set_node().
+  void describe(Node& node);
+  // Whether all nodes must be described again, because of what was observed since the last call.
+  bool take_stale_descriptions();
   // These return the node's id, or kNoNode if nothing changed.
   NodeId set_node(Node node);
   NodeId delete_node(const std::string& name);
@@ -65,9 +74,21 @@ class Cluster {
   }
 
   int nodes_with(std::string_view label_key) const;
-  // One for each profile that has one. They all know the same.
-  const std::vector<DevicePlugin*>& device_plugins() const { return devices_; }
+  // The node's domain under a topology label. Empty if it is in none.
+  std::string_view domain_name(NodeId id, std::string_view label_key) const;
+  // What people call one domain of a level: "rack" for example.com/rack.
+  std::string level_noun(std::string_view label_key) const;
+
+  // Null if no profile allocates resource claims.
+  DeviceTracker* devices() const { return devices_; }
   const GpuUsage& gpu_usage() const { return usage_; }
+
+  // These two serve the invariant checker. They cover the nodes' tallies, the GPU usage and every
+  // ReservePlugin, in linear time.
+  // Equal again once a change of the pods on nodes is undone. It holds only within one process.
+  uint64_t checksum() const;
+  // Recounts from the pods on the nodes. Returns the first difference in words, or nothing.
+  std::string audit() const;
 
  private:
   struct Slot {
@@ -83,11 +104,17 @@ class Cluster {
   void count_node(const Slot& slot, int sign);
   void count_layout(const Slot& slot, int sign);
   void free_if_unused(NodeId id);
+  GpuAmount partitioned_gpus(const Resources& resources) const;
+  std::string audit_node(const NodeState& state) const;
 
   std::vector<ReservePlugin*> tallies_;
   std::vector<WatchPlugin*> watches_;
-  std::vector<DevicePlugin*> devices_;
+  std::vector<const VendorPlugin*> vendors_;
+  uint64_t vendors_epoch_ = 0;
+  std::vector<std::string> unknown_domain_values_;
+  DeviceTracker* devices_ = nullptr;
   absl::flat_hash_map<std::string, ResourceId> resource_ids_;
+  std::vector<std::string> gpu_resources_;
   std::vector<ResourceId> gpu_ids_;
 
   std::deque<Slot> slots_;

@@ -8,7 +8,6 @@
 
 #include "scheduler/diagnosis/reporter.h"
 #include "scheduler/queue/queue_tree.h"
-#include "scheduler/workload_plugin.h"
 
 namespace platoon {
 namespace {
@@ -23,12 +22,12 @@ bool handles(const Extender& extender, const Pod& pod) {
 }  // namespace
 
 PodCache::PodCache(Cluster& cluster, const SchedulerOptions& options, QueueTree& queues)
-    : cluster_(&cluster), options_(&options), queues_(&queues) {
+    : cluster_(&cluster),
+      options_(&options),
+      queues_(&queues),
+      followers_(options.all(&PluginSet::workloads)) {
   for (const Profile& profile : options.profiles) {
     evaluators_.emplace_back(cluster, profile);
-    for (const auto& plugin : profile.plugins) {
-      if (auto* stage = dynamic_cast<WorkloadPlugin*>(plugin.get())) followers_.push_back(stage);
-    }
     evicts_any_pod_ = evicts_any_pod_ || (profile.preemption != nullptr &&
                                           profile.preemption->may_evict(Pod(), false));
   }
@@ -64,8 +63,8 @@ void PodCache::confirm(TrackedPod& pod, const Pod& bound) {
 }
 
 void PodCache::set_pod(Pod&& pod) {
-  if (!pod.device_claims.empty() && !cluster_->device_plugins().empty()) {
-    cluster_->device_plugins()[0]->describe(
+  if (!pod.device_claims.empty() && cluster_->devices() != nullptr) {
+    cluster_->devices()->describe(
         pod, [&](const std::string& claim) { return claim_users_.pays(pod, claim); });
   }
   TrackedPod* known = find(pod.uid);
@@ -253,7 +252,7 @@ void PodCache::pardon(TrackedPod& pod) {
   if (pod.stage == Stage::kInDoubt) pod.group->has_new_failure = pod.was_in_doubt = true;
 }
 
-void PodCache::refresh_claims(DevicePlugin::Changes changes) {
+void PodCache::refresh_claims(DeviceTracker::Changes changes) {
   for (TrackedPod* pod :
        claim_users_.take_affected(std::move(changes.claims), changes.is_everything)) {
     if (pod->group != nullptr && pod->awaits_bind()) changes_.groups.insert(pod->group);

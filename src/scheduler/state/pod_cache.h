@@ -16,7 +16,6 @@
 namespace platoon {
 
 class QueueTree;
-class WorkloadPlugin;
 
 // The pods that matter, their groups, and the node that each uses.
 class PodCache {
@@ -58,7 +57,7 @@ class PodCache {
   void erase(Group& group);
   void touch_all_groups();
   // Describes anew the pods that use these claims.
-  void refresh_claims(DevicePlugin::Changes changes);
+  void refresh_claims(DeviceTracker::Changes changes);
   // After the queues have changed.
   void reassign_accounts();
 

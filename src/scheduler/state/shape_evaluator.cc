@@ -52,7 +52,7 @@ int ShapeEvaluator::room_by_resources(const NodeState& node) const {
   int64_t room = kMaxRoom;
   for (const Request& need : needs_) {
     // The allocator decides on devices. The sum only serves to keep room for others.
-    if (need.id == ResourceId::kDeviceGpus && !node.is_held(need.id)) continue;
+    if (need.is_for_claimed_gpus() && !node.is_held(need.id)) continue;
     const int64_t free = node.free(need.id);
     if (free < need.amount) return 0;
     room = std::min(room, free / need.amount);
@@ -106,12 +106,9 @@ std::shared_ptr<const ShapeEvaluator> EvaluatorPool::evaluator_for(const Pod& po
     sweep_at_ = 2 * evaluators_.size() + 64;
   }
   Shape shape{pod.demand, std::move(labels), std::move(annotations)};
-  for (const Resource& request : pod.demand.requests) {
-    const ResourceId id = cluster_->resource_id(request.name);
-    shape.requests.push_back({id, request.name, request.amount});
-    if (cluster_->is_gpu(id)) shape.gpus += std::min<int64_t>(request.amount, kMaxRoom);
-    if (id == ResourceId::kDeviceGpus) shape.gpus += (request.amount + 999) / 1000;
-  }
+  for (const Resource& request : pod.demand.requests)
+    shape.requests.push_back({cluster_->resource_id(request.name), request.name, request.amount});
+  shape.gpus = cluster_->gpus_of(pod);
   return *evaluators_.insert(std::make_shared<const ShapeEvaluator>(std::move(shape), *profile_))
               .first;
 }

@@ -1,4 +1,4 @@
-#include "plugins/devices/claims.h"
+#include "plugins/devices/device_ledger.h"
 
 #include <fmt/format.h>
 
@@ -8,9 +8,9 @@ namespace platoon {
 namespace {
 
 void add_grant(const Allocator::Pick& pick, const Node& node, DeviceAllocation& allocation) {
-  const Device& device = *pick.stocked->device;
+  const Device& device = *pick.published->device;
   allocation.grants.push_back(
-      {pick.choice->name, pick.stocked->pool->driver, pick.stocked->pool->name, device.name,
+      {pick.choice->name, pick.published->pool->driver, pick.published->pool->name, device.name,
        pick.choice->is_admin, device.is_shareable ? std::optional(pick.share) : std::nullopt,
        pick.choice->tolerations, device.binding_conditions, device.failure_conditions});
   const NodeSelector only_here{{{.fields = {{"metadata.name", "In", {node.name}}}}}};
@@ -39,14 +39,43 @@ void add_config(const std::vector<DeviceConfig>& all, DeviceAllocation& allocati
   });
 }
 
+// Exact once it is allocated, and until then the least that it can be.
+GpuAmount gpus_of(const DeviceClaim& claim, Inventory& inventory) {
+  GpuAmount sum;
+  if (claim.allocation) {
+    for (const DeviceGrant& grant : claim.allocation->grants) {
+      const PublishedDevice* published = grant.is_admin ? nullptr : inventory.find(grant);
+      if (published != nullptr) sum += published->gpus(grant.share ? &*grant.share : nullptr);
+    }
+    return sum;
+  }
+  for (const auto& choices : claim.wish.requests) {
+    std::optional<GpuAmount> least;
+    for (const DeviceWish::Choice& choice : choices) {
+      const GpuAmount gpus = inventory.query(choice).least_gpus *
+                             (choice.takes_all ? 1 : std::min<int64_t>(choice.count, 1 << 16));
+      least = std::min(least.value_or(gpus), gpus);
+    }
+    sum += least.value_or(GpuAmount());
+  }
+  return sum;
+}
+
+bool joins_compute_domain(const DeviceWish& wish) {
+  return std::ranges::any_of(wish.requests, [](const auto& choices) {
+    return !choices.empty() && choices[0].device_class.starts_with("compute-domain") &&
+           choices[0].device_class.ends_with(".nvidia.com");
+  });
+}
+
 }  // namespace
 
-const Claims::Entry* Claims::find(const std::string& key) const {
+const DeviceLedger::Entry* DeviceLedger::find(const std::string& key) const {
   const auto found = entries_.find(key);
   return found == entries_.end() ? nullptr : &found->second;
 }
 
-std::string Claims::extended_key(const Pod& pod) {
+std::string DeviceLedger::extended_key(const Pod& pod) {
   if (!pod.extended_claim.empty()) return pod.ns + '/' + pod.extended_claim;
   std::string stem = pod.name.substr(0, 220);
   stem.erase(stem.find_last_not_of("-.") + 1);
@@ -54,7 +83,7 @@ std::string Claims::extended_key(const Pod& pod) {
                      static_cast<uint32_t>(image_id(pod.uid)));
 }
 
-DeviceWish Claims::extended_wish(const Pod& pod, const Node* node) const {
+DeviceWish DeviceLedger::extended_wish(const Pod& pod, const Node* node) const {
   DeviceWish wish;
   for (const ExtendedRequest& request : pod.extended_requests) {
     const auto served = inventory.served_resources().find(request.resource);
@@ -67,7 +96,7 @@ DeviceWish Claims::extended_wish(const Pod& pod, const Node* node) const {
   return wish;
 }
 
-std::vector<std::string> Claims::keys_of(const Pod& pod, const Node* node) const {
+std::vector<std::string> DeviceLedger::keys_of(const Pod& pod, const Node* node) const {
   std::vector<std::string> keys;
   for (const DeviceClaimUse& use : pod.device_claims) {
     if (const std::string key = pod.ns + '/' + use.claim;
@@ -81,24 +110,61 @@ std::vector<std::string> Claims::keys_of(const Pod& pod, const Node* node) const
   return keys;
 }
 
-void Claims::uncharge(Entry& entry, std::set<std::string>* nodes) {
-  if (entry.charged != nullptr) inventory.charge(*std::exchange(entry.charged, nullptr), -1, nodes);
+void DeviceLedger::describe(Node& node) {
+  set_claimed_gpus(node.allocatable, {});
+  std::erase_if(node.allocatable, [&](const Resource& resource) {
+    return std::ranges::count(node.served_resources, resource.name) > 0;
+  });
+  node.served_resources.clear();
+  if (inventory.empty()) return;
+  const std::vector<const PublishedDevice*> devices = inventory.devices_of(node);
+  set_claimed_gpus(node.allocatable,
+                   GpuAmount::whole(std::ranges::count_if(devices, &PublishedDevice::is_gpu)));
+  for (const auto& [resource, device_class] : inventory.served_resources()) {
+    const Inventory::Query& query = inventory.query({.device_class = device_class});
+    const int64_t count = std::ranges::count_if(
+        devices, [&](const PublishedDevice* device) { return inventory.matches(query, *device); });
+    if (count == 0 || amount_of(node.allocatable, resource) > 0) continue;
+    set_amount(node.allocatable, resource, count);
+    node.served_resources.push_back(resource);
+  }
 }
 
-void Claims::update(const std::string& key, std::set<std::string>* nodes) {
+void DeviceLedger::describe(Pod& pod, const Pays& pays) {
+  GpuAmount gpus;
+  pod.needs_clique = false;
+  for (const std::string& key : keys_of(pod, nullptr)) {
+    const Entry* entry = find(key);
+    if (entry == nullptr || !entry->object || key == extended_key(pod)) continue;
+    if (pays(key)) gpus += gpus_of(*entry->object, inventory);
+    pod.needs_clique = pod.needs_clique || joins_compute_domain(entry->object->wish);
+  }
+  set_claimed_gpus(pod.demand.requests, gpus);
+}
+
+void DeviceLedger::uncharge(Entry& entry, std::set<std::string>* nodes) {
+  if (entry.charged != nullptr) inventory.charge(*entry.charged, -1, nodes);
+  entry.charged = nullptr;
+}
+
+const DeviceAllocation* DeviceLedger::allocation_to_charge(const Entry& entry) const {
+  if (!entry.is_unused()) return entry.allocation();
+  if (entry.assumed) return nullptr;
+  const auto is_pod = [](const DeviceConsumer& consumer) { return consumer.resource == "pods"; };
+  const bool counts_as_free = counts_unused_as_free_ && entry.object &&
+                              std::ranges::all_of(entry.object->consumers, is_pod);
+  return counts_as_free ? nullptr : entry.allocation();
+}
+
+void DeviceLedger::update(const std::string& key, std::set<std::string>* nodes) {
   Entry& entry = entries_[key];
-  const bool is_abandoned = entry.seated.empty() && !entry.in_flight;
-  const bool is_for_pods =
-      entry.object && std::ranges::all_of(entry.object->consumers,
-                                          [](const auto& c) { return c.resource == "pods"; });
-  const DeviceAllocation* wanted = is_abandoned && (entry.assumed || (is_imagining_ && is_for_pods))
-                                       ? nullptr
-                                       : entry.allocation();
+  const DeviceAllocation* wanted = allocation_to_charge(entry);
   if (wanted != entry.charged) {
     uncharge(entry, nodes);
-    if (wanted != nullptr) inventory.charge(*(entry.charged = wanted), 1, nodes);
+    entry.charged = wanted;
+    if (wanted != nullptr) inventory.charge(*wanted, 1, nodes);
   }
-  if (is_abandoned) entry.assumed.reset();
+  if (entry.is_unused()) entry.assumed.reset();
   const auto is_absent = [&](const DeviceConsumer& consumer) {
     return !entry.seated.contains(consumer.uid);
   };
@@ -109,10 +175,11 @@ void Claims::update(const std::string& key, std::set<std::string>* nodes) {
   } else {
     unattended_.erase(key);
   }
-  if (!entry.object && is_abandoned) entries_.erase(key);
+  if (!entry.object && entry.is_unused()) entries_.erase(key);
 }
 
-void Claims::assume(const Pod& pod, const NodeState& node, const std::vector<std::string>& keys) {
+void DeviceLedger::assume(const Pod& pod, const NodeState& node,
+                          const std::vector<std::string>& keys) {
   const DeviceWish extended = extended_wish(pod, &node.node());
   std::vector<Entry*> open;
   std::vector<const DeviceWish*> wishes;
@@ -140,11 +207,12 @@ void Claims::assume(const Pod& pod, const NodeState& node, const std::vector<std
   }
 }
 
-void Claims::reserve(const Pod& pod, const NodeState& node) {
+void DeviceLedger::reserve(const Pod& pod, const NodeState& node) {
   if (pod.device_claims.empty() && pod.extended_claim.empty() &&
       node.node().served_resources.empty())
     return;
-  const std::vector<std::string>& keys = seated_by_[&pod] = keys_of(pod, &node.node());
+  std::vector<std::string>& keys = seated_by_[&pod];
+  keys = keys_of(pod, &node.node());
   if (pod.node_name.empty()) assume(pod, node, keys);
   for (const std::string& key : keys) {
     entries_[key].seated.insert(pod.uid);
@@ -152,7 +220,7 @@ void Claims::reserve(const Pod& pod, const NodeState& node) {
   }
 }
 
-void Claims::unreserve(const Pod& pod, const NodeState& /*node*/) {
+void DeviceLedger::unreserve(const Pod& pod, const NodeState& /*node*/) {
   const auto own = seated_by_.extract(&pod);
   if (!own) return;
   for (const std::string& key : own.mapped()) {
@@ -162,8 +230,11 @@ void Claims::unreserve(const Pod& pod, const NodeState& /*node*/) {
   }
 }
 
-bool Claims::observe(const ObjectChange& change) {
-  if (inventory.observe(change, changes_.nodes)) return changes_.is_everything = true;
+bool DeviceLedger::observe(const ObjectChange& change) {
+  if (inventory.observe(change, changes_.nodes)) {
+    changes_.is_everything = true;
+    return true;
+  }
   if (!change.is<DeviceClaim>() && !change.is<ClaimWriteRefused>()) return false;
   Entry& entry = entries_[change.key];
   const auto object = change.is<DeviceClaim>() ? change.as<DeviceClaim>() : entry.object;
@@ -186,18 +257,18 @@ bool Claims::observe(const ObjectChange& change) {
   return false;
 }
 
-void Claims::note_in_flight(const std::string& key, const ClaimWrite& write) {
+void DeviceLedger::note_in_flight(const std::string& key, const ClaimWrite& write) {
   entries_[key].in_flight = write;
   update(key, nullptr);
 }
 
-void Claims::count_unused_claims_as_free(bool is_imagining) {
-  is_imagining_ = is_imagining;
-  imaginings_ += unattended_.empty() ? 0 : 1;
+void DeviceLedger::count_unused_claims_as_free(bool is_on) {
+  counts_unused_as_free_ = is_on;
+  switches_ += unattended_.empty() ? 0 : 1;
   for (const std::string& key : std::set(unattended_)) update(key, nullptr);
 }
 
-std::vector<Preparation> Claims::tidy(const std::function<bool(const std::string&)>& waits) {
+std::vector<Preparation> DeviceLedger::tidy(const std::function<bool(const std::string&)>& waits) {
   inventory.trim();
   std::vector<Preparation> writes;
   for (const std::string& key : unattended_) {

@@ -8,22 +8,24 @@
 #include <vector>
 
 #include "plugins/devices/allocator.h"
-#include "scheduler/device_plugin.h"
+#include "scheduler/device_tracker.h"
 #include "scheduler/rule_plugin.h"
 
 namespace platoon {
 
-// The resource claims, and the devices that they have or that are set aside for them.
-class Claims final : public ReservePlugin, public WatchPlugin {
+// The resource claims, and the devices that they have or that are set aside for them. A cluster has
+// one, which all profiles share.
+class DeviceLedger final : public DeviceTracker, public ReservePlugin, public WatchPlugin {
  public:
   struct Entry {
     std::shared_ptr<const DeviceClaim> object;  // Null for one that platoon has yet to make.
     std::multiset<std::string> seated;          // The uids of its pods that use a node.
-    std::optional<DeviceAllocation> assumed;
+    std::optional<DeviceAllocation> assumed;    // Chosen here, and not yet seen in the object.
     // A write that may take effect until the claim is seen to change. It is sent until then.
     std::optional<ClaimWrite> in_flight;
-    const DeviceAllocation* charged = nullptr;
+    const DeviceAllocation* charged = nullptr;  // What the inventory counts as in use.
 
+    bool is_unused() const { return seated.empty() && !in_flight; }
     const DeviceAllocation* allocation() const {
       return object && object->allocation ? &*object->allocation : assumed ? &*assumed : nullptr;
     }
@@ -42,27 +44,34 @@ class Claims final : public ReservePlugin, public WatchPlugin {
   static std::string extended_key(const Pod& pod);
 
   void note_in_flight(const std::string& key, const ClaimWrite& write);
-  std::vector<Preparation> tidy(const std::function<bool(const std::string&)>& waits);
-  void count_unused_claims_as_free(bool is_imagining);
-  DevicePlugin::Changes take_changes() { return std::exchange(changes_, {}); }
-  uint64_t epoch() const { return inventory.epoch() + imaginings_; }
+  uint64_t epoch() const { return inventory.epoch() + switches_; }
+
+  void describe(Node& node) override;
+  void describe(Pod& pod, const Pays& pays) override;
+  Changes take_changes() override { return std::exchange(changes_, {}); }
+  void count_unused_claims_as_free(bool is_on) override;
+  std::vector<Preparation> tidy(const std::function<bool(const std::string&)>& waits) override;
 
   void reserve(const Pod& pod, const NodeState& node) override;
   void unreserve(const Pod& pod, const NodeState& node) override;
+  uint64_t checksum() const override;
+  std::string audit(const Cluster& cluster) const override;
   bool observe(const ObjectChange& change) override;
 
  private:
   void assume(const Pod& pod, const NodeState& node, const std::vector<std::string>& keys);
   void uncharge(Entry& entry, std::set<std::string>* nodes);
+  const DeviceAllocation* allocation_to_charge(const Entry& entry) const;
+  std::string audit_users(const Cluster& cluster) const;
   // Brings the inventory in line with the entry, which it may erase.
   void update(const std::string& key, std::set<std::string>* nodes);
 
   std::map<std::string, Entry> entries_;
   std::map<const Pod*, std::vector<std::string>> seated_by_;
   std::set<std::string> unattended_;  // With a write in flight, or a consumer that uses no node.
-  DevicePlugin::Changes changes_;
-  bool is_imagining_ = false;
-  uint64_t imaginings_ = 0;
+  Changes changes_;
+  bool counts_unused_as_free_ = false;
+  uint64_t switches_ = 0;  // How often a change of that may have freed or taken devices.
 };
 
 }  // namespace platoon
