@@ -72,6 +72,13 @@ void report(const yaml_parser_t& parser, const ByteSource& source, TreeBuilder& 
     builder.refuse(place_of(parser.mark), source.error());
   } else if (parser.error == YAML_READER_ERROR) {
     builder.refuse(Place{source.line_at(parser.problem_offset), 1}, "this is not text: " + cause);
+  } else if (cause == "found character that cannot start any token") {
+    // libyaml has stopped at the character, but does not name it, and a tab is hard to see.
+    const auto character = static_cast<char>(*parser.buffer.pointer);
+    builder.refuse(place_of(parser.problem_mark),
+                   character == '\t' ? "invalid YAML: found a tab; indent with spaces"
+                                     : "invalid YAML: a key or a value cannot start with " +
+                                           quote_text({&character, 1}));
   } else {
     if (parser.context != nullptr) {
       cause += std::string(" ") + parser.context + " that starts on line " +

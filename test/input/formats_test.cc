@@ -49,6 +49,13 @@ TEST(Utf16, AnErrorNamesTheFileAndTheCause) {
   EXPECT_THAT(value_in_file(start + 'x'), EndsWith("the UTF-16 text is truncated"));
 }
 
+TEST(InvalidYaml, AStrayCharacterIsNamed) {
+  EXPECT_THAT(value_in_file("a:\n\tb: 1\n"),
+              EndsWith("in.yaml:2:1: invalid YAML: found a tab; indent with spaces"));
+  EXPECT_THAT(value_in_file("```yaml\na: 1\n```\n"),
+              EndsWith("in.yaml:1:1: invalid YAML: a key or a value cannot start with \"`\""));
+}
+
 TEST(Text, ControlCharactersAndInvalidUtf8AreEscaped) {
   EXPECT_EQ(printable("é训🚀 a\n\t\x7f\u0085"), R"(é训🚀 a\n\x09\x7f\xc2\x85)");
   // An overlong form, a surrogate, and a character that is cut short.
