@@ -4,6 +4,7 @@
 #include <map>
 
 #include "explain/subject.h"
+#include "sim/virtual_cluster.h"
 
 namespace platoon {
 namespace {
@@ -17,17 +18,19 @@ QueueReports reports_of(const Scheduler& scheduler) {
 }
 
 // The engine counts GPU-hours as time passes, so it sees each pod start when it did.
-void replay_starts(Scheduler& scheduler, const Snapshot& snapshot) {
+void replay_starts(VirtualCluster& cluster, const Snapshot& snapshot) {
   std::map<Time, std::vector<const Pod*>> starts;
   for (const Pod& pod : snapshot.pods) {
     if (!is_pending(pod))
       starts[std::min(std::max(pod.started, pod.created), snapshot.now)].push_back(&pod);
   }
   for (const auto& [time, pods] : starts) {
-    for (const Pod* pod : pods) scheduler.apply(*pod);
-    scheduler.cycle(time);
+    cluster.advance_to(time);
+    for (const Pod* pod : pods) cluster.apply(*pod);
+    cluster.decide();
   }
-  scheduler.cycle(snapshot.now);
+  cluster.advance_to(snapshot.now);
+  cluster.decide();
 }
 
 // A job that the engine would start at once is still waiting in the snapshot.
@@ -69,18 +72,19 @@ std::vector<QueueRow> survey_queues(const Snapshot& snapshot, const OptionsFacto
       own.has_queues && std::ranges::any_of(snapshot.objects, &ObjectChange::is<QueueSpec>);
   if (own.policy.queues.empty() && !has_objects)
     own.policy.queues.push_back({std::string(QueueSpec::kDefault)});
-  Scheduler scheduler(std::move(own));
-  for (const ObjectChange& change : snapshot.objects) scheduler.apply(change);
-  for (const Node& node : snapshot.nodes) scheduler.apply(node);
-  replay_starts(scheduler, snapshot);
+  VirtualCluster cluster(std::move(own), {});
+  Scheduler& scheduler = cluster.scheduler();
+  for (const ObjectChange& change : snapshot.objects) cluster.apply(change);
+  for (const Node& node : snapshot.nodes) cluster.apply(node);
+  replay_starts(cluster, snapshot);
   QueueReports reports = reports_of(scheduler);
 
   // Shares follow demand, so they are read with the waiting pods in.
   for (const Pod& pod : snapshot.pods) {
-    if (is_pending(pod)) scheduler.apply(pod);
+    if (is_pending(pod)) cluster.apply(pod);
   }
   std::vector<PodRef> waiting;
-  for (Bind& bind : scheduler.cycle(snapshot.now).binds) waiting.push_back(std::move(bind.pod));
+  for (Bind& bind : cluster.decide().binds) waiting.push_back(std::move(bind.pod));
   for (Wait& wait : scheduler.waiting()) waiting.push_back(std::move(wait.pod));
   for (const auto& [name, report] : reports_of(scheduler))
     reports[name].share_gpus = report.share_gpus;

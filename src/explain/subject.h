@@ -73,7 +73,7 @@ std::vector<Change> relaxations(const Subject& subject, const Scene& scene, cons
 std::vector<Suggestion> find_remedies(const Subject& subject, const Scene& scene,
                                       const Simulation& run);
 // When it starts if pods end as they declare, those that declare nothing never do, and no new ones
-// come.
+// come. The engine's timers run meanwhile.
 std::optional<Time> forecast_start(const Subject& subject, const Scene& scene);
 
 }  // namespace platoon

@@ -8,7 +8,7 @@
 #include "model/text.h"
 #include "replay/arrivals.h"
 #include "replay/traces/node_list.h"
-#include "sim/stand_in_server.h"
+#include "sim/virtual_cluster.h"
 
 namespace platoon {
 namespace {
@@ -19,11 +19,11 @@ constexpr const char* kFillClass = "gpu.nvidia.com";  // The driver's name too.
 constexpr const char* kFillCapacity = "compute";
 constexpr const char* kFillNamespace = "fill";
 
-// An engine, and the objects that it gets from the rows of the lists.
+// A cluster, and the objects that it gets from the rows of the lists.
 class Filler {
  public:
-  explicit Filler(SchedulerOptions options) : scheduler_(std::move(options)) {
-    server_.apply(ObjectChange::of(kFillClass, DeviceClass()));
+  explicit Filler(SchedulerOptions options) : cluster_(std::move(options), {}) {
+    cluster_.apply(ObjectChange::of(kFillClass, DeviceClass()));
   }
 
   void add_node(Node node, size_t index, size_t rank) {
@@ -38,28 +38,23 @@ class Filler {
                                .is_shareable = true});
     }
     std::erase_if(node.allocatable, [](const Resource& own) { return own.name == kNvidiaGpu; });
-    if (!slice.devices.empty()) server_.apply(ObjectChange::of(node.name, std::move(slice)));
-    server_.apply(std::move(node));
+    if (!slice.devices.empty()) cluster_.apply(ObjectChange::of(node.name, std::move(slice)));
+    cluster_.apply(std::move(node));
   }
 
   FillStep offer(const OpenbPod& listed, size_t index) {
     const std::string uid = fmt::format("pod-{}", ++offered_);
-    server_.apply(pod_of(listed, uid));
-    Plan plan = scheduler_.cycle(Time());
-    for (; plan.binds.empty() && !plan.preparations.empty(); plan = scheduler_.cycle(Time())) {
-      for (const Preparation& write : plan.preparations) server_.carry_out(write);
-    }
+    cluster_.apply(pod_of(listed, uid));
+    Plan plan = cluster_.cycle();
+    while (plan.binds.empty() && !cluster_.is_settled()) plan = cluster_.cycle();
     FillStep step{index};
     if (plan.binds.empty()) {
-      server_.apply(PodDeleted{uid});
+      cluster_.apply(PodDeleted{uid});
       return step;
     }
-    Pod bound = *scheduler_.find_pod(uid);
-    bound.node_name = plan.binds[0].node;
-    step.node = node_indexes_.at(bound.node_name);
-    for (const StandInServer::Device& device : server_.devices_of(uid))
+    step.node = node_indexes_.at(plan.binds[0].node);
+    for (const ClaimedDevice& device : cluster_.claims().devices_of(uid))
       step.gpus.push_back(std::stoi(device.grant.device));
-    server_.apply(std::move(bound));
     return step;
   }
 
@@ -87,12 +82,12 @@ class Filler {
                                .device_class = kFillClass,
                                .count = listed.num_gpu,
                                .capacity = {{kFillCapacity, listed.gpu_milli}}}}};
-    server_.apply(ObjectChange::of(fmt::format("{}/{}", kFillNamespace, name), std::move(pattern)));
+    cluster_.apply(
+        ObjectChange::of(fmt::format("{}/{}", kFillNamespace, name), std::move(pattern)));
     return name;
   }
 
-  Scheduler scheduler_;
-  StandInServer server_{scheduler_};
+  VirtualCluster cluster_;
   std::map<std::string, size_t> node_indexes_;
   std::set<std::string> templates_;
   int64_t offered_ = 0;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "scheduler/scheduler.h"
-#include "sim/stand_in_server.h"
+#include "sim/controllers.h"
 #include "snapshot/snapshot.h"
 
 namespace platoon {
@@ -13,7 +13,7 @@ namespace platoon {
 struct Placement {
   Bind bind;
   std::vector<int> gpus;  // Empty unless the node's links are known.
-  std::vector<StandInServer::Device> devices;
+  std::vector<ClaimedDevice> devices;
   GpuAmount claimed_gpus;
 };
 

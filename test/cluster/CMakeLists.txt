@@ -1,4 +1,6 @@
 platoon_library(test_cluster
   SOURCES objects.cc world.cc
-  PUBLIC platoon::scheduler platoon::test_data
-  PRIVATE platoon::config platoon::sim)
+  PUBLIC platoon::sim platoon::test_data
+  PRIVATE platoon::config)
+
+platoon_test(cluster SOURCES virtual_cluster_test.cc PRIVATE platoon::test_cluster)

@@ -1,29 +1,49 @@
 #include "cluster/world.h"
 
-#include <stdexcept>
-
 #include <algorithm>
+#include <stdexcept>
+#include <utility>
+
 #include "snapshot/snapshot.h"
 #include "support/test_data.h"
 
 namespace platoon::test {
+namespace {
+
+// Keeps `pods` equal to the server's, but by name.
+VirtualCluster::Options cluster_options(std::map<std::string, Pod>& pods) {
+  const auto on_change = [&pods](const Event& event) {
+    if (const auto* pod = std::get_if<Pod>(&event)) pods[pod->name] = *pod;
+    const auto* gone = std::get_if<PodDeleted>(&event);
+    // The uid of most pods is their name.
+    if (gone == nullptr || pods.erase(gone->uid) > 0) return;
+    std::erase_if(pods, [&](const auto& entry) { return entry.second.uid == gone->uid; });
+  };
+  return {.start = Time(std::chrono::hours(24)),
+          .grace_period = std::chrono::seconds(120),
+          .has_node_agents = false,
+          .stores_pods = true,
+          .on_change = on_change};
+}
+
+}  // namespace
 
 World::World(const std::string& config) : World(options_from(config)) { config_ = config; }
 
 World::World(SchedulerOptions options)
-    : scheduler_(std::make_unique<Scheduler>(std::move(options))) {}
+    : pods_(std::make_unique<std::map<std::string, Pod>>()),
+      cluster_(std::make_unique<VirtualCluster>(std::move(options), cluster_options(*pods_))) {}
 
-Time World::stamp() { return now_ += Duration(1); }
-
-void World::add(Node node) {
-  nodes_[node.name] = node;
-  apply(std::move(node));
+Time World::stamp() {
+  cluster_->advance_to(cluster_->now() + Duration(1));
+  return cluster_->now();
 }
+
+void World::add(Node node) { cluster_->apply(std::move(node)); }
 
 void World::add(Pod pod) {
   if (pod.created == Time()) pod.created = stamp();
-  pods_[pod.name] = pod;
-  apply(std::move(pod));
+  cluster_->apply(std::move(pod));
 }
 
 void World::add(PodGroup group) {
@@ -31,10 +51,7 @@ void World::add(PodGroup group) {
   add(ObjectChange::of(group.key(), group));
 }
 
-void World::add(const ObjectChange& change) {
-  objects_[{change.kind, change.key}] = change;
-  apply(change);
-}
+void World::add(const ObjectChange& change) { cluster_->apply(change); }
 
 void World::add(const std::vector<Pod>& pods) {
   for (const Pod& pod : pods) add(pod);
@@ -68,64 +85,53 @@ void World::add_yaml(const std::string& yaml, bool with_pods) {
 }
 
 void World::remove(const std::string& prefix) {
-  std::erase_if(pods_, [&](const auto& entry) {
-    if (entry.first.starts_with(prefix)) apply(PodDeleted{entry.second.uid});
-    return entry.first.starts_with(prefix);
-  });
+  std::vector<std::string> uids;
+  for (const auto& [name, pod] : pods()) {
+    if (name.starts_with(prefix)) uids.push_back(pod.uid);
+  }
+  for (const std::string& uid : uids) cluster_->apply(PodDeleted{uid});
 }
 
-void World::restart() {
-  scheduler_ = std::make_unique<Scheduler>(options_from(config_));
-  for (const auto& [key, change] : objects_) apply(change);
-  for (const auto& [name, pod] : pods_) apply(pod);
+void World::restart() { cluster_->restart_scheduler(options_from(config_)); }
 
-  for (const auto& [name, node] : nodes_) apply(node);
-}
-
-Plan World::decide() { return scheduler_->cycle(now_); }
+Plan World::decide() { return cluster_->decide(); }
 
 void World::confirm(const Bind& bind) {
-  Pod bound = pod(bind.pod.name);
-  if (!bound.node_name.empty()) throw std::logic_error(bound.name + " is bound twice");
-  bound.node_name = bind.node;
-  bound.started = now_;
-  bound.nominated_node.clear();
-  localities_[bound.name] = bind.locality;
-  add(std::move(bound));
+  if (!pod(bind.pod.name).node_name.empty())
+    throw std::logic_error(bind.pod.name + " is bound twice");
+  localities_[bind.pod.name] = bind.locality;
+  cluster_->carry_out({.binds = {bind}});
 }
 
 int World::run() {
-  const Plan plan = decide();
+  Plan plan = decide();
   wake_at_ = plan.wake_at;
-  for (const Bind& bind : plan.binds) {
+  const std::vector<Bind> binds = std::exchange(plan.binds, {});
+  for (const Bind& bind : binds) {
     const auto failure = failures_.find(bind.pod.name);
     if (failure == failures_.end()) {
       confirm(bind);
       continue;
     }
     apply(BindFailed{bind.pod.uid, failure->second.refused, failure->second.message});
-    wake_at_ = now_;
+    wake_at_ = cluster_->now();
   }
-  for (const Wait& wait : plan.waits) pods_.at(wait.pod.name).nominated_node = wait.nominated_node;
   for (const Notice& notice : plan.notices) ++notices_[notice.kind];
   for (const Eviction& eviction : plan.evictions) {
-    for (const Victim& victim : eviction.victims) {
-      Pod leaving = pod(evicted_.emplace_back(victim.pod.name));
-      leaving.terminating = true;
-      leaving.leaves_by = now_ + std::chrono::seconds(120);
-      add(std::move(leaving));
-    }
+    for (const Victim& victim : eviction.victims) evicted_.push_back(victim.pod.name);
   }
-  return static_cast<int>(plan.binds.size());
+  cluster_->carry_out(plan);
+  return static_cast<int>(binds.size());
 }
 
 void World::pass(int seconds) {
-  const Time end = now_ + std::chrono::seconds(seconds);
-  for (run(); now_ < end; run()) now_ = std::clamp(wake_at_.value_or(end), now_ + Duration(1), end);
+  const Time end = cluster_->now() + std::chrono::seconds(seconds);
+  for (run(); cluster_->now() < end; run())
+    cluster_->advance_to(std::clamp(wake_at_.value_or(end), cluster_->now() + Duration(1), end));
 }
 
 int World::bound(const std::string& prefix) const {
-  return static_cast<int>(std::ranges::count_if(pods_, [&](const auto& entry) {
+  return static_cast<int>(std::ranges::count_if(pods(), [&](const auto& entry) {
     return entry.first.starts_with(prefix) && !entry.second.node_name.empty();
   }));
 }
@@ -136,23 +142,24 @@ std::set<std::string> World::nodes_of(const std::string& prefix) const {
 
 std::set<std::string> World::domains_of(const std::string& prefix, std::string_view key) const {
   std::set<std::string> values;
-  for (const auto& [name, pod] : pods_) {
+  for (const auto& [name, pod] : pods()) {
     if (!name.starts_with(prefix) || pod.node_name.empty()) continue;
-    values.emplace(key.empty() ? pod.node_name
-                               : nodes_.at(pod.node_name).labels.find(key).value_or(""));
+    values.emplace(
+        key.empty() ? pod.node_name
+                    : cluster_->server().nodes().at(pod.node_name).labels.find(key).value_or(""));
   }
   return values;
 }
 
 std::string World::reason(const std::string& name) {
-  for (const Wait& wait : scheduler_->waiting()) {
+  for (const Wait& wait : scheduler().waiting()) {
     if (wait.pod.name == name) return std::string(to_string(wait.status.reason));
   }
   return "";
 }
 
 std::string World::message(const std::string& name) {
-  for (const Wait& wait : scheduler_->waiting()) {
+  for (const Wait& wait : scheduler().waiting()) {
     if (wait.pod.name == name) return wait.status.message;
   }
   return "";

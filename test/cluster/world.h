@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -8,11 +9,12 @@
 #include "cluster/objects.h"
 #include "model/pod_group.h"
 #include "model/workload.h"
-#include "scheduler/scheduler.h"
+#include "sim/virtual_cluster.h"
 
 namespace platoon::test {
 
-// An engine, a clock, and the objects as an API server would keep them. Pods go by name.
+// A virtual cluster that a test moves step by step. Pods go by name. It has no node agents, so
+// the test decides what the nodes report.
 class World {
  public:
   explicit World(const std::string& config = "");
@@ -29,11 +31,14 @@ class World {
   void add_yaml(const std::string& yaml, bool with_pods = true);
   // Deletes the pods whose names start so.
   void remove(const std::string& prefix);
-  void apply(Event event) { scheduler_->apply(std::move(event)); }
+  // Tells the engine only, and changes no object.
+  void apply(Event event) { scheduler().apply(std::move(event)); }
   // A new engine that knows only the objects.
   void restart();
 
-  void advance(int seconds) { now_ += std::chrono::seconds(seconds); }
+  void advance(int seconds) {
+    cluster_->advance_to(cluster_->now() + std::chrono::seconds(seconds));
+  }
   // One cycle, whose binds are left to the test.
   Plan decide();
   void confirm(const Bind& bind);
@@ -49,8 +54,8 @@ class World {
   std::vector<std::string> evicted() const { return evicted_; }
   int notices(Notice::Kind kind) { return notices_[kind]; }
 
-  const Pod& pod(const std::string& name) const { return pods_.at(name); }
-  const std::map<std::string, Pod>& pods() const { return pods_; }
+  const Pod& pod(const std::string& name) const { return pods_->at(name); }
+  const std::map<std::string, Pod>& pods() const { return *pods_; }
   const std::string& node_of(const std::string& name) const { return pod(name).node_name; }
   int bound(const std::string& prefix) const;
   std::set<std::string> nodes_of(const std::string& prefix) const;
@@ -60,18 +65,15 @@ class World {
   // Empty for a pod that does not wait.
   std::string reason(const std::string& name);
   std::string message(const std::string& name);
-  Scheduler& scheduler() { return *scheduler_; }
+  Scheduler& scheduler() { return cluster_->scheduler(); }
 
  private:
   Time stamp();
 
   std::string config_;
-  std::unique_ptr<Scheduler> scheduler_;
-  Time now_ = Time(std::chrono::hours(24));
-  std::map<std::string, Node> nodes_;
-  std::map<std::string, Pod> pods_;
-
-  std::map<std::pair<std::string_view, std::string>, ObjectChange> objects_;
+  // On the heap, so that a World can be moved while its cluster's hook points to the pods.
+  std::unique_ptr<std::map<std::string, Pod>> pods_;
+  std::unique_ptr<VirtualCluster> cluster_;
   std::map<std::string, std::string> localities_;
   std::map<std::string, BindFailed> failures_;
   std::vector<std::string> evicted_;

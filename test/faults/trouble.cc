@@ -1,7 +1,10 @@
 #include "faults/trouble.h"
 
+#include <algorithm>
+#include <set>
+
 #include "cluster/objects.h"
-#include "faults/made_up_cluster.h"
+#include "faults/lagging_cluster.h"
 #include "live/coordinator.h"
 #include "model/marks.h"
 
@@ -16,8 +19,11 @@ constexpr const char* kQueues =
 
 class Trouble {
  public:
-  explicit Trouble(int seed) : dice_(seed), shares_(dice_.chance(50)), reserves_(dice_.chance(50)) {
-    cluster_.has_claims = seed % 3 == 2;
+  explicit Trouble(int seed)
+      : dice_(seed),
+        shares_(dice_.chance(50)),
+        reserves_(dice_.chance(50)),
+        cluster_(seed % 3 == 2) {
     for (int i = dice_.roll(2, 5); i > 0; --i) add_node();
     restart();
   }
@@ -36,16 +42,16 @@ class Trouble {
     // Quiet for longer than a repair and the pause after a rollback take.
     for (int quiet = 0, round = 0; quiet < 45; ++round) {
       if (round == 2000) return "it never settles";
-      const size_t before = cluster_.logs[MadeUpCluster::kPods].size();
+      const size_t before = cluster_.logs[LaggingCluster::kPods].size();
       if (std::string wrong = step(false, seconds(quiet < 3 ? 2 : 50)); !wrong.empty())
         return wrong;
       quiet =
-          cluster_.logs[MadeUpCluster::kPods].size() == before && flights_.empty() && is_complete()
+          cluster_.logs[LaggingCluster::kPods].size() == before && flights_.empty() && is_complete()
               ? quiet + 1
               : 0;
     }
-    for (const auto& [uid, pod] : cluster_.pods) {
-      if (cluster_.has_claims && pod.node_name.empty() && cluster_.claims.is_allocated(pod))
+    for (const auto& [uid, pod] : cluster_.pods()) {
+      if (cluster_.has_claims && pod.node_name.empty() && cluster_.claim_of(pod).allocation)
         return uid + " waits and keeps its devices";
     }
     for (const auto& [name, job] : cluster_.jobs) {
@@ -76,8 +82,8 @@ class Trouble {
     const int members = dice_.pick({1, 1, 2, 3, 4});
     const Labels rule = dice_.chance(20) ? Labels{{marks::kRequiredTopology, kRack}} : Labels();
     const int gpus = dice_.pick({1, 2, 4, 8});
-    MadeUpCluster::Job job{make_gang(name, members, cluster_.has_claims ? 0 : gpus, rule),
-                           dice_.chance(25) ? dice_.roll(1, members) : members, gpus};
+    LaggingCluster::Job job{make_gang(name, members, cluster_.has_claims ? 0 : gpus, rule),
+                            dice_.chance(25) ? dice_.roll(1, members) : members, gpus};
     const int priority = dice_.pick({0, 0, 1, 2});
     const std::string queue = dice_.pick({"a", "b"});
     for (Pod& pod : job.members) {
@@ -98,14 +104,14 @@ class Trouble {
     if (roll < 12 && cluster_.jobs.size() < 8) add_job();
     if (roll >= 12 && roll < 17 && !cluster_.jobs.empty())
       cluster_.end_job(any_of(cluster_.jobs).first, now_);
-    if (roll == 17 && cluster_.nodes.size() > 1)
-      cluster_.lose_node(std::string(any_of(cluster_.nodes).first));
+    if (roll == 17 && cluster_.nodes().size() > 1)
+      cluster_.lose_node(std::string(any_of(cluster_.nodes()).first));
     if (roll == 18) add_node();
     if (roll >= 19 && roll < 22) restart();
-    if (roll < 22 || roll >= 27 || cluster_.pods.empty()) return;
-    Pod pod = any_of(cluster_.pods).second;
+    if (roll < 22 || roll >= 27 || cluster_.pods().empty()) return;
+    Pod pod = any_of(cluster_.pods()).second;
     pod.phase = PodPhase::kFailed;
-    if (!pod.node_name.empty()) cluster_.set_pod(pod);
+    if (!pod.node_name.empty()) cluster_.server.apply(std::move(pod));
   }
 
   // The dead process's writes land or are lost before the Lease lets the next one list.
@@ -158,31 +164,45 @@ class Trouble {
       for (Write& write : *writes) flights_.push_back({std::move(write)});
     }
     land_writes(has_faults);
-    for (const auto& [name, node] : cluster_.nodes) {
+    for (const auto& [name, node] : cluster_.nodes()) {
       if (cluster_.gpus_on(name) > 8) return name + " is over its size";
     }
     return cluster_.has_claims ? check_claims() : "";
   }
 
   std::string check_claims() const {
-    if (const std::string device = cluster_.claims.device_given_twice(); !device.empty())
-      return device + " is given twice";
-    for (const auto& [uid, pod] : cluster_.pods) {
+    std::set<std::pair<std::string_view, std::string_view>> given;
+    for (const auto& [key, object] : cluster_.claims()) {
+      const DeviceClaim& claim = *cluster_.server.find<DeviceClaim>(key);
+      if (!claim.allocation) continue;
+      for (const DeviceGrant& grant : claim.allocation->grants) {
+        if (!given.emplace(grant.pool, grant.device).second)
+          return grant.pool + '/' + grant.device + " is given twice";
+      }
+    }
+    for (const auto& [uid, pod] : cluster_.pods()) {
       // A late bind may land on a node that is gone with its devices. That pod never runs.
-      if (cluster_.nodes.contains(pod.node_name) && !cluster_.claims.serves(pod, pod.node_name))
+      if (cluster_.nodes().contains(pod.node_name) && !has_its_devices(pod))
         return uid + " is bound without its devices";
     }
     return "";
   }
 
+  // Whether its kubelet would start the pod.
+  bool has_its_devices(const Pod& pod) const {
+    const DeviceClaim& claim = cluster_.claim_of(pod);
+    return claim.allocation && claim.allocation->grants.at(0).pool == pod.node_name &&
+           std::ranges::count(claim.consumers, pod.uid, &DeviceConsumer::uid) == 1;
+  }
+
   bool is_complete() const {
     size_t wanted = 0;
     for (const auto& [name, job] : cluster_.jobs) wanted += job.members.size();
-    return wanted == cluster_.pods.size() && cluster_.claims.size() <= wanted &&
-           std::ranges::all_of(cluster_.pods, [&](const auto& entry) {
+    return wanted == cluster_.pods().size() && cluster_.claims().size() <= wanted &&
+           std::ranges::all_of(cluster_.pods(), [&](const auto& entry) {
              const Pod& pod = entry.second;
              return !pod.terminating && pod.phase == PodPhase::kActive &&
-                    (pod.node_name.empty() || cluster_.nodes.contains(pod.node_name));
+                    (pod.node_name.empty() || cluster_.nodes().contains(pod.node_name));
            });
   }
 
@@ -190,10 +210,10 @@ class Trouble {
     const Pod& pod = cluster_.jobs.at(job).members[0];
     const bool needs_rack = pod.annotations.contains(marks::kRequiredTopology);
     const auto rack_of = [&](const std::string& node) {
-      return needs_rack ? *cluster_.nodes.at(node).labels.find(kRack) : "";
+      return needs_rack ? *cluster_.nodes().at(node).labels.find(kRack) : "";
     };
     std::map<std::string_view, int64_t> rooms;
-    for (const auto& [name, node] : cluster_.nodes)
+    for (const auto& [name, node] : cluster_.nodes())
       rooms[rack_of(name)] += (8 - cluster_.gpus_on(name)) / cluster_.jobs.at(job).gpus;
     const std::vector<const Pod*> bound = cluster_.members_of(job, true);
     if (std::ranges::any_of(bound, [&](const Pod* member) {
@@ -211,10 +231,10 @@ class Trouble {
   bool reserves_;
   int names_ = 0;
   Time now_ = Time(std::chrono::hours(24));
-  MadeUpCluster cluster_;
+  LaggingCluster cluster_;
   Metrics metrics_;
   std::optional<Coordinator> coordinator_;
-  std::array<size_t, MadeUpCluster::kLogs> read_{};
+  std::array<size_t, LaggingCluster::kLogs> read_{};
   std::vector<Flight> flights_;
 };
 

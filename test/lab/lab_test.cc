@@ -339,6 +339,18 @@ TEST(Explain, AJobThatIsSecondInLineStartsByMinute90IfRunTimesAreDeclared) {
   EXPECT_THAT(to_text(explained(cluster(""))), HasSubstr("Start:         unknown"));
 }
 
+TEST(Explain, AJobStartsByTheRollbackOfABrokenGangThoughNoPodDeclaresAnEnd) {
+  Snapshot snapshot = load(nodes(2) + gang({.name = "a", .pods = 3, .minimum = 3}) + gang({}));
+  for (const int i : {0, 1, 2}) {
+    Pod& member = snapshot.pods[i];
+    member.scheduler_name = "platoon";
+    member.controller = {"Job", "a", "a"};
+    if (i < 2) member.node_name = fmt::format("n{}", i + 1);
+  }
+  const Explanation found = explain("ml/b", snapshot, [] { return options_from(); }).value();
+  EXPECT_EQ(found.starts_by, found.now + minutes(5));
+}
+
 TEST(Explain, KnowsThatClaimsEndWithTheirPodsAndThatNewNodesHaveSlices) {
   const Explanation found =
       explained(read_file(source_path("test/lab/claims.yaml")), "", "ml/train");

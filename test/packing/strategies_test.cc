@@ -5,7 +5,7 @@
 #include "plugins/binpack/pod_mix.h"
 #include "scheduler/state/cluster.h"
 #include "scheduler/workload_plugin.h"
-#include "sim/stand_in_server.h"
+#include "sim/virtual_cluster.h"
 #include "support/dice.h"
 #include "support/matchers.h"
 
@@ -17,13 +17,13 @@ constexpr const char* kSharedDriver = "gpu.nvidia.com";
 // An engine whose writes succeed, with plain GPUs and with GPUs that can be shared.
 class PackedCluster {
  public:
-  explicit PackedCluster(SchedulerOptions options) : scheduler_(std::move(options)) {
+  explicit PackedCluster(SchedulerOptions options) : cluster_(std::move(options), {}) {
     apply(ObjectChange::of("gpu", DeviceClass()));
   }
   explicit PackedCluster(const std::string& type)
       : PackedCluster(options_from(config_with(type))) {}
 
-  void apply(Event event) { server_.apply(std::move(event)); }
+  void apply(Event event) { cluster_.apply(std::move(event)); }
 
   void add_shared_node(const std::string& name, int gpus, const std::string& model = "a") {
     DeviceSlice slice{.driver = kSharedDriver, .pool = name};
@@ -63,17 +63,14 @@ class PackedCluster {
   // "node", or "node/GPU" for a claim, by pod.
   std::map<std::string, std::string> run() {
     std::map<std::string, std::string> seats;
-    for (;;) {
-      const Plan plan = scheduler_.cycle(Time());
-      if (plan.binds.empty() && plan.preparations.empty()) return seats;
-      for (const Preparation& write : plan.preparations) server_.carry_out(write);
-      for (const Bind& bind : plan.binds) {
-        Pod bound = *scheduler_.find_pod(bind.pod.uid);
-        std::string& seat = seats[bound.name] = bound.node_name = bind.node;
-        for (const auto& device : server_.devices_of(bound.uid)) seat += '/' + device.grant.device;
-        apply(std::move(bound));
+    do {
+      for (const Bind& bind : cluster_.cycle().binds) {
+        std::string& seat = seats[bind.pod.name] = bind.node;
+        for (const ClaimedDevice& device : cluster_.claims().devices_of(bind.pod.uid))
+          seat += '/' + device.grant.device;
       }
-    }
+    } while (!cluster_.is_settled());
+    return seats;
   }
 
   std::string place(const Pod& pod) {
@@ -84,14 +81,13 @@ class PackedCluster {
   // Best first.
   std::vector<std::string> scores(const Pod& pod) {
     std::vector<std::string> all;
-    for (const auto& [node, score] : scheduler_.rate(pod))
+    for (const auto& [node, score] : cluster_.scheduler().rate(pod))
       all.push_back(node + ' ' + std::to_string(score));
     return all;
   }
 
  private:
-  Scheduler scheduler_;
-  StandInServer server_{scheduler_};
+  VirtualCluster cluster_;
 };
 
 TEST(LeastFragmented, LeavesFreeGpusTheCpuThatTheRunningPodsNeed) {

@@ -1,0 +1,73 @@
+#include "sim/controllers.h"
+
+#include "model/storage.h"
+
+namespace platoon {
+
+void ClaimController::observe(const ObjectChange& change) {
+  const auto claim = change.as<DeviceClaim>();
+  if (!claim) return;
+  for (const DeviceConsumer& consumer : claim->consumers)
+    claims_by_pod_[consumer.uid].insert(change.key);
+}
+
+void ClaimController::make_claims(Pod& pod) {
+  for (DeviceClaimUse& use : pod.device_claims) {
+    const auto* pattern = server_.find<DeviceClaimTemplate>(pod.ns + '/' + use.pattern);
+    if (!use.claim.empty() || pattern == nullptr) continue;
+    use.claim = pod.name + '-' + use.name;
+    const std::string key = pod.ns + '/' + use.claim;
+    const auto* claim = server_.find<DeviceClaim>(key);
+    if (claim == nullptr || claim->controller_uid != pod.uid)
+      server_.put_claim(key, {.uid = key, .controller_uid = pod.uid, .wish = pattern->wish});
+  }
+}
+
+void ClaimController::release_claims(const std::string& uid) {
+  const auto own = claims_by_pod_.extract(uid);
+  if (!own) return;
+  for (const std::string& key : own.mapped()) {
+    const auto* stored = server_.find<DeviceClaim>(key);
+    if (stored == nullptr) continue;
+    DeviceClaim claim = *stored;
+    std::erase_if(claim.consumers,
+                  [&](const DeviceConsumer& consumer) { return consumer.uid == uid; });
+    if (claim.consumers.empty()) claim.allocation.reset();
+    server_.put_claim(key, std::move(claim));
+  }
+}
+
+std::vector<ClaimedDevice> ClaimController::devices_of(const std::string& uid) const {
+  std::vector<ClaimedDevice> devices;
+  const auto own = claims_by_pod_.find(uid);
+  if (own == claims_by_pod_.end()) return devices;
+  for (const std::string& key : own->second) {
+    const auto* claim = server_.find<DeviceClaim>(key);
+    if (claim == nullptr || !claim->allocation) continue;
+    for (const DeviceGrant& grant : claim->allocation->grants)
+      devices.push_back({key.substr(key.find('/') + 1), grant});
+  }
+  return devices;
+}
+
+void bind_volume(const VolumeWrite& write, ApiServer& server) {
+  // The engine names only objects that it has seen, and it sees each change at once.
+  const std::string key = write.ns + '/' + write.claim;
+  Claim claim = *server.find<Claim>(key);
+  Volume volume;
+  if (write.volume.empty()) {
+    const std::string name = "pvc-" + claim.uid;
+    const auto* storage_class = server.find<StorageClass>(claim.need.storage_class);
+    volume = {.name = name, .offer = claim.need, .attachable = {storage_class->provisioner, name}};
+  } else {
+    volume = *server.find<Volume>(write.volume);
+  }
+  volume.claim = key;
+  volume.claim_uid = claim.uid;
+  claim.volume = volume.name;
+  claim.is_bound = true;
+  server.apply(ObjectChange::of(claim.volume, std::move(volume)));
+  server.apply(ObjectChange::of(key, std::move(claim)));
+}
+
+}  // namespace platoon
