@@ -98,7 +98,7 @@ std::vector<const PublishedDevice*> Allocator::candidates_for(
     }
   }
   if (request.is_for_gpus || !seeks_best_) return found;
-  // One for each GPU comes first.
+  // For each chosen GPU, one device on its PCIe root moves to the front.
   auto front = found.begin();
   for (const Pick& pick : picks_) {
     const auto near = std::find_if(front, found.end(), [&](const PublishedDevice* other) {
@@ -181,7 +181,9 @@ bool Allocator::take(size_t request, const DeviceWish::Choice& choice,
                      std::span<const PublishedDevice* const> candidates, int64_t count) {
   if (count == 0) return fill(request + 1);
   const size_t before = solutions_;
-  for (; std::ssize(candidates) >= count && --steps_ > 0; candidates = candidates.subspan(1)) {
+  for (; std::ssize(candidates) >= count; candidates = candidates.subspan(1)) {
+    --steps_;
+    if (steps_ <= 0) break;
     Pick pick{requests_[request].claim, &choice, candidates[0]};
     if (pick.published->device->is_shareable)
       pick.share = share_for(choice, *pick.published->device).value_or(Capacities());
@@ -243,7 +245,7 @@ std::array<int64_t, 7> Allocator::merit() const {
   }
   const std::vector<GpuAmount> free = free_gpus(picks_);
   const int64_t waste = *waste_ ? (*waste_)(free) : 0;
-  // It is highest after taking the fullest GPU that will do.
+  // The sum of squares is highest after taking the fullest GPU that will do.
   int64_t squares = 0;
   for (const GpuAmount part : free) squares += part.millis() * part.millis();
   if (links_ == nullptr) return {0, 0, aligned, -waste, squares};

@@ -153,7 +153,7 @@ Verdict DynamicResources::permit(std::span<const Seat> seats, Time /*now*/) cons
     verdict.kind = Verdict::Kind::kWait;
     verdict.needs_seats = true;
     verdict.message = "Waiting for its resource claims to be allocated";
-    // tidy() sends those.
+    // The ledger sends a change of status, again in each cycle until it is seen or refused.
     if (write && write->step == ClaimWrite::Step::kSetStatus) {
       ledger_.note_in_flight(key, *write);
     } else if (write) {

@@ -19,7 +19,7 @@ struct Demands {
   Tallies wanted;   // The pods that meet all its affinity terms, by each term's key.
   Tallies shunned;  // By its anti-affinity terms.
   Tallies hostile;  // Other pods' anti-affinity to it.
-  Tallies wanting;  // The `wanted` of its attempt that count it.
+  Tallies wanting;  // Which affinity terms of its attempt's pods it matches.
   bool wants_itself = false;
   bool is_one_per_node = false;
   bool are_hostnames_unique = false;
@@ -75,7 +75,7 @@ class Required final : public Constraint {
     }
   }
 
-  // The first of some pods that want each other may go anywhere.
+  // Among pods with affinity to each other, the first to be placed may go anywhere.
   bool is_first() const { return demands_.wants_itself && are_empty(demands_.wanted); }
 
   bool is_attracted(const NodeState& node) const {

@@ -174,7 +174,9 @@ void Census::recount(Tally& tally) {
     }
     size_t pods = 0;
     for (const Seats* seats : buckets) pods += seats->size();
-    if (pods < least) std::tie(least, fewest) = std::pair(pods, std::move(buckets));
+    if (pods >= least) continue;
+    least = pods;
+    fewest = std::move(buckets);
   }
   for (const Seats* seats : fewest) {
     for (const auto& [pod, node] : *seats) consider(*pod, *node);

@@ -19,7 +19,7 @@ struct Limit {
 
 struct Limits {
   std::vector<Limit> all;
-  Tallies counters;  // Those of its attempt that count the pod.
+  Tallies counters;  // Which spread constraints of its attempt's pods count this one.
   bool is_default = false;
   Ties ties;
 

@@ -35,8 +35,8 @@ void Spreading::add(const Entry& entry, int sign) const {
     state_.counted_domains += times;
     state_.fingerprint += times * std::hash<std::string>()(std::to_string(entry.domain) + ' ' +
                                                            std::to_string(domain.pods));
-    if ((state_.domains_by_pods[domain.pods] += times) == 0)
-      state_.domains_by_pods.erase(domain.pods);
+    state_.domains_by_pods[domain.pods] += times;
+    if (state_.domains_by_pods[domain.pods] == 0) state_.domains_by_pods.erase(domain.pods);
   };
   if (std::max(domain.nodes, domain.nodes + sign) > 1) ++state_.changes;
   domain.nodes += sign;

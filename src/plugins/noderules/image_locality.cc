@@ -78,7 +78,9 @@ void ImageLocality::count_node(const Node& node, int sign) {
   Stock& stock = state_->stock;
   stock.nodes += sign;
   for (const Image& image : node.images) {
-    if ((stock.nodes_with[image.id] += sign) == 0) stock.nodes_with.erase(image.id);
+    int& nodes = stock.nodes_with[image.id];
+    nodes += sign;
+    if (nodes == 0) stock.nodes_with.erase(image.id);
   }
 }
 

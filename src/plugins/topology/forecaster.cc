@@ -69,7 +69,7 @@ Situation Situation::of(const Node& node, std::span<const Pod* const> pods) {
     Ask ask = Ask::of(pod->demand);
     const bool is_bound = !pod->node_name.empty();
     is_unreported = is_unreported || (is_bound && !report.in_use);
-    // An entry under the name of a pod that is not bound yet is its predecessor's.
+    // If the pod is not bound yet, an entry under its name is that of an earlier pod.
     const GpuSet held = is_bound ? report.held_by(pod->key()) : 0;
     if (held == 0) {
       situation.unreported.push_back(std::move(ask));

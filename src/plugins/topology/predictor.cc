@@ -56,7 +56,8 @@ Predictor::Points::Cut Predictor::Points::best_cut(GpuSet set, int size) {
       if (cut.total > best.total || (cut.total == best.total && cut.top < best.top)) best = cut;
     });
   }
-  return cuts_[{set, size}] = best;
+  cuts_[{set, size}] = best;
+  return best;
 }
 
 Predictor::Predictor(const GpuLinks& links)

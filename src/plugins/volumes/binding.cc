@@ -8,7 +8,7 @@
 namespace platoon {
 namespace {
 
-// More than a node has volumes for, as a rule. Beyond it the filter is simply asked again.
+// Few nodes have volumes for more pods. Beyond this number the filter is asked again.
 constexpr int kMostCounted = 16;
 
 struct Needs {

@@ -10,7 +10,10 @@ void Refinement::Scale::set(NodeId node, std::optional<int64_t> value) {
   const std::optional<int64_t> old = std::exchange(raw[node], value);
   if (old == value) return;
   if (value) ++counts[*value];
-  if (old && --counts[*old] == 0) counts.erase(*old);
+  if (!old) return;
+  const auto entry = counts.find(*old);
+  --entry->second;
+  if (entry->second == 0) counts.erase(entry);
 }
 
 void Refinement::update(const Cluster& cluster, std::span<const NodeRating> plain,
