@@ -61,7 +61,7 @@ void measure(benchmark::State& state, const std::string& figure, Per per,
              const std::vector<Event>& cluster, const std::vector<Pod>& pods) {
   while (state.KeepRunning()) {
     const double heap_before = heap_bytes();
-    Scheduler scheduler(options_from());
+    Scheduler scheduler(unchecked(options_from()));
     for (const Event& event : cluster) scheduler.apply(event);
     Plan plan;
     {

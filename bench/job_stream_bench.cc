@@ -23,9 +23,10 @@ constexpr int kSteps = 20'000;
 class JobStream {
  public:
   JobStream(const std::string& printout, bool with_topology)
-      : world_(with_topology
-                   ? ""
-                   : "profiles: [{plugins: {multiPoint: {disabled: [{name: Topology}]}}}]"),
+      : world_(unchecked(options_from(
+            with_topology
+                ? ""
+                : "profiles: [{plugins: {multiPoint: {disabled: [{name: Topology}]}}}]"))),
         machine_(with_links(make_node(""), printout).gpus),
         predictor_(*machine_.links) {
     // Names say nothing of racks.

@@ -1,14 +1,11 @@
 // Waits that no amount of room would end: gates, missing members, queues and quotas.
 
-#include <absl/strings/str_split.h>
-
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include "explain/subject.h"
 #include "explain/wording.h"
-#include "model/quantity.h"
 #include "model/text.h"
 
 namespace platoon {
@@ -88,35 +85,33 @@ Change edit_queue(std::string kind, std::string text, const std::string& name,
           }};
 }
 
-// The engine's message says which queue of the tree refuses, and why.
-std::optional<Change> change_queue(const Wait& wait) {
-  const std::vector<std::string> parts = absl::StrSplit(wait.status.message, '"');
-  if (parts.size() != 3 || parts[0] != "The queue ") return std::nullopt;
-  const std::string& name = parts[1];
-  const std::string& why = parts[2];
-  if (why == " is closed")
-    return edit_queue("OpenQueue", "open the queue " + name, name,
-                      [](QueueSpec& spec) { spec.is_open = true; });
-  if (why == " does not exist") {
-    return Change{"CreateQueue", "create the queue " + name,
-                  [name](Scene& scene) { scene.policy.queues.push_back({name}); }};
+Change open_queue(const cause::QueueRefusal& refusal) {
+  const std::string& name = refusal.queue;
+  switch (refusal.kind) {
+    case cause::QueueRefusal::Kind::kClosed:
+      return edit_queue("OpenQueue", "open the queue " + name, name,
+                        [](QueueSpec& spec) { spec.is_open = true; });
+    case cause::QueueRefusal::Kind::kUnknown:
+      return {"CreateQueue", "create the queue " + name,
+              [name](Scene& scene) { scene.policy.queues.push_back({name}); }};
+    case cause::QueueRefusal::Kind::kWrongNamespace:
+      break;
   }
-  if (why.starts_with(" does not take")) {
-    return edit_queue("OpenQueue",
-                      fmt::format("add the namespace {} to the queue {}", wait.pod.ns, name), name,
-                      [ns = wait.pod.ns](QueueSpec& spec) { spec.namespaces.push_back(ns); });
-  }
-  // " is limited to LIMIT RESOURCE: it uses USED, and the job needs NEED"
-  const std::vector<std::string> words =
-      absl::StrSplit(why, absl::ByAnyChar(" :,"), absl::SkipEmpty());
-  if (words.size() < 13 || words[1] != "limited") return std::nullopt;
-  const std::string& resource = words[4];
-  const int64_t limit = to_amount(
-      resource, parse_quantity(words[7]).value_or(0) + parse_quantity(words[12]).value_or(0));
-  return edit_queue("RaiseLimit",
-                    fmt::format("raise the limit of {} in the queue {} to {}", resource, name,
-                                format_amount(resource, limit)),
-                    name, [resource, limit](QueueSpec& spec) { spec.limit[resource] = limit; });
+  return edit_queue("OpenQueue",
+                    fmt::format("add the namespace {} to the queue {}", refusal.ns, name), name,
+                    [ns = refusal.ns](QueueSpec& spec) { spec.namespaces.push_back(ns); });
+}
+
+Change raise_limit(const cause::QueueLimit& reached) {
+  const std::string& resource = reached.resource;
+  const int64_t limit = reached.used + reached.needed;
+  Change change = edit_queue("RaiseLimit",
+                             fmt::format("raise the limit of {} in the queue {} to {}", resource,
+                                         reached.queue, format_amount(resource, limit)),
+                             reached.queue,
+                             [resource, limit](QueueSpec& spec) { spec.limit[resource] = limit; });
+  change.setting = reached.queue + '/' + resource;
+  return change;
 }
 
 }  // namespace
@@ -131,11 +126,15 @@ std::optional<Change> unblock(const Subject& subject, const Scene& scene, const 
         "RaiseQuota",
         "raise the ResourceQuota of the namespace " + wait.pod.ns + " to admit its pods",
         [](Pod& pod) {
-          if (std::exchange(pod.is_over_quota, false)) pod.unsupported.clear();
+          if (pod.is_over_quota) pod.unsupported.clear();
+          pod.is_over_quota = false;
         });
   }
   if (reason == WaitReason::kWaitingForMembers) return add_members(subject, scene, wait);
-  return change_queue(wait);
+  if (const auto* refusal = wait.diagnosis->find<cause::QueueRefusal>())
+    return open_queue(*refusal);
+  if (const auto* reached = wait.diagnosis->find<cause::QueueLimit>()) return raise_limit(*reached);
+  return std::nullopt;
 }
 
 }  // namespace platoon

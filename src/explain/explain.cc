@@ -80,8 +80,8 @@ std::optional<int> fit_by_itself(const Subject& subject, Scene scene, const Simu
     wait = subject.wait_in(subject.run(scene));
   }
   if (!wait) return members;
-  const auto fit = fit_in(wait->status.message);
-  return fit ? std::optional(fit->first) : std::nullopt;
+  const auto* share = wait->diagnosis->find<cause::PodsFit>();
+  return share != nullptr ? std::optional(share->fit) : std::nullopt;
 }
 
 }  // namespace
@@ -137,9 +137,9 @@ Result<Explanation> explain(const std::string& target, const Snapshot& snapshot,
   const Subject subject(result.name, std::move(waiting), options);
   Scene scene{snapshot, options().policy};
   state_device_gpus(scene.snapshot, options());
-  const auto fit = fit_in(result.status.message);
-  result.members = fit ? fit->second : subject.minimum(scene);
-  result.fit = fit ? fit->first : fit_by_itself(subject, scene, run, result.members);
+  const auto* share = first->diagnosis->find<cause::PodsFit>();
+  result.members = share != nullptr ? share->needed : subject.minimum(scene);
+  result.fit = share != nullptr ? share->fit : fit_by_itself(subject, scene, run, result.members);
   result.suggestions = find_remedies(subject, scene, run);
   result.starts_by = forecast_start(subject, scene);
   return result;

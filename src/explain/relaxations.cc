@@ -171,11 +171,11 @@ std::vector<Change> relaxations(const Subject& subject, const Scene& scene, cons
   std::vector<Change> changes;
   relax_taints(subject, scene, changes);
   relax_rules(subject, scene, changes);
-  if (wait.status.message.find(" must share one ") != std::string::npos)
+  if (wait.diagnosis->find<cause::TopologyRule>() != nullptr)
     changes.push_back(relax_topology(subject));
   relax_requests(subject, scene, changes);
-  if (const auto fit = fit_in(wait.status.message); fit && fit->first > 0)
-    changes.push_back(lower_minimum(subject, fit->first));
+  const auto* share = wait.diagnosis->find<cause::PodsFit>();
+  if (share != nullptr && share->fit > 0) changes.push_back(lower_minimum(subject, share->fit));
   return changes;
 }
 

@@ -52,9 +52,10 @@ std::vector<const Node*> node_models(const Subject& subject, const Scene& scene,
   });
   const auto domain_of = [&](const Node& node) {
     std::string domain;
-    for (const auto& [key, value] : node.labels.entries()) {
-      if (wait.status.message.find(fmt::format("({})", key)) != std::string::npos)
-        domain += fmt::format("{} ", value);
+    for (const Cause& one : wait.diagnosis->causes) {
+      const auto* rule = std::get_if<cause::TopologyRule>(&one);
+      const auto value = rule == nullptr ? std::nullopt : node.labels.find(rule->key);
+      if (value) domain += fmt::format("{} ", *value);
     }
     return domain;
   };
@@ -291,9 +292,8 @@ std::vector<Suggestion> find_remedies(const Subject& subject, const Scene& scene
         suggestions.push_back(suggestion_of({*ends}));
     }
     // Jobs that are ahead may have taken an earlier raise.
-    const std::string same_limit = step->text.substr(0, step->text.rfind(' ') + 1);
     std::erase_if(first, [&](const Change& earlier) {
-      return earlier.kind == "RaiseLimit" && earlier.text.starts_with(same_limit);
+      return !step->setting.empty() && earlier.setting == step->setting;
     });
     first.push_back(*step);
     step->apply(changed);

@@ -1,7 +1,6 @@
 #include "explain/subject.h"
 
 #include <algorithm>
-#include <sstream>
 
 #include "plugins/gang/dialects.h"
 
@@ -87,7 +86,9 @@ std::optional<Wait> Subject::wait_in(const Simulation& run) const {
     return std::nullopt;
   const auto found =
       std::ranges::find_if(run.pending, [&](const Wait& wait) { return has(wait.pod.uid); });
-  return found == run.pending.end() ? Wait{.status = {WaitReason::kSchedulerError}} : *found;
+  return found == run.pending.end() ? Wait{.status = {WaitReason::kSchedulerError},
+                                           .diagnosis = std::make_shared<const Diagnosis>()}
+                                    : *found;
 }
 
 Simulation Subject::run(Scene scene) const {
@@ -98,16 +99,6 @@ Simulation Subject::run(Scene scene) const {
 bool Subject::starts(Scene scene, const Change& change) const {
   change.apply(scene);
   return !wait_in(run(std::move(scene)));
-}
-
-std::optional<std::pair<int, int>> fit_in(const std::string& message) {
-  std::istringstream words(message);
-  std::pair<int, int> share;
-  std::string of;
-  std::string noun;
-  if (words >> share.first >> of >> share.second >> noun && of == "of" && noun == "pods")
-    return share;
-  return std::nullopt;
 }
 
 }  // namespace platoon

@@ -21,6 +21,7 @@ struct Change {
   std::string kind;
   std::string text;
   std::function<void(Scene&)> apply;
+  std::string setting;  // If set, it replaces an earlier change of the same setting.
 };
 
 // "namespace/name" of the pod's gang, or of the pod.
@@ -61,9 +62,6 @@ class Subject {
   const OptionsFactory& options_;
   std::vector<std::string> gpu_resources_;
 };
-
-// The N and M of a message that starts "N of M pods fit".
-std::optional<std::pair<int, int>> fit_in(const std::string& message);
 
 // What removes the cause of a wait that is not for room. Nothing if none is known.
 std::optional<Change> unblock(const Subject& subject, const Scene& scene, const Wait& wait);

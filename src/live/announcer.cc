@@ -1,7 +1,5 @@
 #include "live/announcer.h"
 
-#include "live/conditions.h"
-
 namespace platoon {
 namespace {
 
@@ -27,7 +25,10 @@ std::string_view reason_of(Notice::Kind kind) {
 void Announcer::observe(const ObjectChange& change) {
   if (!change.is<PodGroup>()) return;
   const auto group = change.as<PodGroup>();
-  if (!group) return void(groups_.erase(change.key));
+  if (!group) {
+    groups_.erase(change.key);
+    return;
+  }
   Group& known = groups_[change.key];
   if (known.ref.uid == group->uid) return;
   known = {{group->api_version,
@@ -54,7 +55,7 @@ void Announcer::tell(const Notice& notice, Time now) {
       notice.message,
       now};
   add(event);
-  add_to_group(notice.pod, std::move(event));
+  add_to_group(notice.pod, std::move(event), notice.message);
 }
 
 void Announcer::scheduled(const Bind& bind, Time now) {
@@ -63,15 +64,17 @@ void Announcer::scheduled(const Bind& bind, Time now) {
   event.note = "Successfully assigned " + bind.pod.key() + " to " + bind.node + got;
   add(event);
   event.note = "The gang is placed" + got;
-  add_to_group(bind.pod, std::move(event));
+  add_to_group(bind.pod, std::move(event), "Scheduled");
 }
 
-void Announcer::waits(const PodRef& pod, const WaitStatus& status, Time now) {
+void Announcer::waits(const ConditionWrite& write, Time now) {
+  const PodRef& pod = write.pod;
+  const WaitStatus& status = write.status;
   EventWrite event{ref_of(pod),  pod.profile,    true, "FailedScheduling",
                    "Scheduling", status.message, now};
   add(event);
   event.reason = to_string(status.reason);
-  add_to_group(pod, std::move(event));
+  add_to_group(pod, std::move(event), write.gist);
 }
 
 void Announcer::add(EventWrite event) {
@@ -79,12 +82,13 @@ void Announcer::add(EventWrite event) {
   events_.push_back(std::move(event));
 }
 
-void Announcer::add_to_group(const PodRef& member, EventWrite event) {
+void Announcer::add_to_group(const PodRef& member, EventWrite event, std::string gist) {
   if (member.pod_group.empty()) return;
   const auto found = groups_.find(member.pod_group);
   if (found == groups_.end()) return;
   Group& group = found->second;
-  if (std::exchange(group.last_gist, gist(event.reason, event.note)) == group.last_gist) return;
+  if (group.last_gist == gist) return;
+  group.last_gist = std::move(gist);
   event.regarding = group.ref;
   add(std::move(event));
 }

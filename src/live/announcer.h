@@ -17,7 +17,7 @@ class Announcer {
   void observe(const ObjectChange& change);
 
   void scheduled(const Bind& bind, Time now);
-  void waits(const PodRef& pod, const WaitStatus& status, Time now);
+  void waits(const ConditionWrite& write, Time now);
   void evicted(const EvictionWrite& write, Time now);
   void tell(const Notice& notice, Time now);
 
@@ -30,8 +30,8 @@ class Announcer {
   };
 
   void add(EventWrite event);
-  // Unless it says the same as the group's last.
-  void add_to_group(const PodRef& member, EventWrite event);
+  // Unless its gist is that of the group's last event.
+  void add_to_group(const PodRef& member, EventWrite event, std::string gist);
 
   absl::flat_hash_map<std::string, Group> groups_;
   std::deque<EventWrite> events_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/text.h"
+#include "scheduler/diagnosis/wording.h"
 
 namespace platoon {
 namespace {
@@ -12,13 +13,6 @@ constexpr size_t kLongestMessage = 4096;
 
 }  // namespace
 
-std::string gist(std::string_view reason, std::string_view message) {
-  std::string text(reason);
-  std::ranges::copy_if(message, std::back_inserter(text),
-                       [](char c) { return c < '0' || c > '9'; });
-  return text;
-}
-
 bool Conditions::Entry::is_due() const {
   return wanted && version != tried_version &&
          (reason != to_string(wanted->status.reason) || message != wanted->status.message ||
@@ -26,7 +20,9 @@ bool Conditions::Entry::is_due() const {
 }
 
 void Conditions::queue(const std::string& uid, Entry& entry) {
-  if (entry.is_due() && !std::exchange(entry.is_queued, true)) due_.push_back(uid);
+  if (entry.is_queued || !entry.is_due()) return;
+  entry.is_queued = true;
+  due_.push_back(uid);
 }
 
 void Conditions::observe(const Pod& pod, const Observation& observation) {
@@ -71,10 +67,16 @@ std::optional<ConditionWrite> Conditions::next(Time now) {
 
     const WaitStatus& status = entry.wanted->status;
     entry.tried_version = entry.version;
-    entry.last_was_news =
-        gist(entry.reason, entry.message) != gist(to_string(status.reason), status.message);
-    return ConditionWrite{entry.wanted->pod, status, entry.version, entry.reason.empty(),
-                          entry.wanted->nominated_node};
+    std::string gist = gist_of(*entry.wanted->diagnosis);
+    // Of a condition that an earlier leader wrote, only the reason is known.
+    entry.last_was_news = entry.written_gist.empty() ? entry.reason != to_string(status.reason)
+                                                     : entry.written_gist != gist;
+    return ConditionWrite{entry.wanted->pod,
+                          status,
+                          entry.version,
+                          entry.reason.empty(),
+                          entry.wanted->nominated_node,
+                          std::move(gist)};
   }
   return std::nullopt;
 }
@@ -86,6 +88,7 @@ bool Conditions::finish(const ConditionWrite& write, const Outcome& outcome, Tim
   if (!outcome.ok() && outcome.status != 409 && outcome.status != 404) {
     retries_.emplace_back(now + kRetryPause, write.pod.uid);
   }
+  if (outcome.ok()) found->second.written_gist = write.gist;
   return outcome.ok() && found->second.last_was_news;
 }
 

@@ -37,6 +37,7 @@ class Conditions {
     std::unique_ptr<Wait> wanted;
     std::string tried_version;  // No second write on it can succeed.
     bool is_queued = false;
+    std::string written_gist;  // Empty until this process has written the condition.
     bool last_was_news = false;
 
     bool is_due() const;
@@ -48,8 +49,5 @@ class Conditions {
   std::deque<std::string> due_;
   std::deque<std::pair<Time, std::string>> retries_;
 };
-
-// Equal for messages that differ only in their figures.
-std::string gist(std::string_view reason, std::string_view message);
 
 }  // namespace platoon

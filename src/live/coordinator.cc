@@ -72,6 +72,12 @@ void Coordinator::add_urgent(Plan& plan, Step& step, Time now) {
       step.urgent.emplace_back(std::move(write));
   }
   for (Eviction& eviction : plan.evictions) evictor_.add(std::move(eviction));
+  for (const uint64_t withdrawn : plan.withdrawals) {
+    for (EvictionFailed& spared : evictor_.withdraw(withdrawn)) {
+      scheduler_.apply(std::move(spared));
+      step.wake_at = earliest(step.wake_at, now + std::chrono::milliseconds(1));
+    }
+  }
   for (EvictionWrite& write : evictor_.next(policy_.evictions_per_minute, now))
     step.urgent.emplace_back(std::move(write));
   step.wake_at = earliest(step.wake_at, earliest(once_each_.sweep(now), evictor_.wake_at()));
@@ -211,7 +217,7 @@ void Coordinator::finish(const GroupStatusWrite& write, const Outcome& outcome, 
 void Coordinator::finish(const ConditionWrite& write, const Outcome& outcome, Time now) {
   --background_out_;
   complain("a pod's condition", outcome);
-  if (conditions_.finish(write, outcome, now)) announcer_.waits(write.pod, write.status, now);
+  if (conditions_.finish(write, outcome, now)) announcer_.waits(write, now);
 }
 
 void Coordinator::finish(const EventWrite& /*write*/, const Outcome& outcome, Time /*now*/) {
@@ -222,7 +228,8 @@ void Coordinator::finish(const EventWrite& /*write*/, const Outcome& outcome, Ti
 // Once for a run of like failures.
 void Coordinator::complain(std::string_view what, const Outcome& outcome) {
   if (outcome.ok() || outcome.status == 404 || outcome.status == 409) return;
-  if (std::exchange(last_complaint_, outcome.status) == outcome.status) return;
+  if (last_complaint_ == outcome.status) return;
+  last_complaint_ = outcome.status;
   spdlog::warn("cannot write {}: {}", what, outcome.error);
 }
 

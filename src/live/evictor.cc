@@ -18,7 +18,7 @@ bool is_gone(const Outcome& outcome) {
 
 void Evictor::add(Eviction eviction) {
   std::deque<Victim> victims(eviction.victims.begin(), eviction.victims.end());
-  jobs_.push_back({++last_id_, std::move(eviction), std::move(victims)});
+  jobs_.push_back({std::move(eviction), std::move(victims)});
 }
 
 std::vector<EvictionFailed> Evictor::cancel() {
@@ -28,6 +28,26 @@ std::vector<EvictionFailed> Evictor::cancel() {
          job.is_checked ? std::vector(job.unsent.begin(), job.unsent.end()) : job.eviction.victims)
       spared.push_back({victim.pod.uid});
   }
+  return spared;
+}
+
+std::vector<EvictionFailed> Evictor::withdraw(uint64_t plan) {
+  const auto job = std::ranges::find(jobs_, plan, [](const Job& one) { return one.eviction.id; });
+  if (job == jobs_.end()) return {};
+  std::set<std::string_view> broken_gangs;
+  for (const Victim& victim : job->eviction.victims) {
+    if (victim.ends_gang && job->sent.contains(victim.pod.uid))
+      broken_gangs.insert(victim.pod.group);
+  }
+  const auto stays = [&](const Victim& victim) {
+    return !job->sent.contains(victim.pod.uid) && !broken_gangs.contains(victim.pod.group);
+  };
+  std::vector<EvictionFailed> spared;
+  for (const Victim& victim : job->eviction.victims) {
+    if (stays(victim)) spared.push_back({victim.pod.uid});
+  }
+  std::erase_if(job->unsent, stays);
+  if (job->sent.empty() || (job->out == 0 && job->unsent.empty())) jobs_.erase(job);
   return spared;
 }
 
@@ -42,9 +62,12 @@ std::vector<EvictionWrite> Evictor::next(int per_minute, Time now) {
         wake_at_ = earliest(wake_at_, sent_.front() + kMinute);
         break;
       }
-      if (job.is_checked) sent_.push_back(now);
-      writes.push_back(
-          {job.id, job.unsent.front(), job.eviction.cause, job.eviction.message, !job.is_checked});
+      if (job.is_checked) {
+        sent_.push_back(now);
+        job.sent.insert(job.unsent.front().pod.uid);
+      }
+      writes.push_back({job.eviction.id, job.unsent.front(), job.eviction.cause,
+                        job.eviction.message, !job.is_checked});
     }
   }
   return writes;
@@ -53,7 +76,8 @@ std::vector<EvictionWrite> Evictor::next(int per_minute, Time now) {
 std::vector<EvictionFailed> Evictor::finish(const EvictionWrite& write, const Outcome& outcome,
                                             Time now) {
   const std::string& uid = write.victim.pod.uid;
-  const auto job = std::ranges::find(jobs_, write.plan, &Job::id);
+  const auto job =
+      std::ranges::find(jobs_, write.plan, [](const Job& one) { return one.eviction.id; });
   if (job == jobs_.end())
     return write.is_dry_run || is_gone(outcome) ? std::vector<EvictionFailed>()
                                                 : std::vector{EvictionFailed{uid, true}};

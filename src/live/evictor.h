@@ -3,6 +3,7 @@
 #include <deque>
 #include <list>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "live/write.h"
@@ -18,6 +19,9 @@ class Evictor {
   // With evictions switched off, returns the victims that have not been sent.
   std::vector<EvictionFailed> cancel();
 
+  // For a plan that the engine has withdrawn. Returns the victims that stay: those that have not
+  // been sent, unless their gang has lost a member already.
+  std::vector<EvictionFailed> withdraw(uint64_t plan);
   std::vector<EvictionWrite> next(int per_minute, Time now);
   std::optional<Time> wake_at() const { return wake_at_; }
   // Returns the victims that stay after all.
@@ -25,7 +29,6 @@ class Evictor {
 
  private:
   struct Job {
-    uint64_t id = 0;
     Eviction eviction;
     std::deque<Victim> unsent;
     int out = 0;
@@ -33,11 +36,12 @@ class Evictor {
 
     int retries = 0;
     Time not_before;
+    std::set<std::string> sent;        // The uids of those that have been sent in earnest.
     std::vector<std::string> refused;  // In the dry run.
   };
 
   std::list<Job> jobs_;
-  uint64_t last_id_ = 0;
+
   std::deque<Time> sent_;  // Within the last minute.
   std::optional<Time> wake_at_;
 };

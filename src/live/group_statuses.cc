@@ -111,9 +111,9 @@ std::optional<GroupStatusWrite> GroupStatuses::next(Time now) {
     }
     const std::optional<GroupStatus> status = wanted(entry);
     // The watch brings the next version, and with it another look.
-    if (!status || status == entry.object->status ||
-        std::exchange(entry.tried_version, entry.object->version) == entry.tried_version)
+    if (!status || status == entry.object->status || entry.tried_version == entry.object->version)
       continue;
+    entry.tried_version = entry.object->version;
     return GroupStatusWrite{entry.object, *status, now};
   }
   return std::nullopt;

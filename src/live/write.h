@@ -20,6 +20,7 @@ struct ConditionWrite {
   std::string version;
   bool is_first = false;  // The pod has no such condition yet.
   std::string nominated_node;
+  std::string gist;  // Of the diagnosis.
 };
 
 struct EvictionWrite {

@@ -2,6 +2,7 @@
 
 // All that the engine decides. The driver carries it out.
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -9,6 +10,7 @@
 
 #include "model/devices.h"
 #include "model/time.h"
+#include "scheduler/diagnosis/diagnosis.h"
 #include "scheduler/wait_reason.h"
 
 namespace platoon {
@@ -37,8 +39,9 @@ struct Bind {
 // A pod whose reason or message differs from what the engine last said of it.
 struct Wait {
   PodRef pod;
-  WaitStatus status;
+  WaitStatus status;  // The diagnosis in words.
   std::string nominated_node;
+  std::shared_ptr<const Diagnosis> diagnosis;
 };
 
 // Starts the binding of a claim that waits for its first consumer.
@@ -92,6 +95,7 @@ using Preparation = std::variant<VolumeWrite, ClaimWrite>;
 struct Victim {
   PodRef pod;
   std::string node;
+  bool ends_gang = false;  // Its gang goes whole, so once one member has gone, all must.
 };
 
 // Pods that are to be evicted all or none.
@@ -102,6 +106,7 @@ struct Eviction {
   std::string beneficiary;  // "namespace/name" of a gang or a lone pod.
   std::string message;
   std::vector<Victim> victims;
+  uint64_t id = 0;
 };
 
 // Something that people should hear of. It is about a pod and its gang, or else about a node.
@@ -128,6 +133,9 @@ struct Plan {
   std::vector<Wait> waits;
   std::vector<Preparation> preparations;  // Repeated in each cycle until their effect is seen.
   std::vector<Eviction> evictions;
+  // The ids of evictions that are no longer needed. Report each victim that stays as
+  // EvictionFailed.
+  std::vector<uint64_t> withdrawals;
   std::vector<Notice> notices;
   // When the next cycle is due if no event comes first.
   std::optional<Time> wake_at;

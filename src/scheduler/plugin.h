@@ -160,7 +160,7 @@ struct Admission {
   int missing = 0;
   int started = 0;  // Placed or succeeded. The engine raises it to the number of placed members.
   // Set if the group may not be tried yet. The engine sets it too, if too few members are ready.
-  std::optional<WaitStatus> wait;
+  std::optional<Diagnosis> wait;
   std::optional<Duration> permit_timeout;
   // The root holds every ready and placed member. If it has none, the engine adds them, by name.
   GangSpec whole;

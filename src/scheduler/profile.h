@@ -98,6 +98,8 @@ struct SchedulerOptions {
   bool has_queues = true;  // If not, queue objects are ignored too.
   // A replay reads no messages, and saves the work of wording them.
   bool tells_waits = true;
+  // For tests: recounts every tally after each cycle and transaction, and stops on a difference.
+  bool checks_invariants = false;
   // Offline, a pod that names no profile goes to the first. Live, it is another scheduler's.
   bool adopt_all_pods = false;
   // After a failed bind or a refused permit. It doubles each time.

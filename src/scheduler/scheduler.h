@@ -14,11 +14,16 @@
 
 namespace platoon {
 
+// All that an engine knew at one moment. It never changes, and any thread may read it.
+struct EngineSnapshot;
+
 // The engine: events and the time go in, plans come out. It does no I/O, and the same objects give
 // the same plan in whatever order they arrive. Not thread-safe.
 class Scheduler {
  public:
   explicit Scheduler(SchedulerOptions options);
+  // Goes on from the snapshot, as if the writes that were under way had succeeded.
+  Scheduler(SchedulerOptions options, const EngineSnapshot& snapshot);
   ~Scheduler();
 
   // Takes note of a change. Nothing is decided until the next cycle.
@@ -36,6 +41,9 @@ class Scheduler {
   // Every pod that waits, in the order of the line, with its message brought up to date.
   // Call it after a cycle.
   std::vector<Wait> waiting();
+
+  // Call it after a cycle.
+  std::shared_ptr<const EngineSnapshot> snapshot() const;
 
   struct Rating {
     std::string node;

@@ -86,6 +86,7 @@ SchedulerOptions options_from(const std::string& body) {
   Result<Config> config = parse_config(
       "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n" + body);
   if (!config) throw std::runtime_error(config.error().message);
+  config->scheduler.checks_invariants = true;
   return std::move(config->scheduler);
 }
 

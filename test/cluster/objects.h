@@ -32,6 +32,12 @@ std::vector<Pod> make_gang(const std::string& name, int members, int gpus,
                            const Labels& marks = {});
 
 // `body` is a configuration without its apiVersion and kind. Throws if it is bad.
+// The invariant checker is on.
 SchedulerOptions options_from(const std::string& body = "");
+// With the checker off, as in the product.
+inline SchedulerOptions unchecked(SchedulerOptions options) {
+  options.checks_invariants = false;
+  return options;
+}
 
 }  // namespace platoon::test

@@ -69,25 +69,24 @@ GangFacts gather_facts(const Members& members) {
   return facts;
 }
 
-std::string describe_missing_members(const Members& members, const Owner& owner, int minimum,
-                                     int present) {
+Cause describe_missing_members(const Members& members, const Owner& owner, int minimum,
+                               int present) {
   const int existing = present + static_cast<int>(members.blocked.size());
   if (existing >= minimum) {
     const Pod& blocked = *members.blocked.front();
-    const std::string cause = blocked.gates.empty()
-                                  ? "cannot be scheduled. " + blocked.unsupported
-                                  : "is behind the scheduling gate " + blocked.gates.front();
-    return fmt::format("{} of {} members are ready: {} {}", present, minimum, blocked.name, cause);
+    return cause::MemberNotReady{present, minimum, blocked.name,
+                                 blocked.gates.empty() ? "" : blocked.gates.front(),
+                                 blocked.unsupported};
   }
-  std::string message = fmt::format("{} of {} members exist", existing, minimum);
+  cause::MissingMembers missing{existing, minimum};
   if (owner.workload != nullptr && owner.workload->most_pods < minimum) {
-    message += fmt::format(". The {} never has more than {} at once", owner.name,
-                           owner.workload->most_pods);
+    missing.hint =
+        fmt::format("The {} never has more than {} at once", owner.name, owner.workload->most_pods);
   } else if (members.membership->id.starts_with("pod/")) {
-    message +=
-        fmt::format(". A pod without a controller joins others by the label {}", marks::kGroup);
+    missing.hint =
+        fmt::format("A pod without a controller joins others by the label {}", marks::kGroup);
   }
-  return message;
+  return missing;
 }
 
 void read_object(const PodGroup& object, const Members& members, Admission& admission) {

@@ -7,14 +7,12 @@
 
 namespace platoon {
 
-Clearing::Clearing(Cluster& cluster, Attempt& attempt, const QueueTree& queues)
-    : cluster_(cluster), attempt_(attempt), queues_(queues), roles_(roles_of(attempt.members())) {
-  if (DeviceTracker* devices = cluster_.devices()) devices->count_unused_claims_as_free(true);
-}
-
-Clearing::~Clearing() {
-  for (const TrackedPod* pod : taken_) cluster_.add_pod(pod->node, *pod, pod->requests);
-  if (DeviceTracker* devices = cluster_.devices()) devices->count_unused_claims_as_free(false);
+Clearing::Clearing(Attempt& attempt, const QueueTree& queues)
+    : scope_(attempt.transaction()),
+      attempt_(attempt),
+      queues_(queues),
+      roles_(roles_of(attempt.members())) {
+  attempt.transaction().free_unused_claims();
 }
 
 bool Clearing::is_useful(const NodeState& node) const {
@@ -24,14 +22,14 @@ bool Clearing::is_useful(const NodeState& node) const {
 
 void Clearing::take(std::span<const TrackedPod* const> pods) {
   for (const TrackedPod* pod : pods) {
-    if (cluster_.exists(pod->node) && taken_.insert(pod).second)
-      cluster_.remove_pod(pod->node, *pod, pod->requests);
+    if (attempt_.layout().cluster().exists(pod->node) && taken_.insert(pod).second)
+      attempt_.transaction().remove(*pod);
   }
 }
 
 void Clearing::put_back(std::span<const TrackedPod* const> pods) {
   for (const TrackedPod* pod : pods) {
-    if (taken_.erase(pod) > 0) cluster_.add_pod(pod->node, *pod, pod->requests);
+    if (taken_.erase(pod) > 0) attempt_.transaction().place(*pod, pod->node);
   }
 }
 

@@ -18,8 +18,7 @@ using Batch = std::vector<const TrackedPod*>;
 // Asks whether a group's minimum would fit if some pods were gone. It puts them back in the end.
 class Clearing {
  public:
-  Clearing(Cluster& cluster, Attempt& attempt, const QueueTree& queues);
-  ~Clearing();
+  Clearing(Attempt& attempt, const QueueTree& queues);
   Clearing(const Clearing&) = delete;
   Clearing& operator=(const Clearing&) = delete;
 
@@ -40,7 +39,7 @@ class Clearing {
   bool may_disturb_seats(std::span<const TrackedPod* const> pods) const;
 
  private:
-  Cluster& cluster_;
+  Transaction::Scope scope_;
   Attempt& attempt_;
   const QueueTree& queues_;
   std::vector<Role> roles_;

@@ -1,10 +1,11 @@
-#include "scheduler/actions/repair.h"
+// Looks after gangs that have started and are below their minimum: keeps the seats of the lost
+// members, and evicts the rest if the gang cannot be made whole in time.
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <map>
 
-#include "scheduler/diagnosis/reporter.h"
+#include "scheduler/actions/held_room.h"
 
 namespace platoon {
 namespace {
@@ -25,104 +26,158 @@ int certain_members(const Group& group) {
          static_cast<int>(std::ssize(group.placed) - std::ranges::count_if(group.placed, is_bound));
 }
 
+bool is_down(const Node& node) {
+  return std::ranges::any_of(node.taints, [](const Taint& taint) {
+    return taint.key == "node.kubernetes.io/not-ready" ||
+           taint.key == "node.kubernetes.io/unreachable";
+  });
+}
+
+class Repair final : public Action {
+ public:
+  explicit Repair(const Context& context) : state_(context.state), plan_(context.plan) {}
+
+  void reconcile(Group& group) override {
+    if (!group.membership) return;
+    const Admission& admission = group.admission;
+    const bool is_ours = std::ranges::any_of(group.pods, &TrackedPod::is_own);
+    const bool is_short = is_ours && !group.placed.empty() &&
+                          (admission.missing > 0 || admission.started < admission.minimum);
+    keep_seats(group, is_short);
+    const bool has_doubts = std::ranges::any_of(group.placed, [&](const TrackedPod* pod) {
+      return !is_bound(pod) && (pod->was_in_doubt || group.history.is_broken);
+    });
+    group.history.is_broken =
+        std::ranges::any_of(group.placed, is_bound) &&
+        (is_short || (has_doubts && certain_members(group) < admission.minimum));
+    if (group.history.is_broken) return wait_for_members(group, has_doubts || !group.ready.empty());
+    if (records_.broken.erase(group.key) > 0 && !group.placed.empty())
+      notify(Notice::Kind::kRepaired, group, "The gang is whole again");
+    if (admission.missing == 0 && std::ranges::all_of(group.placed, is_bound))
+      records_.rollbacks.erase(group.key);
+  }
+
+  // The pods of a node that has stopped answering are not lost yet, so this only warns.
+  void observe_node(const NodeState* before, const Node& after) override {
+    if (before == nullptr || !is_down(after) || is_down(before->node())) return;
+    std::set<const Group*> warned;
+    for (const Pod* pod : before->pods()) {
+      const Group* group = tracked(*pod).group;
+      if (group == nullptr || !group->membership || !tracked(*pod).is_own || warned.contains(group))
+        continue;
+      warned.insert(group);
+      plan_.notices.push_back({Notice::Kind::kNodeNotReady, ref_of(tracked(*pod)), "",
+                               "The node " + after.name + " of a member is not ready"});
+    }
+  }
+
+  void forget(const Group& group) override {
+    records_.broken.erase(group.key);
+    records_.rollbacks.erase(group.key);
+  }
+  std::vector<const HoldKind*> hold_kinds() const override { return {&kSeatsHold}; }
+  void report(Stats& stats) const override {
+    stats.broken_gangs = static_cast<int>(records_.broken.size());
+  }
+  std::any save() const override { return records_; }
+  void restore(const std::any& saved) override { records_ = std::any_cast<Records>(saved); }
+
+ private:
+  struct Breakage {
+    Time since;
+    bool had_pending = false;
+    bool is_left_alone = false;
+  };
+
+  // By the group's key.
+  struct Records {
+    std::map<std::string, Breakage> broken;
+    std::map<std::string, int> rollbacks;
+  };
+
+  void keep_seats(Group& group, bool is_short) {
+    const auto vacancies = state_.pods.changes().vacancies.extract(&group);
+    Hold* hold = state_.holds.find(group, kSeatsHold);
+    if (!is_short && hold != nullptr) state_.holds.drop(*hold);
+    if (!is_short || !vacancies || !has_controllers(group) ||
+        state_.holds.find(group, kVictimsHold) != nullptr)
+      return;
+    std::vector<PodOnNode> seats;
+    for (const Vacancy& vacancy : vacancies.mapped()) {
+      const NodeId node = state_.cluster.find(vacancy.node);
+      if (node != kNoNode && state_.cluster.exists(node)) seats.push_back({&vacancy.pod, node});
+    }
+    if (hold == nullptr && seats.empty()) return;
+    if (hold == nullptr) hold = &state_.holds.add(group, kSeatsHold, {}, {});
+    state_.holds.extend(*hold, seats);
+    hold->span.until = state_.now + group.profile->repair_timeout;
+  }
+
+  void wait_for_members(Group& group, bool has_pending) {
+    const Time now = state_.now;
+    Breakage& breakage = records_.broken.try_emplace(group.key, Breakage{now}).first->second;
+    // The clock starts anew when there is a member to place.
+    if (has_pending && !breakage.had_pending) breakage.since = now;
+    breakage.had_pending = has_pending;
+    const Time deadline = breakage.since + group.profile->repair_timeout;
+    if (now < deadline) return state_.timers.set(this, &group, deadline);
+
+    const char* obstacle = !has_pending              ? "no member is pending"
+                           : !has_controllers(group) ? "no controller would make its pods again"
+                           : !group.admission.may_roll_back ? "it opts out of rollbacks"
+                           : !state_.options.policy.evicts  ? "evictions are switched off"
+                                                            : nullptr;
+    if (obstacle != nullptr) {
+      if (breakage.is_left_alone) return;
+      breakage.is_left_alone = true;
+      notify(Notice::Kind::kLeftShort, group,
+             fmt::format("The gang has {} of {} members, and is left so because {}",
+                         certain_members(group), group.admission.minimum, obstacle));
+    } else if (state_.holds.find(group, kVictimsHold) != nullptr) {
+      // Its victims are on their way out, so it will be whole soon.
+      state_.timers.set(this, &group, now + kFirstPause);
+    } else {
+      roll_back(group, now - breakage.since);
+    }
+  }
+
+  void roll_back(Group& group, Duration broken_for) {
+    const std::string message = fmt::format(
+        "The gang {} has had {} of {} members for {} s", group.name(), certain_members(group),
+        group.admission.minimum, std::chrono::floor<std::chrono::seconds>(broken_for).count());
+    notify(Notice::Kind::kRolledBack, group,
+           message + ", so the others are evicted to start again together");
+    state_.holds.drop_all(group);
+    records_.broken.erase(group.key);
+    group.history.is_broken = false;
+    group.history.first_created = group.order.created;
+
+    Diagnosis why(WaitReason::kWaitingForTurn, cause::RolledBack());
+    if (const auto* before = std::get_if<BackingOff>(&group.state)) {
+      if (const auto* error = before->why.find<cause::BindError>()) why.causes.emplace_back(*error);
+    }
+    const int doublings = std::min(records_.rollbacks[group.key]++, 10);
+    group.state =
+        BackingOff{state_.now + std::min(kFirstPause * (int64_t{1} << doublings), kLongestPause),
+                   std::move(why)};
+    const std::vector<const TrackedPod*> members(group.placed.begin(), group.placed.end());
+    plan_.evictions.push_back(state_.evictions.start(
+        members, {Eviction::Cause::kRollback, group.name(), message}, nullptr));
+  }
+
+  void notify(Notice::Kind kind, const Group& group, std::string message) {
+    plan_.notices.push_back({kind, ref_of(*group.placed.front()), "", std::move(message)});
+  }
+
+  ClusterState& state_;
+  Plan& plan_;
+  Records records_;
+};
+
 }  // namespace
 
-void Healer::notify(Notice::Kind kind, const Group& group, std::string message) {
-  plan_.notices.push_back({kind, ref_of(*group.placed.front()), "", std::move(message)});
-}
-
-std::optional<Time> Healer::keep_seats(Group& group, bool is_short, Time now) {
-  const std::vector<Vacancy> vacancies = std::exchange(group.vacancies, {});
-  if (is_short && has_controllers(group) && !vacancies.empty() &&
-      !holds_.has(group, Hold::Kind::kVictims)) {
-    for (const Vacancy& vacancy : vacancies) {
-      const NodeId node = cluster_.find(vacancy.node);
-      if (node != kNoNode && cluster_.exists(node))
-        holds_.add(group, Hold::Kind::kSeats, vacancy.pod, node);
-    }
-    group.seats_until = now + group.profile->repair_timeout;
-  }
-  if (!holds_.has(group, Hold::Kind::kSeats)) return std::nullopt;
-  if (is_short && now < group.seats_until) return group.seats_until;
-  holds_.drop(group);
-  return std::nullopt;
-}
-
-std::optional<Time> Healer::tend(Group& group, Time now) {
-  const Admission& admission = group.admission;
-  const bool is_ours = std::ranges::any_of(group.pods, &TrackedPod::is_own);
-  const bool is_short = is_ours && !group.placed.empty() &&
-                        (admission.missing > 0 || admission.started < admission.minimum);
-  const std::optional<Time> seats_until = keep_seats(group, is_short, now);
-
-  const bool has_doubts = std::ranges::any_of(group.placed, [&](const TrackedPod* pod) {
-    return !is_bound(pod) && (pod->was_in_doubt || group.broken_since);
-  });
-  const bool is_broken = std::ranges::any_of(group.placed, is_bound) &&
-                         (is_short || (has_doubts && certain_members(group) < admission.minimum));
-  const bool has_pending = has_doubts || !group.ready.empty();
-  is_broken ? void(broken_.insert(&group)) : forget(group);
-  if (!is_broken) {
-    if (group.broken_since && !group.placed.empty())
-      notify(Notice::Kind::kRepaired, group, "The gang is whole again");
-    if (admission.missing == 0 && std::ranges::all_of(group.placed, is_bound)) group.rollbacks = 0;
-    group.broken_since.reset();
-    group.is_left_alone = false;
-    return seats_until;
-  }
-  // The clock starts anew when there is a member to place.
-  if (!group.broken_since || (has_pending && !group.had_pending)) group.broken_since = now;
-  group.had_pending = has_pending;
-  const Time deadline = *group.broken_since + group.profile->repair_timeout;
-  if (now < deadline) return earliest(seats_until, deadline);
-
-  const char* obstacle = !has_pending                  ? "no member is pending"
-                         : !has_controllers(group)     ? "no controller would make its pods again"
-                         : !admission.may_roll_back    ? "it opts out of rollbacks"
-                         : !pod_cache_.policy().evicts ? "evictions are switched off"
-                                                       : nullptr;
-  // Its victims are on their way out, so it will be whole soon.
-  if (obstacle == nullptr && holds_.has(group, Hold::Kind::kVictims)) return now + kFirstPause;
-  if (obstacle == nullptr) {
-    roll_back(group, now);
-  } else if (!std::exchange(group.is_left_alone, true)) {
-    notify(Notice::Kind::kLeftShort, group,
-           fmt::format("The gang has {} of {} members, and is left so because {}",
-                       certain_members(group), admission.minimum, obstacle));
-  }
-  return seats_until;
-}
-
-void Healer::roll_back(Group& group, Time now) {
-  const std::string cause =
-      fmt::format("The gang {} has had {} of {} members for {} s", group.name(),
-                  certain_members(group), group.admission.minimum,
-                  std::chrono::floor<std::chrono::seconds>(now - *group.broken_since).count());
-  notify(Notice::Kind::kRolledBack, group,
-         cause + ", so the others are evicted to start again together");
-  const std::vector<const TrackedPod*> members(group.placed.begin(), group.placed.end());
-  holds_.drop(group);
-  group.broken_since.reset();
-  group.first_created = group.turn.created;
-  group.retry_at =
-      now + std::min(kFirstPause * (int64_t{1} << std::min(group.rollbacks++, 10)), kLongestPause);
-  group.setback = {WaitReason::kWaitingForTurn,
-                   "The gang was rolled back, and will be tried again" +
-                       (group.setback ? ". " + group.setback->message : "")};
-  plan_.evictions.push_back(
-      pod_cache_.evict(members, {Eviction::Cause::kRollback, group.name(), cause}));
-}
-
-void Healer::warn_of(const NodeState& node) {
-  std::map<std::string, const Group*> gangs;
-  for (const Pod* pod : node.pods()) {
-    const Group* group = tracked(*pod).group;
-    if (group != nullptr && group->membership && tracked(*pod).is_own &&
-        gangs.emplace(group->key, group).second) {
-      plan_.notices.push_back({Notice::Kind::kNodeNotReady, ref_of(tracked(*pod)), "",
-                               "The node " + node.node().name + " of a member is not ready"});
-    }
-  }
+std::unique_ptr<Action> make_repair(const Context& context) {
+  return std::make_unique<Repair>(context);
 }
 
 }  // namespace platoon

@@ -35,7 +35,7 @@ std::optional<Reservation> plan_reservation(Cluster& cluster, Attempt& attempt,
     const std::string* node;
     Batch pods;
   };
-  Clearing clearing(cluster, attempt, queues);
+  Clearing clearing(attempt, queues);
   std::vector<Departure> departures;
   for (NodeId id = 0; id < cluster.id_limit(); ++id) {
     if (!cluster.exists(id) || !clearing.is_useful(cluster.state(id))) continue;

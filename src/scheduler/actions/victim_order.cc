@@ -62,7 +62,7 @@ class Orderer {
   };
 
   bool is_outranked(const TrackedPod& pod) const {
-    return (pod.account == search_.group.account || pod.account == nullptr) &&
+    return (pod.charged_to == search_.group.queue || pod.charged_to == nullptr) &&
            priority_of(pod) < search_.group.priority();
   }
   bool steps_aside(const TrackedPod& pod) const {
@@ -176,7 +176,7 @@ class Orderer {
 
   const VictimSearch& search_;
   const Clearing& clearing_;
-  QueueTree::Claims claims_;
+  QueueTree::Entitlement claims_;
   std::vector<Candidate> candidates_;
   std::vector<Step> steps_;
   absl::flat_hash_map<const Group*, Loss> losses_;

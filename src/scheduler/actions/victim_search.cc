@@ -11,7 +11,7 @@ namespace {
 
 // A pod that is still there this long after its grace period may never go: its node may be dead.
 constexpr Duration kMargin = std::chrono::seconds(60);
-constexpr size_t kMostBudgetsNamed = 3;
+
 constexpr size_t kMostForSecondPass = 32;
 
 // Puts back every victim that the group can do without, the most precious first.
@@ -97,26 +97,21 @@ class Reprieve {
   Clearing& clearing_;
 };
 
-std::string remark_on(const VictimOrder& order, Attempt& attempt, const Clearing& clearing) {
-  std::vector<std::string> sentences;
-  const int missing = attempt.group().admission.missing;
+std::vector<Cause> causes_of(const VictimOrder& order, Attempt& attempt, const Clearing& clearing) {
+  std::vector<Cause> causes;
   if (!order.batches.empty()) {
     int64_t room = 0;
     for (const Role& role : clearing.roles()) {
       role.ranking->update();
       room += std::min<int64_t>(role.size(), role.ranking->room(kWholeCluster));
     }
-    sentences.push_back(room < missing
-                            ? fmt::format("Preemption makes room for only {} of {}", room, missing)
-                            : "Preemption would not help");
+    causes.emplace_back(
+        cause::PreemptionFallsShort{static_cast<int>(room), attempt.group().admission.missing});
   }
-  if (!order.blocking_budgets.empty()) {
-    std::vector<std::string> named(order.blocking_budgets.begin(), order.blocking_budgets.end());
-    if (named.size() > kMostBudgetsNamed) named.resize(kMostBudgetsNamed);
-    sentences.push_back(
-        fmt::format("Disruption budgets forbid evictions: {}", fmt::join(named, ", ")));
-  }
-  return fmt::format("{}", fmt::join(sentences, ". "));
+  if (!order.blocking_budgets.empty())
+    causes.emplace_back(
+        cause::BudgetBlocked{{order.blocking_budgets.begin(), order.blocking_budgets.end()}});
+  return causes;
 }
 
 }  // namespace
@@ -125,7 +120,7 @@ Preemption plan_preemption(const VictimSearch& search, Attempt& attempt,
                            const absl::flat_hash_set<TrackedPod*>& terminating,
                            const absl::flat_hash_map<const Pod*, NodeId>& planned) {
   Preemption plan;
-  Clearing clearing(search.cluster, attempt, search.queues);
+  Clearing clearing(attempt, search.queues);
   Batch leaving;
   for (const TrackedPod* pod : terminating) {
     if (pod->leaves_by && *pod->leaves_by + kMargin <= search.now) continue;
@@ -150,7 +145,7 @@ Preemption plan_preemption(const VictimSearch& search, Attempt& attempt,
   if (!count)
     return {{},
             {},
-            remark_on(order, attempt, clearing),
+            causes_of(order, attempt, clearing),
             !order.blocking_budgets.empty(),
             order.more_at};
   plan.victims = Reprieve(search, clearing).run(std::span(order.batches).first(*count));

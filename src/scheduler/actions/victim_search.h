@@ -13,7 +13,7 @@ struct Preemption {
   // there is no such plan, and then there are no victims either.
   std::vector<Assignment> seats;
   Batch victims;
-  std::string remark;  // Why there is none, if there were pods to consider.
+  std::vector<Cause> causes;  // Why there is none, if there were pods to consider.
   bool is_blocked_by_budget = false;
   std::optional<Time> retry_at;
 };

@@ -12,10 +12,6 @@ namespace {
 // More causes than this make a message that nobody reads.
 constexpr size_t kMostCauses = 4;
 
-std::string counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 // What limits the room for one shape, node by node.
 class Survey {
  public:
@@ -29,13 +25,13 @@ class Survey {
   // How many more pods would fit once the terminating ones are gone.
   int64_t room_being_vacated() const { return vacated_; }
 
-  void describe(std::vector<std::string>& sentences) const {
+  void describe(std::vector<Cause>& causes) const {
     for (size_t i = 0; i < shortages_.size(); ++i) {
       if (shortages_[i].nodes > 0)
-        sentences.push_back(describe(evaluator_.needs()[i], shortages_[i]));
+        causes.emplace_back(describe(evaluator_.needs()[i], shortages_[i]));
     }
-    list(by_pods_, sentences);
-    list(by_object_, sentences);
+    list(by_pods_, causes);
+    list(by_object_, causes);
   }
 
  private:
@@ -55,8 +51,9 @@ class Survey {
     const int by_resources = evaluator_.room_by_resources(node);
     const int room = ranking.room_now(node.id());
     if (room < by_resources) {
-      ++by_pods_[room == 0 ? ranking.rejection(node.id())
-                           : "node(s) take only " + counted(room, "such pod")];
+      ++by_pods_[room == 0
+                     ? ranking.rejection(node.id())
+                     : fmt::format("node(s) take only {} such pod{}", room, room == 1 ? "" : "s")];
     }
     int64_t room_later = kMaxRoom;
     for (size_t i = 0; i < shortages_.size(); ++i) {
@@ -82,43 +79,24 @@ class Survey {
     return static_cast<int64_t>(std::clamp<__int128_t>(free / need.amount, 0, kMaxRoom));
   }
 
-  static std::string describe(const Request& need, const Shortage& shortage) {
-    if (need.id == ResourceId::kPods) {
-      return fmt::format("Too many pods on {} node(s)", shortage.nodes);
-    }
-    const std::string amount = format_amount(need.name, need.amount);
-    const std::string start = fmt::format("Insufficient {} on {} node(s): a pod needs {}",
-                                          need.name, shortage.nodes, amount);
-    if (shortage.largest < need.amount) {
-      return fmt::format("{}, and the largest node has {}", start,
-                         format_amount(need.name, shortage.largest));
-    }
-    if (shortage.free == 0) return start + ", and none is free";
+  static cause::Shortage describe(const Request& need, const Shortage& shortage) {
     const auto free = static_cast<int64_t>(
         std::min<__int128_t>(shortage.free, std::numeric_limits<int64_t>::max()));
-    const std::string total = format_amount(need.name, free);
-    const std::string are_free = total + (total == "1" ? " is free" : " are free");
-    if (free / need.amount <= shortage.with_enough) return start + ", and " + are_free;
-    if (shortage.with_enough > 1) {
-      return fmt::format("{}; {}, and {} nodes have {}", start, are_free, shortage.with_enough,
-                         amount);
-    }
-    return fmt::format("{}; {}, but {} node has {}", start, are_free,
-                       shortage.with_enough == 0 ? "no" : "only 1", amount);
+    return {need.name, shortage.nodes, need.amount, free, shortage.largest, shortage.with_enough};
   }
 
-  static void list(const std::map<std::string, int>& counts, std::vector<std::string>& sentences) {
-    std::vector<std::pair<std::string, int>> causes(counts.begin(), counts.end());
-    std::ranges::stable_sort(causes, std::greater(), &std::pair<std::string, int>::second);
+  static void list(const std::map<std::string, int>& counts, std::vector<Cause>& causes) {
+    std::vector<std::pair<std::string, int>> sorted(counts.begin(), counts.end());
+    std::ranges::stable_sort(sorted, std::greater(), &std::pair<std::string, int>::second);
     int others = 0;
-    for (size_t i = 0; i < causes.size(); ++i) {
+    for (size_t i = 0; i < sorted.size(); ++i) {
       if (i < kMostCauses) {
-        sentences.push_back(fmt::format("{} {}", causes[i].second, causes[i].first));
+        causes.emplace_back(cause::FilterRejection{sorted[i].second, sorted[i].first});
       } else {
-        others += causes[i].second;
+        others += sorted[i].second;
       }
     }
-    if (others > 0) sentences.push_back(fmt::format("{} node(s) had other causes", others));
+    if (others > 0) causes.emplace_back(cause::FilterRejection{others});
   }
 
   const ShapeEvaluator& evaluator_;
@@ -128,25 +106,24 @@ class Survey {
   int64_t vacated_ = 0;
 };
 
-void describe_rules(const GangSpec& spec, const Cluster& cluster,
-                    std::vector<std::string>& sentences) {
-  const auto add = [&](const std::string& key, const std::string& who) {
-    std::string sentence =
-        fmt::format("{} must share one {} ({})", who, cluster.level_noun(key), key);
-    if (key != "kubernetes.io/hostname" && cluster.nodes_with(key) == 0) {
-      sentence += ", and no node has that label";
-    }
-    if (std::ranges::count(sentences, sentence) == 0) sentences.push_back(std::move(sentence));
+void describe_rules(const GangSpec& spec, const Cluster& cluster, std::vector<Cause>& causes) {
+  const auto add = [&](const std::string& key, int slice_size) {
+    const bool is_listed = std::ranges::any_of(causes, [&](const Cause& one) {
+      const auto& rule = std::get<cause::TopologyRule>(one);
+      return rule.key == key && rule.slice_size == slice_size;
+    });
+    if (is_listed) return;
+    causes.emplace_back(cause::TopologyRule{key, cluster.level_noun(key), slice_size,
+                                            key != kHostname && cluster.nodes_with(key) == 0});
   };
-  for (const std::string& key : spec.topology.required) add(key, "The pods");
+  for (const std::string& key : spec.topology.required) add(key, 0);
   for (const SliceRule& rule : spec.topology.slices) {
-    if (rule.required) add(rule.key, fmt::format("Each {} ranks", rule.size));
+    if (rule.required) add(rule.key, rule.size);
   }
-  for (const GangSpec& child : spec.children) describe_rules(child, cluster, sentences);
+  for (const GangSpec& part : spec.children) describe_rules(part, cluster, causes);
 }
 
-void describe_excess(const Group& group, const Cluster& cluster,
-                     std::vector<std::string>& sentences) {
+void describe_excess(const Group& group, const Cluster& cluster, std::vector<Cause>& causes) {
   const Quota need = next_need(group);
   for (const Request& request : group.ready.back()->evaluator->needs()) {
     if (!cluster.is_gpu(request.id)) continue;
@@ -154,8 +131,8 @@ void describe_excess(const Group& group, const Cluster& cluster,
     for (NodeId id = 0; id < cluster.id_limit(); ++id)
       total += cluster.exists(id) ? cluster.state(id).allocatable(request.id) : 0;
     if (amount_in(need, request.name) <= total) continue;
-    sentences.push_back(fmt::format("The gang needs {} {}, and the whole cluster has {}",
-                                    amount_in(need, request.name), request.name, total));
+    causes.emplace_back(cause::LargerThanCluster{request.name, amount_in(need, request.name),
+                                                 static_cast<int64_t>(total)});
   }
 }
 
@@ -184,12 +161,12 @@ std::pair<int64_t, Ranking*> count_fitting(Attempt& attempt, int wanted, bool ha
 
 }  // namespace
 
-std::string explain_misfit(Attempt& attempt) {
+std::vector<Cause> diagnose_misfit(Attempt& attempt) {
   const Group& group = attempt.group();
   const Admission& admission = group.admission;
   const Cluster& cluster = attempt.layout().cluster();
   const DomainTree& tree = attempt.layout().tree();
-  std::vector<std::string> rules;
+  std::vector<Cause> rules;
   describe_rules(admission.whole, cluster, rules);
 
   const int wanted = std::max(admission.missing, 1);
@@ -197,74 +174,39 @@ std::string explain_misfit(Attempt& attempt) {
   const int64_t unseated = wanted - static_cast<int64_t>(attempt.layout().size());
   const bool is_kept_out_by_rules = !rules.empty() && stuck->room(kWholeCluster) >= unseated;
 
-  std::vector<std::string> sentences;
-  const int64_t have = admission.minimum - admission.missing;
+  std::vector<Cause> causes;
   if (admission.missing == 0) {
-    sentences.push_back(fmt::format("The gang is running, and its {} not fit",
-                                    group.ready.size() == 1
-                                        ? "extra pod does"
-                                        : fmt::format("{} extra pods do", group.ready.size())));
+    causes.emplace_back(cause::ExtrasDoNotFit{static_cast<int>(group.ready.size())});
   } else {
-    const std::string share = fmt::format("{} of {}", have + fit, admission.minimum);
-    sentences.push_back(share + (have + fit == 1 ? " pods fits" : " pods fit"));
-    if (have > 0) sentences.back() += fmt::format(", with the {} already placed", have);
-    if (!admission.whole.topology.required.empty() && have == 0) {
-      const std::string& key =
+    const int have = admission.minimum - admission.missing;
+    cause::PodsFit share{have + static_cast<int>(fit), admission.minimum, have};
+    if (!admission.whole.topology.required.empty()) {
+      share.domain = cluster.level_noun(
           *std::ranges::max_element(admission.whole.topology.required, {},
-                                    [&](const std::string& k) { return tree.level_of(k); });
-      sentences.back() += fmt::format(": best {} fits {}", cluster.level_noun(key), share);
+                                    [&](const std::string& k) { return tree.level_of(k); }));
     }
+    causes.emplace_back(std::move(share));
   }
-  if (group.hit_search_limit) sentences.back() += "; search limit reached";
-  sentences.insert(sentences.end(), rules.begin(), rules.end());
+  causes.insert(causes.end(), rules.begin(), rules.end());
   if (tree.size() == 1) {
-    sentences.emplace_back("There are no nodes");
+    causes.emplace_back(cause::NoNodes());
   } else if (admission.missing > 1) {
-    describe_excess(group, cluster, sentences);
+    describe_excess(group, cluster, causes);
   }
   for (const Member& member : attempt.members()) {
     const std::string obstacle = member.ranking->rules().obstacle();
     if (obstacle.empty()) continue;
-    return fmt::format("{}. {}: {}", fmt::join(sentences, ". "), member.pod->name, obstacle);
+    causes.emplace_back(cause::Obstacle{member.pod->name, obstacle});
+    return causes;
   }
   if (!is_kept_out_by_rules) {
     const Survey survey(cluster, *stuck);
     if (fit + survey.room_being_vacated() >= wanted) {
-      sentences.emplace_back("Room is being vacated by terminating pods");
+      causes.emplace_back(cause::BeingVacated());
     }
-    survey.describe(sentences);
+    survey.describe(causes);
   }
-  return fmt::format("{}", fmt::join(sentences, ". "));
-}
-
-std::string describe_locality(Attempt& attempt) {
-  const Layout& layout = attempt.layout();
-  const DomainTree& tree = layout.tree();
-  std::vector<Seat> seats;
-  for (const Anchor& anchor : attempt.anchors()) {
-    seats.push_back({anchor.pod, &layout.cluster().state(anchor.node)});
-  }
-  for (const Assignment& seat : layout.seats()) {
-    seats.push_back({seat.member.pod, &layout.cluster().state(seat.node)});
-  }
-
-  std::string text;
-  if (attempt.group().membership) {
-    LevelSet labelled = ~LevelSet{0};
-    for (const Seat& seat : seats) {
-      const DomainId node = tree.domain_of(seat.node->id());
-      if (node != kNoDomain) labelled &= tree[node].labelled;
-    }
-    for (int level = 1; level <= tree.node_level(); ++level) {
-      if ((labelled & level_bit(level)) == 0) continue;
-      if (!text.empty()) text += ", ";
-      text += counted(layout.footprint().spans()[level],
-                      layout.cluster().level_noun(tree.key_of(level)));
-    }
-  }
-  const NetworkPlugin* network = attempt.group().profile->network;
-  const std::string links = network == nullptr ? "" : network->describe_links(seats);
-  return text.empty() || links.empty() ? text + links : text + "; " + links;
+  return causes;
 }
 
 }  // namespace platoon

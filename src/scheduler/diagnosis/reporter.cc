@@ -1,12 +1,8 @@
 #include "scheduler/diagnosis/reporter.h"
 
-#include <algorithm>
-
-#include <fmt/format.h>
-
 #include "scheduler/diagnosis/misfit.h"
+#include "scheduler/diagnosis/wording.h"
 #include "scheduler/queue/backlog.h"
-#include "scheduler/queue/queue_tree.h"
 
 namespace platoon {
 namespace {
@@ -14,52 +10,38 @@ namespace {
 constexpr Duration kLeastPause = std::chrono::seconds(1);
 constexpr Duration kPausePerPod = std::chrono::milliseconds(20);
 
-std::optional<WaitStatus> own_status(const TrackedPod& pod) {
-  if (!pod.gates.empty()) {
-    return WaitStatus{
-        WaitReason::kSchedulingGated,
-        fmt::format("Scheduling is blocked by the gate {}", fmt::join(pod.gates, ", "))};
-  }
-  if (!pod.unsupported.empty()) {
-    return WaitStatus{pod.is_over_quota ? WaitReason::kWaitingForQuota : WaitReason::kUnsupported,
-                      pod.unsupported};
-  }
-  return std::nullopt;
+// Set if the pod waits for a reason of its own, whatever becomes of its group.
+std::optional<Diagnosis> own_diagnosis(const TrackedPod& pod) {
+  if (!pod.gates.empty()) return Diagnosis(WaitReason::kSchedulingGated, cause::Gated{pod.gates});
+  if (pod.unsupported.empty()) return std::nullopt;
+  return Diagnosis(pod.is_over_quota ? WaitReason::kWaitingForQuota : WaitReason::kUnsupported,
+                   pod.unsupported);
 }
 
-std::vector<Group*> in_turn(const absl::flat_hash_set<Group*>& groups) {
-  std::vector<Group*> sorted(groups.begin(), groups.end());
-  std::ranges::sort(sorted, ByQueueKey());
-  return sorted;
+// Null if the group only lacks room.
+const Diagnosis* known_diagnosis(const Group& group) {
+  if (const auto* state = std::get_if<BackingOff>(&group.state)) return &state->why;
+  if (const auto* state = std::get_if<AtPermit>(&group.state)) return &state->why;
+  if (group.admission.wait) return &*group.admission.wait;
+  if (group.equivalence_class == nullptr) return nullptr;
+  const Diagnosis& last = group.equivalence_class->last_failure.why;
+  return last.reason == WaitReason::kUnschedulable ? nullptr : &last;
 }
 
 }  // namespace
 
-PodRef ref_of(const TrackedPod& pod) {
-  const bool is_member = pod.group != nullptr && pod.group->membership;
-  return {pod.uid,
-          pod.ns,
-          pod.name,
-          is_member ? pod.group->name() : "",
-          pod.evaluator ? pod.evaluator->profile().scheduler_name : pod.scheduler_name,
-          is_member ? pod.group->membership->pod_group : "",
-          pod.account != nullptr ? pod.account->spec.name : ""};
-}
-
 WaitReason reason_of(const Group& group) {
-  if (group.setback) return group.setback->reason;
-  if (group.admission.wait) return group.admission.wait->reason;
-  if (group.line != nullptr && group.line->standing.status)
-    return group.line->standing.status->reason;
-  for (auto pod = group.pods.begin(); group.ready.empty() && pod != group.pods.end(); ++pod) {
-    if (const auto own = own_status(**pod)) return own->reason;
+  if (const Diagnosis* known = known_diagnosis(group)) return known->reason;
+  if (!group.ready.empty()) return WaitReason::kUnschedulable;
+  for (const TrackedPod* pod : group.pods) {
+    if (const auto own = own_diagnosis(*pod)) return own->reason;
   }
   return WaitReason::kUnschedulable;
 }
 
 void Reporter::note(Group& group) {
   if (std::ranges::none_of(group.pods, &TrackedPod::awaits_bind)) return forget(group);
-  waiting_.insert(&group);
+  waiting_.try_emplace(&group, Time::min());
   noted_.insert(&group);
 }
 
@@ -68,87 +50,117 @@ void Reporter::forget(Group& group) {
   noted_.erase(&group);
 }
 
-std::optional<Time> Reporter::report(Time now, std::vector<Wait>& waits) {
+std::vector<Group*> Reporter::waiting_in_order() const {
+  std::vector<Group*> groups;
+  groups.reserve(waiting_.size());
+  for (const auto& [group, told_at] : waiting_) groups.push_back(group);
+  std::ranges::sort(groups, ByQueueKey());
+  return groups;
+}
+
+void Reporter::report(std::vector<Wait>& waits) {
+  const Time now = state_.now;
   const bool refreshes = refresh_at_ && *refresh_at_ <= now;
-  bool is_stale = !refreshes && version_ != cluster_->version() && waiting_.size() > noted_.size();
-  if (refreshes) refresh_at_.reset();
-  for (Group* group : in_turn(refreshes ? waiting_ : noted_)) {
-    const bool with_figures = refreshes || group->told_at + kLeastPause <= now;
-    if (with_figures) group->told_at = now;
+  bool is_stale =
+      !refreshes && version_ != state_.cluster.version() && waiting_.size() > noted_.size();
+  std::vector<Group*> groups(noted_.begin(), noted_.end());
+  std::ranges::sort(groups, ByQueueKey());
+  if (refreshes) {
+    refresh_at_.reset();
+    groups = waiting_in_order();
+  }
+  for (Group* group : groups) {
+    Time& told_at = waiting_.at(group);
+    const bool with_figures = refreshes || told_at + kLeastPause <= now;
+    if (with_figures) told_at = now;
     is_stale = is_stale || !with_figures;
     tell(*group, with_figures, waits);
   }
   if (is_stale && !refresh_at_) {
     int64_t pods = 0;
-    for (const Group* group : waiting_) pods += static_cast<int64_t>(group->ready.size());
+    for (const auto& [group, told_at] : waiting_) pods += std::ssize(group->ready);
     refresh_at_ = now + std::max(kLeastPause, kPausePerPod * pods);
   }
   noted_.clear();
   misfits_.clear();
-  version_ = cluster_->version();
-  return refresh_at_;
+  version_ = state_.cluster.version();
+  state_.timers.set(this, nullptr, refresh_at_);
 }
 
 void Reporter::tell(Group& group, bool with_figures, std::vector<Wait>& waits) {
-  std::optional<WaitStatus> shared;
-  std::shared_ptr<const Told> told;
+  std::optional<Worded> of_group;
+  std::shared_ptr<const LastReport> report;
   for (TrackedPod* pod : group.pods) {
     if (!pod->awaits_bind()) continue;
-    std::optional<WaitStatus> status = own_status(*pod);
-    if (!status) {
-      if (!with_figures && pod->told && pod->told->status.reason == reason_of(group) &&
-          pod->told->nominated_node == pod->nominated_node)
-        continue;
-      if (!shared) shared = status_of(group);
-      status = shared;
-    }
-    if (pod->told && pod->told->status == status &&
-        pod->told->nominated_node == pod->nominated_node)
+    const LastReport* last = pod->last_report.get();
+    const bool has_same_node = last != nullptr && last->nominated_node == pod->nominated_node;
+    std::optional<Worded> of_pod;
+    if (std::optional<Diagnosis> own = own_diagnosis(*pod)) {
+      of_pod = worded(*std::move(own));
+    } else if (!with_figures && has_same_node && last->status.reason == reason_of(group)) {
       continue;
-    waits.push_back({ref_of(*pod), *status, pod->nominated_node});
+    } else if (!of_group) {
+      of_group = diagnose(group);
+    }
+    const auto& [diagnosis, status] = of_pod ? *of_pod : *of_group;
+    if (has_same_node && last->status == status) continue;
+    waits.push_back({ref_of(*pod), status, pod->nominated_node, diagnosis});
     // Members mostly hear the same, and share one copy.
-    if (!told || told->status != status || told->nominated_node != pod->nominated_node)
-      told = std::make_shared<const Told>(Told{*status, pod->nominated_node});
-    pod->told = told;
+    if (!report || report->status != status || report->nominated_node != pod->nominated_node)
+      report = std::make_shared<const LastReport>(LastReport{status, pod->nominated_node});
+    pod->last_report = report;
   }
 }
 
 std::vector<Wait> Reporter::all() {
   std::vector<Wait> waits;
-  for (const Group* group : in_turn(waiting_)) {
-    std::optional<WaitStatus> shared;
+  for (const Group* group : waiting_in_order()) {
+    std::optional<Worded> of_group;
     for (const TrackedPod* pod : group->pods) {
       if (!pod->awaits_bind()) continue;
-      const std::optional<WaitStatus> own = own_status(*pod);
-      if (!own && !shared) shared = status_of(*group);
-      waits.push_back({ref_of(*pod), own ? *own : *shared, pod->nominated_node});
+      const std::optional<Diagnosis> own = own_diagnosis(*pod);
+      if (!own && !of_group) of_group = diagnose(*group);
+      Worded told = own ? worded(*own) : *of_group;
+      waits.push_back(
+          {ref_of(*pod), std::move(told.status), pod->nominated_node, std::move(told.diagnosis)});
     }
   }
   misfits_.clear();
   return waits;
 }
 
-WaitStatus Reporter::status_of(const Group& group) {
-  if (group.setback) return *group.setback;
-  if (group.admission.wait) return *group.admission.wait;
-  if (group.line != nullptr && group.line->standing.status) return *group.line->standing.status;
-  if (group.line == nullptr || group.admission.missing != group.admission.minimum ||
-      !group.placed.empty()) {
-    return {WaitReason::kUnschedulable, misfit(group)};
-  }
-  std::string& message = misfits_[group.line];
-  if (message.empty()) message = misfit(group);
-  return {WaitReason::kUnschedulable, message};
+Reporter::Worded Reporter::worded(Diagnosis diagnosis) {
+  WaitStatus status = word(diagnosis);
+  return {std::make_shared<const Diagnosis>(std::move(diagnosis)), std::move(status)};
 }
 
-std::string Reporter::misfit(const Group& group) {
-  index_->trim();
-  if (group.ready.empty()) return "It waits for the rest of its subgroup";
-  const Holds::Lift own(*holds_,
-                        holds_->owners_of([&](const Hold& hold) { return hold.owner == &group; }));
-  Attempt attempt(*cluster_, *index_, group);
-  const std::string remark = group.line == nullptr ? "" : group.line->standing.remark;
-  return explain_misfit(attempt) + (remark.empty() ? "" : ". " + remark);
+Reporter::Worded Reporter::diagnose(const Group& group) {
+  if (const Diagnosis* known = known_diagnosis(group)) return worded(*known);
+  if (group.equivalence_class == nullptr || group.admission.missing != group.admission.minimum ||
+      !group.placed.empty()) {
+    return worded(misfit(group));
+  }
+  Worded& shared = misfits_[group.equivalence_class];
+  if (!shared.diagnosis) shared = worded(misfit(group));
+  return shared;
+}
+
+Diagnosis Reporter::misfit(const Group& group) {
+  if (group.ready.empty()) return {WaitReason::kUnschedulable, cause::SubgroupIncomplete()};
+  index_.trim();
+  Transaction transaction(state_);
+  for (Hold* hold : state_.holds.of(group)) transaction.lift(*hold);
+  Attempt attempt(transaction, index_, group);
+  Diagnosis diagnosis;
+  std::vector<Cause>& causes = diagnosis.causes;
+  causes = diagnose_misfit(attempt);
+  if (group.equivalence_class == nullptr) return diagnosis;
+  for (const Cause& more : group.equivalence_class->last_failure.why.causes) {
+    // A search limit qualifies the count of the pods that fit.
+    const bool qualifies = std::holds_alternative<cause::SearchLimit>(more);
+    causes.insert(qualifies ? causes.begin() + 1 : causes.end(), more);
+  }
+  return diagnosis;
 }
 
 }  // namespace platoon

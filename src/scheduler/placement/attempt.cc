@@ -7,13 +7,13 @@
 
 namespace platoon {
 
-Attempt::Attempt(Cluster& cluster, Index& index, const Group& group)
+Attempt::Attempt(Transaction& transaction, Index& index, const Group& group)
     : group_(group),
       view_(index.view(group.profile->network, group.admission.whole.topology_keys())),
-      layout_(cluster, *view_.tree),
+      layout_(transaction, *view_.tree),
       placer_(layout_) {
   const std::vector<const Pod*> pods(group.ready.begin(), group.ready.end());
-  const std::vector<Rules> rules = rules_for(pods, *group.profile, cluster);
+  const std::vector<Rules> rules = rules_for(pods, *group.profile, transaction.cluster());
   Ranking* ranking = nullptr;
   Ranking* bound = nullptr;
   for (size_t i = 0; i < pods.size(); ++i) {
@@ -32,6 +32,12 @@ Attempt::Attempt(Cluster& cluster, Index& index, const Group& group)
     anchors_.push_back({pod, pod->node});
     layout_.anchor(pod->node);
   }
+}
+
+bool Attempt::place_next() {
+  if (group_.admission.missing > 0) return place_minimum(group_.admission.missing);
+  if (preferred_.empty() || !place_as_planned(preferred_)) place_most();
+  return layout_.size() > 0;
 }
 
 bool Attempt::place(std::span<const Member> some) {

@@ -12,14 +12,21 @@ namespace platoon {
 // One try at placing ready members of a group. It changes nothing unless its layout is kept.
 class Attempt {
  public:
-  Attempt(Cluster& cluster, Index& index, const Group& group);
+  using Nodes = absl::flat_hash_map<const Pod*, NodeId>;
+
+  Attempt(Transaction& transaction, Index& index, const Group& group);
 
   const Group& group() const { return group_; }
+  Transaction& transaction() { return layout_.transaction(); }
   Layout& layout() { return layout_; }
   const std::vector<Member>& members() const { return members_; }
   const std::vector<Anchor>& anchors() const { return anchors_; }
   bool hit_search_limit() const { return placer_.hit_search_limit(); }
 
+  // Places what the group needs next: its minimum, or else as many extra members as fit.
+  bool place_next();
+  // Where extra members go if those nodes still have room.
+  void prefer(Nodes nodes) { preferred_ = std::move(nodes); }
   // Places all of `some`, or none.
   bool place(std::span<const Member> some);
   // Places `count` members: the gang's essential ones, or else any, the first ranks if they fit. If
@@ -45,6 +52,7 @@ class Attempt {
   std::vector<Member> members_;  // By rank.
   std::vector<Anchor> anchors_;
   std::vector<Assignment> planned_extras_;
+  Nodes preferred_;
   bool has_preferences_ = false;
 };
 

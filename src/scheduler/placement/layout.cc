@@ -5,7 +5,7 @@
 namespace platoon {
 
 bool Layout::try_seat(const Member& member, NodeId node) {
-  if (!cluster_->exists(node) || member.ranking->room_now(node) == 0) return false;
+  if (!cluster().exists(node) || member.ranking->room_now(node) == 0) return false;
   seat(member, node);
   return true;
 }
@@ -20,19 +20,41 @@ size_t Layout::try_shares(std::span<const Member> members, std::span<const Share
 }
 
 void Layout::seat(const Member& member, NodeId node) {
-  cluster_->add_pod(node, *member.pod, member.requests);
+  savepoints_.push_back(transaction_->savepoint());
+  transaction_->place(tracked(*member.pod), node, this);
   footprint_.add(node);
   seats_.push_back({member, node});
 }
 
 std::vector<Assignment> Layout::undo_to(size_t size) {
   std::vector<Assignment> undone(seats_.begin() + static_cast<ptrdiff_t>(size), seats_.end());
-  for (; seats_.size() > size; seats_.pop_back()) {
-    const Assignment& seat = seats_.back();
-    footprint_.remove(seat.node);
-    cluster_->remove_pod(seat.node, *seat.member.pod, seat.member.requests);
-  }
+  if (size < seats_.size()) transaction_->roll_back_to(savepoints_[size]);
   return undone;
+}
+
+void Layout::unplaced() {
+  footprint_.remove(seats_.back().node);
+  seats_.pop_back();
+  savepoints_.pop_back();
+}
+
+std::vector<Assignment> Layout::commit() {
+  transaction_->commit();
+  savepoints_.clear();
+  return std::exchange(seats_, {});
+}
+
+std::vector<PodOnNode> pods_on_nodes(std::span<const Assignment> seats) {
+  std::vector<PodOnNode> pods;
+  pods.reserve(seats.size());
+  for (const Assignment& seat : seats) pods.push_back({&tracked(*seat.member.pod), seat.node});
+  return pods;
+}
+
+NodeSet nodes_of(std::span<const Assignment> seats) {
+  NodeSet nodes;
+  for (const Assignment& seat : seats) nodes.insert(seat.node);
+  return nodes;
 }
 
 std::vector<Role> roles_of(std::span<const Member> members) {

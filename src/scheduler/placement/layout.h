@@ -6,6 +6,7 @@
 #include "scheduler/index/ranking.h"
 #include "scheduler/placement/compact.h"
 #include "scheduler/placement/footprint.h"
+#include "scheduler/state/transaction.h"
 
 namespace platoon {
 
@@ -24,17 +25,20 @@ struct Assignment {
   NodeId node;
 };
 
-// A transaction on the cluster: each member sees those seated before it, and all are taken back at
-// the end unless they are kept.
-class Layout {
+// The members that have seats in a transaction. Each sees those seated before it. Rolling the
+// transaction back takes seats away here too.
+class Layout final : Transaction::Observer {
  public:
-  Layout(Cluster& cluster, const DomainTree& tree)
-      : cluster_(&cluster), tree_(&tree), footprint_(tree) {}
-  ~Layout() { undo_to(0); }
+  Layout(Transaction& transaction, const DomainTree& tree)
+      : transaction_(&transaction), tree_(&tree), footprint_(tree) {}
+  ~Layout() {
+    if (!seats_.empty()) transaction_->roll_back_to(savepoints_.front());
+  }
   Layout(const Layout&) = delete;
   Layout& operator=(const Layout&) = delete;
 
-  const Cluster& cluster() const { return *cluster_; }
+  Transaction& transaction() { return *transaction_; }
+  const Cluster& cluster() const { return transaction_->cluster(); }
   const DomainTree& tree() const { return *tree_; }
   const Footprint& footprint() const { return footprint_; }
   const std::vector<Assignment>& seats() const { return seats_; }
@@ -51,15 +55,21 @@ class Layout {
   void seat(const Member& member, NodeId node);
   // Returns the seats that it took back, in their order.
   std::vector<Assignment> undo_to(size_t size);
-  // Leaves the pods on their nodes, and ends the trial.
-  std::vector<Assignment> keep() { return std::exchange(seats_, {}); }
+  // Commits the transaction, and returns the seats.
+  std::vector<Assignment> commit();
 
  private:
-  Cluster* cluster_;
+  void unplaced() override;
+
+  Transaction* transaction_;
   const DomainTree* tree_;
   Footprint footprint_;
   std::vector<Assignment> seats_;
+  std::vector<Transaction::Savepoint> savepoints_;  // From just before each seat.
 };
+
+std::vector<PodOnNode> pods_on_nodes(std::span<const Assignment> seats);
+NodeSet nodes_of(std::span<const Assignment> seats);
 
 // Interchangeable members, by rank.
 struct Role {

@@ -1,7 +1,8 @@
 #include <algorithm>
 
-#include "scheduler/queue/queue_tree.h"
-#include "scheduler/state/pod_cache.h"
+#include "scheduler/queue/admission.h"
+
+#include "scheduler/placement/request.h"
 
 namespace platoon {
 namespace {
@@ -9,39 +10,32 @@ namespace {
 // With the network's own levels, these fit in a LevelSet.
 constexpr size_t kMaxTopologyKeys = 16;
 
-QueueKey turn_of(const Group& group) {
+QueueKey queue_key_of(const Group& group) {
   const Admission& admission = group.admission;
-  QueueKey turn{.negated_priority = -int64_t{admission.priority}, .created = group.first_created};
+  QueueKey key{.negated_priority = -int64_t{admission.priority},
+               .created = group.history.first_created};
   for (const TrackedPod* pod : group.pods) {
-    turn.negated_priority = std::min(turn.negated_priority, -int64_t{pod->priority});
-    turn.created = std::min(turn.created, pod->created);
+    key.negated_priority = std::min(key.negated_priority, -int64_t{pod->priority});
+    key.created = std::min(key.created, pod->created);
   }
-  if (admission.created) turn.created = *admission.created;
+  if (admission.created) key.created = *admission.created;
   if (admission.missing == 0) {
-    turn.kind = QueueKey::Kind::kExtras;
+    key.kind = QueueKey::Kind::kExtras;
   } else if (!group.placed.empty()) {
-    turn.kind = QueueKey::Kind::kHalfBound;
+    key.kind = QueueKey::Kind::kHalfBound;
   }
   const std::string& name = group.membership ? group.membership->name : (*group.pods.begin())->name;
-  turn.name.reserve(group.ns.size() + name.size() + group.key.size() + 2);
-  turn.name.append(group.ns).append(1, '\0').append(name).append(1, '\0').append(group.key);
-  return turn;
+  key.name.reserve(group.ns.size() + name.size() + group.key.size() + 2);
+  key.name.append(group.ns).append(1, '\0').append(name).append(1, '\0').append(group.key);
+  return key;
 }
 
-}  // namespace
-
-void PodCache::erase(Group& group) {
-  objects_.forget(group);
-  changes_.groups.erase(&group);
-  groups_.erase(groups_.find(group.key));
-}
-
-Members PodCache::members_of(Group& group) {
+Members members_of(Group& group, ClusterState& state) {
   Members members{&*group.membership};
-  members.look_up = [this, &group](std::string_view kind, const std::string& key) {
-    return objects_.find(kind, key, group);
+  members.look_up = [&state, &group](std::string_view kind, const std::string& key) {
+    return state.pods.objects().find(kind, key, group);
   };
-  members.nodes_with = [this](std::string_view key) { return cluster_->nodes_with(key); };
+  members.nodes_with = [&state](std::string_view key) { return state.cluster.nodes_with(key); };
   for (const TrackedPod* pod : group.pods) {
     if (pod->stage == Stage::kSucceeded) {
       members.succeeded.push_back(pod);
@@ -54,32 +48,34 @@ Members PodCache::members_of(Group& group) {
   return members;
 }
 
-void PodCache::expect_members(Group& group, Members& members) {
+void expect_members(Group& group, Members& members, ClusterState& state) {
   for (Pod& pod : group.profile->groups->foresee(members)) {
     TrackedPod& placeholder =
         *group.expected.emplace_back(std::make_unique<TrackedPod>(TrackedPod{std::move(pod)}));
     placeholder.is_placeholder = true;
-    placeholder.requests = cluster_->amounts_of(placeholder.demand);
-    placeholder.evaluator = evaluator_for(placeholder);
+    placeholder.requests = state.cluster.amounts_of(placeholder.demand);
+    placeholder.evaluator = state.pods.evaluator_for(placeholder);
     placeholder.group = &group;
     members.ready.push_back(&placeholder);
   }
 }
 
-void PodCache::admit(Group& group) {
+}  // namespace
+
+void admit(Group& group, ClusterState& state, QueueTree& queues) {
   const auto unbound =
       std::ranges::find_if(group.pods, [](auto* pod) { return pod->evaluator != nullptr; });
   const TrackedPod& first = unbound == group.pods.end() ? **group.pods.begin() : **unbound;
-  group.profile = &options_->profiles[profile_of(first).value_or(0)];
+  group.profile = &state.pods.profile_for(first);
   group.ready.clear();
   group.placed.clear();
   group.expected.clear();
-  objects_.forget(group);
+  state.pods.objects().forget(group);
 
   Admission& admission = group.admission;
   if (group.membership && group.profile->groups != nullptr) {
-    Members members = members_of(group);
-    expect_members(group, members);
+    Members members = members_of(group, state);
+    expect_members(group, members, state);
     admission = group.profile->groups->admit(members);
     group.progress = GangProgress::derive(members, admission);
   } else {
@@ -91,13 +87,13 @@ void PodCache::admit(Group& group) {
     admission.wait = {WaitReason::kUnsupported, "The gang names too many topology keys"};
 
   const std::string& queue = first.queue.empty() ? admission.queue : first.queue;
-  group.account = account_of(first, queue);
-  if (!admission.wait) admission.wait = queues_->refusal(queue, group.ns);
+  group.queue = queues.queue_for(first, queue);
+  if (!admission.wait) admission.wait = queues.refusal(queue, group.ns);
   group.complete_since = first.created;
   for (const RankedPod& member : admission.whole.members) {
-    // They are all the pod_cache's own.
+    // They are all the pod cache's own.
     auto& pod = const_cast<TrackedPod&>(tracked(*member.pod));
-    queues_->move(pod, group.account, *cluster_);
+    queues.move(pod, group.queue, state.cluster);
     if (pod.is_placed()) {
       group.placed.push_back(&pod);
     } else if (pod.awaits_bind() && !pod.is_blocked() && !group.progress.is_withheld(pod)) {
@@ -105,7 +101,7 @@ void PodCache::admit(Group& group) {
       group.complete_since = std::max(group.complete_since, pod.created);
     }
   }
-  group.turn = turn_of(group);
+  group.order = queue_key_of(group);
 }
 
 }  // namespace platoon

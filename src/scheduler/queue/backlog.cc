@@ -8,18 +8,18 @@
 namespace platoon {
 namespace {
 
-uint64_t fingerprint_of(const EquivalenceClass& line) {
+uint64_t fingerprint_of(const EquivalenceClass& waiting) {
   uint64_t sum = 0;
-  for (const auto& constraint : line.need->constraints) sum += constraint->fingerprint();
+  for (const auto& constraint : waiting.need->constraints) sum += constraint->fingerprint();
   return sum;
 }
 
 EquivalenceClass::Need need_of(const Group& group, std::span<const Member> members, bool is_alone) {
-  if (members.empty()) return {.account = group.account, .is_behind = true};
+  if (members.empty()) return {.queue = group.queue, .is_behind = true};
   const Admission& admission = group.admission;
   EquivalenceClass::Need need{.pods = std::max(admission.missing, 1),
                               .required = admission.whole.topology.required,
-                              .account = group.account,
+                              .queue = group.queue,
                               .priority = group.priority(),
                               .preempts = group.may_preempt(),
                               .is_extra = admission.missing == 0};
@@ -37,93 +37,132 @@ EquivalenceClass::Need need_of(const Group& group, std::span<const Member> membe
   return need;
 }
 
-// Turns are unique but for groups that have none yet, and those are never in here.
+// A group that has never been admitted has no key yet, and is not found.
 template <class Map>
-bool erase_from(Map& by_account, Group& group) {
-  const auto found = by_account.find(group.account);
-  return found != by_account.end() && found->second.erase(&group) > 0;
+bool erase_from(Map& by_queue, Group& group) {
+  const auto found = by_queue.find(group.queue);
+  return found != by_queue.end() && found->second.erase(&group) > 0;
 }
 
 }  // namespace
 
 void Backlog::push(Group& group) {
-  if (!std::exchange(group.is_due, true)) due_[group.account].insert(&group);
-  if (group.account != nullptr && group.account->spec.is_strict &&
-      group.turn.kind == QueueKey::Kind::kMinimum) {
-    strict_[group.account].insert(&group);
+  if (group.is<Unschedulable>()) group.state = Queued();
+  due_[group.queue].insert(&group);
+  if (group.queue != nullptr && group.queue->spec.is_strict &&
+      group.order.kind == QueueKey::Kind::kMinimum) {
+    strict_[group.queue].insert(&group);
   }
 }
 
 Group* Backlog::pop() {
-  Turns* best = nullptr;
-  for (auto& [account, due] : due_) {
+  Ordered* best = nullptr;
+  for (auto& [queue, due] : due_) {
     if (due.empty()) continue;
     const Group& ours = **due.begin();
     const Group& theirs = best == nullptr ? ours : **best->begin();
-    const bool by_share = best != nullptr && ours.turn.kind == theirs.turn.kind;
-    const int order = by_share ? queues_.compare(*account, *theirs.account) : 0;
-    if (best == nullptr || order < 0 || (order == 0 && ours.turn < theirs.turn)) best = &due;
+    const bool by_share = best != nullptr && ours.order.kind == theirs.order.kind;
+    const int order = by_share ? queues_.compare(*queue, *theirs.queue) : 0;
+    if (best == nullptr || order < 0 || (order == 0 && ours.order < theirs.order)) best = &due;
   }
   popped_ = best == nullptr ? nullptr : best->extract(best->begin()).value();
-  if (popped_ != nullptr) popped_->is_due = false;
+
   return popped_;
 }
 
-EquivalenceClass& Backlog::park(Group& group, std::span<const Member> members, bool is_alone) {
+EquivalenceClass& Backlog::park(Group& group, std::span<const Member> members, bool is_alone,
+                                Blocked blocked) {
   EquivalenceClass::Need need = need_of(group, members, is_alone);
-  if (group.line != nullptr && *group.line->need != need) leave_line(group, true);
+  if (group.equivalence_class != nullptr && *group.equivalence_class->need != need)
+    leave_class(group, true);
   popped_ = nullptr;
-  auto& [key, line] = *lines_.try_emplace(std::move(need)).first;
-  line.need = &key;
-  line.fingerprint = fingerprint_of(line);
-  line.groups.insert(&group);
-  group.line = &line;
-  if (!key.constraints.empty()) constrained_.insert(&line);
-  return line;
+  auto& [key, waiting] = *classes_.try_emplace(std::move(need)).first;
+  waiting.need = &key;
+  waiting.fingerprint = fingerprint_of(waiting);
+  waiting.groups.insert(&group);
+  group.equivalence_class = &waiting;
+  if (!key.constraints.empty()) constrained_.insert(&waiting);
+  group.state = Unschedulable();
+  waiting.has_new_reason = waiting.last_failure.why.reason != blocked.why.reason;
+  waiting.last_failure = std::move(blocked);
+  if (const auto& next_if = waiting.last_failure.wake.next_if) {
+    const auto next = std::find_if(waiting.groups.upper_bound(&group), waiting.groups.end(),
+                                   [&](const Group* other) { return next_if(*other); });
+    if (next != waiting.groups.end()) push(**next);
+  }
+  return waiting;
 }
 
 void Backlog::remove(Group& group) {
-  const bool was_due =
-      (std::exchange(group.is_due, false) && erase_from(due_, group)) || popped_ == &group;
+  const bool was_due = erase_from(due_, group) || popped_ == &group;
   if (popped_ == &group) popped_ = nullptr;
-  if (erase_from(strict_, group) && !strict_[group.account].empty())
-    push(**strict_[group.account].begin());
-  if (group.line != nullptr) leave_line(group, was_due);
+  if (erase_from(strict_, group) && !strict_[group.queue].empty())
+    push(**strict_[group.queue].begin());
+  if (group.equivalence_class != nullptr) leave_class(group, was_due);
 }
 
-void Backlog::leave_line(Group& group, bool was_due) {
-  EquivalenceClass* line = std::exchange(group.line, nullptr);
-  line->groups.erase(&group);
-  if (line->groups.empty()) {
-    constrained_.erase(line);
-    lines_.erase(lines_.find(*line->need));
-  } else if (was_due && !line->need->is_behind) {
-    push(line->first());
+void Backlog::leave_class(Group& group, bool was_due) {
+  EquivalenceClass* waiting = group.equivalence_class;
+  group.equivalence_class = nullptr;
+  waiting->groups.erase(&group);
+  if (waiting->groups.empty()) {
+    constrained_.erase(waiting);
+    classes_.erase(classes_.find(*waiting->need));
+  } else if (was_due && !waiting->need->is_behind) {
+    push(waiting->first());
   }
 }
 
 const Group* Backlog::ahead_of(const Group& group) const {
-  const auto found = strict_.find(group.account);
+  const auto found = strict_.find(group.queue);
   if (found == strict_.end() || found->second.empty()) return nullptr;
   const Group* first = *found->second.begin();
-  return first->turn < group.turn && group.turn.kind == QueueKey::Kind::kMinimum ? first : nullptr;
+  return first->order < group.order && group.order.kind == QueueKey::Kind::kMinimum ? first
+                                                                                    : nullptr;
 }
 
-void Backlog::wake(const std::function<bool(const EquivalenceClass&)>& could_gain) {
-  for (const auto& [need, line] : lines_) {
-    if (!need.is_behind && could_gain(line)) push(line.first());
+bool Backlog::has_room(const EquivalenceClass& waiting, const NodeSet& nodes) const {
+  std::vector<WakeOn::PodFilter> filters;
+  for (const auto& make : waiting.last_failure.wake.room_without) {
+    if (WakeOn::PodFilter filter = make(waiting.first())) filters.push_back(std::move(filter));
+  }
+  const auto is_gone = [&](const TrackedPod& pod) {
+    return std::ranges::any_of(filters, [&](const auto& filter) { return filter(pod); });
+  };
+  return std::ranges::any_of(waiting.need->evaluators, [&](const auto& evaluator) {
+    return std::any_of(nodes.begin(), nodes.end(), [&](NodeId id) {
+      if (!cluster_.exists(id)) return false;
+      const NodeState& node = cluster_.state(id);
+      if (filters.empty()) return evaluator->room(node) > 0;
+      return has_resources_without(*evaluator, node, is_gone) &&
+             evaluator->room_by_object(node) > 0;
+    });
+  });
+}
+
+void Backlog::wake(const News& news) {
+  for (const EquivalenceClass* waiting : constrained_) {
+    if (waiting->fingerprint != fingerprint_of(*waiting)) push(waiting->first());
+  }
+  const NodeSet& nodes = news.relieved_nodes;
+  if (nodes.empty() && !news.budgets && !news.holds) return;
+  for (const auto& [need, waiting] : classes_) {
+    const WakeOn& wake = waiting.last_failure.wake;
+    const bool could_help = (wake.budgets && news.budgets) || (wake.holds && news.holds) ||
+                            (!nodes.empty() && (wake.any_departure || has_room(waiting, nodes)));
+    if (could_help) push(waiting.first());
   }
 }
 
-void Backlog::wake_by_fingerprint() {
-  for (const EquivalenceClass* line : constrained_) {
-    if (line->fingerprint != fingerprint_of(*line)) push(line->first());
+void Backlog::wake_all() {
+  for (const auto& [need, waiting] : classes_) {
+    if (!need.is_behind) push(waiting.first());
   }
 }
 
 void Backlog::wake_constrained() {
-  for (const EquivalenceClass* line : constrained_) {
-    for (Group* group : line->groups) push(*group);
+  for (const EquivalenceClass* waiting : constrained_) {
+    for (Group* group : waiting->groups) push(*group);
   }
 }
 

@@ -1,40 +1,25 @@
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
 #include <functional>
 #include <map>
-#include <memory>
-#include <optional>
 #include <set>
-#include <string>
-#include <vector>
+#include <span>
 
 #include "scheduler/placement/layout.h"
-#include "scheduler/state/group.h"
+#include "scheduler/queue/blocked.h"
 
 namespace platoon {
 
 class QueueTree;
 
-// What the last attempt of a line's group found.
-struct LastFailure {
-  std::optional<WaitStatus> status;  // If something other than room keeps it waiting.
-  std::string remark;                // For the end of its message.
-  bool wants_reservation = false;
-  bool is_blocked_by_budget = false;
-
-  bool operator==(const LastFailure&) const = default;
-};
-
-// Groups that did not start and need the same. While the first does not, none does.
+// Groups that did not start and need the same. While the first does not start, none does.
 struct EquivalenceClass {
   struct Need {
     std::vector<std::shared_ptr<const ShapeEvaluator>> evaluators;
     int pods = 0;
     std::vector<std::string> required;
     Constraints constraints;
-    const Queue* account = nullptr;
+    const Queue* queue = nullptr;
     int32_t priority = 0;
     bool preempts = false;
     bool is_extra = false;
@@ -48,42 +33,53 @@ struct EquivalenceClass {
 
   const Need* need = nullptr;
   uint64_t fingerprint = 0;  // Of the constraints, when a group last failed.
-  LastFailure standing;
+  Blocked last_failure;
+  bool has_new_reason = false;  // The failure before that had another.
   std::set<Group*, ByQueueKey> groups;
 };
 
 // The groups that are to be tried, and those that wait for an event that could help them.
-// A group's turn and account may change only while it is not in here.
+// A group's order and queue may change only while it is not in here.
 class Backlog {
  public:
-  explicit Backlog(const QueueTree& queues) : queues_(queues) {}
+  // What has happened since the last wake().
+  struct News {
+    const NodeSet& relieved_nodes;
+    bool budgets = false;
+    bool holds = false;
+  };
+
+  Backlog(const Cluster& cluster, const QueueTree& queues) : cluster_(cluster), queues_(queues) {}
 
   void push(Group& group);
   // The first of the groups that are due, or null. Follow with park() or remove().
   Group* pop();
   // `members` are those of the attempt that failed; without any, it is behind another group.
-  EquivalenceClass& park(Group& group, std::span<const Member> members, bool is_alone);
+  EquivalenceClass& park(Group& group, std::span<const Member> members, bool is_alone,
+                         Blocked blocked);
   void remove(Group& group);
 
   // The group that must start before this one may, if its queue is strict.
   const Group* ahead_of(const Group& group) const;
 
-  // Makes due the first of each line for which `could_gain` holds.
-  void wake(const std::function<bool(const EquivalenceClass&)>& could_gain);
-  // The same for each line whose constraints have seen pods come or go.
-  void wake_by_fingerprint();
+  // Makes due the first group of each class that the news, or a change among the pods that its
+  // constraints count, could help.
+  void wake(const News& news);
+  void wake_all();
   // Makes due every group that waits under a constraint, which may now be another.
   void wake_constrained();
 
  private:
-  using Turns = std::set<Group*, ByQueueKey>;
+  using Ordered = std::set<Group*, ByQueueKey>;
 
-  void leave_line(Group& group, bool was_due);
+  void leave_class(Group& group, bool was_due);
+  bool has_room(const EquivalenceClass& waiting, const NodeSet& nodes) const;
 
+  const Cluster& cluster_;
   const QueueTree& queues_;
-  std::map<const Queue*, Turns> due_;
-  std::map<const Queue*, Turns> strict_;
-  std::map<EquivalenceClass::Need, EquivalenceClass> lines_;
+  std::map<const Queue*, Ordered> due_;
+  std::map<const Queue*, Ordered> strict_;
+  std::map<EquivalenceClass::Need, EquivalenceClass> classes_;
   std::set<EquivalenceClass*> constrained_;
   Group* popped_ = nullptr;
 };

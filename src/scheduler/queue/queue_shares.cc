@@ -8,9 +8,9 @@
 namespace platoon {
 namespace {
 
-bool is_under(const Queue* account, const Queue* ancestor) {
-  while (account != nullptr && account != ancestor) account = account->parent;
-  return account == ancestor;
+bool is_under(const Queue* queue, const Queue* ancestor) {
+  while (queue != nullptr && queue != ancestor) queue = queue->parent;
+  return queue == ancestor;
 }
 
 const Queue* common_ancestor(const Queue* a, const Queue* b) {
@@ -18,9 +18,9 @@ const Queue* common_ancestor(const Queue* a, const Queue* b) {
   return a;
 }
 
-double deserved_of(const Queue& account, std::string_view resource) {
-  const auto found = account.deserved.find(resource);
-  return found == account.deserved.end() ? 0 : found->second;
+double deserved_of(const Queue& queue, std::string_view resource) {
+  const auto found = queue.deserved.find(resource);
+  return found == queue.deserved.end() ? 0 : found->second;
 }
 
 }  // namespace
@@ -38,12 +38,11 @@ void QueueTree::share_out(const Queue* parent, const std::string& resource, doub
   std::vector<Queue*> children;
   double guaranteed = 0;
   double weights = 0;
-  for (const auto& [name, account] : accounts_) {
-    if (!account->exists || account->parent != parent) continue;
-    children.push_back(account.get());
-    guaranteed += static_cast<double>(amount_in(account->spec.guaranteed, resource));
-    if (account.get() != implicit_default_ || *shared_with_default_)
-      weights += account->spec.weight;
+  for (const auto& [name, queue] : queues_) {
+    if (!queue->exists || queue->parent != parent) continue;
+    children.push_back(queue.get());
+    guaranteed += static_cast<double>(amount_in(queue->spec.guaranteed, resource));
+    if (queue.get() != implicit_default_ || *shared_with_default_) weights += queue->spec.weight;
   }
   for (Queue* child : children) {
     const QueueSpec& spec = child->spec;
@@ -58,7 +57,7 @@ void QueueTree::share_out(const Queue* parent, const std::string& resource, doub
   }
 }
 
-double QueueTree::share_of(const Queue& account, const Quota& used) const {
+double QueueTree::share_of(const Queue& queue, const Quota& used) const {
   double most = 0;
   for (const auto& entry : used) {
     const std::string& resource = entry.first;
@@ -68,9 +67,9 @@ double QueueTree::share_of(const Queue& account, const Quota& used) const {
       continue;
     // Queues that deserve nothing are still told apart by what they use.
     const double floor =
-        1e-6 * static_cast<double>(amount_in(totals_, resource) + 1) * (account.spec.weight + 1e-3);
-    most = std::max(most,
-                    static_cast<double>(amount) / std::max(deserved_of(account, resource), floor));
+        1e-6 * static_cast<double>(amount_in(totals_, resource) + 1) * (queue.spec.weight + 1e-3);
+    most =
+        std::max(most, static_cast<double>(amount) / std::max(deserved_of(queue, resource), floor));
   }
   return most;
 }
@@ -78,25 +77,24 @@ double QueueTree::share_of(const Queue& account, const Quota& used) const {
 int QueueTree::compare(const Queue& a, const Queue& b) const {
   share_out();
   const Queue* common = common_ancestor(&a, &b);
-  const auto standing = [&](const Queue* account) {
-    if (account == common) return std::pair(share_of(*account, account->own), account->past_use);
-    while (account->parent != common) account = account->parent;
-    return std::pair(share_of(*account, account->used), account->past_use);
+  const auto standing = [&](const Queue* queue) {
+    if (queue == common) return std::pair(share_of(*queue, queue->own), queue->past_use);
+    while (queue->parent != common) queue = queue->parent;
+    return std::pair(share_of(*queue, queue->used), queue->past_use);
   };
   const auto order = standing(&a) <=> standing(&b);
   return order < 0 ? -1 : order > 0 ? 1 : 0;
 }
 
 // GPUs count, and whatever else the queue is guaranteed. For pods without those, cpu and memory.
-bool QueueTree::is_within_share(const Queue& account, const Quota& used,
-                                const Quota& wanted) const {
+bool QueueTree::is_within_share(const Queue& queue, const Quota& used, const Quota& wanted) const {
   const auto is_within = [&](std::string_view resource) {
-    return static_cast<double>(amount_in(used, resource)) <= deserved_of(account, resource) + 1e-9;
+    return static_cast<double>(amount_in(used, resource)) <= deserved_of(queue, resource) + 1e-9;
   };
   bool has_counted = false;
   for (const auto& [resource, amount] : wanted) {
     if (std::ranges::count(gpu_resources_, resource) == 0 &&
-        amount_in(account.spec.guaranteed, resource) == 0)
+        amount_in(queue.spec.guaranteed, resource) == 0)
       continue;
     if (!is_within(resource)) return false;
     has_counted = true;
@@ -104,39 +102,38 @@ bool QueueTree::is_within_share(const Queue& account, const Quota& used,
   return has_counted || (is_within(kCpu) && is_within(kMemory));
 }
 
-QueueTree::Claims::Claims(const QueueTree& tree, const Group& group)
-    : tree_(tree), own_(group.account) {
+QueueTree::Entitlement::Entitlement(const QueueTree& tree, const Group& group)
+    : tree_(tree), own_(group.queue) {
   if (own_ == nullptr) return;
   tree.share_out();
   const Quota need = next_need(group);
-  for (const Queue* account = own_; account != nullptr; account = account->parent) {
-    Quota after = account->used;
+  for (const Queue* queue = own_; queue != nullptr; queue = queue->parent) {
+    Quota after = queue->used;
     for (const auto& [resource, amount] : need) add_to(after, resource, amount);
-    if (tree.is_within_share(*account, after, need)) entitled_.push_back(account);
+    if (tree.is_within_share(*queue, after, need)) entitled_.push_back(queue);
   }
 }
 
 // The taker is within its share at some level below their common ancestor, and the victim at none.
 // So the victim cannot take it back.
-bool QueueTree::Claims::may_reclaim(const TrackedPod& victim) const {
-  if (entitled_.empty() || victim.account == nullptr) return false;
-  const Queue* common = common_ancestor(own_, victim.account);
+bool QueueTree::Entitlement::may_reclaim(const TrackedPod& victim) const {
+  if (entitled_.empty() || victim.charged_to == nullptr) return false;
+  const Queue* common = common_ancestor(own_, victim.charged_to);
   if (entitled_.front() == common || !is_under(entitled_.front(), common)) return false;
   Quota wanted;
   add_requests(wanted, victim);
-  for (const Queue* account = victim.account; account != common; account = account->parent) {
-    const auto after = gone_.find(account);
-    if (!account->spec.is_reclaimable ||
-        tree_.is_within_share(*account, after == gone_.end() ? account->used : after->second,
-                              wanted))
+  for (const Queue* queue = victim.charged_to; queue != common; queue = queue->parent) {
+    const auto after = gone_.find(queue);
+    if (!queue->spec.is_reclaimable ||
+        tree_.is_within_share(*queue, after == gone_.end() ? queue->used : after->second, wanted))
       return false;
   }
   return true;
 }
 
-void QueueTree::Claims::count_as_gone(const TrackedPod& victim) {
-  for (const Queue* account = victim.account; account != nullptr; account = account->parent) {
-    add_requests(gone_.try_emplace(account, account->used).first->second, victim, -1);
+void QueueTree::Entitlement::count_as_gone(const TrackedPod& victim) {
+  for (const Queue* queue = victim.charged_to; queue != nullptr; queue = queue->parent) {
+    add_requests(gone_.try_emplace(queue, queue->used).first->second, victim, -1);
   }
 }
 
@@ -144,20 +141,20 @@ void QueueTree::advance(Time now) {
   const std::chrono::duration<double> passed = now - std::exchange(now_, now).value_or(now);
   if (!is_active_ || passed.count() <= 0) return;
   const double kept = std::exp2(-(passed / policy_.half_life));
-  for (const auto& [name, account] : accounts_) {
-    account->past_use = account->past_use * kept + account->last_share * (1 - kept);
-    account->gpu_seconds += static_cast<double>(account->last_gpus) * passed.count();
+  for (const auto& [name, queue] : queues_) {
+    queue->past_use = queue->past_use * kept + queue->last_share * (1 - kept);
+    queue->gpu_seconds += static_cast<double>(queue->last_gpus) * passed.count();
   }
 }
 
 void QueueTree::take_stock() {
   if (!is_active_) return;
   share_out();
-  for (const auto& [name, account] : accounts_) {
-    account->last_share = share_of(*account, account->used);
-    account->last_gpus = 0;
+  for (const auto& [name, queue] : queues_) {
+    queue->last_share = share_of(*queue, queue->used);
+    queue->last_gpus = 0;
     for (const std::string& resource : gpu_resources_)
-      account->last_gpus += amount_in(account->used, resource);
+      queue->last_gpus += amount_in(queue->used, resource);
   }
 }
 
@@ -165,15 +162,15 @@ std::vector<QueueReport> QueueTree::report() const {
   std::vector<QueueReport> reports;
   if (!is_active_) return reports;
   share_out();
-  for (const auto& [name, account] : accounts_) {
-    if (!account->exists) continue;
-    QueueReport& report = reports.emplace_back(QueueReport{account->spec, account->used});
-    if (account->parent == nullptr) report.spec.parent.clear();
+  for (const auto& [name, queue] : queues_) {
+    if (!queue->exists) continue;
+    QueueReport& report = reports.emplace_back(QueueReport{queue->spec, queue->used});
+    if (queue->parent == nullptr) report.spec.parent.clear();
     std::erase_if(report.used, [](const auto& entry) { return entry.second == 0; });
-    report.gpu_hours = account->gpu_seconds / 3600;
+    report.gpu_hours = queue->gpu_seconds / 3600;
     for (const std::string& resource : gpu_resources_) {
-      report.gpus += amount_in(account->used, resource);
-      report.share_gpus += deserved_of(*account, resource);
+      report.gpus += amount_in(queue->used, resource);
+      report.share_gpus += deserved_of(*queue, resource);
     }
   }
   return reports;

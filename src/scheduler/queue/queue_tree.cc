@@ -1,6 +1,7 @@
 // The tree of queues, who is charged where, and their limits. Shares are in queue_shares.cc.
 #include "scheduler/queue/queue_tree.h"
 
+#include <absl/hash/hash.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -11,8 +12,8 @@
 namespace platoon {
 namespace {
 
-bool takes(const Queue& account, const std::string& ns) {
-  for (const Queue* at = &account; at != nullptr; at = at->parent) {
+bool takes(const Queue& queue, const std::string& ns) {
+  for (const Queue* at = &queue; at != nullptr; at = at->parent) {
     if (!at->spec.namespaces.empty() && std::ranges::count(at->spec.namespaces, ns) == 0)
       return false;
   }
@@ -23,12 +24,12 @@ std::string_view resource_of(std::string_view key) { return key.substr(0, key.fi
 
 // A limit that the pods of an attempt could reach.
 struct Ceiling {
-  const Queue* account;
+  const Queue* queue;
   std::string key;
   int64_t limit;
   int64_t request;
 
-  bool is_reached() const { return amount_in(account->used, key) > limit - request; }
+  bool is_reached() const { return amount_in(queue->used, key) > limit - request; }
   auto operator<=>(const Ceiling&) const = default;
 };
 
@@ -42,7 +43,7 @@ class UnderCeilings final : public Constraint {
   }
   std::string rejection(const NodeState& node) const override {
     return fmt::format("node(s) would exceed the limit of {} of the queue {}", reached(node)->key,
-                       reached(node)->account->spec.name);
+                       reached(node)->queue->spec.name);
   }
   uint64_t epoch() const override {
     uint64_t bits = 0;
@@ -87,42 +88,42 @@ bool QueueTree::observe(const ObjectChange& change) {
   return false;
 }
 
-void QueueTree::link_accounts() {
-  for (const auto& [name, account] : accounts_) {
-    if (!account->exists) continue;
+void QueueTree::link_queues() {
+  for (const auto& [name, queue] : queues_) {
+    if (!queue->exists) continue;
     // A parent that is missing, or would close a circle, leaves it at the top.
-    const auto parent = accounts_.find(account->spec.parent);
+    const auto parent = queues_.find(queue->spec.parent);
     const Queue* above =
-        parent == accounts_.end() || !parent->second->exists ? account.get() : parent->second.get();
-    while (above != nullptr && above != account.get()) above = above->parent;
-    if (above == nullptr) account->parent = parent->second.get();
-    for (const Quota* quota : {&account->spec.guaranteed, &account->spec.limit}) {
+        parent == queues_.end() || !parent->second->exists ? queue.get() : parent->second.get();
+    while (above != nullptr && above != queue.get()) above = above->parent;
+    if (above == nullptr) queue->parent = parent->second.get();
+    for (const Quota* quota : {&queue->spec.guaranteed, &queue->spec.limit}) {
       for (const auto& [key, amount] : *quota) has_models_ = has_models_ || resource_of(key) != key;
     }
   }
-  for (const auto& [name, account] : accounts_) {
-    for (const std::string& ns : account->spec.namespaces) {
+  for (const auto& [name, queue] : queues_) {
+    for (const std::string& ns : queue->spec.namespaces) {
       Queue*& chosen = by_namespace_[ns];
-      const Queue* above = account.get();
+      const Queue* above = queue.get();
       while (above != nullptr && above != chosen) above = above->parent;
-      if (above == chosen) chosen = account.get();
+      if (above == chosen) chosen = queue.get();
     }
   }
 }
 
 bool QueueTree::rebuild(const Cluster& cluster) {
   if (!std::exchange(is_outdated_, false)) return false;
-  for (const auto& [name, account] : accounts_) {
-    *account = {
-        .spec = {.name = name}, .past_use = account->past_use, .gpu_seconds = account->gpu_seconds};
+  for (const auto& [name, queue] : queues_) {
+    *queue = {
+        .spec = {.name = name}, .past_use = queue->past_use, .gpu_seconds = queue->gpu_seconds};
   }
   // Of two with one name the first counts, so the configuration wins.
   const auto open = [&](const QueueSpec& spec) -> Queue* {
-    std::unique_ptr<Queue>& account = accounts_[spec.name];
-    if (!account) account = std::make_unique<Queue>();
-    if (std::exchange(account->exists, true)) return nullptr;
-    account->spec = spec;
-    return account.get();
+    std::unique_ptr<Queue>& queue = queues_[spec.name];
+    if (!queue) queue = std::make_unique<Queue>();
+    if (std::exchange(queue->exists, true)) return nullptr;
+    queue->spec = spec;
+    return queue.get();
   };
   std::ranges::for_each(policy_.queues, open);
   for (const auto& [key, spec] : objects_) open(spec);
@@ -135,7 +136,7 @@ bool QueueTree::rebuild(const Cluster& cluster) {
   is_active_ = !policy_.queues.empty() || !objects_.empty();
   has_models_ = false;
   by_namespace_.clear();
-  link_accounts();
+  link_queues();
   shared_with_default_.reset();
   for (NodeId id = 0; id < cluster.id_limit(); ++id) {
     if (!cluster.exists(id)) continue;
@@ -144,43 +145,43 @@ bool QueueTree::rebuild(const Cluster& cluster) {
   return true;
 }
 
-Queue* QueueTree::account_for(const std::string& queue, const std::string& ns) {
+Queue* QueueTree::queue_for(const std::string& named, const std::string& ns) {
   if (!is_active_) return nullptr;
-  const auto named = accounts_.find(queue);
-  if (named != accounts_.end() && named->second->exists && takes(*named->second, ns))
-    return named->second.get();
+  const auto found = queues_.find(named);
+  if (found != queues_.end() && found->second->exists && takes(*found->second, ns))
+    return found->second.get();
   const auto listed = by_namespace_.find(ns);
   return listed != by_namespace_.end() ? listed->second
-                                       : accounts_.find(QueueSpec::kDefault)->second.get();
+                                       : queues_.find(QueueSpec::kDefault)->second.get();
 }
 
-std::optional<WaitStatus> QueueTree::refusal(const std::string& queue,
-                                             const std::string& ns) const {
+std::optional<Diagnosis> QueueTree::refusal(const std::string& named, const std::string& ns) const {
   if (!is_active_) return std::nullopt;
   const auto listed = by_namespace_.find(ns);
-  const std::string name = !queue.empty()                  ? queue
+  const std::string name = !named.empty()                  ? named
                            : listed != by_namespace_.end() ? listed->second->spec.name
                                                            : std::string(QueueSpec::kDefault);
-  const auto refuse = [&](const std::string& why) {
-    return WaitStatus{WaitReason::kWaitingForQuota, "The queue " + quote_text(name) + why};
+  using Kind = cause::QueueRefusal::Kind;
+  const auto refuse = [&](Kind kind) {
+    return Diagnosis(WaitReason::kWaitingForQuota, cause::QueueRefusal{kind, name, ns});
   };
-  const auto found = accounts_.find(name);
-  if (found == accounts_.end() || !found->second->exists) return refuse(" does not exist");
-  if (!takes(*found->second, ns)) return refuse(" does not take pods of the namespace " + ns);
-  if (!found->second->spec.is_open) return refuse(" is closed");
+  const auto found = queues_.find(name);
+  if (found == queues_.end() || !found->second->exists) return refuse(Kind::kUnknown);
+  if (!takes(*found->second, ns)) return refuse(Kind::kWrongNamespace);
+  if (!found->second->spec.is_open) return refuse(Kind::kClosed);
   return std::nullopt;
 }
 
-void QueueTree::move(TrackedPod& pod, Queue* account, const Cluster& cluster) {
-  if (pod.account == account) return;
+void QueueTree::move(TrackedPod& pod, Queue* queue, const Cluster& cluster) {
+  if (pod.charged_to == queue) return;
   const bool is_charged = pod.node != kNoNode && cluster.exists(pod.node);
   if (is_charged) unreserve(pod, cluster.state(pod.node));
-  pod.account = account;
+  pod.charged_to = queue;
   if (is_charged) reserve(pod, cluster.state(pod.node));
 }
 
 void QueueTree::charge(const TrackedPod& pod, const Node& node, int sign) const {
-  if (pod.account == nullptr) return;
+  if (pod.charged_to == nullptr) return;
   const std::string_view model = has_models_ ? node.gpu_model : std::string_view();
   const auto add = [&](Quota& quota) {
     add_requests(quota, pod, sign);
@@ -189,9 +190,52 @@ void QueueTree::charge(const TrackedPod& pod, const Node& node, int sign) const 
         add_to(quota, fmt::format("{}@{}", request.name, model), sign * request.amount);
     }
   };
-  add(pod.account->own);
-  for (Queue* account = pod.account; account != nullptr; account = account->parent)
-    add(account->used);
+  add(pod.charged_to->own);
+  for (Queue* queue = pod.charged_to; queue != nullptr; queue = queue->parent) add(queue->used);
+}
+
+uint64_t QueueTree::checksum() const {
+  uint64_t sum = 0;
+  for (const auto& [name, queue] : queues_) {
+    for (const auto& [key, amount] : queue->used) sum += absl::HashOf(name, key) * amount;
+  }
+  return sum;
+}
+
+std::string QueueTree::audit(const Cluster& cluster) const {
+  std::map<const Queue*, Quota> used;
+  for (NodeId id = 0; id < cluster.id_limit(); ++id) {
+    if (!cluster.exists(id)) continue;
+    for (const Pod* pod : cluster.state(id).pods()) {
+      for (const Queue* queue = tracked(*pod).charged_to; queue != nullptr; queue = queue->parent)
+        add_requests(used[queue], *pod);
+    }
+  }
+  for (const auto& [name, queue] : queues_) {
+    for (const Quota* keys : {&used[queue.get()], &queue->used}) {
+      for (const auto& [key, amount] : *keys) {
+        if (resource_of(key) == key &&
+            amount_in(used[queue.get()], key) != amount_in(queue->used, key))
+          return "the queue " + name + " miscounts " + key;
+      }
+    }
+  }
+  return "";
+}
+
+std::map<std::string, QueueTree::History> QueueTree::history() const {
+  std::map<std::string, History> all;
+  for (const auto& [name, queue] : queues_) all[name] = {queue->past_use, queue->gpu_seconds};
+  return all;
+}
+
+void QueueTree::restore(const std::map<std::string, History>& history) {
+  for (const auto& [name, queue] : queues_) {
+    const auto found = history.find(name);
+    if (found == history.end()) continue;
+    queue->past_use = found->second.past_use;
+    queue->gpu_seconds = found->second.gpu_seconds;
+  }
 }
 
 void QueueTree::count_node(const Node& node, int sign) {
@@ -207,19 +251,16 @@ void QueueTree::count_node(const Node& node, int sign) {
   shared_with_default_.reset();
 }
 
-std::optional<WaitStatus> QueueTree::why_not(const Group& group) const {
+std::optional<Diagnosis> QueueTree::why_not(const Group& group) const {
   std::optional<Quota> need;
-  for (const Queue* account = group.account; account != nullptr; account = account->parent) {
-    for (const auto& [name, limit] : account->spec.limit) {
+  for (const Queue* queue = group.queue; queue != nullptr; queue = queue->parent) {
+    for (const auto& [name, limit] : queue->spec.limit) {
       if (!need) need = next_need(group);
       const int64_t wanted = amount_in(*need, name);
-      const int64_t used = amount_in(account->used, name);
+      const int64_t used = amount_in(queue->used, name);
       if (wanted == 0 || used + wanted <= limit) continue;
-      return WaitStatus{
-          WaitReason::kWaitingForQuota,
-          fmt::format("The queue {} is limited to {} {}: it uses {}, and the job needs {}",
-                      quote_text(account->spec.name), format_amount(name, limit), name,
-                      format_amount(name, used), format_amount(name, wanted))};
+      return Diagnosis(WaitReason::kWaitingForQuota,
+                       cause::QueueLimit{queue->spec.name, name, limit, used, wanted});
     }
   }
   return std::nullopt;
@@ -230,16 +271,15 @@ Constraints QueueTree::constrain(std::span<const Pod* const> pods, const Cluster
   if (!is_active_ || pods.empty()) return {};
   Quota all;
   std::vector<Ceiling> near;
-  for (const Queue* account = tracked(*pods[0]).account; account != nullptr;
-       account = account->parent) {
-    for (const auto& [key, limit] : account->spec.limit) {
+  for (const Queue* queue = tracked(*pods[0]).charged_to; queue != nullptr; queue = queue->parent) {
+    for (const auto& [key, limit] : queue->spec.limit) {
       if (all.empty())
         std::ranges::for_each(pods, [&](const Pod* pod) { add_requests(all, *pod); });
       const Group* group = tracked(*pods[0]).group;
       const bool is_covered = resource_of(key) == key && group != nullptr &&
                               std::ssize(pods) == group->admission.missing;
-      if (!is_covered && amount_in(account->used, key) + amount_in(all, resource_of(key)) > limit)
-        near.push_back({account, key, limit});
+      if (!is_covered && amount_in(queue->used, key) + amount_in(all, resource_of(key)) > limit)
+        near.push_back({queue, key, limit});
     }
   }
   return for_each_pod<Constraints>(pods, [&](const Pod& pod) {

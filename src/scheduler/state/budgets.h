@@ -44,6 +44,14 @@ class Budgets {
     for (Budget* budget : over(pod)) budget->object.allowed -= evictions;
   }
 
+  uint64_t checksum() const {
+    uint64_t sum = 0;
+    for (const auto& [ns, in_namespace] : budgets_) {
+      for (const auto& [key, budget] : in_namespace) sum = 31 * sum + budget.object.allowed;
+    }
+    return sum;
+  }
+
  private:
   std::map<std::string, std::map<std::string, Budget>> budgets_;
 };

@@ -15,7 +15,11 @@ class ClaimUsers {
   void count(TrackedPod& pod, int sign) {
     for (const DeviceClaimUse& use : pod.device_claims) {
       const auto entry = users_.try_emplace(pod.ns + '/' + use.claim).first;
-      sign > 0 ? void(entry->second.insert(&pod)) : void(entry->second.erase(&pod));
+      if (sign > 0) {
+        entry->second.insert(&pod);
+      } else {
+        entry->second.erase(&pod);
+      }
       if (entry->second.empty()) {
         users_.erase(entry);
       } else if (entry->second.size() > (sign > 0 ? 1 : 0) && !use.claim.empty()) {
@@ -24,7 +28,7 @@ class ClaimUsers {
     }
   }
 
-  // The first by name of those that are bound, or else of all.
+  // The payer is the first by name of the users that are bound, or else of all users.
   bool pays(const Pod& pod, const std::string& claim) const {
     const auto found = users_.find(claim);
     const auto order = [](const Pod& one) {

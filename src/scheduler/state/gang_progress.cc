@@ -1,7 +1,6 @@
 #include "scheduler/state/gang_progress.h"
 
 #include <absl/container/flat_hash_set.h>
-#include <fmt/format.h>
 
 #include <span>
 #include <tuple>
@@ -11,6 +10,8 @@
 namespace platoon {
 namespace {
 
+template <class T>
+using OrShort = tl::expected<T, cause::SubgroupShort>;
 using PodChoice = absl::flat_hash_set<const Pod*>;
 
 // By rank.
@@ -62,12 +63,12 @@ class GangProgress::Chooser {
   bool is_essential(const Pod* pod) const { return essential_.contains(pod); }
 
   // Makes the choice that is_essential() answers from. The error says what is short.
-  Result<void> choose_essential(const GangSpec& whole) {
+  OrShort<void> choose_essential(const GangSpec& whole) {
     return choose(whole).map([&](PodChoice chosen) { essential_ = std::move(chosen); });
   }
 
-  Result<PodChoice> choose(const GangSpec& spec) const {
-    Result<PodChoice> chosen = choose_for_subgroups(spec);
+  OrShort<PodChoice> choose(const GangSpec& spec) const {
+    OrShort<PodChoice> chosen = choose_for_subgroups(spec);
     if (!chosen) return chosen;
     int64_t have = std::ranges::count_if(spec.members, [&](const RankedPod& member) {
       return has_started(member.pod) || chosen->contains(member.pod);
@@ -79,21 +80,21 @@ class GangProgress::Chooser {
       ++have;
     }
     if (have < spec.min_pods) {
-      return fail(
-          fmt::format("{} of {} members of the {} are ready", have, spec.min_pods, spec.name));
+      return tl::make_unexpected(
+          cause::SubgroupShort{spec.name, static_cast<int>(have), spec.min_pods});
     }
     return chosen;
   }
 
  private:
-  Result<PodChoice> choose_for_subgroups(const GangSpec& spec) const {
+  OrShort<PodChoice> choose_for_subgroups(const GangSpec& spec) const {
     std::vector<PodChoice> options;
-    std::optional<Error> shortfall;
+    std::optional<cause::SubgroupShort> shortfall;
     int subgroups = 0;
     for (const GangSpec& child : spec.children) {
       if (child.is_topology_only) continue;
       ++subgroups;
-      Result<PodChoice> option = choose(child);
+      OrShort<PodChoice> option = choose(child);
       if (option) {
         options.push_back(*std::move(option));
       } else if (!shortfall) {
@@ -102,8 +103,8 @@ class GangProgress::Chooser {
     }
     const int wanted = std::max(spec.min_children.value_or(subgroups), 0);
     if (std::ssize(options) < wanted) {
-      return fail(shortfall.value_or(
-          Error{fmt::format("{} of {} {} exist", options.size(), wanted, spec.name)}));
+      return tl::make_unexpected(shortfall.value_or(
+          cause::SubgroupShort{spec.name, static_cast<int>(options.size()), wanted, true}));
     }
     std::ranges::stable_sort(options, {}, [](const PodChoice& option) { return option.size(); });
     PodChoice chosen;
@@ -128,8 +129,8 @@ GangProgress GangProgress::derive(const Members& members, Admission& admission) 
   if (!admission.wait && std::ssize(members.ready) < admission.missing) {
     admission.wait = {
         WaitReason::kWaitingForMembers,
-        fmt::format("{} of {} members are ready", admission.started + std::ssize(members.ready),
-                    admission.started + admission.missing)};
+        cause::MemberNotReady{admission.started + static_cast<int>(members.ready.size()),
+                              admission.started + admission.missing}};
   }
   // Only a gang that needs several members is ever rolled back.
   if (admission.minimum <= 1) admission.is_evicted_at_a_cost = false;
@@ -137,14 +138,14 @@ GangProgress GangProgress::derive(const Members& members, Admission& admission) 
 }
 
 void GangProgress::apply_subgroups(const Members& members, Admission& admission) {
-  const auto wait_for_members = [&](const std::string& message) {
-    if (!admission.wait) admission.wait = {WaitReason::kWaitingForMembers, message};
+  const auto wait_for_members = [&](const Cause& why) {
+    if (!admission.wait) admission.wait = {WaitReason::kWaitingForMembers, why};
   };
   Chooser chooser(members);
-  if (const Result<void> met = chooser.choose_essential(admission.whole); !met) {
+  if (const OrShort<void> met = chooser.choose_essential(admission.whole); !met) {
     admission.minimum = std::max(admission.minimum, admission.started + 1);
     admission.missing = admission.minimum - admission.started;
-    wait_for_members(met.error().message);
+    wait_for_members(met.error());
     return;
   }
   essential_ =
@@ -156,7 +157,7 @@ void GangProgress::apply_subgroups(const Members& members, Admission& admission)
   sort_unique(withheld_);
   sort_unique(indispensable_);
   if (!withheld_.empty() && withheld_.size() == members.ready.size())
-    wait_for_members("The gang is running, and the pod's subgroup is not complete");
+    wait_for_members(cause::Remark{"The gang is running, and the pod's subgroup is not complete"});
 }
 
 // A subgroup that the minimum leaves out still starts whole or not at all. One that runs, or is
@@ -165,7 +166,7 @@ void GangProgress::classify_members(const GangSpec& spec, const Chooser& chooser
   const auto is_ready = [&](const Pod* pod) { return chooser.is_ready(pod); };
   for (const GangSpec& child : spec.children) {
     if (child.is_topology_only) continue;
-    const Result<PodChoice> chosen = chooser.choose(child);
+    const OrShort<PodChoice> chosen = chooser.choose(child);
     if (!chosen) {
       for (const Pod* pod : members_if(child, is_ready)) {
         if (!chooser.is_essential(pod)) withheld_.push_back(pod);

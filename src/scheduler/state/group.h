@@ -1,78 +1,20 @@
 #pragma once
 
-#include <algorithm>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
-#include <tuple>
+#include <variant>
 #include <vector>
 
+#include "scheduler/diagnosis/diagnosis.h"
 #include "scheduler/plugin.h"
 #include "scheduler/state/gang_progress.h"
-#include "scheduler/state/shape_evaluator.h"
-#include "scheduler/stats.h"
+#include "scheduler/state/tracked_pod.h"
 
 namespace platoon {
 
-struct Queue;
-struct Group;
 struct EquivalenceClass;
-
-enum class Stage {
-  kWaiting,
-  kHeld,     // Keeps a node while a permit plugin waits.
-  kBinding,  // Its Bind is out.
-  kInDoubt,  // Its Bind may or may not have taken effect, and is to be sent again.
-  kRefused,  // Its Bind was refused. It keeps the node while its gang is half bound.
-  kBound,
-  kSucceeded,
-};
-
-// What a waiting pod last heard.
-struct Told {
-  WaitStatus status;
-  std::string nominated_node;
-};
-
-// A pod and what the engine has made of it.
-struct TrackedPod : Pod {
-  Stage stage = Stage::kWaiting;
-  NodeId node = kNoNode;  // The node that it uses.
-  std::vector<Amount> requests;
-  std::shared_ptr<const ShapeEvaluator> evaluator;  // Until it is bound.
-  Group* group = nullptr;                           // Null for a lone pod that is bound.
-  Queue* account = nullptr;
-  bool is_own = false;  // It names a profile, or the engine has placed it.
-  bool was_in_doubt = false;
-  bool is_evicted = false;  // It only counts as terminating, so far.
-  bool was_preempted = false;
-  bool seems_endless = false;  // A reservation has lapsed waiting for it.
-  Time spared_until = Time::min();
-  std::shared_ptr<const Told> told;
-
-  int64_t request(ResourceId id) const {
-    const auto found = std::ranges::find(requests, id, &Amount::id);
-    return found == requests.end() ? 0 : found->value;
-  }
-
-  bool is_blocked() const { return !gates.empty() || !unsupported.empty(); }
-  bool is_placed() const {
-    return stage == Stage::kBinding || stage == Stage::kInDoubt || stage == Stage::kBound;
-  }
-  bool awaits_bind() const {
-    return stage != Stage::kBinding && stage != Stage::kBound && stage != Stage::kSucceeded;
-  }
-};
-
-// Every pod that the engine hands out is one of these.
-inline const TrackedPod& tracked(const Pod& pod) { return static_cast<const TrackedPod&>(pod); }
-
-// Where a lost member was.
-struct Vacancy {
-  TrackedPod pod;
-  std::string node;
-};
 
 // A group's place in line; the least goes first.
 struct QueueKey {
@@ -86,6 +28,43 @@ struct QueueKey {
   auto operator<=>(const QueueKey&) const = default;
 };
 
+// The states of a group. One that runs is queued again whenever it has a member to place.
+//
+//   Incomplete ──► Queued ──► AtPermit ──► Running ◄──► Degraded
+//                   │ ▲ ▲        │            │
+//                   ▼ │ │        ▼ rejected   │ a bind fails,
+//         Unschedulable └── BackingOff ◄──────┘ or it is rolled back
+
+// Has not started, and may not be tried: members are missing, or its queue refuses it.
+struct Incomplete {};
+
+// To be tried in this cycle.
+struct Queued {
+  std::optional<Time> permit_deadline;  // Set if it has lost the seats that it had at permit.
+};
+
+// Has been tried, and waits for an event that could help it.
+struct Unschedulable {};
+
+struct BackingOff {
+  std::optional<Time> until;  // Events carry no time, so after one the next cycle sets it.
+  Diagnosis why;
+};
+
+// Keeps its seats while a permit plugin waits.
+struct AtPermit {
+  Time deadline;
+  Diagnosis why;
+};
+
+struct Running {};
+
+// Has started, is below its minimum, and has no member that could be placed.
+struct Degraded {};
+
+using GroupState =
+    std::variant<Incomplete, Queued, Unschedulable, BackingOff, AtPermit, Running, Degraded>;
+
 // A gang, or a lone pod.
 struct Group {
   struct ByName {
@@ -94,58 +73,61 @@ struct Group {
     }
   };
 
+  // What outlasts a change of state.
+  struct History {
+    int failures = 0;  // Each doubles the next back-off.
+    // What it waited for at permit may never come, so from now on it waits without seats.
+    bool has_timed_out = false;
+    bool is_broken = false;            // It has started, and is not known to be whole.
+    Time first_created = Time::max();  // Keeps its place in line through a rollback.
+  };
+
+  // Written by the PodCache.
   std::string key;  // Unique.
   std::string ns;
   std::optional<Membership> membership;
   std::set<TrackedPod*, ByName> pods;
 
-  // As of the last time that it was admitted.
+  // Written by admit().
   const Profile* profile = nullptr;
   Admission admission;
   GangProgress progress;
   std::vector<TrackedPod*> ready;  // By rank.
   std::vector<TrackedPod*> placed;
   std::vector<std::unique_ptr<TrackedPod>> expected;  // Placeholders, which are in `ready` too.
-  std::vector<std::string> lookups;
-  Queue* account = nullptr;
+  Queue* queue = nullptr;
   Time complete_since;
-  QueueKey turn;
+  QueueKey order;
 
-  EquivalenceClass* line = nullptr;  // Where it waits for room.
-  bool is_due = false;
-  bool hit_search_limit = false;
+  // Written by the Backlog. Set from a failed attempt until the group starts or changes.
+  EquivalenceClass* equivalence_class = nullptr;
 
-  // Set while it is not tried because of a failed bind or a permit plugin.
-  std::optional<WaitStatus> setback;
-  bool has_new_failure = false;
-  int failures = 0;
-  std::optional<Time> retry_at;
-  std::optional<Time> hold_until;
-  // What it waited for may never come, so from now on it waits without seats.
-  bool has_timed_out = false;
+  GroupState state;
+  History history;
 
-  Time told_at = Time::min();
-  std::optional<Time> alarm;
-  Time lapsed_at = Time::min();
-
-  // For the Healer.
-  std::vector<Vacancy> vacancies;
-  Time seats_until;
-  std::optional<Time> broken_since;
-  std::optional<Time> tend_at;
-  bool had_pending = false;
-  bool is_left_alone = false;
-  int rollbacks = 0;
-  Time first_created = Time::max();  // Keeps its place in line through a rollback.
-
+  template <class State>
+  bool is() const {
+    return std::holds_alternative<State>(state);
+  }
   std::string name() const { return membership ? ns + '/' + membership->name : ""; }
   std::string title() const { return membership ? name() : (*pods.begin())->key(); }
-  int32_t priority() const { return static_cast<int32_t>(-turn.negated_priority); }
+  int32_t priority() const { return static_cast<int32_t>(-order.negated_priority); }
   bool may_preempt() const { return std::ranges::none_of(ready, &TrackedPod::never_preempts); }
 };
 
 struct ByQueueKey {
-  bool operator()(const Group* a, const Group* b) const { return a->turn < b->turn; }
+  bool operator()(const Group* a, const Group* b) const { return a->order < b->order; }
 };
+
+inline PodRef ref_of(const TrackedPod& pod) {
+  const bool is_member = pod.group != nullptr && pod.group->membership;
+  return {pod.uid,
+          pod.ns,
+          pod.name,
+          is_member ? pod.group->name() : "",
+          pod.evaluator ? pod.evaluator->profile().scheduler_name : pod.scheduler_name,
+          is_member ? pod.group->membership->pod_group : "",
+          pod.charged_to != nullptr ? pod.charged_to->spec.name : ""};
+}
 
 }  // namespace platoon

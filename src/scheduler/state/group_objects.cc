@@ -16,12 +16,14 @@ void GroupObjects::observe(const ObjectChange& change, absl::flat_hash_set<Group
 
 const void* GroupObjects::find(std::string_view kind, const std::string& key, Group& asker) {
   auto& [name, entry] = *entries_.try_emplace(std::string(kind) + ' ' + key).first;
-  if (entry.askers.insert(&asker).second) asker.lookups.push_back(name);
+  if (entry.askers.insert(&asker).second) lookups_[&asker].push_back(name);
   return entry.object.get();
 }
 
 void GroupObjects::forget(Group& asker) {
-  for (const std::string& name : std::exchange(asker.lookups, {})) {
+  const auto lookups = lookups_.extract(&asker);
+  if (!lookups) return;
+  for (const std::string& name : lookups.mapped()) {
     const auto entry = entries_.find(name);
     entry->second.askers.erase(&asker);
     if (!entry->second.object && entry->second.askers.empty()) entries_.erase(entry);

@@ -24,6 +24,7 @@ class GroupObjects {
   };
 
   absl::flat_hash_map<std::string, Entry> entries_;
+  absl::flat_hash_map<const Group*, std::vector<std::string>> lookups_;
 };
 
 }  // namespace platoon

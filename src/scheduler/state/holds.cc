@@ -1,87 +1,102 @@
 #include "scheduler/state/holds.h"
 
-#include <algorithm>
+#include "model/check.h"
 
 namespace platoon {
 
-absl::flat_hash_set<NodeId> nodes_of(std::span<const Assignment> seats) {
-  absl::flat_hash_set<NodeId> nodes;
-  for (const Assignment& seat : seats) nodes.insert(seat.node);
-  return nodes;
-}
-
-bool Hold::has_any_of(const absl::flat_hash_set<NodeId>& nodes) const {
+bool Hold::has_any_of(const NodeSet& nodes) const {
   return std::ranges::any_of(placeholders,
                              [&](const TrackedPod& pod) { return nodes.contains(pod.node); });
 }
 
-Holds::Lift::Lift(Holds& holds, std::vector<Group*> owners)
-    : holds_(holds), owners_(std::move(owners)) {
-  for (const Group* owner : owners_) holds_.set_lifted(holds_.holds_.at(owner->key), true);
+bool Hold::has_seats(std::span<const PodOnNode> seats) const {
+  return std::ranges::equal(placeholders, seats, [](const TrackedPod& held, const PodOnNode& seat) {
+    return held.node == seat.node && held.uid == seat.pod->uid;
+  });
 }
 
-Holds::Lift::~Lift() {
-  for (const Group* owner : owners_) {
-    if (const auto hold = holds_.holds_.find(owner->key); hold != holds_.holds_.end())
-      holds_.set_lifted(hold->second, false);
+std::vector<Hold*> Holds::all() const {
+  std::vector<Hold*> found;
+  for (const auto& [key, holds] : by_owner_) {
+    for (const auto& hold : holds) found.push_back(hold.get());
+  }
+  return found;
+}
+
+std::vector<Hold*> Holds::of(const Group& group) const {
+  std::vector<Hold*> found;
+  if (const auto own = by_owner_.find(group.key); own != by_owner_.end()) {
+    for (const auto& hold : own->second) found.push_back(hold.get());
+  }
+  return found;
+}
+
+Hold* Holds::find(const Group& group, const HoldKind& kind) const {
+  for (Hold* hold : of(group)) {
+    if (hold->kind == &kind) return hold;
+  }
+  return nullptr;
+}
+
+Hold& Holds::add(Group& group, const HoldKind& kind, TimeSpan span,
+                 std::span<const PodOnNode> seats) {
+  Hold& hold =
+      *by_owner_[group.key].emplace_back(std::make_unique<Hold>(Hold{&kind, &group, span}));
+  extend(hold, seats);
+  return hold;
+}
+
+void Holds::extend(Hold& hold, std::span<const PodOnNode> seats) {
+  PLATOON_CHECK(!hold.is_lifted);
+  for (const auto& [pod, node] : seats) {
+    // Without the pod's labels, so that no other pod's affinity counts on it being there.
+    TrackedPod& placeholder = hold.placeholders.emplace_back();
+    placeholder.uid = pod->uid;
+    placeholder.ns = pod->ns;
+    placeholder.demand = pod->demand;
+    placeholder.anti_affinity = pod->anti_affinity;
+    placeholder.is_placeholder = true;
+    placeholder.requests = pod->requests;
+    placeholder.node = node;
+    placeholder.charged_to = hold.kind->counts_for_queue ? pod->charged_to : nullptr;
+    cluster_.add_pod(node, placeholder, placeholder.requests);
   }
 }
 
-void Holds::set_lifted(Hold& hold, bool is_lifted) {
-  if (std::exchange(hold.is_lifted, is_lifted) == is_lifted) return;
+void Holds::drop(Hold& hold) {
+  PLATOON_CHECK(!hold.is_lifted);
   for (const TrackedPod& pod : hold.placeholders) {
-    is_lifted ? cluster_.remove_pod(pod.node, pod, pod.requests)
-              : cluster_.add_pod(pod.node, pod, pod.requests);
+    cluster_.remove_pod(pod.node, pod, pod.requests);
+    relieved_.insert(pod.node);
   }
+  has_dropped_ = true;
+  if (hold.kind->is_plan) evictions_.withdraw(*hold.owner);
+  const auto own = by_owner_.find(hold.owner->key);
+  std::erase_if(own->second, [&](const auto& other) { return other.get() == &hold; });
+  if (own->second.empty()) by_owner_.erase(own);
 }
 
-const Hold* Holds::of(const Group& group) const {
-  const auto found = holds_.find(group.key);
-  return found == holds_.end() ? nullptr : &found->second;
+void Holds::drop_all(const Group& group) {
+  for (Hold* hold : of(group)) drop(*hold);
 }
 
-void Holds::add(Group& group, Hold::Kind kind, const TrackedPod& pod, NodeId node) {
-  Hold& hold = holds_.try_emplace(group.key, Hold{kind, &group}).first->second;
-  // Without the pod's labels, so that no other pod's affinity counts on it being there.
-  TrackedPod& placeholder = hold.placeholders.emplace_back();
-  placeholder.uid = pod.uid;
-  placeholder.ns = pod.ns;
-  placeholder.demand = pod.demand;
-  placeholder.anti_affinity = pod.anti_affinity;
-  placeholder.is_placeholder = true;
-  placeholder.requests = pod.requests;
-  placeholder.node = node;
-  placeholder.account = kind == Hold::Kind::kReservation ? nullptr : pod.account;
-  if (!hold.is_lifted) cluster_.add_pod(node, placeholder, placeholder.requests);
-}
-
-bool Holds::set(Group& group, Hold::Kind kind, std::span<const Assignment> seats) {
-  const auto is_same = [](const TrackedPod& placeholder, const Assignment& seat) {
-    return placeholder.node == seat.node && placeholder.uid == seat.member.pod->uid;
-  };
-  if (has(group, kind) && std::ranges::equal(of(group)->placeholders, seats, is_same)) return false;
-  drop(group);
-  for (const Assignment& seat : seats) add(group, kind, tracked(*seat.member.pod), seat.node);
-  return true;
-}
-
-void Holds::drop(const Group& group) {
-  const auto found = holds_.find(group.key);
-  if (found == holds_.end()) return;
-  set_lifted(found->second, true);
-  for (const TrackedPod& pod : found->second.placeholders) relieved_.insert(pod.node);
-  holds_.erase(found);
+void Holds::drop_plans(const Group& group) {
+  for (Hold* hold : of(group)) {
+    if (hold->kind->is_plan) drop(*hold);
+  }
 }
 
 std::vector<Group*> Holds::drop_on(NodeId node) {
-  std::vector<Group*> owners = owners_of([&](const Hold& hold) { return hold.has_any_of({node}); });
-  for (Group* owner : owners) {
-    const Hold old = *of(*owner);
-    drop(*owner);
-    // Seats stand each for itself. The other holds are whole plans.
-    for (const TrackedPod& pod : old.placeholders) {
-      if (old.kind == Hold::Kind::kSeats && pod.node != node) add(*owner, old.kind, pod, pod.node);
+  std::vector<Group*> owners;
+  for (Hold* hold : all()) {
+    if (!hold->has_any_of({node})) continue;
+    owners.push_back(hold->owner);
+    std::vector<PodOnNode> rest;
+    for (const TrackedPod& pod : hold->placeholders) {
+      if (!hold->kind->is_plan && pod.node != node) rest.push_back({&pod, pod.node});
     }
+    if (!rest.empty()) add(*hold->owner, *hold->kind, hold->span, rest);
+    drop(*hold);
   }
   return owners;
 }

@@ -4,81 +4,85 @@
 
 #include <deque>
 #include <map>
-#include <string>
+#include <memory>
+#include <span>
+#include <string_view>
 #include <vector>
 
-#include "scheduler/placement/layout.h"
+#include "scheduler/state/eviction_plans.h"
 #include "scheduler/state/group.h"
 
 namespace platoon {
 
-// Room that is kept for a group, by placeholders on the nodes. They come on top of the pods that
-// have yet to leave, so whatever those free is the group's.
-struct Hold {
-  enum class Kind { kSeats, kVictims, kReservation };
+using NodeSet = absl::flat_hash_set<NodeId>;
 
-  Kind kind = Kind::kSeats;
-  Group* owner = nullptr;
-  std::deque<TrackedPod> placeholders;
-  bool is_lifted = false;
-
-  bool has_any_of(const absl::flat_hash_set<NodeId>& nodes) const;
+// What a hold is for. The action that makes a kind of hold defines it.
+struct HoldKind {
+  std::string_view name;  // As in metrics.
+  bool counts_for_queue = true;
+  // A plan stands or falls as a whole, and ends unless an action renews it in its owner's turn.
+  bool is_plan = true;
 };
 
-// A group has at most one hold.
+// The seats of a gang's members that are lost, or have yet to be made.
+inline constexpr HoldKind kSeatsHold{.name = "seats", .is_plan = false};
+
+struct TimeSpan {
+  Time from = Time::min();   // When the owner is expected to need the room.
+  Time until = Time::max();  // When the hold ends, if the owner has not used it.
+
+  bool operator==(const TimeSpan&) const = default;
+};
+
+struct PodOnNode {
+  const TrackedPod* pod;
+  NodeId node;
+};
+
+// Room that is kept for a group, by placeholder pods on the nodes. They come on top of the pods
+// that have yet to leave, so whatever those free is the group's.
+struct Hold {
+  const HoldKind* kind = nullptr;
+  Group* owner = nullptr;
+  TimeSpan span;
+  std::deque<TrackedPod> placeholders;
+  bool is_lifted = false;  // By a transaction.
+
+  bool has_any_of(const NodeSet& nodes) const;
+  bool has_seats(std::span<const PodOnNode> seats) const;
+};
+
+// Every hold. None may be added or dropped while a transaction has changes.
 class Holds {
  public:
-  // Takes some holds off the nodes for as long as it lives.
-  class Lift {
-   public:
-    Lift(Holds& holds, std::vector<Group*> owners);
-    ~Lift();
-    Lift(const Lift&) = delete;
-    Lift& operator=(const Lift&) = delete;
+  // Nodes that a hold lets go of are added to `relieved`. Evictions are only ever for room that is
+  // held, so a group's are withdrawn with its plan.
+  Holds(Cluster& cluster, NodeSet& relieved, EvictionPlans& evictions)
+      : cluster_(cluster), relieved_(relieved), evictions_(evictions) {}
 
-    const std::vector<Group*>& owners() const { return owners_; }
+  bool empty() const { return by_owner_.empty(); }
+  // In the order of their owners' keys.
+  std::vector<Hold*> all() const;
+  std::vector<Hold*> of(const Group& group) const;
+  // Whether any hold has been dropped since the last call.
+  bool take_has_dropped() { return std::exchange(has_dropped_, false); }
+  // The group's first hold of a kind, or null.
+  Hold* find(const Group& group, const HoldKind& kind) const;
 
-   private:
-    Holds& holds_;
-    std::vector<Group*> owners_;
-  };
-
-  // Nodes that a hold lets go of are added to `relieved`.
-  Holds(Cluster& cluster, absl::flat_hash_set<NodeId>& relieved)
-      : cluster_(cluster), relieved_(relieved) {}
-
-  bool empty() const { return holds_.empty(); }
-  const std::map<std::string, Hold>& all() const { return holds_; }
-  const Hold* of(const Group& group) const;
-  bool has(const Group& group, Hold::Kind kind) const {
-    return of(group) != nullptr && of(group)->kind == kind;
-  }
-
-  // Adds to the group's hold, which must be of that kind if it has one.
-  void add(Group& group, Hold::Kind kind, const TrackedPod& pod, NodeId node);
-  // Replaces the group's hold, and returns false if it was the same.
-  bool set(Group& group, Hold::Kind kind, std::span<const Assignment> seats);
-  void drop(const Group& group);
-  // Call it before the node is deleted.
+  Hold& add(Group& group, const HoldKind& kind, TimeSpan span, std::span<const PodOnNode> seats);
+  void extend(Hold& hold, std::span<const PodOnNode> seats);
+  void drop(Hold& hold);
+  void drop_all(const Group& group);
+  void drop_plans(const Group& group);
+  // For a node that is about to be deleted. Returns the owners that lost something.
   std::vector<Group*> drop_on(NodeId node);
 
-  template <class Predicate>
-  std::vector<Group*> owners_of(Predicate predicate) const {
-    std::vector<Group*> owners;
-    for (const auto& [key, hold] : holds_) {
-      if (!hold.is_lifted && predicate(hold)) owners.push_back(hold.owner);
-    }
-    return owners;
-  }
-
  private:
-  void set_lifted(Hold& hold, bool is_lifted);
-
   Cluster& cluster_;
-  absl::flat_hash_set<NodeId>& relieved_;
-  std::map<std::string, Hold> holds_;  // By the owner's key.
+  NodeSet& relieved_;
+  EvictionPlans& evictions_;
+  std::map<std::string, std::vector<std::unique_ptr<Hold>>> by_owner_;
+  bool has_dropped_ = false;
 };
-
-absl::flat_hash_set<NodeId> nodes_of(std::span<const Assignment> seats);
 
 }  // namespace platoon

@@ -1,4 +1,3 @@
-// The pods' side of the pod_cache. Admission is in roster_admission.cc.
 #include "scheduler/state/pod_cache.h"
 
 #include <absl/strings/str_cat.h>
@@ -6,8 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "scheduler/diagnosis/reporter.h"
-#include "scheduler/queue/queue_tree.h"
+#include "scheduler/workload_plugin.h"
 
 namespace platoon {
 namespace {
@@ -21,10 +19,10 @@ bool handles(const Extender& extender, const Pod& pod) {
 
 }  // namespace
 
-PodCache::PodCache(Cluster& cluster, const SchedulerOptions& options, QueueTree& queues)
+PodCache::PodCache(Cluster& cluster, const SchedulerOptions& options, QueueFor queue_for)
     : cluster_(&cluster),
       options_(&options),
-      queues_(&queues),
+      queue_for_(std::move(queue_for)),
       followers_(options.all(&PluginSet::workloads)) {
   for (const Profile& profile : options.profiles) {
     evaluators_.emplace_back(cluster, profile);
@@ -58,11 +56,14 @@ void PodCache::confirm(TrackedPod& pod, const Pod& bound) {
   pod.extended_requests.clear();
   cluster_->touch(pod.node);
   note_arrival(pod.node);
-  if (!pod.group->membership || pod.group->broken_since) changes_.groups.insert(pod.group);
-  if (!pod.group->membership) std::exchange(pod.group, nullptr)->pods.clear();
+  // A gang that runs needs no review for each member, so a large one starts in linear time.
+  if (!pod.group->membership || pod.group->history.is_broken) changes_.groups.insert(pod.group);
+  if (pod.group->membership) return;
+  pod.group->pods.clear();
+  pod.group = nullptr;
 }
 
-void PodCache::set_pod(Pod&& pod) {
+void PodCache::set_pod(Pod&& pod, bool is_own) {
   if (!pod.device_claims.empty() && cluster_->devices() != nullptr) {
     cluster_->devices()->describe(
         pod, [&](const std::string& claim) { return claim_users_.pays(pod, claim); });
@@ -75,8 +76,8 @@ void PodCache::set_pod(Pod&& pod) {
         cluster_->state(known->node).node().name == pod.node_name)
       confirm(*known, pod);
     // The engine knows these better than a copy that may be on its way for long.
-    known->is_evicted = known->is_evicted && !pod.terminating;
-    pod.terminating = pod.terminating || known->is_evicted;
+    known->is_being_evicted = known->is_being_evicted && !pod.terminating;
+    pod.terminating = pod.terminating || known->is_being_evicted;
     pod.nominated_node = known->nominated_node;
     if (known->node != kNoNode) pod.started = known->started;
     if (static_cast<const Pod&>(*known) == pod) return;
@@ -91,39 +92,34 @@ void PodCache::set_pod(Pod&& pod) {
   const bool is_active = pod.phase == PodPhase::kActive;
   const bool has_bind_out = known != nullptr && known->is_placed();
   Stage stage = Stage::kWaiting;
-  std::string node_name = pod.node_name;
+  std::string node = pod.node_name;
   if (pod.phase == PodPhase::kSucceeded && membership) {
     stage = Stage::kSucceeded;
-    node_name.clear();
-  } else if (is_active && !node_name.empty()) {
+    node.clear();
+  } else if (is_active && !node.empty()) {
     stage = Stage::kBound;
-  } else if (is_active && has_bind_out && known->is_evicted) {
+  } else if (is_active && has_bind_out && known->is_being_evicted) {
     // Its bind may yet land, so it keeps the node until it is gone.
     stage = Stage::kBound;
-    node_name = cluster_->state(known->node).node().name;
+    node = cluster_->state(known->node).node().name;
   } else if (!is_active || !profile || pod.terminating) {
     return delete_pod(pod.uid);
   } else if (known != nullptr && known->node != kNoNode) {
     stage = known->stage;
-    node_name = cluster_->state(known->node).node().name;
+    node = cluster_->state(known->node).node().name;
   }
 
   if (known == nullptr) {
-    const bool is_own = pod.node_name.empty() ? profile.has_value() : names_profile(pod);
+    is_own = is_own || (pod.node_name.empty() ? profile.has_value() : names_profile(pod));
     std::unique_ptr<TrackedPod> made(new TrackedPod{std::move(pod)});
     known = pods_.insert(std::move(made)).first->get();
     known->is_own = is_own;
   } else {
-    if (pod.terminating && !known->is_evicted) note_vacancy(*known);
+    if (pod.terminating && !known->is_being_evicted) note_vacancy(*known);
     leave(*known);
     static_cast<Pod&>(*known) = std::move(pod);
   }
-  enter(*known, stage, node_name.empty() ? kNoNode : cluster_->id_for(node_name),
-        std::move(membership));
-}
-
-Queue* PodCache::account_of(const TrackedPod& pod, const std::string& queue) const {
-  return pod.is_own || !queue.empty() ? queues_->account_for(queue, pod.ns) : nullptr;
+  enter(*known, stage, node.empty() ? kNoNode : cluster_->id_for(node), std::move(membership));
 }
 
 void PodCache::enter(TrackedPod& pod, Stage stage, NodeId node,
@@ -131,7 +127,7 @@ void PodCache::enter(TrackedPod& pod, Stage stage, NodeId node,
   pod.stage = stage;
   pod.node = node;
   pod.requests = cluster_->amounts_of(pod.demand);
-  if (!pod.terminating || pod.account == nullptr) pod.account = account_of(pod, pod.queue);
+  if (!pod.terminating || pod.charged_to == nullptr) pod.charged_to = queue_for_(pod);
   const bool is_settled = stage == Stage::kBound || stage == Stage::kSucceeded;
   pod.evaluator = is_settled ? nullptr : evaluator_for(pod);
   if (!is_settled && pod.demand.required_link != RequiredLink::kAny &&
@@ -170,10 +166,29 @@ void PodCache::enter(TrackedPod& pod, Stage stage, NodeId node,
 }
 
 void PodCache::count(TrackedPod& pod, int sign) {
-  if (pod.terminating) sign > 0 ? void(terminating_.insert(&pod)) : void(terminating_.erase(&pod));
+  if (pod.terminating && sign > 0) terminating_.insert(&pod);
+  if (sign < 0) terminating_.erase(&pod);
   accepting_ += pod.accepts_eviction ? sign : 0;
-  if ((pod.is_own || evicts_any_pod_) && (priorities_[pod.priority] += sign) == 0)
-    priorities_.erase(pod.priority);
+  if (!pod.is_own && !evicts_any_pod_) return;
+  priorities_[pod.priority] += sign;
+  if (priorities_[pod.priority] == 0) priorities_.erase(pod.priority);
+}
+
+std::string PodCache::audit() const {
+  absl::flat_hash_set<TrackedPod*> terminating;
+  std::map<int32_t, int> priorities;
+  int accepting = 0;
+  for (const auto& pod : pods_) {
+    if (pod->group != nullptr && !pod->group->pods.contains(pod.get()))
+      return pod->key() + " is missing from its group";
+    if (pod->node == kNoNode) continue;
+    if (pod->terminating) terminating.insert(pod.get());
+    if (pod->is_own || evicts_any_pod_) ++priorities[pod->priority];
+    accepting += pod->accepts_eviction ? 1 : 0;
+  }
+  if (terminating != terminating_) return "the terminating pods are miscounted";
+  if (priorities != priorities_) return "the priorities are miscounted";
+  return accepting == accepting_ ? "" : "the pods that accept eviction are miscounted";
 }
 
 int32_t PodCache::lowest_priority() const {
@@ -187,12 +202,11 @@ void PodCache::note_arrival(NodeId node) {
 
 void PodCache::note_vacancy(const TrackedPod& pod) {
   if (pod.group == nullptr || !pod.group->membership || !pod.is_placed() || !pod.is_own) return;
-  Vacancy& vacancy =
-      pod.group->vacancies.emplace_back(Vacancy{{}, cluster_->state(pod.node).node().name});
+  Vacancy& vacancy = changes_.vacancies[pod.group].emplace_back(Vacancy{{}, node_name(pod)});
   vacancy.pod.ns = pod.ns;
   vacancy.pod.demand = pod.demand;
   vacancy.pod.requests = pod.requests;
-  vacancy.pod.account = pod.account;
+  vacancy.pod.charged_to = pod.charged_to;
 }
 
 void PodCache::leave(TrackedPod& pod) {
@@ -203,12 +217,13 @@ void PodCache::leave(TrackedPod& pod) {
   if (pod.node != kNoNode) release(pod);
   if (pod.group == nullptr) return;
   changes_.groups.insert(pod.group);
-  std::exchange(pod.group, nullptr)->pods.erase(&pod);
+  pod.group->pods.erase(&pod);
+  pod.group = nullptr;
 }
 
 void PodCache::occupy(TrackedPod& pod, NodeId node) {
   pod.node = node;
-  pod.stage = Stage::kHeld;
+  pod.stage = Stage::kAtPermit;
   pod.nominated_node.clear();
   count(pod, 1);
 }
@@ -216,7 +231,8 @@ void PodCache::occupy(TrackedPod& pod, NodeId node) {
 void PodCache::release(TrackedPod& pod) {
   count(pod, -1);
   cluster_->remove_pod(pod.node, pod, pod.requests);
-  changes_.relieved_nodes.insert(std::exchange(pod.node, kNoNode));
+  changes_.relieved_nodes.insert(pod.node);
+  pod.node = kNoNode;
   pod.stage = Stage::kWaiting;
 }
 
@@ -228,28 +244,25 @@ void PodCache::delete_pod(const std::string& uid) {
   pods_.erase(found);
 }
 
-Eviction PodCache::evict(std::span<const TrackedPod* const> victims, Eviction eviction) {
-  for (const TrackedPod* victim : victims) {
-    eviction.victims.push_back({ref_of(*victim), cluster_->state(victim->node).node().name});
-    TrackedPod& pod = *find(victim->uid);
-    pod.is_evicted = true;
-    pod.was_preempted = eviction.cause != Eviction::Cause::kRollback;
-    set_pod(Pod(pod));
-  }
-  std::ranges::sort(eviction.victims, {}, [](const Victim& victim) { return victim.pod.key(); });
-  return eviction;
+void PodCache::start_eviction(TrackedPod& pod) {
+  pod.is_being_evicted = true;
+  set_pod(Pod(pod));
 }
 
-void PodCache::pardon(TrackedPod& pod) {
-  const NodeId node = pod.node;
-  const std::string node_name = cluster_->state(node).node().name;
+void PodCache::cancel_eviction(TrackedPod& pod) {
+  const std::string node = node_name(pod);
   leave(pod);
-  pod.is_evicted = false;
+  pod.is_being_evicted = false;
   pod.terminating = false;
-  const GroupPlugin* groups = options_->profiles[profile_of(pod).value_or(0)].groups;
-  enter(pod, pod.node_name.empty() ? Stage::kInDoubt : Stage::kBound, cluster_->id_for(node_name),
+  const GroupPlugin* groups = profile_for(pod).groups;
+  enter(pod, pod.node_name.empty() ? Stage::kInDoubt : Stage::kBound, cluster_->id_for(node),
         groups == nullptr ? std::nullopt : groups->membership(pod));
-  if (pod.stage == Stage::kInDoubt) pod.group->has_new_failure = pod.was_in_doubt = true;
+  if (pod.stage != Stage::kInDoubt) return;
+  // Its bind was out when it was evicted, and is sent again after a back-off.
+  pod.was_in_doubt = true;
+  if (!pod.group->is<BackingOff>())
+    pod.group->state =
+        BackingOff{.why = {WaitReason::kSchedulerError, cause::BindError{pod.name, node}}};
 }
 
 void PodCache::refresh_claims(DeviceTracker::Changes changes) {
@@ -257,7 +270,7 @@ void PodCache::refresh_claims(DeviceTracker::Changes changes) {
        claim_users_.take_affected(std::move(changes.claims), changes.is_everything)) {
     if (pod->group != nullptr && pod->awaits_bind()) changes_.groups.insert(pod->group);
     Pod copy = *pod;
-    copy.terminating = copy.terminating && !pod->is_evicted;
+    copy.terminating = copy.terminating && !pod->is_being_evicted;
     set_pod(std::move(copy));
   }
   claim_users_.take_affected({}, false);
@@ -267,9 +280,11 @@ void PodCache::touch_all_groups() {
   for (const auto& group : groups_) changes_.groups.insert(group.get());
 }
 
-void PodCache::reassign_accounts() {
-  for (const auto& pod : pods_) queues_->move(*pod, account_of(*pod, pod->queue), *cluster_);
-  touch_all_groups();
+void PodCache::erase(Group& group) {
+  objects_.forget(group);
+  changes_.groups.erase(&group);
+  changes_.vacancies.erase(&group);
+  groups_.erase(groups_.find(group.key));
 }
 
 }  // namespace platoon

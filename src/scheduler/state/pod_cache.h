@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -15,7 +16,11 @@
 
 namespace platoon {
 
-class QueueTree;
+// Where a lost member was.
+struct Vacancy {
+  TrackedPod pod;
+  std::string node;
+};
 
 // The pods that matter, their groups, and the node that each uses.
 class PodCache {
@@ -24,43 +29,56 @@ class PodCache {
   struct Changes {
     absl::flat_hash_set<Group*> groups;
     absl::flat_hash_set<NodeId> relieved_nodes;  // They may now take a pod that they did not.
+    absl::flat_hash_map<const Group*, std::vector<Vacancy>> vacancies;
   };
 
-  PodCache(Cluster& cluster, const SchedulerOptions& options, QueueTree& queues);
+  // Where a pod is charged, by its own marks.
+  using QueueFor = std::function<Queue*(const TrackedPod&)>;
+  using Pods = KeyedSet<TrackedPod, &TrackedPod::uid>;
+  using Groups = KeyedSet<Group, &Group::key>;
 
-  void set_pod(Pod&& pod);
+  PodCache(Cluster& cluster, const SchedulerOptions& options, QueueFor queue_for);
+
+  // `is_own` says of a new pod that the engine has placed it, whichever scheduler it names.
+  void set_pod(Pod&& pod, bool is_own = false);
   void delete_pod(const std::string& uid);
-  void observe(const ObjectChange& change) { objects_.observe(change, changes_.groups); }
+  // Describes anew the pods that use these claims.
+  void refresh_claims(DeviceTracker::Changes changes);
 
+  // Both in no particular order.
+  const Pods& pods() const { return pods_; }
+  const Groups& groups() const { return groups_; }
+  TrackedPod* find(const std::string& uid) const;
+  const std::string& node_name(const TrackedPod& pod) const {
+    return cluster_->state(pod.node).node().name;
+  }
+  // The first profile, for a pod that names none.
+  const Profile& profile_for(const Pod& pod) const {
+    return options_->profiles[profile_of(pod).value_or(0)];
+  }
   std::shared_ptr<const ShapeEvaluator> evaluator_for(const Pod& pod) {
     return evaluators_[profile_of(pod).value_or(0)].evaluator_for(pod);
   }
-  TrackedPod* find(const std::string& uid) const;
-  const Policy& policy() const { return options_->policy; }
 
-  // For a pod that a trial has left on the node.
+  // For a pod that a committed transaction has left on the node.
   void occupy(TrackedPod& pod, NodeId node);
   // Takes a pod that is not bound off its node.
   void release(TrackedPod& pod);
-  // From now on they count as terminating, unless they are pardoned.
-  Eviction evict(std::span<const TrackedPod* const> victims, Eviction eviction);
-  void pardon(TrackedPod& pod);
+  // In between, the pod counts as terminating.
+  void start_eviction(TrackedPod& pod);
+  void cancel_eviction(TrackedPod& pod);
 
   // Of the pods on nodes.
   const absl::flat_hash_set<TrackedPod*>& terminating() const { return terminating_; }
   int32_t lowest_priority() const;
   bool has_pods_that_accept_eviction() const { return accepting_ > 0; }
+  // Recounts those three. Returns the first difference in words, if there is any.
+  std::string audit() const;
 
-  // Works out from its pods whether and in which turn a group is tried.
-  void admit(Group& group);
   // Frees a group that has no pods.
   void erase(Group& group);
   void touch_all_groups();
-  // Describes anew the pods that use these claims.
-  void refresh_claims(DeviceTracker::Changes changes);
-  // After the queues have changed.
-  void reassign_accounts();
-
+  GroupObjects& objects() { return objects_; }
   Changes& changes() { return changes_; }
 
  private:
@@ -73,17 +91,14 @@ class PodCache {
   void note_arrival(NodeId node);
   void note_vacancy(const TrackedPod& pod);
   void leave(TrackedPod& pod);
-  Queue* account_of(const TrackedPod& pod, const std::string& queue) const;
-  Members members_of(Group& group);
-  void expect_members(Group& group, Members& members);
 
   Cluster* cluster_;
   const SchedulerOptions* options_;
-  QueueTree* queues_;
+  QueueFor queue_for_;
   std::vector<EvaluatorPool> evaluators_;  // By profile.
   std::vector<WorkloadPlugin*> followers_;
-  KeyedSet<TrackedPod, &TrackedPod::uid> pods_;
-  KeyedSet<Group, &Group::key> groups_;
+  Pods pods_;
+  Groups groups_;
   GroupObjects objects_;
   ClaimUsers claim_users_;
   absl::flat_hash_set<TrackedPod*> terminating_;

@@ -19,7 +19,9 @@ class Quarantine {
   bool strike(const std::string& node, Time now) {
     const auto [entry, added] = records_.try_emplace(node);
     entry->second.until = now + kLength;
-    return !added && !std::exchange(entry->second.is_aside, true);
+    const bool was_aside = entry->second.is_aside;
+    entry->second.is_aside = !added;
+    return !added && !was_aside;
   }
 
   bool holds(const std::string& node) const {

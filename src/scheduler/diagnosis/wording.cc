@@ -1,0 +1,198 @@
+#include "scheduler/diagnosis/wording.h"
+
+#include <fmt/format.h>
+
+#include <span>
+
+#include "model/resources.h"
+#include "model/text.h"
+
+namespace platoon {
+namespace {
+
+// More names than this make a message that nobody reads.
+constexpr size_t kMostNamed = 3;
+
+std::string first_few(std::span<const std::string> names) {
+  return fmt::format("{}", fmt::join(names.first(std::min(names.size(), kMostNamed)), ", "));
+}
+
+std::string sentence(const cause::Remark& c) { return c.text; }
+
+std::string sentence(const cause::Gated& c) {
+  return fmt::format("Scheduling is blocked by the gate {}", fmt::join(c.gates, ", "));
+}
+
+std::string sentence(const cause::MissingMembers& c) {
+  return fmt::format("{} of {} members exist{}{}", c.present, c.needed, c.hint.empty() ? "" : ". ",
+                     c.hint);
+}
+
+std::string sentence(const cause::SubgroupShort& c) {
+  if (c.counts_subgroups) return fmt::format("{} of {} {} exist", c.present, c.needed, c.name);
+  return fmt::format("{} of {} members of the {} are ready", c.present, c.needed, c.name);
+}
+
+std::string sentence(const cause::MemberNotReady& c) {
+  if (c.pod.empty()) return fmt::format("{} of {} members are ready", c.ready, c.needed);
+  return fmt::format("{} of {} members are ready: {} {}", c.ready, c.needed, c.pod,
+                     c.gate.empty() ? "cannot be scheduled. " + c.unsupported
+                                    : "is behind the scheduling gate " + c.gate);
+}
+
+std::string sentence(const cause::SubgroupIncomplete& /*c*/) {
+  return "It waits for the rest of its subgroup";
+}
+
+std::string sentence(const cause::PodsFit& c) {
+  const std::string share = fmt::format("{} of {}", c.fit, c.needed);
+  const std::string text = share + (c.fit == 1 ? " pods fits" : " pods fit");
+  if (c.placed > 0) return fmt::format("{}, with the {} already placed", text, c.placed);
+  return c.domain.empty() ? text : fmt::format("{}: best {} fits {}", text, c.domain, share);
+}
+
+std::string sentence(const cause::ExtrasDoNotFit& c) {
+  return fmt::format("The gang is running, and its {} not fit",
+                     c.pods == 1 ? "extra pod does" : fmt::format("{} extra pods do", c.pods));
+}
+
+std::string sentence(const cause::SearchLimit& /*c*/) { return "search limit reached"; }
+
+std::string sentence(const cause::TopologyRule& c) {
+  return fmt::format("{} must share one {} ({}){}",
+                     c.slice_size == 0 ? "The pods" : fmt::format("Each {} ranks", c.slice_size),
+                     c.domain, c.key, c.is_unlabelled ? ", and no node has that label" : "");
+}
+
+std::string sentence(const cause::NoNodes& /*c*/) { return "There are no nodes"; }
+
+std::string sentence(const cause::LargerThanCluster& c) {
+  return fmt::format("The gang needs {} {}, and the whole cluster has {}", c.needed, c.resource,
+                     c.total);
+}
+
+std::string sentence(const cause::Obstacle& c) { return c.pod + ": " + c.text; }
+
+std::string sentence(const cause::BeingVacated& /*c*/) {
+  return "Room is being vacated by terminating pods";
+}
+
+std::string sentence(const cause::Shortage& c) {
+  if (c.resource == kPods) return fmt::format("Too many pods on {} node(s)", c.nodes);
+  const std::string amount = format_amount(c.resource, c.request);
+  const std::string start =
+      fmt::format("Insufficient {} on {} node(s): a pod needs {}", c.resource, c.nodes, amount);
+  if (c.largest_node < c.request) {
+    return fmt::format("{}, and the largest node has {}", start,
+                       format_amount(c.resource, c.largest_node));
+  }
+  if (c.free == 0) return start + ", and none is free";
+  const std::string total = format_amount(c.resource, c.free);
+  const std::string are_free = total + (total == "1" ? " is free" : " are free");
+  if (c.free / c.request <= c.nodes_with_enough) return start + ", and " + are_free;
+  if (c.nodes_with_enough > 1) {
+    return fmt::format("{}; {}, and {} nodes have {}", start, are_free, c.nodes_with_enough,
+                       amount);
+  }
+  return fmt::format("{}; {}, but {} node has {}", start, are_free,
+                     c.nodes_with_enough == 0 ? "no" : "only 1", amount);
+}
+
+std::string sentence(const cause::FilterRejection& c) {
+  return fmt::format("{} {}", c.nodes, c.text.empty() ? "node(s) had other causes" : c.text);
+}
+
+std::string sentence(const cause::QueueRefusal& c) {
+  const std::string queue = "The queue " + quote_text(c.queue);
+  switch (c.kind) {
+    case cause::QueueRefusal::Kind::kUnknown:
+      return queue + " does not exist";
+    case cause::QueueRefusal::Kind::kWrongNamespace:
+      return queue + " does not take pods of the namespace " + c.ns;
+    case cause::QueueRefusal::Kind::kClosed:
+      break;
+  }
+  return queue + " is closed";
+}
+
+std::string sentence(const cause::QueueLimit& c) {
+  return fmt::format("The queue {} is limited to {} {}: it uses {}, and the job needs {}",
+                     quote_text(c.queue), format_amount(c.resource, c.limit), c.resource,
+                     format_amount(c.resource, c.used), format_amount(c.resource, c.needed));
+}
+
+std::string sentence(const cause::StrictOrder& c) {
+  return "An earlier job is first in the strict queue " + c.queue;
+}
+
+std::string sentence(const cause::HeldFor& c) {
+  if (c.kind == "seats") return "The room is kept for the missing members of " + c.owner;
+  if (c.kind == "victims") return "The room is being cleared for " + c.owner;
+  if (c.kind == "reservation")
+    return "The room is reserved for " + c.owner + ", which has waited too long";
+  return "The room is held for " + c.owner;
+}
+
+std::string sentence(const cause::AwaitingVictims& /*c*/) {
+  return "Room is being vacated for it by terminating pods";
+}
+
+std::string sentence(const cause::PreemptionFallsShort& c) {
+  if (c.fit >= c.needed) return "Preemption would not help";
+  return fmt::format("Preemption makes room for only {} of {}", c.fit, c.needed);
+}
+
+std::string sentence(const cause::BudgetBlocked& c) {
+  return "Disruption budgets forbid evictions: " + first_few(c.budgets);
+}
+
+std::string sentence(const cause::Reserved& /*c*/) {
+  return "It has reserved the nodes that will be free soonest";
+}
+
+std::string sentence(const cause::BindError& c) {
+  return fmt::format("Binding {} to {} failed{}{}", c.pod, c.node, c.error.empty() ? "" : ": ",
+                     c.error);
+}
+
+std::string sentence(const cause::PermitTimeout& c) { return "The wait timed out: " + c.text; }
+
+std::string sentence(const cause::RolledBack& /*c*/) {
+  return "The gang was rolled back, and will be tried again";
+}
+
+// What a cause is about, which tells it from others of its type.
+template <class T>
+std::string subject_of(const T& c) {
+  std::string subject;
+  if constexpr (requires { c.text; }) subject += c.text;
+  if constexpr (requires { c.error; }) subject += c.error;
+  if constexpr (requires { c.queue; }) subject += c.queue;
+  if constexpr (requires { c.resource; }) subject += c.resource;
+  if constexpr (requires { c.key; }) subject += c.key;
+  if constexpr (requires { c.owner; }) subject += c.owner;
+  return subject;
+}
+
+}  // namespace
+
+WaitStatus word(const Diagnosis& diagnosis) {
+  WaitStatus status{diagnosis.reason};
+  for (const Cause& one : diagnosis.causes) {
+    if (!status.message.empty())
+      status.message += std::holds_alternative<cause::SearchLimit>(one) ? "; " : ". ";
+    status.message += std::visit([](const auto& c) { return sentence(c); }, one);
+  }
+  return status;
+}
+
+std::string gist_of(const Diagnosis& diagnosis) {
+  std::string gist(to_string(diagnosis.reason));
+  for (const Cause& one : diagnosis.causes) {
+    gist += fmt::format("/{}:{}", one.index(),
+                        std::visit([](const auto& c) { return subject_of(c); }, one));
+  }
+  return gist;
+}
+
+}  // namespace platoon

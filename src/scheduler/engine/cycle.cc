@@ -1,0 +1,96 @@
+// A gang's way from an event to its binds. events.cc has marked the groups that changed.
+
+#include "model/check.h"
+#include "scheduler/engine/engine.h"
+
+namespace platoon {
+
+Plan Scheduler::Engine::cycle(Time now) {
+  catch_up(now);
+  absl::flat_hash_set<Group*>& changed = state_.pods.changes().groups;
+  changed.insert(at_permit_.begin(), at_permit_.end());
+  for (Group* group : state_.timers.take_due(now)) changed.insert(group);
+
+  for (;;) {
+    review_changed_groups();  // Admits each again, and queues it if it can be tried.
+    wake_backlog();           // Queues the waiting groups that the changes could help.
+    Group* group = backlog_.pop();
+    if (group == nullptr) break;
+    index_.trim();
+    serve(*group);
+    reporter_.note(*group);
+  }
+  finish_cycle();
+  return std::exchange(plan_, {});
+}
+
+// One turn of a group: the first action that can do something for it decides.
+void Scheduler::Engine::serve(Group& group) {
+  if (backlog_.ahead_of(group) != nullptr) {
+    give_up_plans(group);
+    return park(group, {},
+                {{WaitReason::kWaitingForTurn, cause::StrictOrder{group.queue->spec.name}}});
+  }
+  Transaction transaction(state_);
+  for (Hold* own : state_.holds.of(group)) transaction.lift(*own);
+  Attempt attempt(transaction, index_, group);
+  if (auto planned = planned_extras_.extract(&group)) attempt.prefer(std::move(planned.mapped()));
+
+  Blocked blocked;
+  for (const auto& action : actions_) {
+    const Transaction::Savepoint before = transaction.savepoint();
+    ActionResult result = action->attempt(attempt, blocked);
+    if (const auto* decision = std::get_if<Start>(&result)) {
+      backlog_.remove(group);
+      return start(group, attempt, *decision);  // Asks the permit plugins, commits and binds.
+    }
+    if (auto* decision = std::get_if<HoldRoom>(&result)) {
+      transaction.roll_back();
+      hold_room(group, *decision);  // Places the hold, and evicts the victims.
+      blocked.add(std::move(decision->meanwhile));
+      park(group, attempt.members(), std::move(blocked));
+      if (decision->retries) backlog_.push(group);
+      return;
+    }
+    transaction.roll_back_to(before);
+    blocked.add(std::get<Blocked>(std::move(result)));
+  }
+  transaction.roll_back();
+  give_up_plans(group);
+  park(group, attempt.members(), std::move(blocked));
+}
+
+void Scheduler::Engine::wake_backlog() {
+  if (layout_version_ != state_.cluster.layout_version()) backlog_.wake_all();
+  if (has_new_objects_) backlog_.wake_constrained();
+  NodeSet& relieved = state_.pods.changes().relieved_nodes;
+  if (!relieved.empty()) {
+    for (const auto& action : actions_) action->observe_relief(relieved);
+  }
+  backlog_.wake({relieved, has_new_budgets_, state_.holds.take_has_dropped()});
+  relieved.clear();
+  layout_version_ = state_.cluster.layout_version();
+  has_new_objects_ = false;
+  has_new_budgets_ = false;
+}
+
+void Scheduler::Engine::finish_cycle() {
+  planned_extras_.clear();
+  if (DeviceTracker* devices = state_.cluster.devices()) {
+    const auto waits = [&](const std::string& uid) {
+      const TrackedPod* pod = state_.pods.find(uid);
+      return pod != nullptr && pod->stage == Stage::kWaiting &&
+             pod->evaluator->profile().devices != nullptr;
+    };
+    std::ranges::move(devices->tidy(waits), std::back_inserter(plan_.preparations));
+  }
+  queues_.take_stock();
+  if (options_.tells_waits) reporter_.report(plan_.waits);
+  plan_.withdrawals = state_.evictions.take_withdrawn();
+  plan_.wake_at = state_.timers.next();
+  if (!options_.checks_invariants) return;
+  if (const std::string broken = audit(); !broken.empty())
+    check_failed(broken.c_str(), __FILE__, __LINE__);
+}
+
+}  // namespace platoon

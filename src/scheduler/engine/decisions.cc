@@ -1,0 +1,149 @@
+// Carries out what an action has decided for a group.
+
+#include "scheduler/diagnosis/locality.h"
+#include "scheduler/engine/engine.h"
+
+namespace platoon {
+namespace {
+
+Verdict ask_permit(Attempt& attempt, Time now) {
+  Verdict verdict = Verdict::allow();
+  std::vector<Seat> seats;
+  for (const Assignment& seat : attempt.layout().seats()) {
+    if (!seat.member.pod->is_placeholder)
+      seats.push_back({seat.member.pod, &attempt.layout().cluster().state(seat.node)});
+  }
+  for (const PermitPlugin* plugin : attempt.group().profile->permits) {
+    verdict = plugin->permit(seats, now);
+    // Later ones may write what is wasted unless the earlier allow.
+    if (verdict.kind != Verdict::Kind::kAllow) break;
+  }
+  return verdict;
+}
+
+}  // namespace
+
+// Binds, keeps or gives up the seats of an attempt, as the permit plugins say. The group is Queued.
+void Scheduler::Engine::start(Group& group, Attempt& attempt, const Start& decision) {
+  const std::optional<Time> deadline = std::get<Queued>(group.state).permit_deadline;
+  bool& has_timed_out = group.history.has_timed_out;
+  state_.timers.set(&backlog_, &group, std::nullopt);
+  for (const Assignment& seat : attempt.planned_extras())
+    planned_extras_[&group][seat.member.pod] = seat.node;
+
+  Verdict verdict = ask_permit(attempt, state_.now);
+  const bool waits = verdict.kind == Verdict::Kind::kWait;
+  if (waits) {
+    has_timed_out =
+        (has_timed_out && !verdict.needs_seats) || (deadline && *deadline <= state_.now);
+    std::ranges::move(verdict.preparations, std::back_inserter(plan_.preparations));
+  }
+  if (verdict.kind == Verdict::Kind::kReject || (waits && has_timed_out)) {
+    attempt.transaction().roll_back();
+    give_up_plans(group);
+    return back_off(group, {WaitReason::kWaitingForPermit,
+                            waits ? Cause(cause::PermitTimeout{std::move(verdict.message)})
+                                  : cause::Remark{std::move(verdict.message)}});
+  }
+
+  const size_t seated = attempt.layout().size();
+  take_seats(group, attempt, decision, !waits);
+  if (waits) {
+    const Time until = deadline.value_or(
+        state_.now + group.admission.permit_timeout.value_or(
+                         verdict.timeout.value_or(group.profile->permit_timeout)));
+    group.state = AtPermit{until, {WaitReason::kWaitingForPermit, std::move(verdict.message)}};
+    at_permit_.insert(&group);
+    return state_.timers.set(&backlog_, &group, until);
+  }
+  group.state = Running();
+  has_timed_out = false;
+  if (group.admission.is_evicted_at_a_cost && group.placed.empty()) {
+    plan_.notices.push_back({Notice::Kind::kEvictionsCount, plan_.binds.back().pod, "",
+                             "An eviction would count against the Job's backoffLimit: give it a "
+                             "podFailurePolicy that ignores DisruptionTarget"});
+  }
+  // Nothing reads the admission of a gang that is exactly at its minimum.
+  const bool is_at_minimum =
+      seated == group.ready.size() && group.admission.missing == static_cast<int>(seated);
+  if (!is_at_minimum || !group.expected.empty()) state_.pods.changes().groups.insert(&group);
+}
+
+void Scheduler::Engine::take_seats(Group& group, Attempt& attempt, const Start& decision,
+                                   bool binds) {
+  const std::string locality = binds ? describe_locality(attempt) : "";
+  std::vector<Assignment> seats = attempt.layout().commit();
+  std::ranges::sort(seats, {}, [](const Assignment& seat) { return seat.member.order; });
+  displace(decision.displaced);
+  state_.holds.drop_all(group);
+  std::vector<PodOnNode> expected;
+  for (const Assignment& seat : seats) {
+    TrackedPod& pod = *group.ready[seat.member.order];
+    if (pod.is_placeholder) {
+      state_.cluster.remove_pod(seat.node, pod, pod.requests);
+      expected.push_back({&pod, seat.node});
+      continue;
+    }
+    state_.pods.occupy(pod, seat.node);
+    if (binds) bind(pod, locality);
+  }
+  if (expected.empty()) return;
+  state_.holds.add(group, kSeatsHold, {.until = state_.now + group.profile->repair_timeout},
+                   expected);
+}
+
+void Scheduler::Engine::bind(TrackedPod& pod, const std::string& locality) {
+  pod.stage = Stage::kBinding;
+  pod.started = state_.now;
+  pod.last_report.reset();
+  plan_.binds.push_back({ref_of(pod), state_.pods.node_name(pod), locality,
+                         std::max(state_.now - pod.created, Duration::zero()),
+                         pod.group->placed.empty()});
+}
+
+void Scheduler::Engine::hold_room(Group& group, const HoldRoom& decision) {
+  const std::vector<Hold*> before = state_.holds.of(group);
+  Hold* hold = state_.holds.find(group, *decision.kind);
+  // The others have planned around a hold that was there already.
+  if (hold == nullptr || !hold->has_seats(decision.seats)) {
+    hold = &state_.holds.add(group, *decision.kind, decision.span, decision.seats);
+    displace(decision.displaced);
+  }
+  hold->span = decision.span;
+  for (TrackedPod* pod : group.ready) pod->nominated_node.clear();
+  if (decision.nominates) {
+    for (const auto& [pod, node] : decision.seats) {
+      if (TrackedPod* own = state_.pods.find(pod->uid))
+        own->nominated_node = state_.cluster.state(node).node().name;
+    }
+  }
+  for (Hold* old : before) {
+    if (old != hold) state_.holds.drop(*old);
+  }
+  expire_holds(group);
+  if (!decision.victims.empty())
+    plan_.evictions.push_back(state_.evictions.start(decision.victims, decision.eviction, &group));
+}
+
+void Scheduler::Engine::give_up_plans(Group& group) {
+  state_.holds.drop_plans(group);
+  for (TrackedPod* pod : group.pods) pod->nominated_node.clear();
+}
+
+void Scheduler::Engine::displace(std::span<Hold* const> holds) {
+  for (Hold* hold : holds) {
+    Group& owner = *hold->owner;
+    state_.holds.drop(*hold);
+    if (owner.is<Unschedulable>()) backlog_.push(owner);
+  }
+}
+
+void Scheduler::Engine::park(Group& group, std::span<const Member> members, Blocked blocked) {
+  state_.timers.set(&backlog_, &group, blocked.wake.time);
+  const bool has_hold = !state_.holds.of(group).empty();
+  const EquivalenceClass& waiting = backlog_.park(group, members, has_hold, std::move(blocked));
+  if (!waiting.has_new_reason || !options_.tells_waits) return;
+  for (Group* other : waiting.groups) reporter_.note(*other);
+}
+
+}  // namespace platoon

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "scheduler/actions/action.h"
+#include "scheduler/diagnosis/reporter.h"
+#include "scheduler/scheduler.h"
+#include "scheduler/state/quarantine.h"
+
+namespace platoon {
+
+// Behind Scheduler. Start reading at cycle.cc.
+class Scheduler::Engine {
+ public:
+  explicit Engine(SchedulerOptions options);
+
+  // events.cc takes note of changes, and decides nothing.
+  void apply(Node node);
+  void apply(const NodeDeleted& event);
+  void apply(Pod&& pod);
+  void apply(const PodDeleted& event) { state_.pods.delete_pod(event.uid); }
+  void apply(const ObjectChange& change);
+  void apply(const BindFailed& event);
+  void apply(const EvictionFailed& event);
+  void apply(const Policy& policy);
+  void catch_up(Time now);
+
+  Plan cycle(Time now);
+  void idle();
+
+  // snapshot.cc
+  std::shared_ptr<const EngineSnapshot> snapshot() const;
+  void restore(const EngineSnapshot& snapshot);
+
+  // invariants.cc
+  std::string audit() const;
+
+ private:
+  friend class Scheduler;
+
+  // events.cc
+  void refresh_node(const std::string& name);
+  void refresh_devices(DeviceTracker::Changes changes);
+  void handle_rejections();
+
+  // cycle.cc
+  void wake_backlog();
+  void serve(Group& group);
+  void finish_cycle();
+
+  // review.cc
+  void review_changed_groups();
+  void review(Group& group);
+  void forget(Group& group);
+  void back_off(Group& group, Diagnosis why);
+  void resend_binds(Group& group);
+  void release(Group& group, Stage stage);
+  void expire_holds(Group& group);
+  bool resume_at_permit(Group& group);
+
+  // decisions.cc
+  void start(Group& group, Attempt& attempt, const Start& decision);
+  void take_seats(Group& group, Attempt& attempt, const Start& decision, bool binds);
+  void bind(TrackedPod& pod, const std::string& locality);
+  void hold_room(Group& group, const HoldRoom& decision);
+  void give_up_plans(Group& group);
+  void displace(std::span<Hold* const> holds);
+  void park(Group& group, std::span<const Member> members, Blocked blocked);
+
+  QueueTree queues_;
+  SchedulerOptions options_;
+  ClusterState state_;
+  Index index_;
+  Backlog backlog_;
+  Plan plan_;  // Of the cycle under way or to come.
+  std::vector<std::unique_ptr<Action>> actions_;
+  Reporter reporter_;
+  Quarantine quarantine_;
+
+  absl::flat_hash_set<Group*> at_permit_;
+  // Where a gang's extra members were planned to go beside its minimum, for the rest of the cycle.
+  absl::flat_hash_map<const Group*, Attempt::Nodes> planned_extras_;
+  // Every object other than pods and nodes, by kind and key, for snapshots.
+  std::map<std::string_view, absl::flat_hash_map<std::string, std::shared_ptr<const void>>>
+      objects_;
+
+  // What events have left for the next cycle.
+  std::vector<Notice> rejections_;
+  Cluster::Version layout_version_ = 0;
+  bool has_new_objects_ = false;
+  bool has_new_budgets_ = false;
+};
+
+}  // namespace platoon

@@ -1,0 +1,169 @@
+#include <algorithm>
+
+#include "model/check.h"
+#include "scheduler/engine/engine.h"
+
+namespace platoon {
+namespace {
+
+// After a refused eviction, other victims get their turn.
+constexpr Duration kSparedFor = std::chrono::seconds(60);
+
+SchedulerOptions with_queues(SchedulerOptions options, QueueTree& queues) {
+  PLATOON_CHECK(!options.profiles.empty());
+  options.profiles[0].reserves.push_back(&queues);
+  options.profiles[0].watches.push_back(&queues);
+  for (Profile& profile : options.profiles) profile.constraints.push_back(&queues);
+  return options;
+}
+
+}  // namespace
+
+Scheduler::Engine::Engine(SchedulerOptions options)
+    : queues_(options.gpu_resources),
+      options_(with_queues(std::move(options), queues_)),
+      state_(options_, [this](const TrackedPod& pod) { return queues_.queue_for(pod, pod.queue); }),
+      index_(state_.cluster),
+      backlog_(state_.cluster, queues_),
+      actions_(make_actions({state_, queues_, index_, backlog_, plan_})),
+      reporter_(state_, index_) {
+  queues_.configure(options_.policy);
+  queues_.rebuild(state_.cluster);
+}
+
+void Scheduler::Engine::apply(Node node) {
+  state_.cluster.describe(node);
+  node.is_set_aside = quarantine_.holds(node.name);
+  const NodeId known = state_.cluster.find(node.name);
+  const NodeState* before =
+      known != kNoNode && state_.cluster.exists(known) ? &state_.cluster.state(known) : nullptr;
+  for (const auto& action : actions_) action->observe_node(before, node);
+  const NodeId id = state_.cluster.set_node(std::move(node));
+  if (id != kNoNode) state_.pods.changes().relieved_nodes.insert(id);
+}
+
+void Scheduler::Engine::apply(const NodeDeleted& event) {
+  const NodeId id = state_.cluster.find(event.name);
+  if (id == kNoNode) return;
+  for (Group* owner : state_.holds.drop_on(id)) state_.pods.changes().groups.insert(owner);
+  state_.cluster.delete_node(event.name);
+}
+
+// Applies again what the engine adds to a node.
+void Scheduler::Engine::refresh_node(const std::string& name) {
+  const NodeId id = state_.cluster.find(name);
+  if (id != kNoNode && state_.cluster.exists(id)) apply(state_.cluster.state(id).node());
+}
+
+void Scheduler::Engine::apply(Pod&& pod) {
+  const TrackedPod* known = pod.rejection.empty() ? nullptr : state_.pods.find(pod.uid);
+  if (known != nullptr && known->is_own && !pod.node_name.empty()) {
+    const auto kind = pod.rejection.starts_with("OutOf") || pod.rejection == "NodePorts"
+                          ? Notice::Kind::kConflict
+                          : Notice::Kind::kRejected;
+    rejections_.push_back(
+        {kind, ref_of(*known), pod.node_name,
+         "The kubelet of " + pod.node_name + " rejected the pod: " + pod.rejection});
+  }
+  state_.pods.set_pod(std::move(pod));
+}
+
+void Scheduler::Engine::handle_rejections() {
+  // A gang's members fail together, from one cause.
+  std::set<std::string> struck;
+  for (Notice& notice : std::exchange(rejections_, {})) {
+    const std::string node = notice.node;
+    const bool counts =
+        struck.insert(node + ' ' + (notice.pod.group.empty() ? notice.pod.uid : notice.pod.group))
+            .second;
+    plan_.notices.push_back(std::move(notice));
+    if (!counts || !quarantine_.strike(node, state_.now)) continue;
+    plan_.notices.push_back({Notice::Kind::kNodeSetAside,
+                             {},
+                             node,
+                             "The kubelet of " + node +
+                                 " keeps rejecting pods, so the node is set aside for 10 minutes"});
+    refresh_node(node);
+  }
+  for (const std::string& node : quarantine_.release(state_.now)) refresh_node(node);
+  state_.timers.set(&quarantine_, nullptr, quarantine_.next_release());
+}
+
+void Scheduler::Engine::apply(const ObjectChange& change) {
+  if (change.is<QueueSpec>() && !options_.has_queues) return;
+  if (change.object && !change.is<ClaimWriteRefused>()) {
+    objects_[change.kind][change.key] = change.object;
+  } else {
+    objects_[change.kind].erase(change.key);
+  }
+  state_.pods.objects().observe(change, state_.pods.changes().groups);
+  has_new_budgets_ = state_.budgets.observe(change) || has_new_budgets_;
+  has_new_objects_ = state_.cluster.observe(change) || has_new_objects_;
+}
+
+void Scheduler::Engine::apply(const BindFailed& event) {
+  TrackedPod* pod = state_.pods.find(event.uid);
+  if (pod == nullptr || pod->stage != Stage::kBinding) return;
+  // A refusal says nothing of an earlier write that is still on its way.
+  pod->was_in_doubt = pod->was_in_doubt || !event.refused;
+  pod->stage = pod->was_in_doubt ? Stage::kInDoubt : Stage::kRefused;
+  Group& group = *pod->group;
+  const Diagnosis why(WaitReason::kSchedulerError,
+                      cause::BindError{pod->name, state_.pods.node_name(*pod), event.message});
+  auto* pause = std::get_if<BackingOff>(&group.state);
+  if (pause == nullptr) {
+    group.state = BackingOff{.why = why};
+  } else if (!event.message.empty()) {
+    pause->why = why;
+  }
+  state_.pods.changes().groups.insert(&group);
+}
+
+void Scheduler::Engine::apply(const EvictionFailed& event) {
+  TrackedPod* pod = state_.pods.find(event.uid);
+  if (pod == nullptr || !pod->is_being_evicted) return;
+  if (event.is_at_fault) pod->spared_until = state_.now + kSparedFor;
+  state_.evictions.cancel(*pod);
+  // Any plan may have counted on its going.
+  for (const Hold* hold : state_.holds.all()) {
+    if (hold->kind->is_plan) state_.pods.changes().groups.insert(hold->owner);
+  }
+}
+
+void Scheduler::Engine::apply(const Policy& policy) {
+  if (options_.policy.evicts != policy.evicts) state_.pods.touch_all_groups();
+  options_.policy = policy;
+  queues_.configure(policy);
+}
+
+void Scheduler::Engine::refresh_devices(DeviceTracker::Changes changes) {
+  for (const std::string& name : changes.nodes) {
+    // A device without a node of its own.
+    has_new_objects_ = has_new_objects_ || name.empty();
+    const NodeId id = state_.cluster.find(name);
+    if (id == kNoNode || !state_.cluster.exists(id)) continue;
+    if (changes.is_everything) refresh_node(name);
+    state_.cluster.touch(id);
+    state_.pods.changes().relieved_nodes.insert(id);
+  }
+  state_.pods.refresh_claims(std::move(changes));
+}
+
+// Does what events have left for the start of a cycle.
+void Scheduler::Engine::catch_up(Time now) {
+  state_.now = now;
+  queues_.advance(state_.now);
+  handle_rejections();
+  if (state_.cluster.take_stale_descriptions()) {
+    for (NodeId id = 0; id < state_.cluster.id_limit(); ++id) {
+      if (state_.cluster.exists(id)) apply(state_.cluster.state(id).node());
+    }
+  }
+  if (DeviceTracker* devices = state_.cluster.devices()) refresh_devices(devices->take_changes());
+  if (!queues_.rebuild(state_.cluster)) return;
+  for (const auto& pod : state_.pods.pods())
+    queues_.move(*pod, queues_.queue_for(*pod, pod->queue), state_.cluster);
+  state_.pods.touch_all_groups();
+}
+
+}  // namespace platoon

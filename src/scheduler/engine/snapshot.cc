@@ -1,0 +1,119 @@
+// An engine's state as a value, and an engine from such a value.
+
+#include <algorithm>
+#include <any>
+
+#include "scheduler/engine/engine.h"
+
+namespace platoon {
+
+struct EngineSnapshot {
+  struct SavedPod {
+    Pod pod;
+    bool is_own = false;
+    Time spared_until;
+  };
+
+  struct SavedGroup {
+    std::string key;
+    GroupState state;
+    Group::History history;
+  };
+
+  struct SavedHold {
+    struct Seat {
+      Pod pod;
+      std::string node;
+      std::string queue;
+    };
+
+    const HoldKind* kind = nullptr;
+    std::string owner;
+    TimeSpan span;
+    std::vector<Seat> seats;
+  };
+
+  Time now;
+  Policy policy;
+  std::vector<ObjectChange> objects;
+  std::vector<Node> nodes;
+  std::vector<SavedPod> pods;
+  std::vector<SavedGroup> groups;
+  std::vector<SavedHold> holds;
+  std::map<std::string, QueueTree::History> queues;
+  Quarantine quarantine;
+  std::vector<std::any> actions;
+};
+
+std::shared_ptr<const EngineSnapshot> Scheduler::Engine::snapshot() const {
+  EngineSnapshot saved{.now = state_.now,
+                       .policy = options_.policy,
+                       .queues = queues_.history(),
+                       .quarantine = quarantine_};
+  for (const auto& [kind, by_key] : objects_) {
+    for (const auto& [key, object] : by_key) saved.objects.push_back({kind, key, object});
+  }
+  for (NodeId id = 0; id < state_.cluster.id_limit(); ++id) {
+    if (state_.cluster.exists(id)) saved.nodes.push_back(state_.cluster.state(id).node());
+  }
+  for (const auto& pod : state_.pods.pods()) {
+    Pod& copy =
+        saved.pods.emplace_back(EngineSnapshot::SavedPod{*pod, pod->is_own, pod->spared_until}).pod;
+    if (pod->is_placed()) copy.node_name = state_.pods.node_name(*pod);
+  }
+  // Hash order must not reach the plugins.
+  std::ranges::sort(saved.objects, {},
+                    [](const ObjectChange& one) { return std::tie(one.kind, one.key); });
+  std::ranges::sort(saved.pods, {},
+                    [](const auto& one) { return std::tie(one.pod.created, one.pod.uid); });
+
+  for (const auto& group : state_.pods.groups())
+    saved.groups.push_back({group->key, group->state, group->history});
+  for (const Hold* hold : state_.holds.all()) {
+    auto& copy = saved.holds.emplace_back(
+        EngineSnapshot::SavedHold{hold->kind, hold->owner->key, hold->span});
+    for (const TrackedPod& pod : hold->placeholders) {
+      copy.seats.push_back({pod, state_.pods.node_name(pod),
+                            pod.charged_to == nullptr ? "" : pod.charged_to->spec.name});
+    }
+  }
+  for (const auto& action : actions_) saved.actions.push_back(action->save());
+  return std::make_shared<const EngineSnapshot>(std::move(saved));
+}
+
+void Scheduler::Engine::restore(const EngineSnapshot& snapshot) {
+  quarantine_ = snapshot.quarantine;
+  apply(snapshot.policy);
+  for (const ObjectChange& change : snapshot.objects) apply(change);
+  for (const Node& node : snapshot.nodes) apply(node);
+  for (const EngineSnapshot::SavedPod& saved : snapshot.pods) {
+    state_.pods.set_pod(Pod(saved.pod), saved.is_own);
+    if (TrackedPod* pod = state_.pods.find(saved.pod.uid)) pod->spared_until = saved.spared_until;
+  }
+  catch_up(snapshot.now);
+  queues_.restore(snapshot.queues);
+  queues_.take_stock();
+
+  // A lone pod whose bind was out is bound here, and has no group.
+  const PodCache::Groups& groups = state_.pods.groups();
+  for (const EngineSnapshot::SavedGroup& saved : snapshot.groups) {
+    const auto group = groups.find(saved.key);
+    if (group == groups.end()) continue;
+    (*group)->state = saved.state;
+    (*group)->history = saved.history;
+  }
+  for (const EngineSnapshot::SavedHold& saved : snapshot.holds) {
+    const auto owner = groups.find(saved.owner);
+    if (owner == groups.end()) continue;
+    Hold& hold = state_.holds.add(**owner, *saved.kind, saved.span, {});
+    for (const auto& [pod, node, queue] : saved.seats) {
+      TrackedPod placeholder{pod};
+      placeholder.requests = state_.cluster.amounts_of(pod.demand);
+      if (!queue.empty()) placeholder.charged_to = queues_.queue_for(queue, pod.ns);
+      state_.holds.extend(hold, {{{&placeholder, state_.cluster.find(node)}}});
+    }
+  }
+  for (size_t i = 0; i < actions_.size(); ++i) actions_[i]->restore(snapshot.actions[i]);
+}
+
+}  // namespace platoon

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "scheduler/state/group.h"
+
+namespace platoon {
+
+// What could help a group that waits. Room for a member on a node that changes always could.
+struct WakeOn {
+  using PodFilter = std::function<bool(const TrackedPod&)>;
+
+  // So could room that is there but for pods that an action can get out of the way. Each of these
+  // says which pods those are at the moment, or returns null if there are none.
+  std::vector<std::function<PodFilter(const Group&)>> room_without;
+  bool any_departure = false;  // A queue's use may have fallen.
+  bool budgets = false;        // A disruption budget has changed.
+  bool holds = false;          // A hold has ended.
+  std::optional<Time> time;
+  // Set if an equivalent group that is later in line may succeed where this one failed.
+  std::function<bool(const Group&)> next_if;
+
+  void add(WakeOn other) {
+    std::ranges::move(other.room_without, std::back_inserter(room_without));
+    any_departure = any_departure || other.any_departure;
+    budgets = budgets || other.budgets;
+    holds = holds || other.holds;
+    time = earliest(time, other.time);
+    if (other.next_if) next_if = std::move(other.next_if);
+  }
+};
+
+// Why a group does not start now, and what could change that.
+struct Blocked {
+  // With the reason Unschedulable, its causes follow those of the misfit, which are worked out only
+  // when somebody asks.
+  Diagnosis why;
+  WakeOn wake;
+
+  // Takes in what a later action found. A reason of its own replaces the earlier causes.
+  void add(Blocked later) {
+    wake.add(std::move(later.wake));
+    if (later.why.reason != WaitReason::kUnschedulable) {
+      why = std::move(later.why);
+    } else if (why.reason == WaitReason::kUnschedulable) {
+      std::ranges::move(later.why.causes, std::back_inserter(why.causes));
+    }
+  }
+};
+
+}  // namespace platoon

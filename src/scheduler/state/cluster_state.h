@@ -1,0 +1,27 @@
+#pragma once
+
+#include "scheduler/state/budgets.h"
+#include "scheduler/state/cluster.h"
+#include "scheduler/state/eviction_plans.h"
+#include "scheduler/state/holds.h"
+#include "scheduler/state/pod_cache.h"
+#include "scheduler/state/timers.h"
+
+namespace platoon {
+
+// All that the engine knows of the cluster, and what it has under way there.
+struct ClusterState {
+  ClusterState(const SchedulerOptions& scheduler_options, PodCache::QueueFor queue_for)
+      : options(scheduler_options), pods(cluster, options, std::move(queue_for)) {}
+
+  const SchedulerOptions& options;
+  Cluster cluster{options};
+  PodCache pods;
+  Budgets budgets;
+  EvictionPlans evictions{pods, budgets};
+  Holds holds{cluster, pods.changes().relieved_nodes, evictions};
+  Timers timers;
+  Time now;
+};
+
+}  // namespace platoon
