@@ -3,6 +3,7 @@
 #include "cluster/world.h"
 #include "scheduler/state/gang_progress.h"
 #include "support/matchers.h"
+#include "scheduler/diagnosis/wording.h"
 
 namespace platoon::test {
 namespace {
@@ -126,7 +127,7 @@ TEST_F(GangTree, AChildThatOnlyHasTopologyIsNoSubgroup) {
   admission.whole = {.min_children = 1, .children = {subgroup("a", 0), subgroup("b", 2)}};
   admission.whole.children[0].is_topology_only = true;
   GangProgress::derive(members, admission);
-  EXPECT_EQ(admission.wait.value_or(WaitStatus()).message,
+  EXPECT_EQ(word(admission.wait.value_or(Diagnosis())).message,
             "1 of 2 members of the subgroup b are ready");
 }
 
