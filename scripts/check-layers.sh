@@ -11,9 +11,8 @@ max_files=44
 declare -A allowed=(
   [model]=""
   [cel]="model"
-  [scheduler]="model"
-  [scheduler/state]="model scheduler scheduler/diagnosis/reporter.h scheduler/queue/queue_tree.h
-                     scheduler/placement/layout.h"
+  [scheduler]="model scheduler/diagnosis/diagnosis.h"
+  [scheduler/state]="model scheduler scheduler/diagnosis/diagnosis.h"
   [scheduler/index]="model scheduler scheduler/state"
   [scheduler/placement]="model scheduler scheduler/state scheduler/index"
   [scheduler/queue]="model scheduler scheduler/state scheduler/index scheduler/placement"
@@ -28,7 +27,7 @@ declare -A allowed=(
   [snapshot]="model scheduler plugins codec proto/*"
   [sim]="model scheduler plugins codec snapshot"
   [explain]="model scheduler plugins codec config snapshot sim"
-  [live]="model scheduler plugins codec config kubeclient snapshot sim explain proto/*"
+  [live]="model scheduler scheduler/diagnosis/wording.h plugins codec config kubeclient snapshot sim explain proto/*"
   [record]="model scheduler plugins codec kubeclient snapshot live proto/*"
   [replay/traces]="model codec"
   [replay]="model scheduler plugins codec config snapshot sim replay/traces proto/*"
@@ -40,8 +39,6 @@ declare -A allowed=(
 # Sets `layer` for a path below src/. It is empty if the table has no row for the path.
 find_layer() {
   layer=$1
-  # The engine's own files lie beside the public headers, but stand above all the subfolders.
-  case $layer in scheduler/engine* | scheduler/scheduler.cc) layer=scheduler/engine ;; esac
   until [[ -v allowed[$layer] ]]; do
     if [[ $layer != */* ]]; then
       layer=

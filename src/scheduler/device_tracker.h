@@ -32,6 +32,8 @@ class DeviceTracker {
   // While this is on, a claim's devices are free as soon as none of its pods is on a node. That is
   // what an eviction would bring about.
   virtual void count_unused_claims_as_free(bool is_on) = 0;
+  // The pod is about to leave its node, and will come back. It then gets the devices that it has.
+  virtual void expect_return(const Pod& pod) = 0;
   // At the end of a cycle: the writes that free the claims of the pods for which `waits(uid)`.
   virtual std::vector<Preparation> tidy(const std::function<bool(const std::string&)>& waits) = 0;
 };

@@ -1,9 +1,9 @@
 #include <map>
 
 #include "cluster/world.h"
+#include "scheduler/diagnosis/wording.h"
 #include "scheduler/state/gang_progress.h"
 #include "support/matchers.h"
-#include "scheduler/diagnosis/wording.h"
 
 namespace platoon::test {
 namespace {

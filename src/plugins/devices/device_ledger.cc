@@ -164,7 +164,8 @@ void DeviceLedger::update(const std::string& key, std::set<std::string>* nodes) 
     entry.charged = wanted;
     if (wanted != nullptr) inventory.charge(*wanted, 1, nodes);
   }
-  if (entry.is_unused()) entry.assumed.reset();
+  const bool is_abandoned = entry.is_unused() && entry.pods_away == 0;
+  if (is_abandoned) entry.assumed.reset();
   const auto is_absent = [&](const DeviceConsumer& consumer) {
     return !entry.seated.contains(consumer.uid);
   };
@@ -175,7 +176,7 @@ void DeviceLedger::update(const std::string& key, std::set<std::string>* nodes) 
   } else {
     unattended_.erase(key);
   }
-  if (!entry.object && entry.is_unused()) entries_.erase(key);
+  if (!entry.object && is_abandoned) entries_.erase(key);
 }
 
 void DeviceLedger::assume(const Pod& pod, const NodeState& node,
@@ -212,12 +213,24 @@ void DeviceLedger::reserve(const Pod& pod, const NodeState& node) {
       node.node().served_resources.empty())
     return;
   std::vector<std::string>& keys = seated_by_[&pod];
-  keys = keys_of(pod, &node.node());
-  if (pod.node_name.empty()) assume(pod, node, keys);
+  if (auto back = away_.extract(&pod)) {
+    keys = std::move(back.mapped());
+    for (const std::string& key : keys) --entries_[key].pods_away;
+  } else {
+    keys = keys_of(pod, &node.node());
+    if (pod.node_name.empty()) assume(pod, node, keys);
+  }
   for (const std::string& key : keys) {
     entries_[key].seated.insert(pod.uid);
     update(key, nullptr);
   }
+}
+
+void DeviceLedger::expect_return(const Pod& pod) {
+  const auto own = seated_by_.find(&pod);
+  if (own == seated_by_.end()) return;
+  away_.insert(*own);
+  for (const std::string& key : own->second) ++entries_[key].pods_away;
 }
 
 void DeviceLedger::unreserve(const Pod& pod, const NodeState& /*node*/) {

@@ -23,6 +23,7 @@ class DeviceLedger final : public DeviceTracker, public ReservePlugin, public Wa
     std::optional<DeviceAllocation> assumed;    // Chosen here, and not yet seen in the object.
     // A write that may take effect until the claim is seen to change. It is sent until then.
     std::optional<ClaimWrite> in_flight;
+    int pods_away = 0;  // They will come back, so `assumed` is kept for them.
     const DeviceAllocation* charged = nullptr;  // What the inventory counts as in use.
 
     bool is_unused() const { return seated.empty() && !in_flight; }
@@ -50,6 +51,7 @@ class DeviceLedger final : public DeviceTracker, public ReservePlugin, public Wa
   void describe(Pod& pod, const Pays& pays) override;
   Changes take_changes() override { return std::exchange(changes_, {}); }
   void count_unused_claims_as_free(bool is_on) override;
+  void expect_return(const Pod& pod) override;
   std::vector<Preparation> tidy(const std::function<bool(const std::string&)>& waits) override;
 
   void reserve(const Pod& pod, const NodeState& node) override;
@@ -68,6 +70,7 @@ class DeviceLedger final : public DeviceTracker, public ReservePlugin, public Wa
 
   std::map<std::string, Entry> entries_;
   std::map<const Pod*, std::vector<std::string>> seated_by_;
+  std::map<const Pod*, std::vector<std::string>> away_;
   std::set<std::string> unattended_;  // With a write in flight, or a consumer that uses no node.
   Changes changes_;
   bool counts_unused_as_free_ = false;

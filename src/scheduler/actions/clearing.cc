@@ -13,6 +13,7 @@ Clearing::Clearing(Attempt& attempt, const QueueTree& queues)
       queues_(queues),
       roles_(roles_of(attempt.members())) {
   attempt.transaction().free_unused_claims();
+  start_ = attempt.transaction().savepoint();
 }
 
 bool Clearing::is_useful(const NodeState& node) const {
@@ -28,9 +29,9 @@ void Clearing::take(std::span<const TrackedPod* const> pods) {
 }
 
 void Clearing::put_back(std::span<const TrackedPod* const> pods) {
-  for (const TrackedPod* pod : pods) {
-    if (taken_.erase(pod) > 0) attempt_.transaction().place(*pod, pod->node);
-  }
+  for (const TrackedPod* pod : pods) taken_.erase(pod);
+  attempt_.transaction().roll_back_to(start_);
+  for (const TrackedPod* pod : taken_) attempt_.transaction().remove(*pod);
 }
 
 std::optional<size_t> Clearing::take_until_it_fits(std::span<const Batch> batches) {

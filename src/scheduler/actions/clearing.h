@@ -40,6 +40,7 @@ class Clearing {
 
  private:
   Transaction::Scope scope_;
+  Transaction::Savepoint start_;
   Attempt& attempt_;
   const QueueTree& queues_;
   std::vector<Role> roles_;

@@ -24,6 +24,7 @@ void Transaction::remove(const TrackedPod& pod) {
   // A node that is gone keeps its id only while it has pods, and has no room to give.
   if (!state_.cluster.exists(pod.node)) return;
   free_unused_claims();
+  if (DeviceTracker* devices = state_.cluster.devices()) devices->expect_return(pod);
   state_.cluster.remove_pod(pod.node, pod, pod.requests);
   log_.push_back({Change::Kind::kRemove, pod.node, &pod});
 }
