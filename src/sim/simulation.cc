@@ -32,8 +32,7 @@ Simulation simulate(Snapshot snapshot, SchedulerOptions options) {
                                  claimed_gpus(pod.demand.requests)});
   };
   cluster.emplace(std::move(options),
-                  VirtualCluster::Options{
-                      .start = snapshot.now, .agents_report_ends = false, .on_bind = on_bind});
+                  VirtualCluster::Options{.start = snapshot.now, .on_bind = on_bind});
   cluster->load(std::move(snapshot));
 
   Scheduler& scheduler = cluster->scheduler();

@@ -57,7 +57,7 @@ void VirtualCluster::on_change(Event event) {
 }
 
 void VirtualCluster::on_pod_end(const std::string& uid) {
-  if (agents_ && options_.agents_report_ends) agents_->stop_pod(uid);
+  if (agents_) agents_->stop_pod(uid);
   claims_.release_claims(uid);
 }
 

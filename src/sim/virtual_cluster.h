@@ -28,8 +28,6 @@ class VirtualCluster {
     // For victims. With none they go at once, and otherwise they stay until they are deleted.
     Duration grace_period{};
     bool has_node_agents = true;
-    // If not, a node's report still lists a pod that has ended, and is stale from then on.
-    bool agents_report_ends = true;
     // The server keeps its own copy of each pod and node, which restart_scheduler() needs.
     bool stores_pods = false;
 

@@ -150,8 +150,7 @@ class Twins {
   }
 
  private:
-  static constexpr const char* kConfig =
-      "profiles: [{pluginConfig: [{name: Queues, args: {queues: [{name: a}, {name: b}]}}]}]";
+  static constexpr const char* kConfig = "";
 
   void apply(const Event& event) {
     for (const auto& engine : engines_) engine->apply(event);
