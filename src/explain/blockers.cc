@@ -1,6 +1,7 @@
 // Waits that no amount of room would end: gates, missing members, queues and quotas.
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 
@@ -85,7 +86,7 @@ Change edit_queue(std::string kind, std::string text, const std::string& name,
           }};
 }
 
-Change open_queue(const cause::QueueRefusal& refusal) {
+Change open_queue(const Subject& subject, const cause::QueueRefusal& refusal) {
   const std::string& name = refusal.queue;
   switch (refusal.kind) {
     case cause::QueueRefusal::Kind::kClosed:
@@ -94,6 +95,9 @@ Change open_queue(const cause::QueueRefusal& refusal) {
     case cause::QueueRefusal::Kind::kUnknown:
       return {"CreateQueue", "create the queue " + name,
               [name](Scene& scene) { scene.policy.queues.push_back({name}); }};
+    case cause::QueueRefusal::Kind::kNotOfNamespace:
+      return subject.edit("ChangeQueue", "submit the job to the queue " + refusal.own_queue,
+                          [own = refusal.own_queue](Pod& pod) { pod.queue = own; });
     case cause::QueueRefusal::Kind::kWrongNamespace:
       break;
   }
@@ -104,7 +108,7 @@ Change open_queue(const cause::QueueRefusal& refusal) {
 
 Change raise_limit(const cause::QueueLimit& reached) {
   const std::string& resource = reached.resource;
-  const int64_t limit = reached.used + reached.needed;
+  const auto limit = static_cast<int64_t>(std::ceil(reached.used + reached.needed));
   Change change = edit_queue("RaiseLimit",
                              fmt::format("raise the limit of {} in the queue {} to {}", resource,
                                          reached.queue, format_amount(resource, limit)),
@@ -132,7 +136,7 @@ std::optional<Change> unblock(const Subject& subject, const Scene& scene, const 
   }
   if (reason == WaitReason::kWaitingForMembers) return add_members(subject, scene, wait);
   if (const auto* refusal = wait.diagnosis->find<cause::QueueRefusal>())
-    return open_queue(*refusal);
+    return open_queue(subject, *refusal);
   if (const auto* reached = wait.diagnosis->find<cause::QueueLimit>()) return raise_limit(*reached);
   return std::nullopt;
 }

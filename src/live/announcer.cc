@@ -11,14 +11,16 @@ ObjectRef ref_of(const PodRef& pod) { return {"v1", "Pod", pod.ns, pod.name, pod
 }  // namespace
 
 std::string_view reason_of(Notice::Kind kind) {
-  constexpr std::array<std::string_view, 8> kReasons = {"GangRepaired",
-                                                        "GangRolledBack",
-                                                        "GangShort",
-                                                        "MemberNodeNotReady",
-                                                        "EvictionsCountAsFailures",
-                                                        "RejectedByKubelet",
-                                                        "RejectedByKubelet",
-                                                        "NodeSetAside"};
+  constexpr std::array<std::string_view, 10> kReasons = {"GangRepaired",
+                                                         "GangRolledBack",
+                                                         "GangShort",
+                                                         "MemberNodeNotReady",
+                                                         "EvictionsCountAsFailures",
+                                                         "RejectedByKubelet",
+                                                         "RejectedByKubelet",
+                                                         "NodeSetAside",
+                                                         "Reserved",
+                                                         "QueueMisconfigured"};
   return kReasons[static_cast<size_t>(kind)];
 }
 

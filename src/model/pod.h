@@ -18,6 +18,9 @@ namespace platoon {
 // kActive covers the phases Pending, Running and Unknown, which scheduling treats alike.
 enum class PodPhase { kActive, kSucceeded, kFailed };
 
+// What a disruption budget makes of an active pod that is bound.
+enum class PodHealth : uint8_t { kReady, kUnready, kPending };
+
 struct Controller {
   std::string kind;
   std::string name;
@@ -40,6 +43,7 @@ struct Pod {
   std::string node_name;  // Empty until it is bound.
   PodPhase phase = PodPhase::kActive;
   bool terminating = false;
+  PodHealth health = PodHealth::kReady;
   int32_t priority = 0;
   bool never_preempts = false;
   bool accepts_eviction = false;    // In return it may use reserved nodes.

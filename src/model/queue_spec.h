@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "model/node_selector.h"
 #include "model/time.h"
 
 namespace platoon {
@@ -27,6 +29,15 @@ struct QueueSpec {
   bool is_open = true;
   // Queues above it that are defined nowhere else, from the top, with their weights.
   std::vector<std::pair<std::string, double>> ancestors;
+  int32_t priority = 0;  // Among siblings, a higher one gets the surplus first.
+
+  // The rest holds for the queues below it too.
+  std::optional<NodeSelector> nodes;  // Its pods go only there.
+  // How long its jobs are safe from those of their own queue, and from those of others.
+  std::optional<Duration> min_runtime;
+  std::optional<Duration> min_runtime_before_reclaim;
+  std::optional<Duration> default_runtime;  // For jobs that declare none.
+  std::optional<Duration> max_runtime;      // After this, a waiting job may evict them.
 
   bool operator==(const QueueSpec&) const = default;
 };
@@ -37,6 +48,8 @@ struct Policy {
   Duration half_life = std::chrono::hours(24);  // How fast a queue's past use decays.
   bool evicts = true;
   int evictions_per_minute = 600;
+  Duration reclaim_patience = std::chrono::hours(1);  // How long an outsized plan waits.
+  double idle_budget = 0.015;  // The part of the GPU time that reservations may leave idle.
 
   bool operator==(const Policy&) const = default;
 };

@@ -31,6 +31,8 @@ struct DisruptionBudget {
 
   std::optional<LabelSelector> selector;
   int allowed = 0;
+  // The Eviction API lets a pod that is not ready go without spending the budget.
+  bool lets_unready_go = false;
 };
 
 }  // namespace platoon

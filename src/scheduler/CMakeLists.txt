@@ -16,4 +16,4 @@ platoon_library(scheduler
     engine/cycle.cc engine/decisions.cc engine/events.cc engine/invariants.cc engine/review.cc
     engine/scheduler.cc engine/snapshot.cc
   PUBLIC platoon::model
-  PRIVATE absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings fmt::fmt)
+  PRIVATE absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings absl::time fmt::fmt)

@@ -47,6 +47,9 @@ struct GangSpec {
   TopologySpec topology;
   // Those with topology rules share no pod, and cannot be combined with slices in `topology`.
   std::vector<GangSpec> children;
+  // At the root: the members that the others depend on, such as a master or a launcher. They are
+  // part of every minimum, and never spare.
+  std::vector<const Pod*> leaders;
 
   bool has_subgroups() const;
   // Whether this child is placed as a unit, because rules cover it or some of its members.

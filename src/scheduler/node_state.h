@@ -39,8 +39,11 @@ class NodeState {
   bool is_held(ResourceId id) const { return find(id).held > 0; }
 
   // From device plugins and from claims alike. Those that placeholders keep are in use.
-  GpuAmount gpus() const { return gpus_; }
-  GpuAmount gpus_in_use() const { return gpus_in_use_; }
+  GpuAmount gpu_capacity() const { return gpus_; }
+  GpuAmount gpu_use() const { return gpus_in_use_; }
+  // The same in whole GPUs. A part of one in use counts as one.
+  int64_t gpus() const { return gpus_.floor(); }
+  int64_t gpus_in_use() const { return gpus_in_use_.ceil(); }
   GpuAmount free_gpus() const { return gpus_ - gpus_in_use_; }
   bool has_claimable_gpus() const { return allocatable(ResourceId::kDeviceGpus) > 0; }
 

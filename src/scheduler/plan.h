@@ -109,7 +109,8 @@ struct Eviction {
   uint64_t id = 0;
 };
 
-// Something that people should hear of. It is about a pod and its gang, or else about a node.
+// Something that people should hear of. It is about a pod and its gang, or else about a node, or
+// else about the settings.
 struct Notice {
   enum class Kind {
     kRepaired,
@@ -119,7 +120,9 @@ struct Notice {
     kEvictionsCount,
     kConflict,
     kRejected,
-    kNodeSetAside
+    kNodeSetAside,
+    kReserved,
+    kQueueMisconfigured
   };
 
   Kind kind;

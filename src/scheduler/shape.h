@@ -28,7 +28,8 @@ struct Shape {
   Labels annotations;
 
   std::vector<Request> requests;  // Those of `demand`, with their ids.
-  GpuAmount gpus;                 // From device plugins and from claims.
+  GpuAmount gpu_amount;           // From device plugins and from claims.
+  int64_t gpus = 0;               // The same, rounded up.
 };
 
 }  // namespace platoon

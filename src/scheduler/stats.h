@@ -14,10 +14,11 @@ struct QueueReport {
   QueueSpec spec;
   Quota used;  // This and the next three include the queues below it.
   int64_t gpus = 0;
-  double share_gpus = 0;
-  double gpu_hours = 0;  // Since the engine started.
+  double share_gpus = 0;  // Its fair share if every queue wanted all that it may have.
+  double gpu_hours = 0;   // Since the engine started.
   int waiting_jobs = 0;
   Duration longest_wait{};
+  double fair_share_gpus = 0;  // With the present demand.
 };
 
 struct Stats {
@@ -30,6 +31,9 @@ struct Stats {
   std::map<WaitReason, Count> waiting;
   std::map<std::string_view, int> holds;  // By what they are for.
   int broken_gangs = 0;
+  // GPU time that reservations have left idle since the engine started, and may still leave idle.
+  double idle_gpu_seconds = 0;
+  double idle_budget_gpu_seconds = 0;
   std::vector<QueueReport> queues;
 };
 

@@ -163,7 +163,7 @@ TEST_F(BareCluster, CountsTheGpusThatAClassServesOnce) {
   const Node& served = cluster.state(n2).node();
   ASSERT_EQ(amount_of(served.allocatable, kNvidiaGpu), 2);
   EXPECT_EQ(cluster.quota_gpus(served), 2);
-  EXPECT_EQ(cluster.state(n2).gpus(), 2);
+  EXPECT_EQ(cluster.state(n2).gpu_capacity(), 2);
   EXPECT_EQ(cluster.quota_gpus(cluster.state(n1).node()), 8);
 }
 

@@ -13,7 +13,7 @@ constexpr int64_t kYardstickGpuMillis = GpuAmount::whole(8).millis();
 int BestFit::score(const Shape& shape, const NodeState& node) const {
   const Resources& requests = shape.demand.requests;
   const int64_t gpu_millis =
-      std::clamp<int64_t>((node.free_gpus() - shape.gpus).millis(), 0, kYardstickGpuMillis);
+      std::clamp<int64_t>((node.free_gpus() - shape.gpu_amount).millis(), 0, kYardstickGpuMillis);
   const int64_t cpu_millis = std::clamp<int64_t>(
       node.free(ResourceId::kCpu) - amount_of(requests, kCpu), 0, kYardstickCpuMillis);
 

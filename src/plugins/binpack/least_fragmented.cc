@@ -34,7 +34,7 @@ class LeastLoss final : public Preference {
       : key_(std::move(key)), mix_(mix), ledger_(ledger) {}
 
   std::optional<int64_t> raw_score(const NodeState& node) const override {
-    if (node.gpus() == 0) return 0;
+    if (node.gpu_capacity() == 0) return 0;
     const PodMix::Outlook& outlook = mix_.outlook(node);
     Leftovers left = leftovers_of(node);
     const int64_t before = outlook.value_of(left);

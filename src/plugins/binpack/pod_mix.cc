@@ -79,11 +79,11 @@ void PodMix::learn_supply(const Cluster& cluster) {
   gpus_ = 0;
   for (NodeId id = 0; id < cluster.id_limit(); ++id) {
     const NodeState& node = cluster.state(id);
-    if (!cluster.exists(id) || node.gpus() == 0) continue;
-    gpus_ += node.gpus().floor();
+    if (!cluster.exists(id) || node.gpu_capacity() == 0) continue;
+    gpus_ += node.gpu_capacity().floor();
     const std::vector<bool> kinds = kinds_on(node);
     for (size_t i = 0; i < kinds.size(); ++i)
-      learnt_[i].supply += kinds[i] ? node.gpus().floor() : 0;
+      learnt_[i].supply += kinds[i] ? node.gpu_capacity().floor() : 0;
   }
   demand_millis_ = 0;
   for (const auto& [part, reach, supply] : learnt_)
@@ -99,7 +99,7 @@ std::vector<bool> PodMix::kinds_on(const NodeState& node) const {
   std::vector<bool> kinds;
   kinds.reserve(learnt_.size());
   for (const auto& [part, reach, supply] : learnt_) {
-    kinds.push_back(is_reached[reach] && part.size.gpus <= node.gpus() &&
+    kinds.push_back(is_reached[reach] && part.size.gpus <= node.gpu_capacity() &&
                     part.size.cpu_millis <= cpu_millis && part.size.memory_bytes <= memory_bytes);
   }
   return kinds;

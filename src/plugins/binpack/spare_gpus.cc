@@ -12,7 +12,7 @@ GpuAmount served(const NodeState& node, ResourceId id, int64_t taken) {
   if (allocatable == 0) return untouched;
   const __int128_t left = std::max<__int128_t>(__int128_t{node.free(id)} - taken, 0);
   return GpuAmount::from_millis(static_cast<int64_t>(
-      std::min<__int128_t>(left * node.gpus().millis() / allocatable, untouched.millis())));
+      std::min<__int128_t>(left * node.gpu_capacity().millis() / allocatable, untouched.millis())));
 }
 
 GpuAmount usable_gpus(const NodeState& node, int64_t cpu, int64_t memory) {
@@ -22,14 +22,15 @@ GpuAmount usable_gpus(const NodeState& node, int64_t cpu, int64_t memory) {
 }  // namespace
 
 int SpareGpus::score(const Shape& shape, const NodeState& node) const {
-  if (shape.gpus > 0) return 0;
-  if (node.gpus() == 0) return kMaxScore;
+  if (shape.gpu_amount > 0) return 0;
+  if (node.gpu_capacity() == 0) return kMaxScore;
   if (node.free_gpus() < 1) return kMaxScore * 3 / 4;
 
   const Resources& requests = shape.demand.requests;
   const GpuAmount stranded = usable_gpus(node, 0, 0) - usable_gpus(node, amount_of(requests, kCpu),
                                                                    amount_of(requests, kMemory));
-  return static_cast<int>(kMaxScore / 2 * (node.gpus() - stranded).millis() / node.gpus().millis());
+  return static_cast<int>(kMaxScore / 2 * (node.gpu_capacity() - stranded).millis() /
+                          node.gpu_capacity().millis());
 }
 
 }  // namespace platoon

@@ -13,7 +13,7 @@ using Knowledge = Situation::Knowledge;
 bool needs_link(const Shape& shape) {
   // For the GPUs of claims, the allocator keeps the promise.
   return shape.demand.required_link != RequiredLink::kAny &&
-         shape.gpus - claimed_gpus(shape.demand.requests) > 1;
+         shape.gpu_amount - claimed_gpus(shape.demand.requests) > 1;
 }
 
 bool keeps_promises(Forecaster& forecaster, const Situation& situation, bool only_newest) {
@@ -34,7 +34,7 @@ Topology::~Topology() = default;
 // A newcomer may be admitted before a pod that is bound but not reported, and take GPUs that the
 // pod's own required link relies on. So those links must hold as well.
 Fit Topology::filter(const Shape& shape, const NodeState& node) const {
-  if (shape.gpus == 0) return Fit::yes();
+  if (shape.gpu_amount == 0) return Fit::yes();
   const bool is_required = needs_link(shape);
   if (!node.node().gpus.links) return is_required ? Fit::no() : Fit::yes();
   if (!is_required && std::ranges::all_of(node.pods(), [](const Pod* pod) {
@@ -69,7 +69,7 @@ std::string Topology::rejection(const Shape& shape, const NodeState& node) const
   const Situation situation = Situation::of(node.node(), node.pods());
   if (situation.knowledge == Knowledge::kNoLinks) return start + ": their GPU links are unknown";
   const int largest = largest_group(*situation.links, situation.free, required);
-  if (largest < shape.gpus) {
+  if (largest < shape.gpu_amount) {
     const bool is_known = situation.knowledge == Knowledge::kKnown;
     return fmt::format("{}: the largest {}group has {}", start, is_known ? "free " : "", largest);
   }
@@ -83,7 +83,7 @@ std::string Topology::rejection(const Shape& shape, const NodeState& node) const
 }
 
 int Topology::score(const Shape& shape, const NodeState& node) const {
-  if (shape.gpus <= 1 || !node.node().gpus.links) return 0;
+  if (shape.gpu_amount <= 1 || !node.node().gpus.links) return 0;
   Situation situation = Situation::of(node.node(), node.pods());
   const Ask ask = Ask::of(shape.demand);
   if (situation.knowledge == Knowledge::kNoLinks || ask.gpus() < 2) return 0;

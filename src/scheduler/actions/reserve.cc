@@ -55,7 +55,7 @@ class Reserve final : public Action {
       }
     }
     room.retries = !is_holder && state_.pods.has_pods_that_accept_eviction();
-    room.meanwhile.why.causes.emplace_back(cause::Reserved());
+    room.meanwhile.why.causes.emplace_back(cause::Reserved{std::max(room.span.from, now)});
     room.meanwhile.wake.time = records_.progress_at + profile.reservation_lapse;
     return room;
   }

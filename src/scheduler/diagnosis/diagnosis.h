@@ -3,11 +3,13 @@
 // Why a job waits, as data. Only diagnosis/wording.cc turns it into sentences.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
+#include "model/time.h"
 #include "scheduler/wait_reason.h"
 
 namespace platoon {
@@ -99,18 +101,29 @@ struct FilterRejection {
 };
 
 struct QueueRefusal {
-  enum class Kind { kUnknown, kWrongNamespace, kClosed };
+  enum class Kind { kUnknown, kWrongNamespace, kClosed, kNotOfNamespace };
   Kind kind = Kind::kUnknown;
   std::string queue;
   std::string ns;
+  std::string own_queue;  // For kNotOfNamespace, the one that lists the namespace.
 };
 
+// A part of a GPU makes for a fraction.
 struct QueueLimit {
   std::string queue;
   std::string resource;
-  int64_t limit = 0;
-  int64_t used = 0;
-  int64_t needed = 0;
+  double limit = 0;
+  double used = 0;
+  double needed = 0;
+};
+
+// Jobs that can never be evicted may not borrow.
+struct ProtectedLimit {
+  std::string queue;
+  std::string resource;
+  double limit = 0;
+  double used = 0;
+  double needed = 0;
 };
 
 struct StrictOrder {
@@ -133,7 +146,44 @@ struct BudgetBlocked {
   std::vector<std::string> budgets;
 };
 
-struct Reserved {};
+// Other queues' jobs in the way, which the laws of sharing protect.
+struct ReclaimRefused {
+  enum class Kind { kOverShare, kWithinShare, kNotReclaimable };
+  Kind kind = Kind::kOverShare;
+  std::vector<std::string> queues;  // For kOverShare, its own.
+};
+
+// Jobs that it could evict but for a protection.
+struct VictimsProtected {
+  enum class Kind { kMarked, kTooYoung };
+  Kind kind = Kind::kMarked;
+  std::vector<std::string> jobs;
+};
+
+// The only plans take far more GPUs than they give.
+struct Outsized {
+  int64_t taken_gpus = 0;
+  int64_t needed_gpus = 0;
+  Time evicts_at;
+};
+
+// If it preempted, it would run on borrowed GPUs, which a waiting job would take at once.
+struct WouldBeReclaimed {
+  std::string owner;  // That job.
+};
+
+struct VictimSearchLimit {};
+
+struct Reserved {
+  Time start;
+};
+
+struct CannotReserve {
+  enum class Kind { kOverShare, kNoForeseeableEnd, kBudgetSpent, kTooEarly, kBehindOthers };
+  Kind kind = Kind::kOverShare;
+  std::vector<std::string> names;  // Of the queue, or of the jobs in the way.
+  std::optional<Time> until;
+};
 
 struct BindError {
   std::string pod;
@@ -156,8 +206,10 @@ using Cause =
                  cause::LargerThanCluster, cause::Obstacle, cause::BeingVacated, cause::Shortage,
                  cause::FilterRejection, cause::QueueRefusal, cause::QueueLimit, cause::StrictOrder,
                  cause::HeldFor, cause::AwaitingVictims, cause::PreemptionFallsShort,
-                 cause::BudgetBlocked, cause::Reserved, cause::BindError, cause::PermitTimeout,
-                 cause::RolledBack>;
+                 cause::BudgetBlocked, cause::ProtectedLimit, cause::ReclaimRefused,
+                 cause::VictimsProtected, cause::Outsized, cause::WouldBeReclaimed,
+                 cause::VictimSearchLimit, cause::Reserved, cause::CannotReserve, cause::BindError,
+                 cause::PermitTimeout, cause::RolledBack>;
 
 struct Diagnosis {
   Diagnosis() = default;

@@ -1,9 +1,12 @@
 #include "scheduler/diagnosis/wording.h"
 
+#include <absl/time/time.h>
 #include <fmt/format.h>
 
+#include <cmath>
 #include <span>
 
+#include "model/marks.h"
 #include "model/resources.h"
 #include "model/text.h"
 
@@ -14,7 +17,20 @@ namespace {
 constexpr size_t kMostNamed = 3;
 
 std::string first_few(std::span<const std::string> names) {
-  return fmt::format("{}", fmt::join(names.first(std::min(names.size(), kMostNamed)), ", "));
+  const std::string named =
+      fmt::format("{}", fmt::join(names.first(std::min(names.size(), kMostNamed)), ", "));
+  return names.size() > kMostNamed ? named + " and others" : named;
+}
+
+std::string amount_text(std::string_view resource, double amount) {
+  if (amount != std::floor(amount)) return fmt::format("{:.2f}", amount);
+  return format_amount(resource, static_cast<int64_t>(std::min(amount, 9e18)));
+}
+
+std::string time_text(Time time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ",
+                          absl::FromUnixMicros(time.time_since_epoch().count()),
+                          absl::UTCTimeZone());
 }
 
 std::string sentence(const cause::Remark& c) { return c.text; }
@@ -109,6 +125,9 @@ std::string sentence(const cause::QueueRefusal& c) {
       return queue + " does not exist";
     case cause::QueueRefusal::Kind::kWrongNamespace:
       return queue + " does not take pods of the namespace " + c.ns;
+    case cause::QueueRefusal::Kind::kNotOfNamespace:
+      return fmt::format("{} does not list the namespace {}, which belongs to the queue {}", queue,
+                         c.ns, quote_text(c.own_queue));
     case cause::QueueRefusal::Kind::kClosed:
       break;
   }
@@ -117,8 +136,8 @@ std::string sentence(const cause::QueueRefusal& c) {
 
 std::string sentence(const cause::QueueLimit& c) {
   return fmt::format("The queue {} is limited to {} {}: it uses {}, and the job needs {}",
-                     quote_text(c.queue), format_amount(c.resource, c.limit), c.resource,
-                     format_amount(c.resource, c.used), format_amount(c.resource, c.needed));
+                     quote_text(c.queue), amount_text(c.resource, c.limit), c.resource,
+                     amount_text(c.resource, c.used), amount_text(c.resource, c.needed));
 }
 
 std::string sentence(const cause::StrictOrder& c) {
@@ -146,8 +165,86 @@ std::string sentence(const cause::BudgetBlocked& c) {
   return "Disruption budgets forbid evictions: " + first_few(c.budgets);
 }
 
-std::string sentence(const cause::Reserved& /*c*/) {
-  return "It has reserved the nodes that will be free soonest";
+std::string sentence(const cause::ProtectedLimit& c) {
+  return fmt::format(
+      "What cannot be evicted does not borrow: in the queue {}, such jobs may hold {} {}. They "
+      "hold {}, and this one needs {}",
+      quote_text(c.queue), amount_text(c.resource, c.limit), c.resource,
+      amount_text(c.resource, c.used), amount_text(c.resource, c.needed));
+}
+
+std::string sentence(const cause::ReclaimRefused& c) {
+  switch (c.kind) {
+    case cause::ReclaimRefused::Kind::kOverShare:
+      return fmt::format(
+          "It would put the queue {} above its fair share, so it takes nothing from other queues",
+          first_few(c.queues));
+    case cause::ReclaimRefused::Kind::kWithinShare:
+      return "It may not take enough from queues that are owed what they use: " +
+             first_few(c.queues);
+    case cause::ReclaimRefused::Kind::kNotReclaimable:
+      break;
+  }
+  return "Queues in the way are not reclaimable: " + first_few(c.queues);
+}
+
+std::string sentence(const cause::VictimsProtected& c) {
+  return (c.kind == cause::VictimsProtected::Kind::kMarked
+              ? "Jobs in the way are marked never to be evicted: "
+              : "Jobs in the way have not had their minimum run time: ") +
+         first_few(c.jobs);
+}
+
+std::string sentence(const cause::Outsized& c) {
+  return fmt::format(
+      "It would evict {} GPUs of other queues for the sake of {}, so until {} it waits for room to "
+      "come free",
+      c.taken_gpus, c.needed_gpus, time_text(c.evicts_at));
+}
+
+std::string sentence(const cause::WouldBeReclaimed& c) {
+  return "It does not preempt, because " + c.owner + " could then reclaim its room";
+}
+
+std::string sentence(const cause::VictimSearchLimit& /*c*/) {
+  return "The search for victims reached its limit";
+}
+
+std::string sentence(const cause::Reserved& c) {
+  return "It has reserved nodes, and is expected to start at " + time_text(c.start);
+}
+
+std::string sentence(const cause::CannotReserve& c) {
+  const std::string names = first_few(c.names);
+  const std::string until = c.until ? time_text(*c.until) : "";
+  switch (c.kind) {
+    case cause::CannotReserve::Kind::kOverShare:
+      if (c.until) {
+        return fmt::format(
+            "It cannot reserve nodes before {}, since it would put the queue {} above its fair "
+            "share",
+            until, names);
+      }
+      return fmt::format(
+          "It cannot reserve nodes, since it does not fit beside what other queues are guaranteed "
+          "and want. A higher guarantee for the queue {}, or fewer members, would give it a start "
+          "time",
+          names);
+    case cause::CannotReserve::Kind::kNoForeseeableEnd:
+      return fmt::format(
+          "It cannot reserve nodes, since no end is in sight for {}. The annotation {} on those "
+          "pods, "
+          "or a defaultRuntime or maxRuntime on their queue, would give it a start time",
+          names, marks::kExpectedRuntime);
+    case cause::CannotReserve::Kind::kBudgetSpent:
+      return "It cannot reserve nodes while the budget of idle GPU time is spent" +
+             (c.until ? ", which is until " + until : "");
+    case cause::CannotReserve::Kind::kTooEarly:
+      return "It does not reserve nodes yet, since they would idle until about " + until;
+    case cause::CannotReserve::Kind::kBehindOthers:
+      break;
+  }
+  return "It can reserve nodes once these jobs have started: " + names;
 }
 
 std::string sentence(const cause::BindError& c) {

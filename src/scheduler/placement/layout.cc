@@ -73,7 +73,7 @@ std::vector<Role> roles_of(std::span<const Member> members) {
   }
   if (roles.size() == 1) return roles;
   std::ranges::stable_sort(roles, {}, [](const Role& role) {
-    return std::pair(-role.ranking->evaluator().shape().gpus.ceil(),
+    return std::pair(-role.ranking->evaluator().shape().gpu_amount.ceil(),
                      role.bound->room(kWholeCluster) / role.size());
   });
   return roles;

@@ -241,7 +241,7 @@ bool Placer::fill_with_parts(const PlacementRequest& request, DomainId domain) {
   for (const PlacementRequest& part : request.parts) {
     int64_t gpus = 0;
     for (const Member& member : part.members)
-      gpus += member.ranking->evaluator().shape().gpus.ceil();
+      gpus += member.ranking->evaluator().shape().gpu_amount.ceil();
     order.emplace_back(part.anchors.empty(), -gpus, order.size());
   }
   std::ranges::sort(order);

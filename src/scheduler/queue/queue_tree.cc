@@ -260,7 +260,8 @@ std::optional<Diagnosis> QueueTree::why_not(const Group& group) const {
       const int64_t used = amount_in(queue->used, name);
       if (wanted == 0 || used + wanted <= limit) continue;
       return Diagnosis(WaitReason::kWaitingForQuota,
-                       cause::QueueLimit{queue->spec.name, name, limit, used, wanted});
+                       cause::QueueLimit{queue->spec.name, name, static_cast<double>(limit),
+                                         static_cast<double>(used), static_cast<double>(wanted)});
     }
   }
   return std::nullopt;

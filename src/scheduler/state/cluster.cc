@@ -219,7 +219,7 @@ void Cluster::count_node(const Slot& slot, int sign) {
 }
 
 void Cluster::count_usage(const Slot& slot, int sign) {
-  if (slot.exists) usage_.count_node(slot.state.gpus(), slot.state.allocated_gpus_, sign);
+  if (slot.exists) usage_.count_node(slot.state.gpu_capacity(), slot.state.allocated_gpus_, sign);
 }
 
 // Tallies may count by label, so a node's pods leave them before its labels change.

@@ -25,7 +25,7 @@ uint64_t Cluster::checksum() const {
                           static_cast<uint64_t>(tally.used), static_cast<uint64_t>(tally.held));
     }
     sum += absl::HashOf(state.node().name, slot.exists, own, state.scored_use(ResourceId::kCpu),
-                        state.scored_use(ResourceId::kMemory), state.gpus_in_use().millis());
+                        state.scored_use(ResourceId::kMemory), state.gpu_use().millis());
   }
   for (const ReservePlugin* tally : tallies_) sum = absl::HashOf(sum, tally->checksum());
   return sum;
@@ -41,7 +41,7 @@ std::string Cluster::audit() const {
     }
     const std::string fault = audit_node(state);
     if (!fault.empty()) return fmt::format("node {}: {}", state.node().name, fault);
-    if (slot.exists) usage.count_node(state.gpus(), state.allocated_gpus_, 1);
+    if (slot.exists) usage.count_node(state.gpu_capacity(), state.allocated_gpus_, 1);
   }
   if (usage != usage_) {
     return fmt::format("the cluster's GPU usage ({} of {}) is not that of its nodes ({} of {})",

@@ -108,7 +108,8 @@ std::shared_ptr<const ShapeEvaluator> EvaluatorPool::evaluator_for(const Pod& po
   Shape shape{pod.demand, std::move(labels), std::move(annotations)};
   for (const Resource& request : pod.demand.requests)
     shape.requests.push_back({cluster_->resource_id(request.name), request.name, request.amount});
-  shape.gpus = cluster_->gpus_of(pod);
+  shape.gpu_amount = cluster_->gpus_of(pod);
+  shape.gpus = shape.gpu_amount.ceil();
   return *evaluators_.insert(std::make_shared<const ShapeEvaluator>(std::move(shape), *profile_))
               .first;
 }
