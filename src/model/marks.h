@@ -31,6 +31,8 @@ inline constexpr std::string_view kRollback = "platoon.sched/rollback";
 // "workload/group/replica" or as the PodGroup's name.
 inline constexpr std::string_view kNativeGroup = "spec.schedulingGroup";
 inline constexpr std::string_view kNativeWorkload = "spec.workloadRef";
+// Likewise the kind of a PodGroup's controller.
+inline constexpr std::string_view kGroupOwner = "metadata.ownerReferences";
 
 // Node annotations.
 inline constexpr std::string_view kGpuTopology = "platoon.sched/gpu-topology";

@@ -1,6 +1,6 @@
 platoon_test(scheduler
   SOURCES bind_test.cc brute_force_test.cc cluster_test.cc dialects_test.cc engine_test.cc
-          gang_spec_test.cc
+          gang_spec_test.cc leaders_test.cc
           gang_test.cc healing_test.cc links_test.cc network_test.cc node_rules_test.cc
           packing_test.cc preemption_test.cc reference_test.cc relations_reference_test.cc
           relations_test.cc sharing_test.cc

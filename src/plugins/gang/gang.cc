@@ -7,6 +7,7 @@
 
 #include "model/marks.h"
 #include "plugins/gang/dialects.h"
+#include "plugins/gang/leaders.h"
 #include "plugins/gang/owners.h"
 #include "plugins/gang/ranks.h"
 #include "plugins/gang/subgroups.h"
@@ -102,6 +103,16 @@ void read_object(const PodGroup& object, const Members& members, Admission& admi
   if (priority != nullptr) admission.priority = priority->value;
 }
 
+// The role of the leader without which the gang would start, or "". Some operators make the leader
+// only once the workers run, and those must not wait for it.
+std::string_view awaited_leader(const GangFacts& facts, const Members& members, const Owner& owner,
+                                const GangSpec& whole) {
+  if (facts.object == nullptr || facts.started > 0 || members.ready.empty() ||
+      !whole.leaders.empty() || is_staged(*members.ready.front(), owner))
+    return "";
+  return promised_leader(*members.ready.front(), owner, *facts.object);
+}
+
 // The error says which mark makes no sense.
 Result<GangSpec> read_spec(const GangFacts& facts, const Members& members) {
   if (!facts.minimum) return fail(facts.minimum.error());
@@ -145,6 +156,7 @@ Admission Gang::admit(const Members& members) const {
 
   Result<GangSpec> spec = read_spec(facts, members);
   admission.whole = spec ? std::move(*spec) : GangSpec{.members = number_ranks(facts.pods)};
+  admission.whole.leaders = leaders_among(facts.pods, admission.minimum);
   add_clique_rule(members, admission.whole.topology);
 
   const std::string& key = members.membership->pod_group;
@@ -163,6 +175,10 @@ Admission Gang::admit(const Members& members) const {
     admission.wait = {
         WaitReason::kWaitingForMembers,
         describe_missing_members(members, owner, admission.minimum, facts.started + ready)};
+  } else if (const std::string_view role = awaited_leader(facts, members, owner, admission.whole);
+             !role.empty()) {
+    admission.wait = {WaitReason::kWaitingForMembers,
+                      fmt::format("The gang's {} does not exist yet", role)};
   }
   return admission;
 }

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include <iterator>
 #include <span>
 #include <tuple>
 
@@ -51,12 +52,14 @@ void fill_in_defaults(const Members& members, Admission& admission) {
 }  // namespace
 
 // Chooses the ready pods that a gang or subgroup needs besides those that have started: of the
-// subgroups, those that need the fewest, and of the pods, the first by rank.
+// subgroups, those with a leader and then those that need the fewest, and of the pods, the leaders
+// and then the first by rank.
 class GangProgress::Chooser {
  public:
-  explicit Chooser(const Members& members)
+  Chooser(const Members& members, const Pods& leaders)
       : ready_(members.ready.begin(), members.ready.end()),
-        blocked_(members.blocked.begin(), members.blocked.end()) {}
+        blocked_(members.blocked.begin(), members.blocked.end()),
+        leaders_(leaders.begin(), leaders.end()) {}
 
   bool is_ready(const Pod* pod) const { return ready_.contains(pod); }
   bool has_started(const Pod* pod) const { return !is_ready(pod) && !blocked_.contains(pod); }
@@ -70,6 +73,13 @@ class GangProgress::Chooser {
   OrShort<PodChoice> choose(const GangSpec& spec) const {
     OrShort<PodChoice> chosen = choose_for_subgroups(spec);
     if (!chosen) return chosen;
+    for (const Pod* leader : own_leaders(spec)) {
+      if (is_ready(leader)) {
+        chosen->insert(leader);
+      } else if (!has_started(leader)) {
+        return tl::make_unexpected(cause::SubgroupShort{"leader " + leader->name, 0, 1});
+      }
+    }
     int64_t have = std::ranges::count_if(spec.members, [&](const RankedPod& member) {
       return has_started(member.pod) || chosen->contains(member.pod);
     });
@@ -87,8 +97,27 @@ class GangProgress::Chooser {
   }
 
  private:
+  struct Option {
+    PodChoice pods;
+    bool has_leader;
+  };
+
+  Pods leaders_in(const GangSpec& spec) const {
+    return members_if(spec, [&](const Pod* pod) { return leaders_.contains(pod); });
+  }
+
+  // The leader of a subgroup comes with that subgroup, which may be one of several replicas.
+  Pods own_leaders(const GangSpec& spec) const {
+    Pods own = leaders_in(spec);
+    for (const GangSpec& child : spec.children) {
+      if (own.empty() || child.is_topology_only) continue;
+      for (const Pod* leader : leaders_in(child)) std::erase(own, leader);
+    }
+    return own;
+  }
+
   OrShort<PodChoice> choose_for_subgroups(const GangSpec& spec) const {
-    std::vector<PodChoice> options;
+    std::vector<Option> options;
     std::optional<cause::SubgroupShort> shortfall;
     int subgroups = 0;
     for (const GangSpec& child : spec.children) {
@@ -96,7 +125,7 @@ class GangProgress::Chooser {
       ++subgroups;
       OrShort<PodChoice> option = choose(child);
       if (option) {
-        options.push_back(*std::move(option));
+        options.push_back({*std::move(option), !leaders_in(child).empty()});
       } else if (!shortfall) {
         shortfall = option.error();
       }
@@ -106,15 +135,18 @@ class GangProgress::Chooser {
       return tl::make_unexpected(shortfall.value_or(
           cause::SubgroupShort{spec.name, static_cast<int>(options.size()), wanted, true}));
     }
-    std::ranges::stable_sort(options, {}, [](const PodChoice& option) { return option.size(); });
+    std::ranges::stable_sort(options, {}, [](const Option& option) {
+      return std::pair(!option.has_leader, option.pods.size());
+    });
     PodChoice chosen;
-    for (const PodChoice& option : std::span(options).first(wanted))
-      chosen.insert(option.begin(), option.end());
+    for (const Option& option : std::span(options).first(wanted))
+      chosen.insert(option.pods.begin(), option.pods.end());
     return chosen;
   }
 
   PodChoice ready_;
   PodChoice blocked_;
+  PodChoice leaders_;
   PodChoice essential_;
 };
 
@@ -125,7 +157,14 @@ GangProgress GangProgress::derive(const Members& members, Admission& admission) 
   if (!admission.wait || admission.wait->reason != WaitReason::kWaitingForMembers)
     progress.spare_ = std::max(admission.started - admission.minimum, 0);
 
-  if (admission.whole.has_subgroups()) progress.apply_subgroups(members, admission);
+  if (admission.whole.has_subgroups()) {
+    progress.apply_subgroups(members, admission);
+  } else if (!admission.whole.leaders.empty()) {
+    progress.apply_leaders(members, admission);
+  }
+  const Pods& leaders = admission.whole.leaders;
+  progress.indispensable_.insert(progress.indispensable_.end(), leaders.begin(), leaders.end());
+  sort_unique(progress.indispensable_);
   if (!admission.wait && std::ssize(members.ready) < admission.missing) {
     admission.wait = {
         WaitReason::kWaitingForMembers,
@@ -137,11 +176,41 @@ GangProgress GangProgress::derive(const Members& members, Admission& admission) 
   return progress;
 }
 
+void GangProgress::apply_leaders(const Members& members, Admission& admission) {
+  const Chooser chooser(members, admission.whole.leaders);
+  const Pods& leaders = admission.whole.leaders;
+  Pods absent;
+  std::ranges::copy_if(leaders, std::back_inserter(absent),
+                       [&](const Pod* pod) { return !chooser.has_started(pod); });
+  if (absent.empty()) return;
+  admission.missing = std::max(admission.missing, static_cast<int>(absent.size()));
+  admission.minimum = std::max(admission.minimum, admission.started + admission.missing);
+  if (admission.wait) return;
+  for (const Pod* leader : absent) {
+    if (chooser.is_ready(leader)) continue;
+    const int ready =
+        std::min(admission.started + static_cast<int>(members.ready.size()), admission.minimum - 1);
+    admission.wait = {WaitReason::kWaitingForMembers,
+                      cause::MemberNotReady{ready, admission.minimum, leader->name,
+                                            leader->gates.empty() ? "" : leader->gates.front(),
+                                            leader->unsupported}};
+    return;
+  }
+  // If it takes all ready pods, there is nothing to choose.
+  if (std::ssize(members.ready) <= admission.missing) return;
+  PodChoice chosen(absent.begin(), absent.end());
+  for (const RankedPod& member : admission.whole.members) {
+    if (std::ssize(chosen) < admission.missing && chooser.is_ready(member.pod))
+      chosen.insert(member.pod);
+  }
+  essential_ = members_if(admission.whole, [&](const Pod* pod) { return chosen.contains(pod); });
+}
+
 void GangProgress::apply_subgroups(const Members& members, Admission& admission) {
   const auto wait_for_members = [&](const Cause& why) {
     if (!admission.wait) admission.wait = {WaitReason::kWaitingForMembers, why};
   };
-  Chooser chooser(members);
+  Chooser chooser(members, admission.whole.leaders);
   if (const OrShort<void> met = chooser.choose_essential(admission.whole); !met) {
     admission.minimum = std::max(admission.minimum, admission.started + 1);
     admission.missing = admission.minimum - admission.started;
@@ -155,7 +224,6 @@ void GangProgress::apply_subgroups(const Members& members, Admission& admission)
 
   classify_members(admission.whole, chooser);
   sort_unique(withheld_);
-  sort_unique(indispensable_);
   if (!withheld_.empty() && withheld_.size() == members.ready.size())
     wait_for_members(cause::Remark{"The gang is running, and the pod's subgroup is not complete"});
 }

@@ -14,7 +14,7 @@ class GangProgress {
   using Pods = std::vector<const Pod*>;
 
   // Also completes `admission`, as its plugin returned it: fills in what the plugin left out, and
-  // corrects `minimum`, `missing` and `wait` for what the subgroups need.
+  // corrects `minimum`, `missing` and `wait` for what the subgroups and the leaders need.
   static GangProgress derive(const Members& members, Admission& admission);
 
   // The `missing` ready pods that make up the minimum, by rank. Empty if any will do.
@@ -26,12 +26,14 @@ class GangProgress {
 
   // How many placed pods the gang can lose and still have its minimum.
   int spare() const { return spare_; }
-  // Whether a placed pod may be one of those. It may not if its subgroup needs it.
+  // Whether a placed pod may be one of those. It may not if it is a leader, or if its subgroup
+  // needs it.
   bool can_spare(const Pod& pod) const { return !std::ranges::binary_search(indispensable_, &pod); }
 
  private:
   class Chooser;
 
+  void apply_leaders(const Members& members, Admission& admission);
   void apply_subgroups(const Members& members, Admission& admission);
   void classify_members(const GangSpec& spec, const Chooser& chooser);
 
