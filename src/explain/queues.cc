@@ -86,8 +86,10 @@ std::vector<QueueRow> survey_queues(const Snapshot& snapshot, const OptionsFacto
   std::vector<PodRef> waiting;
   for (Bind& bind : cluster.decide().binds) waiting.push_back(std::move(bind.pod));
   for (Wait& wait : scheduler.waiting()) waiting.push_back(std::move(wait.pod));
-  for (const auto& [name, report] : reports_of(scheduler))
+  for (const auto& [name, report] : reports_of(scheduler)) {
     reports[name].share_gpus = report.share_gpus;
+    reports[name].fair_share_gpus = report.fair_share_gpus;
+  }
   count_waits(waiting, snapshot, reports);
 
   std::vector<QueueRow> rows;

@@ -35,6 +35,7 @@ std::string to_json(const std::vector<QueueRow>& rows) {
          {"weight", row.spec.weight},
          {"gpus", row.gpus},
          {"shareGpus", row.share_gpus},
+         {"fairShareGpus", row.fair_share_gpus},
          {"used", quota_json(row.used)},
          {"guaranteed", quota_json(row.spec.guaranteed)},
          {"limit", quota_json(row.spec.limit)},
@@ -48,9 +49,10 @@ std::string to_json(const std::vector<QueueRow>& rows) {
 }
 
 std::string to_table(const std::vector<QueueRow>& rows) {
-  constexpr size_t kColumns = 8;
-  std::vector<std::array<std::string, kColumns>> table = {
-      {"QUEUE", "GPUS", "SHARE", "GUARANTEED", "LIMIT", "WAITING", "LONGEST WAIT", "GPU-HOURS"}};
+  constexpr size_t kColumns = 9;
+  std::vector<std::array<std::string, kColumns>> table = {{"QUEUE", "GPUS", "SHARE", "GUARANTEED",
+                                                           "LIMIT", "WAITING", "LONGEST WAIT",
+                                                           "GPU-HOURS", "FAIR SHARE"}};
   for (const QueueRow& row : rows) {
     table.push_back(
         {std::string(static_cast<size_t>(row.depth) * 2, ' ') + printable(row.spec.name),
@@ -58,7 +60,7 @@ std::string to_table(const std::vector<QueueRow>& rows) {
          quota_text(row.spec.guaranteed), quota_text(row.spec.limit),
          std::to_string(row.waiting_jobs),
          row.waiting_jobs == 0 ? "-" : duration_text(row.longest_wait),
-         fmt::format("{:.1f}", row.gpu_hours)});
+         fmt::format("{:.1f}", row.gpu_hours), fmt::format("{:.1f}", row.fair_share_gpus)});
   }
   std::array<size_t, kColumns> widths{};
   for (const auto& cells : table) {

@@ -24,6 +24,10 @@ std::string_view reason_of(Notice::Kind kind) {
   return kReasons[static_cast<size_t>(kind)];
 }
 
+bool is_warning(Notice::Kind kind) {
+  return kind != Notice::Kind::kRepaired && kind != Notice::Kind::kReserved;
+}
+
 void Announcer::observe(const ObjectChange& change) {
   if (!change.is<PodGroup>()) return;
   const auto group = change.as<PodGroup>();
@@ -48,10 +52,12 @@ void Announcer::evicted(const EvictionWrite& write, Time now) {
 
 void Announcer::tell(const Notice& notice, Time now) {
   const bool is_about_node = notice.pod.uid.empty();
+  // One about the settings has no object to bear an event.
+  if (is_about_node && notice.node.empty()) return;
   EventWrite event{
       is_about_node ? ObjectRef{"v1", "Node", "", notice.node, notice.node} : ref_of(notice.pod),
       is_about_node ? "platoon" : notice.pod.profile,
-      notice.kind != Notice::Kind::kRepaired,
+      is_warning(notice.kind),
       std::string(reason_of(notice.kind)),
       "Scheduling",
       notice.message,

@@ -39,5 +39,6 @@ class Announcer {
 
 // The reason of its event: "GangRolledBack".
 std::string_view reason_of(Notice::Kind kind);
+bool is_warning(Notice::Kind kind);
 
 }  // namespace platoon

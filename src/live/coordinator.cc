@@ -134,8 +134,8 @@ void Coordinator::log(const Plan& plan) const {
     const std::string subject = notice.pod.group.empty()
                                     ? (notice.pod.uid.empty() ? notice.node : notice.pod.key())
                                     : notice.pod.group;
-    spdlog::log(notice.kind == Notice::Kind::kRepaired ? spdlog::level::info : spdlog::level::warn,
-                "{}: {}", printable(subject), printable(notice.message));
+    spdlog::log(is_warning(notice.kind) ? spdlog::level::warn : spdlog::level::info, "{}{}{}",
+                printable(subject), subject.empty() ? "" : ": ", printable(notice.message));
   }
   const std::vector<Bind>& binds = plan.binds;
   const std::string_view verb = options_.is_dry_run ? "would bind" : "binding";

@@ -76,6 +76,12 @@ struct Metrics::Families {
   Family<Counter>& repairs = counter("platoon_gang_repairs_total", "What became of broken gangs.");
   Family<Counter>& evictions = counter("platoon_evictions_total", "Pods evicted.");
   Family<Gauge>& holds = gauge("platoon_holds", "Gangs for which room is kept.");
+  Counter& idle_time = counter("platoon_reservation_idle_gpu_seconds_total",
+                               "GPU time that reservations have left idle.")
+                           .Add({});
+  Gauge& idle_budget = gauge("platoon_reservation_idle_budget_gpu_seconds",
+                             "GPU time that reservations may still leave idle.")
+                           .Add({});
   Counter& conflicts = counter("platoon_conflicts_total",
                                "Pods that a kubelet rejected because another had their room.")
                            .Add({});
@@ -92,9 +98,10 @@ struct Metrics::Families {
       gauge("platoon_gpu_fragmentation_ratio", "The share of idle GPUs on the nodes in use.")
           .Add({});
   Gauge& free_nodes = gauge("platoon_free_nodes", "GPU nodes with no GPU in use.").Add({});
-  std::array<Family<Gauge>*, 4> by_queue = {
+  std::array<Family<Gauge>*, 5> by_queue = {
       &gauge("platoon_queue_gpus", "GPUs that a queue uses."),
       &gauge("platoon_queue_share_gpus", "GPUs that a queue deserves."),
+      &gauge("platoon_queue_fair_share_gpus", "A queue's fair share, with the present demand."),
       &gauge("platoon_queue_waiting_jobs", "Gangs and lone pods that wait in a queue."),
       &gauge("platoon_queue_longest_wait_seconds", "The wait so far of a queue's oldest job.")};
   Family<Counter>& gpu_time =
@@ -200,6 +207,8 @@ void Metrics::set_stats(const Stats& stats) {
   for (const auto& [queue, count] : pods) all.pending.Add({{"queue", queue}}).Set(count);
   for (const auto& [kind, count] : stats.holds)
     all.holds.Add({{"kind", std::string(kind)}}).Set(count);
+  all.idle_time.Increment(stats.idle_gpu_seconds - all.idle_time.Value());
+  all.idle_budget.Set(stats.idle_budget_gpu_seconds);
   all.broken.Set(stats.broken_gangs);
   all.gpus.Set(stats.usage.gpus.as_double());
   all.allocated.Set(static_cast<double>(stats.usage.allocated.floor()));
@@ -211,7 +220,7 @@ void Metrics::set_stats(const Stats& stats) {
   for (const QueueReport& queue : stats.queues) {
     const prometheus::Labels labels = {{"queue", queue.spec.name}};
     const std::array values = {static_cast<double>(queue.gpus), queue.share_gpus,
-                               static_cast<double>(queue.waiting_jobs),
+                               queue.fair_share_gpus, static_cast<double>(queue.waiting_jobs),
                                seconds(queue.longest_wait)};
     for (size_t i = 0; i < values.size(); ++i) all.by_queue[i]->Add(labels).Set(values[i]);
     Counter& time = all.gpu_time.Add(labels);
