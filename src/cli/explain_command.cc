@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "cli/commands.h"
+#include "cli/queue_warnings.h"
 #include "explain/queues.h"
 #include "kubeclient/logging.h"
 #include "model/text.h"
@@ -92,6 +93,7 @@ int inquire(const InquiryFlags& flags, const Registry& registry, const Answer& a
   if (!snapshot)
     return complain(flags.files.empty() ? kFailure : kBadInput, snapshot.error().message);
   warn(snapshot->warnings);
+  warn(queue_warnings(config->scheduler, snapshot->objects));
   try {
     const Result<std::string> text = answer(*snapshot, [&] { return load().value().scheduler; });
     return text ? print(*text) : complain(kBadInput, text.error().message);

@@ -1,5 +1,3 @@
-#include <absl/time/time.h>
-
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <iostream>
@@ -7,6 +5,7 @@
 #include "cli/commands.h"
 #include "kubeclient/logging.h"
 #include "kubeclient/stop_signal.h"
+#include "model/duration.h"
 #include "model/text.h"
 #include "record/recorder.h"
 #include "record/recording_file.h"
@@ -22,14 +21,13 @@ struct RecordFlags {
 };
 
 int record_command(RecordFlags flags) {
-  absl::Duration duration;
-  if (!absl::ParseDuration(flags.duration, &duration) || duration < absl::ZeroDuration() ||
-      duration > absl::Hours(24 * 366)) {
+  const Duration duration = parse_duration(flags.duration).value_or(Duration::min());
+  if (duration < Duration::zero() || duration > std::chrono::days(366)) {
     return complain(kBadInput, "--duration: " + quote_text(flags.duration) +
-                                   " is not a duration such as 90s or 2h30m, of up to a year");
+                                   " is not a duration such as 90s, 2h30m or 7d, of up to a year");
   }
   if (flags.to.empty()) return complain(kBadInput, "--to: the file's name is empty");
-  flags.options.duration = absl::ToChronoMicroseconds(duration);
+  flags.options.duration = duration;
   flags.options.warn = [](const std::string& text) { warn({text}); };
   set_up_logging({});
   const auto client =

@@ -5,8 +5,10 @@
 #include <chrono>
 #include <filesystem>
 #include <iostream>
+#include <set>
 
 #include "cli/commands.h"
+#include "cli/queue_warnings.h"
 #include "model/text.h"
 #include "replay/arrivals.h"
 #include "replay/figures/fill_figures.h"
@@ -136,6 +138,21 @@ int fill_command(const ReplayFlags& flags, const Registry& registry) {
       flags.output, [&] { return to_table(*setup, runs); }, [&] { return to_json(*setup, runs); }));
 }
 
+// Once each, though it may hold for several configurations.
+void warn_of_queue_objects(const Scenario& scenario, std::span<const SchedulerOptions> configs) {
+  std::vector<ObjectChange> objects;
+  for (const TimedEvent& change : scenario.changes) {
+    const auto* object = std::get_if<ObjectChange>(&change.event);
+    if (object != nullptr && object->is<QueueSpec>()) objects.push_back(*object);
+  }
+  std::set<std::string> warnings;
+  for (const SchedulerOptions& config : configs) {
+    for (std::string& warning : queue_warnings(config, objects))
+      warnings.insert(std::move(warning));
+  }
+  warn({warnings.begin(), warnings.end()});
+}
+
 int replay_command(const ReplayFlags& flags, const Registry& registry) {
   std::vector<SchedulerOptions> configs;
   for (const std::string& path : flags.configs) {
@@ -151,6 +168,7 @@ int replay_command(const ReplayFlags& flags, const Registry& registry) {
   if (!loaded) return complain(kBadInput, loaded.error().message);
   warn(loaded->warnings);
   const Scenario& scenario = loaded->scenario;
+  warn_of_queue_objects(scenario, configs);
 
   std::vector<ReplayRun> runs;
   if (loaded->baseline) runs.push_back({*std::move(loaded->baseline)});

@@ -2,6 +2,7 @@
 #include <chrono>
 
 #include "cli/commands.h"
+#include "cli/queue_warnings.h"
 #include "codec/timestamp.h"
 #include "model/text.h"
 #include "replay/page/report.h"
@@ -50,6 +51,7 @@ int simulate_command(const SimulateFlags& flags, const Registry& registry) {
   Result<Snapshot> snapshot = load_snapshot(flags.files, now);
   if (!snapshot) return complain(kBadInput, snapshot.error().message);
   warn(snapshot->warnings);
+  warn(queue_warnings(config->scheduler, snapshot->objects));
   // The simulation uses up the snapshot and the options, and a report needs them afterwards.
   Snapshot before = flags.report.empty() ? Snapshot() : *snapshot;
   state_device_gpus(before, config->scheduler);

@@ -17,6 +17,10 @@ using Repeated = google::protobuf::RepeatedPtrField<T>;
 Decoded<Pod> to_model(const api::Pod& pod);
 Decoded<Node> to_model(const api::Node& node);
 
+// Without a Ready condition, a pod is unready to the API server. In a file it is ready, since
+// people and recordings leave the condition out.
+PodHealth health_of(const api::PodStatus& status, PodHealth if_unstated);
+
 Time to_model(const api::Time& time);
 Labels to_model(const Repeated<api::TextEntry>& entries);
 LabelSelector to_model(const api::LabelSelector& selector);

@@ -1,8 +1,13 @@
 #include "codec/convert_groups.h"
-#include "model/integer.h"
 
 #include <algorithm>
+#include <limits>
 #include <sstream>
+
+#include "model/duration.h"
+#include "model/integer.h"
+#include "model/marks.h"
+#include "model/queue_name.h"
 
 namespace platoon {
 namespace {
@@ -68,6 +73,37 @@ Quota to_quota(const Repeated<api::QuantityEntry>& entries) {
   return quota;
 }
 
+// Only the required groups narrow the choice. As in Volcano, a preference for or against a further
+// group admits that one too.
+std::optional<NodeSelector> nodes_of(const api::VolcanoQueue::Affinity& affinity) {
+  constexpr const char* kLabel = "volcano.sh/nodegroup-name";
+  const api::VolcanoQueue::NodeGroups& wanted = affinity.node_group_affinity();
+  const api::VolcanoQueue::NodeGroups& shunned = affinity.node_group_anti_affinity();
+  NodeSelectorTerm term;
+  if (!wanted.hard().empty()) {
+    std::vector<std::string>& groups = term.labels.emplace_back(Requirement{kLabel, "In"}).values;
+    for (const auto* some : {&wanted.hard(), &wanted.soft(), &shunned.soft()})
+      groups.insert(groups.end(), some->begin(), some->end());
+  }
+  if (!shunned.hard().empty())
+    term.labels.push_back({kLabel, "NotIn", {shunned.hard().begin(), shunned.hard().end()}});
+  if (term.labels.empty()) return std::nullopt;
+  return NodeSelector{{std::move(term)}};
+}
+
+std::optional<Duration> runtime_of(const api::Duration& duration) {
+  const std::optional<Duration> read = parse_duration(duration.text());
+  if (!read) return std::nullopt;
+  return std::clamp(*read, Duration::zero(), kLongestSetting);
+}
+
+// KAI's default is 100 and everyone else's is 0, and queues that state none must be equals.
+int32_t priority_of(const api::KaiQueue::Spec& spec) {
+  constexpr int32_t kKaiDefault = 100;
+  if (!spec.has_priority()) return 0;
+  return std::max(spec.priority(), std::numeric_limits<int32_t>::min() + kKaiDefault) - kKaiDefault;
+}
+
 }  // namespace
 
 PodGroup to_pod_group(const api::PodGroup& group, Dialect dialect) {
@@ -84,7 +120,7 @@ PodGroup to_pod_group(const api::PodGroup& group, Dialect dialect) {
       .api_version = group.api_version(),
       .version = metadata.resource_version(),
       .annotations = short_annotations(metadata),
-      .queue = spec.queue(),
+      .queue = queue_name(spec.queue()),
       .priority_class = spec.priority_class_name(),
       .status = {status.phase(), status.running(), status.succeeded(), status.failed()}};
   if (spec.schedule_timeout_seconds() > 0)
@@ -93,6 +129,10 @@ PodGroup to_pod_group(const api::PodGroup& group, Dialect dialect) {
     if (!condition.type().ends_with("Scheduled") && condition.type() != "Unschedulable") continue;
     result.status.reason = condition.reason();
     result.status.message = condition.message();
+  }
+  for (const api::OwnerReference& owner : metadata.owner_references()) {
+    if (owner.controller())
+      result.annotations = result.annotations.with(marks::kGroupOwner, owner.kind());
   }
   if (dialect == Dialect::kVolcano) read_volcano(spec, result);
   if (dialect == Dialect::kKai) read_kai(spec, result);
@@ -122,20 +162,22 @@ HyperNode to_hyper_node(const api::HyperNode& node) {
 
 QueueSpec from_volcano_queue(const api::VolcanoQueue& queue) {
   const api::VolcanoQueue::Spec& spec = queue.spec();
-  QueueSpec result{.name = queue.metadata().name(),
-                   .parent = spec.parent(),
+  QueueSpec result{.name = queue_name(queue.metadata().name()),
+                   .parent = queue_name(spec.parent()),
                    .weight = static_cast<double>(std::max(spec.weight(), 1)),
                    .guaranteed = to_quota(spec.deserved()),
                    .limit = to_quota(spec.capability()),
                    .is_strict = spec.dequeue_strategy() == "fifo",
                    .is_reclaimable = spec.reclaimable(),
-                   .is_open = !queue.status().state().starts_with("Clos")};
+                   .is_open = !queue.status().state().starts_with("Clos"),
+                   .priority = spec.priority(),
+                   .nodes = nodes_of(spec.affinity())};
   for (const auto& [name, amount] : to_quota(spec.guarantee().resource()))
     result.guaranteed[name] = std::max(result.guaranteed[name], amount);
 
   // The older way to write a tree: "root/eng/prod" with "1/2/8".
   const Labels annotations = short_annotations(queue.metadata());
-  std::istringstream names(std::string(annotations.find("volcano.sh/hierarchy").value_or("")));
+  std::istringstream names(queue_name(annotations.find("volcano.sh/hierarchy").value_or("")));
   std::istringstream weights(
       std::string(annotations.find("volcano.sh/hierarchy-weights").value_or("")));
   std::string path;
@@ -159,9 +201,12 @@ QueueSpec from_volcano_queue(const api::VolcanoQueue& queue) {
 // An amount that is left out is 0, and -1 means no limit.
 QueueSpec from_kai_queue(const api::KaiQueue& queue) {
   const api::KaiQueue::Resources& resources = queue.spec().resources();
-  QueueSpec result{.name = queue.metadata().name(),
-                   .parent = queue.spec().parent_queue(),
-                   .weight = std::clamp(resources.gpu().over_quota_weight(), 0.0, 1e9)};
+  QueueSpec result{.name = queue_name(queue.metadata().name()),
+                   .parent = queue_name(queue.spec().parent_queue()),
+                   .weight = std::clamp(resources.gpu().over_quota_weight(), 0.0, 1e9),
+                   .priority = priority_of(queue.spec()),
+                   .min_runtime = runtime_of(queue.spec().preempt_min_runtime()),
+                   .min_runtime_before_reclaim = runtime_of(queue.spec().reclaim_min_runtime())};
   for (const auto& [share, name, unit] : {std::tuple(&resources.gpu(), kNvidiaGpu, 1.0),
                                           {&resources.cpu(), kCpu, 1.0},
                                           {&resources.memory(), kMemory, 1e6}}) {
@@ -177,7 +222,7 @@ QueueSpec from_kai_queue(const api::KaiQueue& queue) {
 
 // An ElasticQuota borrows on a first come, first served basis, so its queue has no weight.
 QueueSpec from_elastic_quota(const api::ElasticQuota& quota) {
-  QueueSpec result{.name = quota.metadata().ns(),
+  QueueSpec result{.name = queue_name(quota.metadata().ns()),
                    .weight = 0,
                    .guaranteed = to_quota(quota.spec().min()),
                    .limit = to_quota(quota.spec().max()),

@@ -1,11 +1,12 @@
 #include <algorithm>
 
-#include <absl/time/time.h>
 #include "codec/convert.h"
 #include "codec/convert_devices.h"
 #include "codec/convert_storage.h"
 #include "codec/requests.h"
+#include "model/duration.h"
 #include "model/marks.h"
+#include "model/queue_name.h"
 #include "model/text.h"
 
 namespace platoon {
@@ -91,6 +92,7 @@ void read_status(const api::Pod& message, Pod& pod) {
   if (pod.node_name.empty()) pod.nominated_node = status.nominated_node_name();
   if (pod.phase == PodPhase::kFailed && is_rejection(status.reason()))
     pod.rejection = status.reason();
+  pod.health = health_of(status, PodHealth::kReady);
   pod.started = to_model(status.start_time());
   for (const api::Condition& condition : status.conditions()) {
     if (condition.type() == "PodScheduled" && condition.status() == "True" &&
@@ -120,25 +122,23 @@ void read_marks(const api::PodSpec& spec, Pod& pod) {
        {pod.annotations.find("scheduling.volcano.sh/queue-name"),
         pod.labels.find("volcano.sh/queue-name"), pod.labels.find("kai.scheduler/queue"),
         pod.labels.find(marks::kQueue)}) {
-    if (name) pod.queue = *name;
+    if (name) pod.queue = queue_name(*name);
   }
 }
 
 // Returns what is wrong with the annotation, if anything.
 std::string read_runtime(const api::PodSpec& spec, Pod& pod) {
-  constexpr int64_t kMostSeconds = 1'000'000'000;
+  constexpr int64_t kMostSeconds = kLongestSetting / std::chrono::seconds(1);
   if (spec.active_deadline_seconds() > 0)
     pod.runtime = std::chrono::seconds(std::min(spec.active_deadline_seconds(), kMostSeconds));
   const auto text = pod.annotations.find(marks::kExpectedRuntime);
   if (!text) return "";
-  absl::Duration expected;
-  if (!absl::ParseDuration(std::string(*text), &expected) || expected <= absl::ZeroDuration() ||
-      expected > absl::Seconds(kMostSeconds)) {
+  const Duration expected = parse_duration(*text).value_or(Duration::zero());
+  if (expected <= Duration::zero() || expected > kLongestSetting) {
     return std::string(marks::kExpectedRuntime) + " is " + quote_text(*text) +
            ", not a duration such as 90m";
   }
-  pod.runtime = std::min<Duration>(absl::ToChronoMicroseconds(expected),
-                                   pod.runtime.value_or(Duration::max()));
+  pod.runtime = std::min(expected, pod.runtime.value_or(Duration::max()));
   return "";
 }
 
@@ -153,6 +153,15 @@ void read_images(const api::PodSpec& spec, Pod& pod) {
 }
 
 }  // namespace
+
+PodHealth health_of(const api::PodStatus& status, PodHealth if_unstated) {
+  if (status.phase() == "Pending") return PodHealth::kPending;
+  for (const api::Condition& condition : status.conditions()) {
+    if (condition.type() == "Ready")
+      return condition.status() == "True" ? PodHealth::kReady : PodHealth::kUnready;
+  }
+  return if_unstated;
+}
 
 std::vector<PreferredNodes> preferred_nodes_of(const api::NodeAffinity& affinity) {
   std::vector<PreferredNodes> terms;

@@ -77,10 +77,24 @@ Workload from_mpi_job(const api::KubeflowJob& job) {
   return workload;
 }
 
+// As the Eviction API decides. An empty selector takes all pods, and a missing one none.
 DisruptionBudget to_budget(const api::PodDisruptionBudget& budget) {
-  return {budget.spec().has_selector() ? std::optional(to_model(budget.spec().selector()))
-                                       : std::nullopt,
-          budget.status().disruptions_allowed()};
+  // It refuses while the controller has more evictions than this still to count.
+  constexpr int kMostUncounted = 2000;
+  const api::PodDisruptionBudget::Spec& spec = budget.spec();
+  const api::PodDisruptionBudget::Status& status = budget.status();
+  DisruptionBudget result;
+  if (spec.has_selector()) result.selector = to_model(spec.selector());
+  if (status.observed_generation() >= budget.metadata().generation()) {
+    result.allowed = std::max(
+        std::min(status.disruptions_allowed(), kMostUncounted + 1 - status.disrupted_pods_size()),
+        0);
+  }
+  // For an unready pod, even an outdated status counts.
+  result.lets_unready_go =
+      spec.unhealthy_pod_eviction_policy() == "AlwaysAllow" ||
+      (status.desired_healthy() > 0 && status.current_healthy() >= status.desired_healthy());
+  return result;
 }
 
 PriorityClass to_priority_class(const api::PriorityClass& priority_class) {

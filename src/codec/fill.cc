@@ -5,6 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include "codec/timestamp.h"
+#include "model/duration.h"
 #include "model/quantity.h"
 #include "proto/meta.pb.h"
 
@@ -42,6 +43,8 @@ class Filler {
     if (type == api::Quantity::descriptor())
       return fill_quantity(value, static_cast<api::Quantity&>(message));
     if (type == api::Time::descriptor()) return fill_time(value, static_cast<api::Time&>(message));
+    if (type == api::Duration::descriptor())
+      return fill_duration(value, static_cast<api::Duration&>(message));
     if (type == api::RawJson::descriptor()) {
       return static_cast<api::RawJson&>(message).set_text(
           as_json(value).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
@@ -145,6 +148,11 @@ class Filler {
     const auto seconds = std::chrono::floor<std::chrono::seconds>(*parsed);
     time.set_seconds(seconds.time_since_epoch().count());
     time.set_nanos(static_cast<int32_t>(std::chrono::nanoseconds(*parsed - seconds).count()));
+  }
+
+  void fill_duration(const DocValue& value, api::Duration& duration) {
+    if (!parse_duration(value.text)) return expected("a duration such as 90m", value);
+    duration.set_text(value.text);
   }
 
   void expected(std::string_view what, const DocValue& value) {

@@ -23,6 +23,7 @@ Result<DecodedPod> decode_pod(Encoded object) {
   message.Clear();
   return parse_object(object, message).map([&](const std::string& problem) {
     DecodedPod decoded{to_model(message)};
+    decoded.value.health = health_of(message.status(), PodHealth::kUnready);
     decoded.is_running = message.status().phase() == "Running";
     if (!problem.empty()) {
       decoded.value.unsupported = "The pod cannot be read: " + problem;

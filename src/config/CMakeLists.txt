@@ -2,5 +2,5 @@ platoon_library(config
   SOURCES config.cc fields.cc policy_reader.cc profile_reader.cc registry.cc
           upstream_plugins.cc
   PUBLIC platoon::document platoon::scheduler
-  PRIVATE absl::time fmt::fmt platoon::binpack platoon::codec platoon::devices platoon::gang platoon::noderules
+  PRIVATE fmt::fmt platoon::binpack platoon::codec platoon::devices platoon::gang platoon::noderules
           platoon::interpod platoon::preemption platoon::topology platoon::vendors platoon::volumes)

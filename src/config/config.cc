@@ -189,6 +189,8 @@ profiles:
           victims: Own  # Or All, for the pods of other schedulers too.
       - name: Queues
         args:
+          reclaimPatienceSeconds: 3600
+          idleBudgetPercent: 1.5
           queues: []
       - name: BinPack
         args:

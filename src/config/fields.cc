@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include <absl/time/time.h>
 #include <fmt/format.h>
+
+#include "model/duration.h"
 
 namespace platoon {
 namespace {
@@ -104,10 +105,9 @@ Duration Field::seconds(Duration fallback) const {
 }
 
 Duration Field::duration(Duration fallback) const {
-  absl::Duration read;
-  const bool parses = absl::ParseDuration(text(), &read) && read >= absl::ZeroDuration() &&
-                      read <= absl::Seconds(kMostSeconds);
-  return is(parses, "a duration such as 15s") ? absl::ToChronoMicroseconds(read) : fallback;
+  const Duration read = parse_duration(text()).value_or(Duration::min());
+  const bool fits = read >= Duration::zero() && read <= kLongestSetting;
+  return is(fits, "a duration such as 15s, 2h30m or 7d") ? read : fallback;
 }
 
 const DocValue* Field::raw() const {

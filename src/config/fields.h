@@ -43,7 +43,7 @@ class Field {
   double number(double fallback) const;
   // A whole number of seconds, from 0.
   Duration seconds(Duration fallback) const;
-  // As Go writes it: "15s", "1m30s".
+  // As Go writes it, or with days: "15s", "1m30s", "7d".
   Duration duration(Duration fallback) const;
   // For reading by other means; all that it holds counts as read.
   const DocValue* raw() const;

@@ -1,8 +1,11 @@
 #include "config/policy_reader.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "model/quantity.h"
+#include "model/queue_checks.h"
+#include "model/queue_name.h"
 #include "model/text.h"
 
 namespace platoon {
@@ -18,15 +21,42 @@ Quota read_quota(const Field& field) {
   return quota;
 }
 
+std::optional<NodeSelector> read_node_selector(const Field& field) {
+  NodeSelectorTerm term;
+  for (const auto& [key, value] : field.members()) {
+    // An empty value is a label's too, but it takes quotes: without them it is likely a slip.
+    if (key.empty() || !value) value.refuse("expected a label with its value, such as pool: a100");
+    term.labels.push_back({key, "In", {value.text()}});
+  }
+  if (term.labels.empty()) return std::nullopt;
+  std::ranges::sort(term.labels);
+  return NodeSelector{{std::move(term)}};
+}
+
+void read_runtimes(const Field& item, QueueSpec& queue) {
+  if (const Field field = item["minRuntime"]) queue.min_runtime = field.duration({});
+  queue.min_runtime_before_reclaim = queue.min_runtime;
+  for (auto [key, value] :
+       {std::pair("defaultRuntime", &queue.default_runtime), {"maxRuntime", &queue.max_runtime}}) {
+    if (const Field field = item[key]) *value = field.duration({});
+    if (*value == Duration::zero()) item[key].refuse("must be above 0");
+  }
+}
+
 QueueSpec read_queue(const Field& item) {
-  QueueSpec queue{.name = item["name"].required_text(),
-                  .parent = item["parent"].text(),
-                  .weight = item["weight"].number(1),
-                  .guaranteed = read_quota(item["guaranteed"]),
-                  .limit = read_quota(item["limit"]),
-                  .namespaces = item["namespaces"].texts(),
-                  .is_strict = item["order"].one_of({"BestEffortFIFO", "StrictFIFO"}) == 1,
-                  .is_reclaimable = item["reclaimable"].flag(true)};
+  using Limits = std::numeric_limits<int32_t>;
+  QueueSpec queue{
+      .name = queue_name(item["name"].required_text()),
+      .parent = queue_name(item["parent"].text()),
+      .weight = item["weight"].number(1),
+      .guaranteed = read_quota(item["guaranteed"]),
+      .limit = read_quota(item["limit"]),
+      .namespaces = item["namespaces"].texts(),
+      .is_strict = item["order"].one_of({"BestEffortFIFO", "StrictFIFO"}) == 1,
+      .is_reclaimable = item["reclaimable"].flag(true),
+      .priority = static_cast<int32_t>(item["priority"].integer(0, Limits::min(), Limits::max())),
+      .nodes = read_node_selector(item["nodeSelector"])};
+  read_runtimes(item, queue);
   if (!(queue.weight >= 0 && queue.weight <= 1e9))
     item["weight"].refuse("expected a number from 0 to 1000000000");
   for (const auto& [name, limit] : queue.limit) {
@@ -41,6 +71,12 @@ QueueSpec read_queue(const Field& item) {
 void read_queues(const Field& args, Policy& policy) {
   policy.half_life = args["halfLife"].duration(policy.half_life);
   if (policy.half_life == Duration::zero()) args["halfLife"].refuse("must be above 0");
+  policy.reclaim_patience = args["reclaimPatienceSeconds"].seconds(policy.reclaim_patience);
+  if (const Field field = args["idleBudgetPercent"]) {
+    policy.idle_budget = field.number(0) / 100;
+    if (!(policy.idle_budget >= 0 && policy.idle_budget <= 1))
+      field.refuse("expected a number from 0 to 100");
+  }
   const std::vector<Field> items = args["queues"].items();
   std::vector<QueueSpec> queues;
   const auto find = [&](const std::string& name) {
@@ -64,6 +100,9 @@ void read_queues(const Field& args, Policy& policy) {
   if (queues.empty()) return;
   if (!policy.queues.empty() && policy.queues != queues)
     args["queues"].refuse("all profiles share one set of queues, and another has a different one");
+  if (policy.queues.empty()) {
+    for (const std::string& fault : queue_faults(queues)) args["queues"].warn(fault);
+  }
   policy.queues = std::move(queues);
 }
 

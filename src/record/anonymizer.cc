@@ -43,9 +43,10 @@ bool is_meaningful_field(const FieldDescriptor& field) {
                                                    "topology_key"};
   const std::string& name = field.name();
   const google::protobuf::Descriptor* type = field.containing_type();
-  if (name == "key") return type->name() != "CountEntry";
-  return type == api::Quantity::descriptor() || type == api::CsiNode::Driver::descriptor() ||
-         names.contains(name) || name.ends_with("_keys") || name.ends_with("_level");
+  if (name == "key") return type->name() != "CountEntry" && type->name() != "DisruptedEntry";
+  return type == api::Quantity::descriptor() || type == api::Duration::descriptor() ||
+         type == api::CsiNode::Driver::descriptor() || names.contains(name) ||
+         name.ends_with("_keys") || name.ends_with("_level");
 }
 
 bool has_meaningful_value(std::string_view key, bool is_annotation) {

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "codec/convert.h"
+#include "proto/controllers.pb.h"
 #include "proto/resource.pb.h"
 
 namespace platoon {
@@ -36,6 +37,22 @@ void trim_metadata(api::ObjectMeta& metadata) {
       *kept.Add() = entry;
   }
   metadata.mutable_annotations()->Swap(&kept);
+}
+
+// Each probe that fails would otherwise be an event. Of readiness, only its lack is kept.
+void trim_conditions(api::PodStatus& status) {
+  const bool is_unready = health_of(status, PodHealth::kUnready) == PodHealth::kUnready;
+  auto& conditions = *status.mutable_conditions();
+  const auto is_noise = [](const api::Condition& condition) {
+    return condition.type().ends_with("Ready") || condition.type() == "Initialized" ||
+           condition.type() == "PodReadyToStartContainers";
+  };
+  conditions.erase(std::remove_if(conditions.begin(), conditions.end(), is_noise),
+                   conditions.end());
+  if (!is_unready) return;
+  api::Condition& ready = *conditions.Add();
+  ready.set_type("Ready");
+  ready.set_status("False");
 }
 
 ObjectJson json_of_message(const Message& message);
@@ -85,6 +102,7 @@ ObjectJson json_of_repeated(const Message& message, const FieldDescriptor* field
 ObjectJson json_of_message(const Message& message) {
   if (const auto* quantity = dynamic_cast<const api::Quantity*>(&message))
     return quantity->text().empty() ? ObjectJson() : ObjectJson(quantity->text());
+  if (const auto* duration = dynamic_cast<const api::Duration*>(&message)) return duration->text();
   if (const auto* time = dynamic_cast<const api::Time*>(&message))
     return time->has_seconds() ? ObjectJson(timestamp_text(to_model(*time))) : ObjectJson();
   ObjectJson object = ObjectJson::object();
@@ -112,16 +130,8 @@ void trim_object(Message& message) {
   if (!access.GetUnknownFields(message).empty()) access.MutableUnknownFields(&message)->Clear();
   if (auto* metadata = dynamic_cast<api::ObjectMeta*>(&message)) return trim_metadata(*metadata);
   if (auto* condition = dynamic_cast<api::Condition*>(&message)) return condition->clear_message();
-  if (auto* status = dynamic_cast<api::PodStatus*>(&message)) {
-    // Each probe that fails would otherwise be an event.
-    auto& conditions = *status->mutable_conditions();
-    const auto is_noise = [](const api::Condition& condition) {
-      return condition.type().ends_with("Ready") || condition.type() == "Initialized" ||
-             condition.type() == "PodReadyToStartContainers";
-    };
-    conditions.erase(std::remove_if(conditions.begin(), conditions.end(), is_noise),
-                     conditions.end());
-  }
+  if (auto* status = dynamic_cast<api::PodStatus*>(&message)) trim_conditions(*status);
+  const bool is_budget = message.GetDescriptor() == api::PodDisruptionBudget::descriptor();
   std::vector<const FieldDescriptor*> fields;
   access.ListFields(message, &fields);
   for (const FieldDescriptor* field : fields) {
@@ -132,6 +142,9 @@ void trim_object(Message& message) {
       continue;
     }
     if (!field->is_repeated()) trim_object(*access.MutableMessage(&message, field));
+    // Only a budget's generation matters. Any other would make an event of each change to a spec.
+    if (field->message_type() == api::ObjectMeta::descriptor() && !is_budget)
+      static_cast<api::ObjectMeta*>(access.MutableMessage(&message, field))->clear_generation();
     for (int i = 0; field->is_repeated() && i < access.FieldSize(message, field); ++i)
       trim_object(*access.MutableRepeatedMessage(&message, field, i));
   }

@@ -1,12 +1,12 @@
 #include "replay/inputs.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/time/time.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
+#include "model/duration.h"
 #include "model/text.h"
 #include "replay/racks.h"
 #include "replay/recorded.h"
@@ -26,13 +26,11 @@ bool is_named_csv(const std::string& path) {
 Result<Duration> parse_span_flag(std::string_view flag, std::string text, Duration fallback) {
   if (text.empty()) return fallback;
   const std::string shown = quote_text(text);
-  const bool is_days = text.ends_with('d');
-  if (is_days) text.back() = 'h';
   if (absl::ascii_isdigit(text.back())) text += 's';
-  absl::Duration span;
-  if (!absl::ParseDuration(text, &span) || span < absl::ZeroDuration())
+  const Duration span = parse_duration(text).value_or(Duration::min());
+  if (span < Duration::zero())
     return fail(fmt::format("{}: {} is not a span such as 7d, 12h or 600", flag, shown));
-  return absl::ToChronoMicroseconds(span * (is_days ? 24 : 1));
+  return span;
 }
 
 std::string first_rack_label(std::span<const Node> nodes,
@@ -85,8 +83,13 @@ Result<LoadedScenario> load_recorded(const ReplayInputs& inputs,
 Result<Snapshot> load_trace_cluster(const ReplayInputs& inputs) {
   std::vector<std::string> snapshots;
   std::vector<Result<std::vector<Node>>> lists;
-  for (const std::string& path : inputs.files)
-    is_named_csv(path) ? lists.push_back(read_node_list(path)) : snapshots.push_back(path);
+  for (const std::string& path : inputs.files) {
+    if (is_named_csv(path)) {
+      lists.push_back(read_node_list(path));
+    } else {
+      snapshots.push_back(path);
+    }
+  }
   if (is_named_csv(inputs.nodes)) {
     lists.push_back(read_node_list(inputs.nodes));
   } else if (!inputs.nodes.empty()) {

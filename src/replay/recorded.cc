@@ -162,6 +162,8 @@ class RecordingSorter {
       Pod pod = life->pod;
       pod.node_name.clear();
       pod.nominated_node.clear();
+      // A replay has no kubelets: a pod works from its bind on.
+      pod.health = PodHealth::kReady;
       JobMember member{.job = static_cast<int>(scenario_.jobs.size()),
                        .gpus = gpus_in(pod.demand.requests, scenario_.gpu_resources),
                        .arrives = life->arrives,

@@ -7,6 +7,9 @@
 
 #include "codec/convert.h"
 #include "codec/convert_storage.h"
+#include "codec/convert_workloads.h"
+#include "model/text.h"
+#include "snapshot/budget_status.h"
 #include "snapshot/expansion.h"
 #include "snapshot/snapshot_reader.h"
 
@@ -104,6 +107,17 @@ void make_unique(std::vector<Pod>& pods) {
   }
 }
 
+void complete_budgets(SnapshotFiles& files, Snapshot& snapshot) {
+  for (auto& [key, budget] : files.new_budgets) {
+    if (const Result<void> known = work_out_status(budget, snapshot.pods); !known) {
+      snapshot.warnings.push_back(fmt::format("the PodDisruptionBudget {} allows no eviction: {}",
+                                              printable(key), known.error().message));
+    }
+    files.objects.put(fmt::format("{}/{}", DisruptionBudget::kKind, key),
+                      ObjectChange::of(key, to_budget(budget)));
+  }
+}
+
 void date_if_new(Time& created, Time now) {
   const auto order = std::chrono::floor<std::chrono::seconds>(created - SnapshotFiles::kNewObjects);
   if (order.count() < std::numeric_limits<int32_t>::max()) created = now + Duration(order.count());
@@ -131,6 +145,7 @@ Result<Snapshot> complete_snapshot(SnapshotFiles& files, std::optional<Time> now
   Result<std::vector<Pod>> made = expand(files, snapshot, submitter);
   if (!made) return fail(made.error());
   std::ranges::move(*made, std::back_inserter(snapshot.pods));
+  complete_budgets(files, snapshot);
   snapshot.objects = std::move(files.objects.values);
   make_unique(snapshot.pods);
 

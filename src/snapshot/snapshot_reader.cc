@@ -14,6 +14,7 @@
 #include "codec/fill.h"
 #include "codec/kinds.h"
 #include "proto/storage.pb.h"
+#include "snapshot/budget_status.h"
 #include "snapshot/recording_format.h"
 
 namespace platoon {
@@ -239,6 +240,12 @@ class Reader {
     if (change.is<Claim>() && is_new_) {
       files_.new_claims[key_] =
           static_cast<api::PersistentVolumeClaim&>(*message).spec().has_storage_class_name();
+    }
+    if (const auto* budget = dynamic_cast<const api::PodDisruptionBudget*>(message.get())) {
+      if (const Result<void> valid = validate(budget->spec()); !valid)
+        return refuse(object, what_ + ": " + valid.error().message);
+      files_.new_budgets.erase(key_);
+      if (lacks_status(*budget, is_new_)) files_.new_budgets[key_] = *budget;
     }
     return put(object, files_.objects, fmt::format("{}/{}", change.kind, change.key), change);
   }

@@ -55,6 +55,8 @@ struct SnapshotFiles {
   Named<ObjectChange> objects;
   // The keys of the claims that the API server has yet to see, and whether each names a class.
   std::map<std::string, bool> new_claims;
+  // The disruption budgets that have no status yet, by key.
+  std::map<std::string, api::PodDisruptionBudget> new_budgets;
   Time latest;
   // Of recordings.
   std::vector<TimedEvent> events;

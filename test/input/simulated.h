@@ -8,6 +8,11 @@
 
 namespace platoon::test {
 
+inline Result<Snapshot> loaded(const std::string& content) {
+  const TempDir folder;
+  return load_snapshot({folder.write("in.yaml", content)});
+}
+
 // What `simulate` prints for a file of this content, or its error without the folder's name.
 inline std::string simulated(const std::string& content, bool as_json = true) {
   const TempDir folder;

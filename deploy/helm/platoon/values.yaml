@@ -5,9 +5,11 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# These three take effect without a restart.
+# These take effect without a restart.
 queues: []
 queueHalfLife: 24h
+# reclaimPatienceSeconds: 3600
+# idleBudgetPercent: 1.5
 evictions:
   enabled: true
   perMinute: 600

@@ -115,8 +115,11 @@ HeaderMatch find_header(std::string_view text, std::span<const CsvFormat> format
       for (size_t format = 0; format < formats.size(); ++format) {
         HeaderMatch match{format, separator, rows.line()};
         for (const std::string_view name : formats[format].columns) {
-          const bool is_there = std::ranges::count(cells, column_key(name)) > 0;
-          is_there ? void(++match.found) : match.missing.push_back(name);
+          if (std::ranges::count(cells, column_key(name)) > 0) {
+            ++match.found;
+          } else {
+            match.missing.push_back(name);
+          }
         }
         if (match.missing.empty()) return match;
         if (match.found > best.found) best = std::move(match);

@@ -1,11 +1,11 @@
 #include "replay/traces/row_reader.h"
 
-#include <absl/time/time.h>
 #include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <cmath>
 
+#include "model/duration.h"
 #include "model/quantity.h"
 #include "model/text.h"
 #include "replay/traces/spellings.h"
@@ -23,9 +23,9 @@ std::optional<double> seconds_with_units(const std::string& text) {
   double seconds = 0;
   if (RE2::FullMatch(text, kClock, &hours, &minutes, &seconds))
     return 3600 * hours + 60 * minutes + seconds;
-  absl::Duration duration;
-  if (!absl::ParseDuration(text, &duration)) return std::nullopt;
-  return absl::ToDoubleSeconds(duration);
+  const std::optional<Duration> duration = parse_duration(text);
+  if (!duration) return std::nullopt;
+  return std::chrono::duration<double>(*duration).count();
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include "model/queue_name.h"
 #include "model/resources.h"
 #include "model/text.h"
 #include "replay/traces/openb.h"
@@ -81,7 +82,7 @@ Result<Trace> read_own_trace(const CsvTable& table) {
     using Limits = std::numeric_limits<int32_t>;
     if (row.has(priority))
       job.priority = static_cast<int32_t>(row.whole(priority, Limits::min(), Limits::max()));
-    job.queue = row.text(queue);
+    job.queue = queue_name(row.text(queue));
     if (row.has(expected)) job.expected_runtime = row.duration(expected);
     if (job.expected_runtime == Duration::zero()) job.expected_runtime.reset();
     trace.jobs.push_back(std::move(job));
@@ -119,7 +120,7 @@ Result<Trace> read_philly_trace(const CsvTable& table) {
                           .submit = row.date(submit).time_since_epoch(),
                           .duration = row.duration(duration),
                           .gpus = static_cast<int>(row.whole(gpus, 0, kMostTraceGpus)),
-                          .queue = std::string(row.text(tenant))});
+                          .queue = queue_name(row.text(tenant))});
   }
   count_from_first_job(trace);
   return row.status().map([&] { return std::move(trace); });

@@ -35,7 +35,8 @@ labels:
 {{- $pluginConfig := $values.pluginConfig -}}
 {{- if .live -}}
   {{- $_ := set $config "evictions" $values.evictions -}}
-  {{- $args := dict "queues" $values.queues "halfLife" $values.queueHalfLife -}}
+  {{- $args := pick $values "queues" "reclaimPatienceSeconds" "idleBudgetPercent" -}}
+  {{- $_ = set $args "halfLife" $values.queueHalfLife -}}
   {{- $pluginConfig = append $pluginConfig (dict "name" "Queues" "args" $args) -}}
 {{- end -}}
 {{- $profiles := list -}}
