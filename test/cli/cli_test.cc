@@ -138,6 +138,32 @@ TEST(Cli, BadInputAndUsageExitWithTwoAndPrintNoResult) {
   }
 }
 
+TEST(Cli, EachCommandWarnsOnceOfAQueueThatCannotWork) {
+  const TempDir folder;
+  const std::string deadlock = source_path("examples/demo/deadlock");
+  const std::string jobs = folder.write("jobs.csv", "name,submit,duration,members,gpus\na,0,9,1,1");
+  const std::string config = folder.write("c.yaml", R"(
+apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+profiles:
+- pluginConfig:
+  - {name: Queues, args: {queues: [{name: a, minRuntime: 2d, maxRuntime: 1d, guaranteed: {cpu: 1}}]}})");
+  const std::string child =
+      folder.write("queue.yaml",
+                   "{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: b}, "
+                   "spec: {parent: a, deserved: {cpu: 2}}}");
+  for (std::vector<std::string> command : std::vector<std::vector<std::string>>{
+           {"simulate"}, {"explain", "default/b"}, {"queues"}, {"replay", "--trace", jobs}}) {
+    command.insert(command.end(), {deadlock, child, "--config", config});
+    const Ended ended = run(command);
+    EXPECT_EQ(ended.status, 0) << command[0];
+    for (const char* fault : {"above its maxRuntime", "below it add up to 2"}) {
+      EXPECT_THAT(ended.errors, HasSubstr(fault)) << command[0];
+      EXPECT_EQ(ended.errors.find(fault), ended.errors.rfind(fault)) << command[0];
+    }
+  }
+}
+
 TEST(Cli, TheDefaultConfigurationPassesItsOwnCheck) {
   const TempDir folder;
   const Ended ended =

@@ -54,6 +54,19 @@ TEST_F(Chart, RefusesBadValuesByName) {
   }
 }
 
+TEST_F(Chart, PassesOnEverySettingOfTheQueues) {
+  install(R"(
+reclaimPatienceSeconds: 0
+idleBudgetPercent: 0.5
+queues: [{name: q, priority: 2, nodeSelector: {pool: a}, minRuntime: 10m, defaultRuntime: 1d,
+          maxRuntime: 1d12h}])");
+  EXPECT_THAT(read_file(release->config_file()),
+              AllOf(HasSubstr("reclaimPatienceSeconds: 0\n"), HasSubstr("idleBudgetPercent: 0.5\n"),
+                    HasSubstr("maxRuntime: 1d12h\n")));
+  EXPECT_THAT(output_of({binary_path("platoon"), "config", "check", release->config_file()}),
+              HasSubstr("is valid"));
+}
+
 TEST_F(Chart, QueuesReloadABadEditIsRefusedAndOtherChangesRestart) {
   const auto checksum = [&] {
     return release->get("deployment/platoon", ".spec.template.metadata.annotations");

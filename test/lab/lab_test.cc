@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include "cluster/objects.h"
+#include "codec/kinds.h"
 #include "explain/queues.h"
 #include "record/aliases.h"
+#include "record/anonymizer.h"
+#include "record/object_json.h"
 #include "record/recording_file.h"
 #include "snapshot/recording.h"
 #include "support/dice.h"
@@ -378,6 +381,29 @@ TEST(Queues, ShowTheClusterAsItIs) {
   const Snapshot plain =
       load(nodes(2) + running("p", "n1, schedulerName: platoon") + running("q", "n2"));
   EXPECT_EQ(survey_queues(plain, [] { return options_from(); }).at(0).gpus, 8);
+}
+
+TEST(QueueSurvey, PrintsTheFairShare) {
+  const std::vector<QueueRow> rows = {{{.spec = {"q"}, .fair_share_gpus = 2.5}}};
+  EXPECT_THAT(to_table(rows), AllOf(HasSubstr("FAIR SHARE\n"), EndsWith(" 2.5\n")));
+  EXPECT_THAT(to_json(rows), HasSubstr(R"("fairShareGpus": 2.5)"));
+}
+
+TEST(Recording, KeepsAQueuesRunTimesAlsoAnonymized) {
+  const ObjectKind& kind = *find_kind("Queue", "scheduling.run.ai");
+  const std::unique_ptr<google::protobuf::Message> message(kind.prototype->New());
+  ASSERT_EQ(parse_object({R"({"metadata": {"name": "q", "generation": 4},
+    "spec": {"priority": 101, "reclaimMinRuntime": "1h30m"}})"},
+                         *message)
+                .value(),
+            "");
+  trim_object(*message);
+  Anonymizer({}).apply(*message);
+  const std::string line = object_json(*message, "scheduling.run.ai/v2", "Queue");
+  EXPECT_THAT(line, Not(HasSubstr("generation")));
+  const QueueSpec queue = *load(line).objects.at(0).as<QueueSpec>();
+  EXPECT_EQ(queue.priority, 1);
+  EXPECT_EQ(queue.min_runtime_before_reclaim, minutes(90));
 }
 
 std::string version_one() { return read_file(source_path("test/lab/recording-v1.jsonl")); }

@@ -1,8 +1,10 @@
 platoon_live_test(live
-  SOURCES client_faults_test.cc client_test.cc devices_test.cc run_test.cc sharing_test.cc
-          volumes_test.cc
-  PRIVATE nlohmann_json::nlohmann_json PkgConfig::HTTPLIB platoon::codec)
+  SOURCES budgets_test.cc client_faults_test.cc client_test.cc devices_test.cc run_test.cc
+          sharing_test.cc volumes_test.cc
+  PRIVATE fmt::fmt nlohmann_json::nlohmann_json PkgConfig::HTTPLIB platoon::snapshot)
 add_dependencies(live_test platoon)
+
+platoon_test(outputs SOURCES outputs_test.cc PRIVATE absl::flat_hash_map platoon::live)
 
 add_subdirectory(differential)
 if(PLATOON_AGENT)

@@ -77,15 +77,25 @@ TEST_F(Evictions, HappenOnceAndTheRoomIsKeptThroughARestart) {
   EXPECT_THAT(terminating(), IsEmpty());
 }
 
-// The budget's status is behind its spec, so the server refuses what the status allows.
+// An admission policy refuses what platoon cannot know to be forbidden.
 TEST_F(Evictions, ARefusedDryRunSparesTheWholePlan) {
   add_victims(3);
-  cluster->apply(
-      "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: keep}, spec: "
-      "{minAvailable: 1, selector: {matchLabels: {app: v3}}}}");
-  cluster->call("PATCH",
-                "/apis/policy/v1/namespaces/" + cluster->ns() + "/poddisruptionbudgets/keep/status",
-                R"({"status": {"disruptionsAllowed": 1}})");
+  const std::string& ns = cluster->ns();
+  const std::string head =
+      "---\n{apiVersion: admissionregistration.k8s.io/v1, metadata: {name: " + ns + "}, kind: ";
+  cluster->plane().apply(
+      head +
+      "ValidatingAdmissionPolicy, spec: {matchConstraints: {resourceRules: [{apiGroups: [''], "
+      "apiVersions: [v1], operations: [CREATE], resources: [pods/eviction], resourceNames: "
+      "[v3]}]}, "
+      "validations: [{expression: \"request.namespace != '" +
+      ns + "'\"}]}}\n" + head +
+      "ValidatingAdmissionPolicyBinding, spec: {validationActions: [Deny], policyName: " + ns +
+      "}}");
+  const kube::Request trial = {
+      "POST", cluster->pods_path() + "/v3/eviction?dryRun=All",
+      R"({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "v3"}})"};
+  ASSERT_TRUE(eventually([&] { return cluster->plane().client().send(trial).status == 422; }));
   add_urgent(3);
   platoon = cluster->start_platoon();
   ASSERT_TRUE(platoon->logs("cannot evict " + cluster->ns() + "/v3"));
@@ -106,6 +116,30 @@ TEST_F(Evictions, KeepToTheirCap) {
            2;
   }));
   EXPECT_THAT(terminating(), SizeIs(2));
+}
+
+TEST_F(Evictions, ThoseBehindTheCapAreWithdrawnWhenTheirJobGoes) {
+  add_victims(2);
+  add_urgent(2);
+  const TempDir folder;
+  const auto with_cap = [&](int cap) {
+    return folder.write("c.yaml",
+                        "{apiVersion: kubescheduler.config.k8s.io/v1, kind: "
+                        "KubeSchedulerConfiguration, evictions: {perMinute: " +
+                            std::to_string(cap) + "}}");
+  };
+  platoon = cluster->start_platoon({"--config=" + with_cap(1)});
+  ASSERT_TRUE(eventually([&] { return terminating().size() == 1; }));
+  const std::vector<std::string> victims = terminating();
+  for (const char* name : {"urgent-0", "urgent-1"}) cluster->delete_pod(name);
+  // Once platoon has answered a later pod, it has seen all that came before.
+  cluster->add_pod({"later", 9});
+  ASSERT_TRUE(says("later", "Insufficient"));
+  with_cap(100);
+  ASSERT_TRUE(platoon->logs("reloaded"));
+  cluster->add_pod({"last", 9});
+  ASSERT_TRUE(says("last", "Insufficient"));
+  EXPECT_EQ(terminating(), victims);
 }
 
 using GroupStatus = LiveTest;

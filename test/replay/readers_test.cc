@@ -28,6 +28,11 @@ std::string as_utf16(std::string_view ascii) {
 
 const std::string kOwnHeader = "name,submit,duration,members,gpus\n";
 
+TEST(Trace, TimesTakeDaysAndQueueNamesAreComposed) {
+  EXPECT_EQ(jobs_in("name,submit,duration,members,gpus,queue\na,1d,1d1h,1,1,e\u0301\n"),
+            "a@86400+90000:1x1\u00e9 ");
+}
+
 TEST(TraceReader, ReadsWhatSpreadsheetsSaveLikeTheCleanFile) {
   const std::string clean = kOwnHeader + "a,0,1234.5,2,8\nb,90,60,1,1\n";
   const std::string titled = "Jobs of March,,,,\n\n" + clean + ",,,,\n" + kOwnHeader;
