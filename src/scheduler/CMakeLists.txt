@@ -1,19 +1,22 @@
 platoon_library(scheduler
   SOURCES
     gang_spec.cc node_state.cc profile.cc wait_reason.cc
-    state/cluster.cc state/cluster_audit.cc state/eviction_plans.cc state/gang_progress.cc
-    state/group_objects.cc state/holds.cc state/pod_cache.cc state/shape_evaluator.cc
-    state/transaction.cc
+    state/budgets.cc state/cluster.cc state/cluster_audit.cc state/eviction_plans.cc
+    state/gang_progress.cc state/group_objects.cc state/holds.cc state/pod_cache.cc
+    state/run_times.cc state/shape_evaluator.cc state/transaction.cc
     index/domain_tree.cc index/index.cc index/ranking.cc index/refinement.cc index/rules.cc
     placement/attempt.cc placement/compact.cc placement/cost_curve.cc placement/footprint.cc
     placement/layout.cc placement/placer.cc placement/request.cc placement/search.cc
     placement/stepwise.cc
-    queue/admission.cc queue/backlog.cc queue/queue_shares.cc queue/queue_tree.cc queue/quota.cc
+    queue/admission.cc queue/backlog.cc queue/queue_accounts.cc queue/queue_limits.cc
+    queue/queue_shares.cc queue/queue_tree.cc queue/quota.cc
     diagnosis/locality.cc diagnosis/misfit.cc diagnosis/reporter.cc diagnosis/wording.cc
     actions/actions.cc actions/allocate.cc actions/backfill.cc actions/clearing.cc
-    actions/held_room.cc actions/preempt.cc actions/repair.cc actions/reservation.cc
-    actions/reserve.cc actions/victim_order.cc actions/victim_search.cc
+    actions/held_room.cc actions/patience.cc actions/preempt.cc actions/repair.cc
+    actions/reservation.cc actions/reserve.cc actions/room_estimate.cc actions/victim_places.cc
+    actions/victim_search.cc actions/victim_set.cc actions/victims.cc
     engine/cycle.cc engine/decisions.cc engine/events.cc engine/invariants.cc engine/review.cc
     engine/scheduler.cc engine/snapshot.cc
   PUBLIC platoon::model
-  PRIVATE absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings absl::time fmt::fmt)
+  PRIVATE absl::flat_hash_map absl::flat_hash_set absl::hash absl::inlined_vector absl::strings
+    absl::time fmt::fmt)

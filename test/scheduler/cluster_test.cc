@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "cluster/objects.h"
+#include "scheduler/queue/quota.h"
 #include "support/matchers.h"
 
 namespace platoon::test {
@@ -162,9 +163,10 @@ TEST_F(BareCluster, CountsAMigSliceForQueuesOnly) {
 TEST_F(BareCluster, CountsTheGpusThatAClassServesOnce) {
   const Node& served = cluster.state(n2).node();
   ASSERT_EQ(amount_of(served.allocatable, kNvidiaGpu), 2);
-  EXPECT_EQ(cluster.quota_gpus(served), 2);
+  QuotaKeys keys(cluster);
+  EXPECT_EQ(amount_in(keys.charges_of(served), keys.key_of(kNvidiaGpu)), 2000);
   EXPECT_EQ(cluster.state(n2).gpu_capacity(), 2);
-  EXPECT_EQ(cluster.quota_gpus(cluster.state(n1).node()), 8);
+  EXPECT_EQ(amount_in(keys.charges_of(cluster.state(n1).node()), keys.key_of(kNvidiaGpu)), 8000);
 }
 
 TEST_F(BareCluster, ReadsTheLabelsOfVendors) {

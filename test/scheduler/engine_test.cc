@@ -150,7 +150,8 @@ class Twins {
   }
 
  private:
-  static constexpr const char* kConfig = "";
+  static constexpr const char* kConfig =
+      "profiles: [{pluginConfig: [{name: Queues, args: {queues: [{name: a}, {name: b}]}}]}]";
 
   void apply(const Event& event) {
     for (const auto& engine : engines_) engine->apply(event);

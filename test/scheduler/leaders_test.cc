@@ -38,6 +38,14 @@ TEST(Leaders, WorkersDoNotStartWithoutRoomForTheLeaderOfAnyOperator) {
   }
 }
 
+TEST(Leaders, AnyWorkersThatFitCompleteTheMinimum) {
+  World world;
+  world.add_nodes(1);
+  world.add({master(4, 2), member_of_g("w1", 8, 2), member_of_g("w2", 4, 2)});
+  EXPECT_EQ(world.run(), 2);
+  EXPECT_EQ(world.node_of("z"), "n1");
+}
+
 TEST(Leaders, WorkersWaitForAGatedLeader) {
   World world;
   world.add_nodes(1);

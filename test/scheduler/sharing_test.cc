@@ -79,13 +79,6 @@ class Reserved : public testing::Test {
   World world;
 };
 
-TEST_F(Reserved, MovesToANodeThatHasBecomeEmptier) {
-  world.advance(60);
-  world.remove("b");
-  EXPECT_EQ(world.run(), 1);
-  EXPECT_EQ(world.node_of("small"), "n2");
-}
-
 TEST_F(Reserved, LapsesWhenNothingEnds) {
   world.pass(6 * 3600 - 10);
   EXPECT_EQ(world.bound("small"), 0);

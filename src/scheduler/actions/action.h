@@ -64,6 +64,9 @@ class Action {
   // Before the backlog is woken, with the nodes that may have more room than they had.
   virtual void observe_relief(const NodeSet& /*nodes*/) {}
 
+  // After the last turn of a cycle.
+  virtual void finish_cycle() {}
+
   // The kinds of hold that it makes.
   virtual std::vector<const HoldKind*> hold_kinds() const { return {}; }
   virtual void report(Stats& /*stats*/) const {}

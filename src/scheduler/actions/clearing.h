@@ -1,52 +1,47 @@
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "scheduler/placement/attempt.h"
+#include "scheduler/queue/queue_tree.h"
 
 namespace platoon {
 
-class QueueTree;
+using Pods = std::vector<const TrackedPod*>;
+using Seats = std::vector<Assignment>;
 
-// Pods that leave together.
-using Batch = std::vector<const TrackedPod*>;
-
-// Asks whether a group's minimum would fit if some pods were gone. It puts them back in the end.
+// Asks the real filters whether a group would fit if some pods were gone. It changes nothing.
 class Clearing {
  public:
-  Clearing(Attempt& attempt, const QueueTree& queues);
-  Clearing(const Clearing&) = delete;
-  Clearing& operator=(const Clearing&) = delete;
+  // For the group's minimum or, if it has that, for exactly these members.
+  Clearing(Attempt& attempt, const QueueTree& queues, std::vector<Member> extras = {});
 
+  Attempt& attempt() const { return attempt_; }
+  const Group& group() const { return attempt_.group(); }
+  const Cluster& cluster() const { return attempt_.layout().cluster(); }
   const std::vector<Role>& roles() const { return roles_; }
-  // The nodes that a member could use if they were empty.
-  bool is_useful(const NodeState& node) const;
+  int count() const { return count_; }
+  // What those members count for in their queue, on nodes of this GPU model.
+  Charges need(std::string_view model = "") const;
+  // Whether a member could use the node if it were empty.
+  bool is_useful(NodeId node) const;
+  // Whether a rule about other pods, volumes, devices or the queue applies to a member.
+  bool has_constraints() const;
 
-  void take(std::span<const TrackedPod* const> pods);
-  void put_back(std::span<const TrackedPod* const> pods);
-  // Takes the fewest batches, counted from the first, after which the group fits. If it never
-  // does, all are taken and the answer is nothing. No pod is in two.
-  std::optional<size_t> take_until_it_fits(std::span<const Batch> batches);
-
-  bool fits();
-  // Those of the last fits() that said yes.
-  const std::vector<Assignment>& seats() const { return seats_; }
-  // False if they are certain to be valid with these pods back.
-  bool may_disturb_seats(std::span<const TrackedPod* const> pods) const;
+  std::optional<Seats> seats_without(std::span<const TrackedPod* const> pods) const;
+  // The same, but only on these nodes.
+  std::optional<Seats> seats_as_planned(std::span<const TrackedPod* const> pods,
+                                        const Attempt::Nodes& nodes) const;
 
  private:
-  Transaction::Scope scope_;
-  Transaction::Savepoint start_;
   Attempt& attempt_;
   const QueueTree& queues_;
+  std::vector<Member> extras_;
   std::vector<Role> roles_;
-  absl::flat_hash_set<const TrackedPod*> taken_;
-  std::vector<Assignment> seats_;
-  absl::flat_hash_set<NodeId> seat_nodes_;
+  int count_;
+  Charges need_;
 };
 
 }  // namespace platoon

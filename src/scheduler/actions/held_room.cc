@@ -1,26 +1,47 @@
 #include "scheduler/actions/held_room.h"
 
+#include "scheduler/actions/victims.h"
+
 namespace platoon {
 namespace {
 
-bool yields_to(const Context& context, const Hold& hold, const Group& group) {
-  const Group& owner = *hold.owner;
-  if (owner.queue == group.queue && owner.priority() < group.priority()) return true;
-  if (hold.kind != &kReservationHold) return false;
-  if (group.order.kind == QueueKey::Kind::kHalfBound ||
-      context.state.holds.find(group, kVictimsHold) != nullptr)
-    return true;
-  return owner.queue != group.queue && group.admission.missing > 0 &&
-         QueueTree::Entitlement(context.queues, group).has_any() &&
-         !QueueTree::Entitlement(context.queues, owner).has_any();
+const Reservation* reservation_of(const ClusterState& state, const Group& group) {
+  const auto found = state.reservations.find(group.key);
+  return found == state.reservations.end() || !found->second.formed_at ? nullptr : &found->second;
+}
+
+bool may_be_evicted_anyway(const Context& context, const Group& holder, const Group& group) {
+  if (holder.queue == group.queue) return group.priority() < holder.priority();
+  return reservation_of(context.state, holder)->is_guaranteed &&
+         context.queues.right_of(group) != Right::kGuarantee;
 }
 
 }  // namespace
 
-std::vector<Hold*> lift_yielding_holds(const Context& context, Attempt& attempt) {
+Yield yield_of(const Context& context, const Hold& hold, const Group& group) {
+  const ClusterState& state = context.state;
+  const Group& owner = *hold.owner;
+  const bool shares_queue = owner.queue == group.queue;
+  if (shares_queue && owner.priority() < group.priority()) return Yield::kAtOnce;
+  if (hold.kind != &kReservationHold) return Yield::kNever;
+  const Reservation& held = *reservation_of(state, owner);
+  const Reservation* own = reservation_of(state, group);
+  const bool is_earlier =
+      shares_queue ? group.order < owner.order : own != nullptr && own->formed_at < held.formed_at;
+  if (is_earlier || group.order.kind == QueueKey::Kind::kHalfBound ||
+      state.holds.find(group, kVictimsHold) != nullptr)
+    return Yield::kAtOnce;
+  if (held.is_guaranteed || context.queues.right_of(group) != Right::kGuarantee)
+    return Yield::kNever;
+  // Otherwise a stream of short jobs within a guarantee could keep the holder waiting for ever.
+  if (owner.complete_since + kLongWait > state.now) return Yield::kAtOnce;
+  return shares_queue ? Yield::kNever : Yield::kIfNothingElseHelps;
+}
+
+std::vector<Hold*> lift_yielding_holds(const Context& context, Attempt& attempt, Yield yield) {
   std::vector<Hold*> holds = context.state.holds.all();
   std::erase_if(holds, [&](const Hold* hold) {
-    return hold->is_lifted || !yields_to(context, *hold, attempt.group());
+    return hold->is_lifted || yield_of(context, *hold, attempt.group()) != yield;
   });
   for (Hold* hold : holds) attempt.transaction().lift(*hold);
   return holds;
@@ -32,21 +53,42 @@ std::vector<Hold*> holds_under(std::vector<Hold*> holds, std::span<const Assignm
   return holds;
 }
 
-bool can_backfill(const ClusterState& state, const Hold& reservation, const Group& group) {
-  // The owner must be able to evict a pod that accepts it.
-  const PreemptionPlugin* preemption = reservation.owner->profile->preemption;
-  const bool can_evict = preemption != nullptr && state.options.policy.evicts;
-  return std::ranges::all_of(group.ready, [&](const TrackedPod* pod) {
-    return (pod->accepts_eviction && can_evict && preemption->may_evict(*pod, true)) ||
-           (pod->runtime && state.now + *pod->runtime <= reservation.span.from);
-  });
+std::optional<Time> loan_end(const Context& context, const Hold& hold, const Group& group) {
+  if (hold.kind != &kReservationHold) return std::nullopt;
+  const Time now = context.state.now;
+  const Group& holder = *hold.owner;
+  Duration longest{};
+  for (const TrackedPod* pod : group.ready)
+    longest = std::max(longest, stated_runtime(*pod).value_or(Duration::max()));
+  if (hold.span.from > now && longest <= hold.span.from - now) return now + longest;
+
+  const auto can_be_evicted_in_time = [&](const TrackedPod* pod) {
+    return is_evictable_by(holder, *pod) && context.state.budgets.spent_by(*pod).empty() &&
+           now + min_runtime(holder, *pod) <= std::max(hold.span.from, now);
+  };
+  if (!context.state.options.policy.evicts || !holder.may_preempt() ||
+      !std::ranges::all_of(group.ready, can_be_evicted_in_time))
+    return std::nullopt;
+  // Evicting members of a running gang could end all of it.
+  if (group.order.kind == QueueKey::Kind::kHalfBound) return std::nullopt;
+  const bool accepts = std::ranges::all_of(group.ready, &TrackedPod::accepts_eviction) &&
+                       yield_of(context, hold, group) == Yield::kNever;
+  return accepts || may_be_evicted_anyway(context, holder, group) ? std::optional(now)
+                                                                  : std::nullopt;
 }
 
-Hold* the_reservation(Holds& holds) {
-  for (Hold* hold : holds.all()) {
-    if (hold->kind == &kReservationHold) return hold;
+Attempt::Nodes nominated_nodes(const Cluster& cluster, const Group& group) {
+  Attempt::Nodes nodes;
+  for (const TrackedPod* pod : group.ready) {
+    const NodeId node = pod->nominated_node.empty() ? kNoNode : cluster.find(pod->nominated_node);
+    if (node != kNoNode) nodes[pod] = node;
   }
-  return nullptr;
+  return nodes;
+}
+
+bool place_as_nominated(Attempt& attempt) {
+  const Attempt::Nodes nodes = nominated_nodes(attempt.layout().cluster(), attempt.group());
+  return !nodes.empty() && attempt.place_as_planned(nodes);
 }
 
 }  // namespace platoon

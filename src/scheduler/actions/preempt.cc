@@ -1,51 +1,54 @@
-// Evicts pods of a lower priority, or of queues that have borrowed, to make room for a group.
+// Evicts other jobs to make room for a group, as far as the laws of sharing allow.
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "scheduler/actions/held_room.h"
+#include "scheduler/actions/patience.h"
 #include "scheduler/actions/victim_search.h"
 
 namespace platoon {
 namespace {
 
+// A pod that is still there this long after its grace period may never go: its node may be dead.
+constexpr Duration kMargin = std::chrono::seconds(60);
+
+int64_t whole_gpus(double millis) {
+  return std::llround(std::ceil(millis / GpuAmount::kMillisPerGpu));
+}
+
 class Preempt final : public Action {
  public:
-  explicit Preempt(const Context& context) : context_(context), state_(context.state) {}
+  explicit Preempt(const Context& context)
+      : context_(context), state_(context.state), queues_(context.queues) {}
 
   ActionResult attempt(Attempt& attempt, const Blocked& /*earlier*/) override {
     const Group& group = attempt.group();
     Blocked blocked;
-    if (group.profile->preemption == nullptr || group.admission.missing == 0) return blocked;
-    blocked.wake.room_without.emplace_back([this](const Group& first) { return removable(first); });
-    if (!removable(group) && group.ready.front()->nominated_node.empty()) return blocked;
-
-    absl::flat_hash_map<const Pod*, NodeId> planned;
-    for (const TrackedPod* pod : group.ready) {
-      const NodeId node = state_.cluster.find(pod->nominated_node);
-      if (node != kNoNode) planned[pod] = node;
+    if (group.profile->preemption != nullptr) {
+      blocked.wake.room_without.emplace_back(
+          [this](const Group& first) { return removable(first); });
+      blocked.wake.shares = [this](const Group& first) { return may_reclaim(first); };
     }
-    std::vector<Hold*> yielding = lift_yielding_holds(context_, attempt);
-    const VictimSearch search{state_.cluster,
-                              context_.queues,
-                              state_.budgets,
-                              group,
-                              state_.holds.find(group, kReservationHold) != nullptr,
-                              state_.now};
-    Preemption plan = plan_preemption(search, attempt, state_.pods.terminating(), planned);
-    blocked.why.causes = std::move(plan.causes);
-    blocked.wake.time = plan.retry_at;
-    blocked.wake.budgets = plan.is_blocked_by_budget;
-    if (plan.seats.empty() || (!plan.victims.empty() && !state_.options.policy.evicts))
-      return blocked;
-    blocked.why = {WaitReason::kWaitingForPermit, cause::AwaitingVictims()};
-    blocked.wake.any_departure = group.queue != nullptr;
-    return HoldRoom{.kind = &kVictimsHold,
-                    .seats = pods_on_nodes(plan.seats),
-                    .displaced = holds_under(std::move(yielding), plan.seats),
-                    .victims = plan.victims,
-                    .eviction = eviction_of(group, plan.victims),
-                    .nominates = true,
-                    .meanwhile = std::move(blocked)};
+    std::vector<Hold*> yielding;
+    for (const Yield yield : {Yield::kAtOnce, Yield::kIfNothingElseHelps}) {
+      const size_t before = yielding.size();
+      if (yield == Yield::kAtOnce && !could_plan(group)) continue;
+      std::ranges::copy(lift_yielding_holds(context_, attempt, yield),
+                        std::back_inserter(yielding));
+      if (yield != Yield::kAtOnce) {
+        if (yielding.size() == before) break;
+        if (!queues_.why_not(group, group.need) && attempt.place_next())
+          return Start{holds_under(std::move(yielding), attempt.layout().seats())};
+      }
+      if (!could_plan(group)) break;
+      if (std::optional<Preemption> plan = make_plan(attempt, blocked))
+        return carry_out(group, *plan, std::move(yielding), std::move(blocked));
+    }
+    if (blocked.why.causes.empty() && is_kept_out_by_share(group))
+      blocked.why.causes = Obstacles{.is_over_share = true}.causes(group);
+    return blocked;
   }
 
   // A plan that counts on the node is made again.
@@ -57,39 +60,255 @@ class Preempt final : public Action {
     }
   }
 
+  void finish_cycle() override { patience_.update(context_); }
   std::vector<const HoldKind*> hold_kinds() const override { return {&kVictimsHold}; }
+  std::any save() const override { return patience_; }
+  void restore(const std::any& saved) override { patience_ = std::any_cast<Patience>(saved); }
 
  private:
+  bool may_evict(const Group& group) const {
+    return group.profile->preemption != nullptr && state_.options.policy.evicts &&
+           group.may_preempt();
+  }
+
+  bool outranks_some(const Group& group) const {
+    return may_evict(group) && state_.pods.lowest_priority() < group.priority();
+  }
+
+  // A quick test that can only rule reclaim out. A job without GPUs is judged node by node.
+  bool may_reclaim(const Group& group) const {
+    if (group.queue == nullptr || !may_evict(group)) return false;
+    const std::vector<QuotaKey> keys = queues_.keys().gpus_in(group.need);
+    bool has_right = keys.empty() || outranks_some(group) || queues_.has_max_runtimes();
+    for (const Queue* queue = group.queue; !has_right && queue->parent != nullptr;
+         queue = queue->parent) {
+      has_right = std::ranges::all_of(keys, [&](QuotaKey key) {
+        return is_at_most(queue->active[key] + static_cast<double>(amount_in(group.need, key)),
+                          std::max(queue->guarantee[key], queues_.fair_share(*queue, key)));
+      });
+    }
+    return has_right && queues_.has_borrowers(*group.queue);
+  }
+
+  bool is_kept_out_by_share(const Group& group) const {
+    return group.queue != nullptr && may_evict(group) && queues_.has_borrowers(*group.queue) &&
+           queues_.right_of(group) == Right::kNone;
+  }
+
+  // The pods that might be got out of the group's way, or null if there are none.
   WakeOn::PodFilter removable(const Group& group) const {
-    const bool evicts = state_.options.policy.evicts && group.may_preempt();
-    const bool outranks = evicts && state_.pods.lowest_priority() < group.priority();
-    const bool reclaims = evicts && QueueTree::Entitlement(context_.queues, group).has_any();
-    const bool has_victims = state_.holds.find(group, kVictimsHold) != nullptr;
-    const bool has_guests = state_.pods.has_pods_that_accept_eviction() &&
-                            state_.holds.find(group, kReservationHold) != nullptr;
-    if (!outranks && !reclaims && !has_victims && !has_guests) return nullptr;
+    const bool outranks = outranks_some(group);
+    const bool reclaims = may_reclaim(group);
+    const bool ends_overdue = may_evict(group) && queues_.has_max_runtimes();
+    const auto reservation = state_.reservations.find(group.key);
+    const Reservation* held = may_evict(group) && reservation != state_.reservations.end() &&
+                                      reservation->second.formed_at
+                                  ? &reservation->second
+                                  : nullptr;
+    const bool has_guests =
+        held != nullptr && (!held->guests.empty() || state_.pods.has_pods_that_accept_eviction());
+    if (!outranks && !reclaims && !ends_overdue && !has_guests &&
+        state_.holds.find(group, kVictimsHold) == nullptr)
+      return nullptr;
     return [=, &group](const TrackedPod& pod) {
-      return pod.terminating || (has_guests && pod.accepts_eviction) ||
-             (outranks && pod.priority < group.priority()) ||
-             (reclaims && pod.charged_to != group.queue);
+      return pod.terminating || (outranks && pod.priority < group.priority()) ||
+             (reclaims && pod.charged_to != group.queue) ||
+             (ends_overdue && pod.charged_to != nullptr && pod.charged_to->spec.max_runtime) ||
+             (has_guests && (pod.accepts_eviction || held->guests.contains(pod.uid)));
     };
   }
 
-  static Eviction eviction_of(const Group& group, const Batch& victims) {
-    const bool reclaims = std::ranges::any_of(victims, [&](const TrackedPod* pod) {
-      return pod->charged_to != nullptr && pod->charged_to != group.queue;
-    });
-    if (!reclaims) {
-      return {Eviction::Cause::kPreemption, group.title(),
-              fmt::format("Preempted by {} of priority {}", group.title(), group.priority())};
+  bool could_plan(const Group& group) const {
+    return group.profile->preemption != nullptr &&
+           (removable(group) || !nominated_nodes(state_.cluster, group).empty());
+  }
+
+  // A plan is derived afresh each time, and needs no victim while those of the last are on their
+  // way out. So nothing is evicted twice, and a restart loses nothing.
+  std::optional<Preemption> make_plan(Attempt& attempt, Blocked& blocked) {
+    const Group& group = attempt.group();
+    const Transaction::Scope scope(attempt.transaction());
+    // Devices stay allocated for a moment after their pods have gone.
+    attempt.transaction().free_unused_claims();
+    const bool has_leavers = remove_terminating(attempt.transaction(), blocked.wake);
+    const Seats vacated = seats_being_vacated(attempt, has_leavers);
+    if (!vacated.empty() && group.admission.missing > 0) return Preemption{vacated};
+
+    blocked.why.causes.clear();
+    for (std::vector<Member>& extras : choices_of_members(attempt, vacated)) {
+      if (!may_evict(group)) break;
+      const Clearing taker(attempt, queues_, std::move(extras));
+      if (std::optional<Preemption> plan = search(taker, blocked)) return plan;
     }
-    return {Eviction::Cause::kReclaim, group.title(),
-            fmt::format("Preempted by {} to reclaim the share of the queue {}", group.title(),
-                        group.queue->spec.name)};
+    return vacated.empty() ? std::nullopt : std::optional(Preemption{vacated});
+  }
+
+  bool remove_terminating(Transaction& transaction, WakeOn& wake) const {
+    Pods leaving;
+    for (const TrackedPod* pod : state_.pods.terminating()) {
+      if (pod->leaves_by && *pod->leaves_by + kMargin <= state_.now) continue;
+      leaving.push_back(pod);
+      wake.time = earliest(wake.time, pod->leaves_by.value_or(state_.now) + kMargin);
+    }
+    std::ranges::sort(leaving, Group::ByName());
+    for (const TrackedPod* pod : leaving) transaction.remove(*pod);
+    return !leaving.empty();
+  }
+
+  Seats seats_being_vacated(Attempt& attempt, bool has_leavers) const {
+    const Group& group = attempt.group();
+    if (queues_.why_not(group, group.need)) return {};
+    const bool is_nominated = !nominated_nodes(state_.cluster, group).empty();
+    Seats seats = place_as_nominated(attempt) ? attempt.layout().undo_to(0) : Seats();
+    const bool wants_more = seats.empty() || group.admission.missing == 0;
+    if (!wants_more || !(has_leavers || is_nominated) || !attempt.place_next()) return seats;
+    Seats anew = attempt.layout().undo_to(0);
+    return anew.size() > seats.size() ? anew : seats;
+  }
+
+  // Law 7. Above its minimum a gang makes room for one more member at a time, of any role, or for
+  // one more subgroup. An empty choice stands for the minimum.
+  static std::vector<std::vector<Member>> choices_of_members(const Attempt& attempt,
+                                                             const Seats& vacated) {
+    const Group& group = attempt.group();
+    if (group.admission.missing > 0) return {{}};
+    std::vector<Member> seated;
+    absl::flat_hash_set<const Pod*> settled;
+    for (const Assignment& seat : vacated) {
+      seated.push_back(seat.member);
+      settled.insert(seat.member.pod);
+    }
+    std::vector<std::vector<Member>> choices;
+    for (const GangProgress::Pods& subgroup : group.progress.together()) {
+      if (settled.contains(subgroup.front())) continue;
+      settled.insert(subgroup.begin(), subgroup.end());
+      std::ranges::copy(attempt.among(subgroup), std::back_inserter(choices.emplace_back(seated)));
+    }
+    absl::flat_hash_set<const Ranking*> roles;
+    for (const Member& member : attempt.members()) {
+      if (!settled.contains(member.pod) && roles.insert(member.ranking).second)
+        choices.emplace_back(seated).push_back(member);
+    }
+    return choices;
+  }
+
+  std::optional<Preemption> search(const Clearing& taker, Blocked& blocked) {
+    const Group& group = taker.group();
+    std::optional<double> entitled_gpus;
+    const Group* reclaimer = nullptr;
+    const auto outsized_above = [&] {
+      if (!entitled_gpus) entitled_gpus = entitled_in(context_, *group.queue).gpus;
+      return kOutsizedFactor * *entitled_gpus;
+    };
+    const auto lasts = [&](const Preemption& plan) {
+      const Group* found = plan.outranks ? reclaimer_after(taker, plan) : nullptr;
+      if (found != nullptr) reclaimer = found;
+      return found == nullptr;
+    };
+    VictimSearchResult result = search_victims({context_, taker, outsized_above, lasts});
+    std::vector<Cause>& causes = blocked.why.causes;
+    if (result.plan && result.plan->harm.is_outsized) {
+      const Time evicts_at = patience_.end_for(context_, group);
+      if (evicts_at > state_.now) {
+        double needed = 0;
+        for (const Assignment& seat : result.plan->seats)
+          needed += static_cast<double>(
+              state_.cluster.quota_gpus(seat.member.pod->demand.requests).millis());
+        causes = {cause::Outsized{whole_gpus(result.plan->gpus_of_others),
+                                  whole_gpus(std::max(needed, entitled_gpus.value_or(0))),
+                                  evicts_at}};
+        blocked.wake.time =
+            earliest(earliest(blocked.wake.time, evicts_at), result.obstacles.passes_at);
+        blocked.wake.budgets = !result.obstacles.budgets.empty();
+        return std::nullopt;
+      }
+    }
+    if (result.plan) return std::move(result.plan);
+
+    blocked.wake.time = earliest(blocked.wake.time, result.obstacles.passes_at);
+    blocked.wake.budgets = blocked.wake.budgets || !result.obstacles.budgets.empty();
+    // The job that could reclaim may start elsewhere, or be deleted.
+    blocked.wake.any_departure = blocked.wake.any_departure || reclaimer != nullptr;
+    if (!causes.empty()) return std::nullopt;
+    causes = result.obstacles.causes(group);
+    if (reclaimer != nullptr) causes.emplace_back(cause::WouldBeReclaimed{reclaimer->title()});
+    if (result.hit_limit) causes.emplace_back(cause::VictimSearchLimit());
+    if (result.most_members && (*result.most_members < taker.count() || causes.empty())) {
+      causes.insert(causes.begin(), cause::PreemptionFallsShort{
+                                        static_cast<int>(*result.most_members), taker.count()});
+    }
+    return std::nullopt;
+  }
+
+  // Law 10: a waiting job that could take the room from the taker, once that has started.
+  const Group* reclaimer_after(const Clearing& taker, const Preemption& plan) {
+    const Group& group = taker.group();
+    if (group.queue == nullptr) return nullptr;
+    Transaction& transaction = taker.attempt().transaction();
+    const NodeSet nodes = nodes_of(plan.seats);
+    const auto takes_those_nodes = [&](const Preemption& next) {
+      return std::ranges::any_of(next.seats,
+                                 [&](const Assignment& seat) { return nodes.contains(seat.node); });
+    };
+    for (const Group* waiting : context_.backlog.first_of_each_class()) {
+      if (waiting->queue == group.queue || !may_reclaim(*waiting) ||
+          state_.holds.find(*waiting, kVictimsHold) != nullptr)
+        continue;
+      const Transaction::Scope scope(transaction);
+      for (const TrackedPod* victim : plan.victims) transaction.evict(*victim);
+      for (Hold* hold : state_.holds.of(*waiting)) transaction.lift(*hold);
+      Attempt attempt(transaction, context_.index, *waiting);
+      const Clearing next(attempt, queues_, choices_of_members(attempt, {}).front());
+      const std::optional<Candidate> forced = future_candidate(context_, next, group, plan.seats);
+      if (forced && search_victims({context_, next, [] { return HUGE_VAL; }, takes_those_nodes,
+                                    &*forced, plan.victims})
+                        .plan)
+        return waiting;
+    }
+    return nullptr;
+  }
+
+  HoldRoom carry_out(const Group& group, const Preemption& plan, std::vector<Hold*> yielding,
+                     Blocked blocked) {
+    for (const TrackedPod* pod : plan.overdue)
+      state_.run_times.note_requeue(*pod, group, state_.now);
+    if (!plan.victims.empty())
+      blocked.wake.time = earliest(blocked.wake.time, state_.now + kMargin);
+    blocked.why = {WaitReason::kWaitingForPermit, cause::AwaitingVictims()};
+    blocked.wake.any_departure = group.queue != nullptr;
+    Seats seats = plan.seats;
+    std::ranges::sort(seats, {}, [](const Assignment& seat) { return seat.member.order; });
+    return {.kind = &kVictimsHold,
+            .seats = pods_on_nodes(seats),
+            .displaced = holds_under(std::move(yielding), seats),
+            .victims = plan.victims,
+            .eviction = eviction_of(group, plan),
+            .nominates = true,
+            .retries = group.admission.missing == 0 && !plan.victims.empty() &&
+                       seats.size() < group.ready.size(),
+            .meanwhile = std::move(blocked)};
+  }
+
+  static Eviction eviction_of(const Group& group, const Preemption& plan) {
+    const std::string title = group.title();
+    if (!plan.overdue.empty() && !plan.outranks && !plan.reclaims) {
+      return {Eviction::Cause::kPreemption, title,
+              fmt::format("Preempted by {} after running past the queue's maxRuntime", title)};
+    }
+    if (plan.reclaims) {
+      return {Eviction::Cause::kReclaim, title,
+              fmt::format("Preempted by {} to reclaim the share of the queue {}", title,
+                          group.queue->spec.name)};
+    }
+    return {Eviction::Cause::kPreemption, title,
+            plan.outranks ? fmt::format("Preempted by {} of priority {}", title, group.priority())
+                          : fmt::format("Preempted by {}, which has reserved the room", title)};
   }
 
   Context context_;
   ClusterState& state_;
+  const QueueTree& queues_;
+  Patience patience_;
 };
 
 }  // namespace

@@ -26,13 +26,6 @@ int certain_members(const Group& group) {
          static_cast<int>(std::ssize(group.placed) - std::ranges::count_if(group.placed, is_bound));
 }
 
-bool is_down(const Node& node) {
-  return std::ranges::any_of(node.taints, [](const Taint& taint) {
-    return taint.key == "node.kubernetes.io/not-ready" ||
-           taint.key == "node.kubernetes.io/unreachable";
-  });
-}
-
 class Repair final : public Action {
  public:
   explicit Repair(const Context& context) : state_(context.state), plan_(context.plan) {}

@@ -1,34 +1,65 @@
 #pragma once
 
+// Works out where and when a waiting group's minimum will first fit.
+
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "scheduler/actions/clearing.h"
+#include "scheduler/actions/action.h"
+#include "scheduler/actions/room_estimate.h"
 
 namespace platoon {
 
-// The nodes that will be free soonest for a group's minimum.
-struct Reservation {
-  std::vector<Assignment> seats;
-  std::vector<std::string> blockers;  // The uids of the pods on them that must end first.
+struct ReservationPlan {
+  Seats seats;
+  Time start;
+  Pods blockers;  // Those that must end, or be evicted, first.
+  double idle_gpu_seconds = 0;
+  bool is_guaranteed = false;
 };
 
-// Nothing if the group would not fit even if all pods that can end did.
-std::optional<Reservation> plan_reservation(Cluster& cluster, Attempt& attempt,
-                                            const QueueTree& queues, Time now);
+class ReservationPlanner {
+ public:
+  // With `has_waited_long` the group need only fit beside the other queues' guaranteed demand.
+  ReservationPlanner(const Context& context, Attempt& attempt, const Reservation& record,
+                     bool has_waited_long);
 
-// When the pod will have ended by what it declares; nothing if it does not say, or has run over.
-std::optional<Time> expected_end(const TrackedPod& pod, Time now);
+  // Whether its queue has the share for the group once all its present jobs that can end have.
+  bool has_share() const { return share_ends_.has_value(); }
+  // Nothing if the group would not fit even if all pods that can end did.
+  std::optional<ReservationPlan> plan();
+  // The same for seats that it holds already; nothing if they are no good any more.
+  std::optional<ReservationPlan> review(const Hold& hold);
+  // The jobs without a foreseeable end, if the group would fit were they gone too.
+  std::vector<std::string> endless_jobs();
 
-// How long some pods will take to end. Less is sooner.
-struct Outlook {
-  int64_t undeclared_gpus = 0;
-  int undeclared_pods = 0;
-  Time last_declared_end = Time::min();
+ private:
+  struct Departure {
+    Time at;
+    const TrackedPod* pod;
+    bool is_eviction;  // It stays until the group starts, and is evicted then.
+  };
 
-  void add(const TrackedPod& pod, const Cluster& cluster, Time now);
-  auto operator<=>(const Outlook&) const = default;
+  std::optional<Departure> departure_of(const TrackedPod& pod);
+  std::optional<Time> evictable_at(const TrackedPod& pod) const;
+  std::optional<size_t> ends_for_share(bool has_waited_long) const;
+  Pods first_pods(size_t count) const;
+  std::optional<Seats> seats_on_latest(size_t count, const RoomEstimate& room);
+  ReservationPlan complete(Seats seats, size_t count) const;
+
+  const Context& context_;
+  ClusterState& state_;
+  const Group& group_;
+  const Reservation& record_;
+  Clearing clearing_;
+  std::vector<Departure> departures_;  // Soonest first.
+  Pods endless_;
+  std::optional<size_t> share_ends_;  // How many departures its queue's share needs.
+  absl::flat_hash_map<const Group*, GpuAmount> gang_gpus_;
 };
+
+// The quick part of has_share(): whether the group alone fits its queue's share.
+bool fits_share_alone(const QueueTree& queues, const Group& group, bool has_waited_long);
 
 }  // namespace platoon

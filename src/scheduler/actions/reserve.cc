@@ -1,13 +1,34 @@
-// Keeps the one reservation, which goes to the first group in line that has waited too long.
+// Holds room for groups that have waited too long, so that smaller ones cannot take it for ever.
+
+#include <fmt/format.h>
 
 #include "scheduler/actions/held_room.h"
+#include "scheduler/actions/idle_budget.h"
 #include "scheduler/actions/reservation.h"
+#include "scheduler/diagnosis/wording.h"
+
+#include <cstdlib>
 
 namespace platoon {
 namespace {
 
-// Planning looks at every pod, so a reservation moves no more often than this.
-constexpr Duration kReplanPause = std::chrono::seconds(60);
+using Refusal = cause::CannotReserve;
+
+double knob(const char* name, double value) {
+  const char* s = std::getenv(name);
+  return s ? std::atof(s) : value;
+}
+
+// Planning looks at every pod, so a job plans again only after a part of its wait so far.
+constexpr Duration kLeastPlanPause = std::chrono::seconds(60);
+constexpr Duration kLongestPlanPause = std::chrono::minutes(30);
+constexpr int kPausesPerWait = 8;
+
+// Each further one would hold room for longer, and gain less.
+const int kMostPerQueue = (int)knob("K_MOST", 4);
+// A job may expect to idle this part of the budget, or of the GPU time that it has waited for.
+const double kPartOfBudget = knob("K_BUDGET", 0.5);
+const double kPartOfWait = knob("K_WAIT", 0.25);
 
 class Reserve final : public Action {
  public:
@@ -15,102 +36,277 @@ class Reserve final : public Action {
 
   ActionResult attempt(Attempt& attempt, const Blocked& earlier) override {
     const Group& group = attempt.group();
-    const Profile& profile = *group.profile;
-    const Time now = state_.now;
-    if (earlier.why.reason == WaitReason::kWaitingForQuota ||
-        profile.reserve_after == Duration::zero() || group.order.kind != QueueKey::Kind::kMinimum)
+    if (group.profile->reserve_after == Duration::zero() ||
+        group.order.kind != QueueKey::Kind::kMinimum)
       return Blocked();
-    Hold* const held = the_reservation(state_.holds);
-    const bool is_holder = held != nullptr && held->owner == &group;
-    if (is_holder && records_.progress_at + profile.reservation_lapse <= now) lapse(group);
-    const auto lapsed = records_.lapsed_at.find(group.key);
-    const Time entitled_at =
-        std::max(group.complete_since,
-                 lapsed == records_.lapsed_at.end() ? Time::min() : lapsed->second) +
-        profile.reserve_after;
-    if (entitled_at > now) return Blocked{.wake = {.holds = true, .time = entitled_at}};
-    if (held != nullptr && !is_holder &&
-        (group.queue != held->owner->queue || group.priority() <= held->owner->priority()))
-      return Blocked{.wake = {.holds = true}};
+    const std::optional<Time> from = may_ask_from(group, earlier.why);
+    if (!from || *from > state_.now) return Blocked{.wake = {.time = from}};
 
-    HoldRoom room{.kind = &kReservationHold};
-    if (is_holder) {
-      for (const TrackedPod& pod : held->placeholders) room.seats.push_back({&pod, pod.node});
-      room.span = held->span;
+    update_budget();
+    Reservation& record = state_.reservations[group.key];
+    const Hold* held = state_.holds.find(group, kReservationHold);
+    if (held != nullptr && record.lapses_at <= state_.now) return lapse(group, record);
+    if (held != nullptr && state_.now < record.plan_again_at) return keep(*held, record);
+    if (!record.formed_at) {
+      if (std::optional<Blocked> refused = refuse_at_once(group, record, earlier))
+        return *std::move(refused);
     }
-    if (!is_holder || may_move()) {
-      if (held != nullptr) attempt.transaction().lift(*held);
-      std::optional<Reservation> plan =
-          plan_reservation(state_.cluster, attempt, context_.queues, now);
-      if (!plan) return Blocked{.wake = {.holds = true}};
-      records_.planned_at = now;
-      const Outlook outlook = outlook_of(plan->blockers);
-      // Without blockers it would have started, so something else has come in its way.
-      if (!is_holder || records_.blockers.empty() || outlook < outlook_of(records_.blockers)) {
-        if (held != nullptr && !is_holder) room.displaced = {held};
-        room.seats = pods_on_nodes(plan->seats);
-        room.span.from = outlook.last_declared_end;
-        records_.blockers = std::move(plan->blockers);
-        records_.progress_at = now;
-      }
-    }
-    room.retries = !is_holder && state_.pods.has_pods_that_accept_eviction();
-    room.meanwhile.why.causes.emplace_back(cause::Reserved{std::max(room.span.from, now)});
-    room.meanwhile.wake.time = records_.progress_at + profile.reservation_lapse;
-    return room;
+    return plan(attempt, held, record, earlier);
   }
 
   void observe_relief(const NodeSet& nodes) override {
-    Hold* const held = the_reservation(state_.holds);
-    if (held == nullptr) return;
-    const auto is_gone = [&](const std::string& uid) {
-      const TrackedPod* pod = state_.pods.find(uid);
-      return pod == nullptr || pod->node == kNoNode;
-    };
-    if (held->has_any_of(nodes) && std::erase_if(records_.blockers, is_gone) > 0) {
-      records_.progress_at = state_.now;
-      held->span.from = outlook_of(records_.blockers).last_declared_end;
+    for (Hold* hold : state_.holds.all()) {
+      if (hold->kind != &kReservationHold) continue;
+      Reservation& record = state_.reservations[hold->owner->key];
+      const auto is_gone = [&](const std::string& uid) {
+        const TrackedPod* pod = state_.pods.find(uid);
+        return pod == nullptr || pod->node == kNoNode;
+      };
+      if (std::erase_if(record.blockers, is_gone) > 0)
+        note_progress(record, *hold->owner, hold->span.from);
+      // Room that has come free elsewhere is worth a look before others take it.
+      const Time soon = std::max(record.planned_at + kLeastPlanPause, state_.now);
+      if (soon >= record.plan_again_at || record.blockers.empty() ||
+          !has_room_elsewhere(*hold, nodes))
+        continue;
+      record.plan_again_at = soon;
+      if (hold->owner->is<Unschedulable>()) context_.backlog.push(*hold->owner);
     }
-    if (may_move() && records_.planned_at < state_.now && held->owner->is<Unschedulable>())
-      context_.backlog.push(*held->owner);
   }
 
-  void forget(const Group& group) override { records_.lapsed_at.erase(group.key); }
+  void finish_cycle() override {
+    std::erase_if(state_.reservations, [&](const auto& entry) {
+      const auto group = state_.pods.groups().find(entry.first);
+      return group == state_.pods.groups().end() || !(*group)->template is<Unschedulable>() ||
+             (*group)->admission.missing == 0;
+    });
+    budget_.advance(state_.now);
+    idle_gpus_ = idle_gpus();
+    update_budget();
+  }
+
   std::vector<const HoldKind*> hold_kinds() const override { return {&kReservationHold}; }
-  std::any save() const override { return records_; }
-  void restore(const std::any& saved) override { records_ = std::any_cast<Records>(saved); }
+  void report(Stats& stats) const override {
+    IdleBudget current = budget_;
+    current.advance(state_.now);
+    stats.idle_gpu_seconds = current.total();
+    stats.idle_budget_gpu_seconds = current.left();
+  }
+  std::any save() const override { return std::pair(budget_, idle_gpus_); }
+  void restore(const std::any& saved) override {
+    std::tie(budget_, idle_gpus_) = std::any_cast<std::pair<IdleBudget, double>>(saved);
+  }
 
  private:
-  struct Records {
-    std::vector<std::string> blockers;
-    Time progress_at;
-    Time planned_at;
-    std::map<std::string, Time> lapsed_at;  // By the group's key.
-  };
-
-  bool may_move() const {
-    return state_.now >= records_.planned_at + kReplanPause || records_.blockers.empty();
+  bool has_waited_long(const Group& group) const {
+    return group.complete_since + kLongWait <= state_.now;
   }
 
-  Outlook outlook_of(const std::vector<std::string>& blockers) const {
-    Outlook outlook;
-    for (const std::string& uid : blockers) {
-      const TrackedPod* pod = state_.pods.find(uid);
-      if (pod != nullptr && pod->node != kNoNode) outlook.add(*pod, state_.cluster, state_.now);
+  // A job that its queue's limit keeps out holds nodes that other queues could use, so it waits
+  // longer. One whose plan is outsized is first in line at once.
+  static std::optional<Time> may_ask_from(const Group& group, const Diagnosis& why) {
+    if (why.find<cause::Outsized>() != nullptr) return Time::min();
+    const Duration usual = group.profile->reserve_after;
+    if (why.reason != WaitReason::kWaitingForQuota) return group.complete_since + usual;
+    const auto* limit = why.find<cause::QueueLimit>();
+    if (limit == nullptr || limit->needed > limit->limit) return std::nullopt;
+    return group.complete_since + std::max(usual, kLongWait);
+  }
+
+  void update_budget() {
+    budget_.advance(state_.now);
+    budget_.set_rates(idle_gpus_, state_.cluster.gpu_usage().gpus.as_double(),
+                      state_.options.policy.idle_budget);
+  }
+
+  double idle_gpus() const {
+    absl::flat_hash_map<NodeId, GpuAmount> held;
+    for (const Hold* hold : state_.holds.all()) {
+      for (const TrackedPod& pod : hold->placeholders) {
+        if (hold->kind == &kReservationHold) held[pod.node] += state_.cluster.gpus_of(pod);
+      }
     }
-    return outlook;
+    GpuAmount idle;
+    for (const auto& [node, gpus] : held)
+      idle += std::min(gpus, state_.cluster.unallocated_gpus(node));
+    return idle.as_double();
   }
 
-  void lapse(const Group& group) {
-    for (const std::string& uid : records_.blockers) {
+  bool has_room_elsewhere(const Hold& hold, const NodeSet& nodes) const {
+    const ShapeEvaluator& evaluator = *hold.owner->ready.back()->evaluator;
+    return std::any_of(nodes.begin(), nodes.end(), [&](NodeId node) {
+      return state_.cluster.exists(node) && evaluator.room(state_.cluster.state(node)) > 0;
+    });
+  }
+
+  static Blocked refuse(std::optional<Refusal> refusal, std::optional<Time> until) {
+    Blocked blocked{.wake = {.holds = true, .time = until}};
+    if (refusal) blocked.why.causes.emplace_back(*std::move(refusal));
+    return blocked;
+  }
+
+  // The refusals that need no plan.
+  std::optional<Blocked> refuse_at_once(const Group& group, const Reservation& record,
+                                        const Blocked& earlier) const {
+    std::vector<std::string> ahead;
+    for (const Hold* hold : state_.holds.all()) {
+      if (hold->kind == &kReservationHold && hold->owner->queue == group.queue &&
+          hold->owner->order < group.order)
+        ahead.push_back(hold->owner->title());
+    }
+    if (std::ssize(ahead) >= kMostPerQueue)
+      return refuse(Refusal{Refusal::Kind::kBehindOthers, ahead}, std::nullopt);
+    if (budget_.is_spent() && earlier.why.find<cause::Outsized>() == nullptr) {
+      // The time moves while others idle, so the message does not name it.
+      const std::optional<Time> refilled = budget_.refilled_at();
+      return refuse(
+          Refusal{Refusal::Kind::kBudgetSpent},
+          refilled ? std::optional(std::max(*refilled, state_.now + kLeastPlanPause)) : refilled);
+    }
+    if (state_.now < record.plan_again_at) return refuse(record.refusal, record.plan_again_at);
+    return std::nullopt;
+  }
+
+  Refusal over_share(const Group& group) const {
+    const bool could_later =
+        !has_waited_long(group) && fits_share_alone(context_.queues, group, true);
+    return {Refusal::Kind::kOverShare,
+            {group.queue->spec.name},
+            could_later ? std::optional(group.complete_since + kLongWait) : std::nullopt};
+  }
+
+  ActionResult plan(Attempt& attempt, const Hold* held, Reservation& record,
+                    const Blocked& earlier) {
+    const Group& group = attempt.group();
+    const Time now = state_.now;
+    record.planned_at = now;
+    record.plan_again_at = now + std::clamp((now - group.complete_since) / kPausesPerWait,
+                                            kLeastPlanPause, kLongestPlanPause);
+    std::erase_if(record.guests, [&](const auto& guest) { return !state_.pods.find(guest.first); });
+    const auto give_up = [&](std::optional<Refusal> refusal) {
+      record.formed_at.reset();
+      record.refusal = refusal;
+      return refuse(std::move(refusal), record.plan_again_at);
+    };
+    const auto* outsized = earlier.why.find<cause::Outsized>();
+    const bool needs_share = held == nullptr && outsized == nullptr;
+    if (needs_share && !fits_share_alone(context_.queues, group, has_waited_long(group)))
+      return give_up(over_share(group));
+
+    std::vector<Hold*> later = state_.holds.all();
+    std::erase_if(later, [&](const Hold* hold) {
+      return hold->kind != &kReservationHold || hold->owner->queue != group.queue ||
+             !(group.order < hold->owner->order);
+    });
+    for (Hold* hold : later) attempt.transaction().lift(*hold);
+    ReservationPlanner planner(context_, attempt, record, has_waited_long(group));
+    if (needs_share && !planner.has_share()) return give_up(over_share(group));
+    std::optional<ReservationPlan> present = held != nullptr ? planner.review(*held) : std::nullopt;
+    std::optional<ReservationPlan> next = planner.plan();
+    const bool stays = present && !(next && is_better(*next, *present, group));
+    if (stays) next = std::move(present);
+    if (!next) return give_up(why_no_plan(planner, group));
+    if (outsized != nullptr) next->start = std::min(next->start, outsized->evicts_at);
+    tell_start(record, next->start);
+    if (!record.formed_at && outsized == nullptr && !is_affordable(*next, group))
+      return give_up(Refusal{Refusal::Kind::kTooEarly, {}, record.told_start});
+
+    record.is_guaranteed = next->is_guaranteed;
+    record.blockers.clear();
+    for (const TrackedPod* pod : next->blockers) record.blockers.push_back(pod->uid);
+    HoldRoom room{
+        .kind = &kReservationHold,
+        .seats = pods_on_nodes(next->seats),
+        .span = {.from = next->start},
+        .displaced = stays ? std::vector<Hold*>() : holds_under(std::move(later), next->seats),
+        .retries = !record.formed_at && state_.pods.has_pods_that_accept_eviction()};
+    if (held == nullptr || !held->has_seats(room.seats)) note_progress(record, group, next->start);
+    if (!record.formed_at) {
+      record.formed_at = now;
+      context_.plan.notices.push_back(
+          {Notice::Kind::kReserved, ref_of(*group.ready.front()), "",
+           word({WaitReason::kUnschedulable, cause::Reserved{record.told_start}}).message});
+    }
+    room.meanwhile = meanwhile(record);
+    return room;
+  }
+
+  // Estimates can mislead for ever, so a job that has waited long moves only if that is sure to
+  // help.
+  bool is_better(const ReservationPlan& next, const ReservationPlan& present,
+                 const Group& group) const {
+    const absl::flat_hash_set<const TrackedPod*> awaited(present.blockers.begin(),
+                                                         present.blockers.end());
+    const bool awaits_fewer = next.blockers.size() < awaited.size() &&
+                              std::ranges::all_of(next.blockers, [&](const TrackedPod* pod) {
+                                return awaited.contains(pod);
+                              });
+    static const double gain = knob("K_GAIN", 0.75);
+    static const bool firm = knob("K_FIRM", 1) != 0;
+    if (awaits_fewer || (firm && has_waited_long(group))) return awaits_fewer;
+    return static_cast<double>((next.start - state_.now).count()) <
+           gain * static_cast<double>((present.start - state_.now).count());
+  }
+
+  bool is_affordable(const ReservationPlan& plan, const Group& group) const {
+    GpuAmount gpus;
+    for (const Assignment& seat : plan.seats) gpus += state_.cluster.gpus_of(*seat.member.pod);
+    const double waited = std::chrono::duration<double>(state_.now - group.complete_since).count();
+    return plan.idle_gpu_seconds <=
+           std::max(kPartOfBudget * budget_.left(), kPartOfWait * gpus.as_double() * waited);
+  }
+
+  std::optional<Refusal> why_no_plan(ReservationPlanner& planner, const Group& group) const {
+    if (!state_.options.tells_waits) return std::nullopt;
+    std::vector<std::string> names = planner.endless_jobs();
+    if (!names.empty()) return Refusal{Refusal::Kind::kNoForeseeableEnd, std::move(names)};
+    for (const Hold* hold : state_.holds.all()) {
+      if (hold->kind == &kReservationHold && !hold->is_lifted && hold->owner != &group)
+        names.push_back(hold->owner->title());
+    }
+    if (names.empty()) return std::nullopt;
+    return Refusal{Refusal::Kind::kBehindOthers, std::move(names)};
+  }
+
+  void note_progress(Reservation& record, const Group& group, Time start) const {
+    static const bool promise = knob("K_PROMISE", 1) != 0;
+    record.lapses_at = std::max(state_.now + group.profile->reservation_lapse,
+                                promise ? start + kLeastPlanPause : Time::min());
+  }
+
+  // An estimate drifts all the time, and each new message is a write for each pod.
+  void tell_start(Reservation& record, Time start) const {
+    const Time told = record.told_start;
+    if (told < state_.now ? start > state_.now || told == Time::min()
+                          : 2 * std::chrono::abs(start - told) > told - state_.now)
+      record.told_start = start;
+  }
+
+  static Blocked meanwhile(const Reservation& record) {
+    Blocked blocked{.wake = {.time = std::min(record.plan_again_at, record.lapses_at)}};
+    blocked.why.causes.emplace_back(cause::Reserved{record.told_start});
+    return blocked;
+  }
+
+  static HoldRoom keep(const Hold& held, const Reservation& record) {
+    HoldRoom room{.kind = &kReservationHold, .span = held.span, .meanwhile = meanwhile(record)};
+    for (const TrackedPod& pod : held.placeholders) room.seats.push_back({&pod, pod.node});
+    return room;
+  }
+
+  // Nothing that it waited for has ended in time, so nobody waits for those pods again.
+  Blocked lapse(const Group& group, Reservation& record) {
+    for (const std::string& uid : record.blockers) {
       if (TrackedPod* pod = state_.pods.find(uid)) pod->seems_endless = true;
     }
-    records_.lapsed_at[group.key] = state_.now;
+    record = {.plan_again_at = state_.now + group.profile->reserve_after};
+    return refuse(std::nullopt, record.plan_again_at);
   }
 
   Context context_;
   ClusterState& state_;
-  Records records_;
+  IdleBudget budget_;
+  double idle_gpus_ = 0;  // As of the end of the last cycle.
 };
 
 }  // namespace

@@ -1,27 +1,45 @@
 #pragma once
 
+#include <functional>
 #include <optional>
-#include <string>
-#include <vector>
 
-#include "scheduler/actions/victim_order.h"
+#include "scheduler/actions/victim_set.h"
 
 namespace platoon {
 
+// Where a taker goes, and who leaves for it.
 struct Preemption {
-  // Where the group's minimum goes once the victims and the terminating pods are gone. Empty if
-  // there is no such plan, and then there are no victims either.
-  std::vector<Assignment> seats;
-  Batch victims;
-  std::vector<Cause> causes;  // Why there is none, if there were pods to consider.
-  bool is_blocked_by_budget = false;
-  std::optional<Time> retry_at;
+  Seats seats;
+  Pods victims;
+  Pods overdue;  // Of those, the ones that go for having run too long.
+  Harm harm;
+  bool outranks = false;  // Some go for their lower priority.
+  bool reclaims = false;  // Some go because their queue has borrowed.
+  double gpus_of_others = 0;
 };
 
-// A plan is derived afresh each time, and needs no victim while those of the last are on their way
-// out. So nothing is evicted twice, and a restart loses nothing. `planned` has the earlier seats.
-Preemption plan_preemption(const VictimSearch& search, Attempt& attempt,
-                           const absl::flat_hash_set<TrackedPod*>& terminating,
-                           const absl::flat_hash_map<const Pod*, NodeId>& planned);
+struct VictimSearch {
+  const Context& context;
+  const Clearing& taker;
+  // In thousandths of a GPU. It is asked only if a plan may be outsized.
+  std::function<double()> outsized_above;
+  // A further test of each plan that is legal and the best so far.
+  std::function<bool(const Preemption&)> accepts;
+  // Pods that are not on any node, and that each plan must be able to evict too.
+  const Candidate* forced = nullptr;
+  std::span<const TrackedPod* const> gone;  // The victims of an earlier plan in this transaction.
+};
+
+struct VictimSearchResult {
+  std::optional<Preemption> plan;
+  Obstacles obstacles;
+  // How many members would fit with all candidates gone, if there are any.
+  std::optional<int64_t> most_members;
+  bool hit_limit = false;  // A legal plan may have been missed.
+};
+
+// Finds the legal plan that does the least harm. Among few candidates the search is exhaustive.
+// Among many it takes the cheapest room first, node by node. No victim is needless.
+VictimSearchResult search_victims(const VictimSearch& search);
 
 }  // namespace platoon

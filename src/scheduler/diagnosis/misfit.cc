@@ -124,15 +124,18 @@ void describe_rules(const GangSpec& spec, const Cluster& cluster, std::vector<Ca
 }
 
 void describe_excess(const Group& group, const Cluster& cluster, std::vector<Cause>& causes) {
-  const Quota need = next_need(group);
+  const std::vector<const Pod*> pods = next_pods(group);
   for (const Request& request : group.ready.back()->evaluator->needs()) {
     if (!cluster.is_gpu(request.id)) continue;
     __int128_t total = 0;
     for (NodeId id = 0; id < cluster.id_limit(); ++id)
       total += cluster.exists(id) ? cluster.state(id).allocatable(request.id) : 0;
-    if (amount_in(need, request.name) <= total) continue;
-    causes.emplace_back(cause::LargerThanCluster{request.name, amount_in(need, request.name),
-                                                 static_cast<int64_t>(total)});
+    int64_t needed = 0;
+    for (const Pod* pod : pods)
+      needed += std::min(tracked(*pod).request(request.id), kMostGpusCounted << 20);
+    if (needed > total)
+      causes.emplace_back(
+          cause::LargerThanCluster{request.name, needed, static_cast<int64_t>(total)});
   }
 }
 

@@ -10,18 +10,26 @@ Plan Scheduler::Engine::cycle(Time now) {
   absl::flat_hash_set<Group*>& changed = state_.pods.changes().groups;
   changed.insert(at_permit_.begin(), at_permit_.end());
   for (Group* group : state_.timers.take_due(now)) changed.insert(group);
+  review_changed_groups();
+  if (queues_.take_shift()) backlog_.wake_for_shares();
 
-  for (;;) {
-    review_changed_groups();  // Admits each again, and queues it if it can be tried.
-    wake_backlog();           // Queues the waiting groups that the changes could help.
-    Group* group = backlog_.pop();
-    if (group == nullptr) break;
+  while (Group* group = next_group()) {
     index_.trim();
     serve(*group);
     reporter_.note(*group);
   }
   finish_cycle();
   return std::exchange(plan_, {});
+}
+
+Group* Scheduler::Engine::next_group() {
+  review_changed_groups();  // Admits each again, and queues it if it can be tried.
+  wake_backlog();           // Queues the waiting groups that the changes could help.
+  Group* group = backlog_.pop();
+  // What has started may have made its queue a borrower.
+  if (group != nullptr || !queues_.take_shift()) return group;
+  backlog_.wake_for_shares();
+  return backlog_.pop();
 }
 
 // One turn of a group: the first action that can do something for it decides.
@@ -85,8 +93,9 @@ void Scheduler::Engine::finish_cycle() {
     std::ranges::move(devices->tidy(waits), std::back_inserter(plan_.preparations));
   }
   queues_.take_stock();
+  for (const auto& action : actions_) action->finish_cycle();
   if (options_.tells_waits) reporter_.report(plan_.waits);
-  plan_.withdrawals = state_.evictions.take_withdrawn();
+  plan_.withdrawals = state_.evictions.take_withdrawn(state_.holds);
   plan_.wake_at = state_.timers.next();
   if (!options_.checks_invariants) return;
   if (const std::string broken = audit(); !broken.empty())

@@ -122,7 +122,7 @@ void Scheduler::Engine::hold_room(Group& group, const HoldRoom& decision) {
   }
   expire_holds(group);
   if (!decision.victims.empty())
-    plan_.evictions.push_back(state_.evictions.start(decision.victims, decision.eviction, &group));
+    plan_.evictions.push_back(state_.evictions.start(decision.victims, decision.eviction, hold));
 }
 
 void Scheduler::Engine::give_up_plans(Group& group) {

@@ -22,7 +22,7 @@ class Scheduler::Engine {
   void apply(Node node);
   void apply(const NodeDeleted& event);
   void apply(Pod&& pod);
-  void apply(const PodDeleted& event) { state_.pods.delete_pod(event.uid); }
+  void apply(const PodDeleted& event);
   void apply(const ObjectChange& change);
   void apply(const BindFailed& event);
   void apply(const EvictionFailed& event);
@@ -46,8 +46,10 @@ class Scheduler::Engine {
   void refresh_node(const std::string& name);
   void refresh_devices(DeviceTracker::Changes changes);
   void handle_rejections();
+  void rebuild_queues();
 
   // cycle.cc
+  Group* next_group();
   void wake_backlog();
   void serve(Group& group);
   void finish_cycle();
@@ -80,6 +82,7 @@ class Scheduler::Engine {
   std::vector<std::unique_ptr<Action>> actions_;
   Reporter reporter_;
   Quarantine quarantine_;
+  std::vector<std::string> queue_faults_;  // Those that people have been told of.
 
   absl::flat_hash_set<Group*> at_permit_;
   // Where a gang's extra members were planned to go beside its minimum, for the rest of the cycle.

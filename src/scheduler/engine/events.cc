@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "model/check.h"
+#include "model/queue_checks.h"
 #include "scheduler/engine/engine.h"
 
 namespace platoon {
@@ -13,6 +14,7 @@ SchedulerOptions with_queues(SchedulerOptions options, QueueTree& queues) {
   PLATOON_CHECK(!options.profiles.empty());
   options.profiles[0].reserves.push_back(&queues);
   options.profiles[0].watches.push_back(&queues);
+  options.profiles[0].workloads.push_back(&queues);
   for (Profile& profile : options.profiles) profile.constraints.push_back(&queues);
   return options;
 }
@@ -20,15 +22,15 @@ SchedulerOptions with_queues(SchedulerOptions options, QueueTree& queues) {
 }  // namespace
 
 Scheduler::Engine::Engine(SchedulerOptions options)
-    : queues_(options.gpu_resources),
-      options_(with_queues(std::move(options), queues_)),
+    : options_(with_queues(std::move(options), queues_)),
       state_(options_, [this](const TrackedPod& pod) { return queues_.queue_for(pod, pod.queue); }),
       index_(state_.cluster),
       backlog_(state_.cluster, queues_),
       actions_(make_actions({state_, queues_, index_, backlog_, plan_})),
       reporter_(state_, index_) {
+  queues_.attach(state_.cluster, state_.pods);
   queues_.configure(options_.policy);
-  queues_.rebuild(state_.cluster);
+  rebuild_queues();
 }
 
 void Scheduler::Engine::apply(Node node) {
@@ -56,8 +58,14 @@ void Scheduler::Engine::refresh_node(const std::string& name) {
 }
 
 void Scheduler::Engine::apply(Pod&& pod) {
-  const TrackedPod* known = pod.rejection.empty() ? nullptr : state_.pods.find(pod.uid);
-  if (known != nullptr && known->is_own && !pod.node_name.empty()) {
+  TrackedPod* known = state_.pods.find(pod.uid);
+  if (known != nullptr && known->node != kNoNode && pod.rejection.empty()) {
+    if (pod.terminating || pod.phase != PodPhase::kActive)
+      state_.run_times.note_end(*known, state_.cluster);
+    // A pod that is not ready may be free of its disruption budget.
+    has_new_budgets_ = has_new_budgets_ || pod.health > known->health;
+  }
+  if (known != nullptr && known->is_own && !pod.rejection.empty() && !pod.node_name.empty()) {
     const auto kind = pod.rejection.starts_with("OutOf") || pod.rejection == "NodePorts"
                           ? Notice::Kind::kConflict
                           : Notice::Kind::kRejected;
@@ -66,6 +74,12 @@ void Scheduler::Engine::apply(Pod&& pod) {
          "The kubelet of " + pod.node_name + " rejected the pod: " + pod.rejection});
   }
   state_.pods.set_pod(std::move(pod));
+}
+
+void Scheduler::Engine::apply(const PodDeleted& event) {
+  if (TrackedPod* known = state_.pods.find(event.uid))
+    state_.run_times.note_end(*known, state_.cluster);
+  state_.pods.delete_pod(event.uid);
 }
 
 void Scheduler::Engine::handle_rejections() {
@@ -131,7 +145,7 @@ void Scheduler::Engine::apply(const EvictionFailed& event) {
 }
 
 void Scheduler::Engine::apply(const Policy& policy) {
-  if (options_.policy.evicts != policy.evicts) state_.pods.touch_all_groups();
+  if (options_.policy != policy) state_.pods.touch_all_groups();
   options_.policy = policy;
   queues_.configure(policy);
 }
@@ -152,7 +166,7 @@ void Scheduler::Engine::refresh_devices(DeviceTracker::Changes changes) {
 // Does what events have left for the start of a cycle.
 void Scheduler::Engine::catch_up(Time now) {
   state_.now = now;
-  queues_.advance(state_.now);
+  state_.run_times.advance(now);
   handle_rejections();
   if (state_.cluster.take_stale_descriptions()) {
     for (NodeId id = 0; id < state_.cluster.id_limit(); ++id) {
@@ -160,10 +174,19 @@ void Scheduler::Engine::catch_up(Time now) {
     }
   }
   if (DeviceTracker* devices = state_.cluster.devices()) refresh_devices(devices->take_changes());
-  if (!queues_.rebuild(state_.cluster)) return;
-  for (const auto& pod : state_.pods.pods())
-    queues_.move(*pod, queues_.queue_for(*pod, pod->queue), state_.cluster);
+  rebuild_queues();
+  queues_.advance(now);
+}
+
+void Scheduler::Engine::rebuild_queues() {
+  if (!queues_.rebuild()) return;
   state_.pods.touch_all_groups();
+  std::vector<std::string> faults = queue_faults(queues_.specs());
+  for (const std::string& fault : faults) {
+    if (std::ranges::count(queue_faults_, fault) == 0)
+      plan_.notices.push_back({.kind = Notice::Kind::kQueueMisconfigured, .message = fault});
+  }
+  queue_faults_ = std::move(faults);
 }
 
 }  // namespace platoon

@@ -64,6 +64,7 @@ void Scheduler::Engine::review(Group& group) {
 
 void Scheduler::Engine::forget(Group& group) {
   state_.holds.drop_all(group);
+  for (const auto& placeholder : group.expected) queues_.set_demanded(*placeholder, false);
   reporter_.forget(group);
   for (const auto& action : actions_) action->forget(group);
   planned_extras_.erase(&group);
@@ -128,6 +129,7 @@ bool Scheduler::Engine::resume_at_permit(Group& group) {
 }
 
 void Scheduler::Engine::idle() {
+  state_.run_times = {};
   rejections_.clear();
   plan_ = {};
   PodCache::Changes& changes = state_.pods.changes();

@@ -12,6 +12,7 @@ struct EngineSnapshot {
     Pod pod;
     bool is_own = false;
     Time spared_until;
+    bool seems_endless = false;
   };
 
   struct SavedGroup {
@@ -42,6 +43,8 @@ struct EngineSnapshot {
   std::vector<SavedHold> holds;
   std::map<std::string, QueueTree::History> queues;
   Quarantine quarantine;
+  Reservations reservations;
+  RunTimes run_times;
   std::vector<std::any> actions;
 };
 
@@ -49,7 +52,9 @@ std::shared_ptr<const EngineSnapshot> Scheduler::Engine::snapshot() const {
   EngineSnapshot saved{.now = state_.now,
                        .policy = options_.policy,
                        .queues = queues_.history(),
-                       .quarantine = quarantine_};
+                       .quarantine = quarantine_,
+                       .reservations = state_.reservations,
+                       .run_times = state_.run_times};
   for (const auto& [kind, by_key] : objects_) {
     for (const auto& [key, object] : by_key) saved.objects.push_back({kind, key, object});
   }
@@ -57,8 +62,10 @@ std::shared_ptr<const EngineSnapshot> Scheduler::Engine::snapshot() const {
     if (state_.cluster.exists(id)) saved.nodes.push_back(state_.cluster.state(id).node());
   }
   for (const auto& pod : state_.pods.pods()) {
-    Pod& copy =
-        saved.pods.emplace_back(EngineSnapshot::SavedPod{*pod, pod->is_own, pod->spared_until}).pod;
+    Pod& copy = saved.pods
+                    .emplace_back(EngineSnapshot::SavedPod{*pod, pod->is_own, pod->spared_until,
+                                                           pod->seems_endless})
+                    .pod;
     if (pod->is_placed()) copy.node_name = state_.pods.node_name(*pod);
   }
   // Hash order must not reach the plugins.
@@ -83,12 +90,17 @@ std::shared_ptr<const EngineSnapshot> Scheduler::Engine::snapshot() const {
 
 void Scheduler::Engine::restore(const EngineSnapshot& snapshot) {
   quarantine_ = snapshot.quarantine;
+  state_.reservations = snapshot.reservations;
+  state_.run_times = snapshot.run_times;
   apply(snapshot.policy);
   for (const ObjectChange& change : snapshot.objects) apply(change);
   for (const Node& node : snapshot.nodes) apply(node);
   for (const EngineSnapshot::SavedPod& saved : snapshot.pods) {
     state_.pods.set_pod(Pod(saved.pod), saved.is_own);
-    if (TrackedPod* pod = state_.pods.find(saved.pod.uid)) pod->spared_until = saved.spared_until;
+    TrackedPod* pod = state_.pods.find(saved.pod.uid);
+    if (pod == nullptr) continue;
+    pod->spared_until = saved.spared_until;
+    pod->seems_endless = saved.seems_endless;
   }
   catch_up(snapshot.now);
   queues_.restore(snapshot.queues);

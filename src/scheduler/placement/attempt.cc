@@ -64,7 +64,7 @@ bool Attempt::place_minimum(int count) {
   // Part of a valid layout need not be valid if the members' rules depend on each other.
   const std::vector<Member> essential = among(group_.progress.essential());
   if (affect_each_other(members_) || !place(members_))
-    return essential.empty() ? place_any(count) : place(essential);
+    return essential.empty() ? place_any(count) : place(essential) || place_beside_leaders(count);
   std::vector<Assignment> seats = layout_.undo_to(0);
   std::ranges::sort(seats, {}, [](const Assignment& seat) { return seat.member.order; });
   std::stable_partition(seats.begin(), seats.end(), [&](const Assignment& seat) {
@@ -88,6 +88,19 @@ bool Attempt::place_any(int count) {
     chosen.insert(chosen.end(), role->members.begin(), role->members.begin() + taken);
   }
   return static_cast<int>(chosen.size()) == count && place(chosen);
+}
+
+// Without subgroups, any members may join the leaders, not only the first by rank.
+bool Attempt::place_beside_leaders(int count) {
+  const GangSpec& whole = group_.admission.whole;
+  if (whole.has_subgroups() || members_.size() > kMaxSmallGang) return false;
+  std::vector<Member> chosen = among(whole.leaders);
+  std::vector<Member> others = members_;
+  std::erase_if(others, [&](const Member& member) {
+    return std::ranges::count(whole.leaders, member.pod) > 0;
+  });
+  const std::vector<Role> roles = roles_of(others);
+  return roles.size() > 1 && place_choices(roles, count - static_cast<int>(chosen.size()), chosen);
 }
 
 // Tries every way of choosing `count` more members from `roles`.

@@ -23,6 +23,9 @@ class Attempt {
   const std::vector<Anchor>& anchors() const { return anchors_; }
   bool hit_search_limit() const { return placer_.hit_search_limit(); }
 
+  // The members that are among these pods, by rank.
+  std::vector<Member> among(std::span<const Pod* const> pods) const;
+
   // Places what the group needs next: its minimum, or else as many extra members as fit.
   bool place_next();
   // Where extra members go if those nodes still have room.
@@ -41,8 +44,8 @@ class Attempt {
   size_t place_prefix(std::span<const Member> some, std::span<const Member> besides = {});
 
  private:
-  std::vector<Member> among(std::span<const Pod* const> pods) const;
   bool place_any(int count);
+  bool place_beside_leaders(int count);
   bool place_choices(std::span<const Role> roles, int count, std::vector<Member>& chosen);
 
   const Group& group_;

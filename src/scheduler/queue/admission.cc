@@ -60,6 +60,17 @@ void expect_members(Group& group, Members& members, ClusterState& state) {
   }
 }
 
+void count_demand(Group& group, QueueTree& queues) {
+  std::vector<TrackedPod*> wanted = group.admission.wait ? std::vector<TrackedPod*>() : group.ready;
+  std::ranges::sort(wanted);
+  for (TrackedPod* pod : group.pods) {
+    if (!pod->is_placed() && !std::ranges::binary_search(wanted, pod))
+      queues.set_demanded(*pod, false);
+  }
+  for (const TrackedPod* pod : wanted) queues.set_demanded(*pod, true);
+  for (const Pod* pod : next_pods(group)) queues.keys().add(group.need, *pod, "");
+}
+
 }  // namespace
 
 void admit(Group& group, ClusterState& state, QueueTree& queues) {
@@ -69,6 +80,8 @@ void admit(Group& group, ClusterState& state, QueueTree& queues) {
   group.profile = &state.pods.profile_for(first);
   group.ready.clear();
   group.placed.clear();
+  group.need.clear();
+  for (const auto& placeholder : group.expected) queues.set_demanded(*placeholder, false);
   group.expected.clear();
   state.pods.objects().forget(group);
 
@@ -93,7 +106,7 @@ void admit(Group& group, ClusterState& state, QueueTree& queues) {
   for (const RankedPod& member : admission.whole.members) {
     // They are all the pod cache's own.
     auto& pod = const_cast<TrackedPod&>(tracked(*member.pod));
-    queues.move(pod, group.queue, state.cluster);
+    queues.move(pod, group.queue, admission.is_protected || state.pods.is_marked_protected(pod));
     if (pod.is_placed()) {
       group.placed.push_back(&pod);
     } else if (pod.awaits_bind() && !pod.is_blocked() && !group.progress.is_withheld(pod)) {
@@ -102,6 +115,13 @@ void admit(Group& group, ClusterState& state, QueueTree& queues) {
     }
   }
   group.order = queue_key_of(group);
+  const RunTimes::Requeued* requeued = state.run_times.requeued(group);
+  group.is_requeued = requeued != nullptr;
+  if (group.is_requeued) {
+    group.order.created = std::max(group.order.created, requeued->at);
+    group.complete_since = std::max(group.complete_since, requeued->at);
+  }
+  if (group.queue != nullptr) count_demand(group, queues);
 }
 
 }  // namespace platoon

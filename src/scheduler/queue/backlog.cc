@@ -22,6 +22,7 @@ EquivalenceClass::Need need_of(const Group& group, std::span<const Member> membe
                               .queue = group.queue,
                               .priority = group.priority(),
                               .preempts = group.may_preempt(),
+                              .is_protected = group.is_protected(),
                               .is_extra = admission.missing == 0};
   std::set<const Ranking*> roles;
   for (const Member& member : members) {
@@ -30,12 +31,15 @@ EquivalenceClass::Need need_of(const Group& group, std::span<const Member> membe
     std::ranges::copy(member.ranking->rules().constraints, std::back_inserter(need.constraints));
   }
   const bool is_pinned = !group.placed.empty() && (!need.required.empty() || !need.is_extra);
-  if (is_alone || roles.size() > 1 || is_pinned || !admission.whole.topology.slices.empty() ||
-      admission.whole.has_child_with_topology() || !group.progress.together().empty()) {
+  if (is_alone || group.is_requeued || roles.size() > 1 || is_pinned ||
+      !admission.whole.topology.slices.empty() || admission.whole.has_child_with_topology() ||
+      !group.progress.together().empty()) {
     need.alone = &group;
   }
   return need;
 }
+
+bool is_half_bound(const Group& group) { return group.order.kind == QueueKey::Kind::kHalfBound; }
 
 // A group that has never been admitted has no key yet, and is not found.
 template <class Map>
@@ -49,10 +53,10 @@ bool erase_from(Map& by_queue, Group& group) {
 void Backlog::push(Group& group) {
   if (group.is<Unschedulable>()) group.state = Queued();
   due_[group.queue].insert(&group);
-  if (group.queue != nullptr && group.queue->spec.is_strict &&
-      group.order.kind == QueueKey::Kind::kMinimum) {
+  if (group.queue == nullptr) return;
+  waiting_[group.queue].insert(&group);
+  if (group.queue->spec.is_strict && group.order.kind == QueueKey::Kind::kMinimum)
     strict_[group.queue].insert(&group);
-  }
 }
 
 Group* Backlog::pop() {
@@ -61,7 +65,7 @@ Group* Backlog::pop() {
     if (due.empty()) continue;
     const Group& ours = **due.begin();
     const Group& theirs = best == nullptr ? ours : **best->begin();
-    const bool by_share = best != nullptr && ours.order.kind == theirs.order.kind;
+    const bool by_share = best != nullptr && is_half_bound(ours) == is_half_bound(theirs);
     const int order = by_share ? queues_.compare(*queue, *theirs.queue) : 0;
     if (best == nullptr || order < 0 || (order == 0 && ours.order < theirs.order)) best = &due;
   }
@@ -96,6 +100,7 @@ EquivalenceClass& Backlog::park(Group& group, std::span<const Member> members, b
 void Backlog::remove(Group& group) {
   const bool was_due = erase_from(due_, group) || popped_ == &group;
   if (popped_ == &group) popped_ = nullptr;
+  erase_from(waiting_, group);
   if (erase_from(strict_, group) && !strict_[group.queue].empty())
     push(**strict_[group.queue].begin());
   if (group.equivalence_class != nullptr) leave_class(group, was_due);
@@ -158,6 +163,22 @@ void Backlog::wake_all() {
   for (const auto& [need, waiting] : classes_) {
     if (!need.is_behind) push(waiting.first());
   }
+}
+
+void Backlog::wake_for_shares() {
+  for (const auto& [need, waiting] : classes_) {
+    const auto& could_gain = waiting.last_failure.wake.shares;
+    if (could_gain && could_gain(waiting.first())) push(waiting.first());
+  }
+}
+
+std::vector<Group*> Backlog::first_of_each_class() const {
+  std::vector<Group*> groups;
+  for (const auto& [need, waiting] : classes_) {
+    if (!need.is_behind) groups.push_back(&waiting.first());
+  }
+  std::ranges::sort(groups, ByQueueKey());
+  return groups;
 }
 
 void Backlog::wake_constrained() {

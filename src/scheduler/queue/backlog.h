@@ -22,6 +22,7 @@ struct EquivalenceClass {
     const Queue* queue = nullptr;
     int32_t priority = 0;
     bool preempts = false;
+    bool is_protected = false;
     bool is_extra = false;
     bool is_behind = false;        // Another is first in its strict queue.
     const Group* alone = nullptr;  // Set if no other group can be known to need the same.
@@ -42,6 +43,8 @@ struct EquivalenceClass {
 // A group's order and queue may change only while it is not in here.
 class Backlog {
  public:
+  using Ordered = std::set<Group*, ByQueueKey>;
+
   // What has happened since the last wake().
   struct News {
     const NodeSet& relieved_nodes;
@@ -59,6 +62,11 @@ class Backlog {
                          Blocked blocked);
   void remove(Group& group);
 
+  // The groups of a queue that are due or have failed, in the order of the line.
+  const Ordered& waiting_in(const Queue& queue) { return waiting_[&queue]; }
+  // The first group of each class that has failed, in the order of the line.
+  std::vector<Group*> first_of_each_class() const;
+
   // The group that must start before this one may, if its queue is strict.
   const Group* ahead_of(const Group& group) const;
 
@@ -66,18 +74,18 @@ class Backlog {
   // constraints count, could help.
   void wake(const News& news);
   void wake_all();
+  void wake_for_shares();
   // Makes due every group that waits under a constraint, which may now be another.
   void wake_constrained();
 
  private:
-  using Ordered = std::set<Group*, ByQueueKey>;
-
   void leave_class(Group& group, bool was_due);
   bool has_room(const EquivalenceClass& waiting, const NodeSet& nodes) const;
 
   const Cluster& cluster_;
   const QueueTree& queues_;
   std::map<const Queue*, Ordered> due_;
+  std::map<const Queue*, Ordered> waiting_;
   std::map<const Queue*, Ordered> strict_;
   std::map<EquivalenceClass::Need, EquivalenceClass> classes_;
   std::set<EquivalenceClass*> constrained_;

@@ -19,6 +19,8 @@ struct WakeOn {
   bool budgets = false;        // A disruption budget has changed.
   bool holds = false;          // A hold has ended.
   std::optional<Time> time;
+  // The queues' use, demand or capacity has changed, and this says that the group may now gain.
+  std::function<bool(const Group&)> shares;
   // Set if an equivalent group that is later in line may succeed where this one failed.
   std::function<bool(const Group&)> next_if;
 
@@ -28,6 +30,7 @@ struct WakeOn {
     budgets = budgets || other.budgets;
     holds = holds || other.holds;
     time = earliest(time, other.time);
+    if (other.shares) shares = std::move(other.shares);
     if (other.next_if) next_if = std::move(other.next_if);
   }
 };

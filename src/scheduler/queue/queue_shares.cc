@@ -1,179 +1,206 @@
-// What each queue deserves, which goes first, and what may be reclaimed.
+// What each queue is owed, and which goes first.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "scheduler/queue/queue_tree.h"
-#include "scheduler/queue/quota.h"
 
 namespace platoon {
 namespace {
 
-bool is_under(const Queue* queue, const Queue* ancestor) {
-  while (queue != nullptr && queue != ancestor) queue = queue->parent;
-  return queue == ancestor;
+template <class Wants>
+double demand_of(const Queue& queue, QuotaKey key, Wants wants) {
+  double demand = queue.children.empty() ? wants(queue) : 0;
+  for (const Queue* child : queue.children) demand += demand_of(*child, key, wants);
+  for (const Queue::Limit& limit : queue.limits) {
+    if (limit.key == key) demand = std::min(demand, limit.amount);
+  }
+  return demand;
 }
 
-const Queue* common_ancestor(const Queue* a, const Queue* b) {
-  while (a != nullptr && !is_under(b, a)) a = a->parent;
-  return a;
-}
+struct Claimant {
+  const Queue* queue;
+  double wanted;
+  double given;
+};
 
-double deserved_of(const Queue& queue, std::string_view resource) {
-  const auto found = queue.deserved.find(resource);
-  return found == queue.deserved.end() ? 0 : found->second;
+// Divides `rest` by weight, up to what each wants, and returns what is left.
+double fill_by_weight(std::span<Claimant> claimants, double rest) {
+  std::ranges::stable_sort(claimants, {}, [](const Claimant& claimant) {
+    const double weight = claimant.queue->spec.weight;
+    return weight > 0 ? (claimant.wanted - claimant.given) / weight : 0;
+  });
+  double weights = 0;
+  for (const Claimant& claimant : claimants) weights += claimant.queue->spec.weight;
+  for (Claimant& claimant : claimants) {
+    const double weight = claimant.queue->spec.weight;
+    if (weight <= 0) continue;
+    const double more =
+        std::min(claimant.wanted - claimant.given, rest * weight / std::max(weights, weight));
+    claimant.given += more;
+    rest -= more;
+    weights -= weight;
+  }
+  return rest;
 }
 
 }  // namespace
 
-// The queue `default` that nobody has defined has a share only while it is in use.
-void QueueTree::share_out() const {
-  const bool with_default =
-      implicit_default_ == nullptr || amount_in(implicit_default_->used, kPods) > 0;
-  if (std::exchange(shared_with_default_, with_default) == with_default) return;
-  for (const auto& [resource, total] : totals_)
-    share_out(nullptr, resource, static_cast<double>(amount_in(totals_, resource)));
-}
-
-void QueueTree::share_out(const Queue* parent, const std::string& resource, double total) const {
-  std::vector<Queue*> children;
+template <class Wants, class Give>
+void QueueTree::share_out(const Queue& parent, QuotaKey key, double total, Wants wants,
+                          Give give) const {
+  give(parent, total);
+  std::vector<Claimant> claimants;
   double guaranteed = 0;
-  double weights = 0;
-  for (const auto& [name, queue] : queues_) {
-    if (!queue->exists || queue->parent != parent) continue;
-    children.push_back(queue.get());
-    guaranteed += static_cast<double>(amount_in(queue->spec.guaranteed, resource));
-    if (queue.get() != implicit_default_ || *shared_with_default_) weights += queue->spec.weight;
+  for (const Queue* child : parent.children) {
+    const double wanted = demand_of(*child, key, wants);
+    claimants.push_back({child, wanted, std::min(wanted, child->guarantee[key])});
+    guaranteed += claimants.back().given;
   }
-  for (Queue* child : children) {
-    const QueueSpec& spec = child->spec;
-    const double all_weights =
-        weights + (child == implicit_default_ && !*shared_with_default_ ? spec.weight : 0);
-    auto deserved = static_cast<double>(amount_in(spec.guaranteed, resource));
-    if (spec.weight > 0) deserved += std::max(total - guaranteed, 0.0) * spec.weight / all_weights;
-    if (const auto limit = spec.limit.find(resource); limit != spec.limit.end())
-      deserved = std::min(deserved, static_cast<double>(limit->second));
-    child->deserved[resource] = deserved;
-    share_out(child, resource, deserved);
+  // Guarantees that the cluster cannot meet all shrink alike.
+  if (guaranteed > total) {
+    for (Claimant& claimant : claimants) claimant.given *= total / guaranteed;
   }
+  const auto priority = [](const Claimant& claimant) { return claimant.queue->spec.priority; };
+  std::ranges::stable_sort(claimants, std::greater(), priority);
+  double rest = std::max(total - guaranteed, 0.0);
+  for (auto first = claimants.begin(); first != claimants.end();) {
+    const auto last = std::find_if(first, claimants.end(), [&](const Claimant& claimant) {
+      return priority(claimant) != priority(*first);
+    });
+    rest = fill_by_weight({first, last}, rest);
+    first = last;
+  }
+  for (const Claimant& claimant : claimants)
+    share_out(*claimant.queue, key, claimant.given, wants, give);
 }
 
-double QueueTree::share_of(const Queue& queue, const Quota& used) const {
-  double most = 0;
-  for (const auto& entry : used) {
-    const std::string& resource = entry.first;
-    const int64_t amount = amount_in(used, resource);
-    if (amount == 0 || resource == kPods || resource == kDeviceGpus ||
-        resource.find('@') != std::string::npos)
-      continue;
-    // Queues that deserve nothing are still told apart by what they use.
-    const double floor =
-        1e-6 * static_cast<double>(amount_in(totals_, resource) + 1) * (queue.spec.weight + 1e-3);
-    most =
-        std::max(most, static_cast<double>(amount) / std::max(deserved_of(queue, resource), floor));
+double QueueTree::fair_share(const Queue& queue, QuotaKey key) const {
+  if (key >= is_shared_.size()) is_shared_.resize(key + 1);
+  if (!is_shared_[key]) {
+    is_shared_[key] = true;
+    share_out(
+        root_, key, capacity(key), [&](const Queue& leaf) { return leaf.demand[key]; },
+        [&](const Queue& given_to, double amount) {
+          if (key >= given_to.fair_share.size()) given_to.fair_share.resize(key + 1);
+          given_to.fair_share[key] = amount;
+        });
+  }
+  return key < queue.fair_share.size() ? queue.fair_share[key] : 0;
+}
+
+// The leaves that nobody has defined count only while they are in use.
+double QueueTree::nominal_share(const Queue& queue, QuotaKey key) const {
+  double share = 0;
+  const auto wants = [&](const Queue& leaf) {
+    const bool is_implicit = &leaf == implicit_default_ || &leaf == leaf.parent->direct;
+    return is_implicit && &leaf != &queue && leaf.demand.checksum() == 0 ? 0 : capacity(key);
+  };
+  share_out(root_, key, capacity(key), wants, [&](const Queue& given_to, double amount) {
+    if (&given_to == &queue) share = amount;
+  });
+  return share;
+}
+
+double QueueTree::beside_guarantees(const Queue& queue, QuotaKey key) const {
+  if (queue.parent == nullptr) return capacity(key);
+  double left = beside_guarantees(*queue.parent, key);
+  for (const Queue* sibling : queue.parent->children) {
+    if (sibling != &queue) left -= std::min(sibling->demand[key], sibling->guarantee[key]);
+  }
+  return std::max(left, queue.guarantee[key]);
+}
+
+double QueueTree::borrowed(const Queue& queue, QuotaKey key, const QuotaTally& use) const {
+  double covered = queue.guarantee[key];
+  for (const QuotaKey part : queue.guaranteed_parts) {
+    if ((*keys_)[part].whole == key) covered -= std::max(queue.guarantee[part] - use[part], 0.0);
+  }
+  return std::max(use[key] - covered, 0.0);
+}
+
+Right QueueTree::right_of(const Queue& queue, std::span<const QuotaKey> keys,
+                          const QuotaTally& use) const {
+  if (std::ranges::all_of(keys, [&](QuotaKey key) { return borrowed(queue, key, use) == 0; }))
+    return Right::kGuarantee;
+  const bool is_within_share = std::ranges::all_of(keys, [&](QuotaKey key) {
+    return borrowed(queue, key, use) == 0 || is_at_most(use[key], fair_share(queue, key));
+  });
+  return is_within_share ? Right::kFairShare : Right::kNone;
+}
+
+Right QueueTree::right_of(const Group& group) const {
+  if (group.queue == nullptr) return Right::kNone;
+  QuotaTally use = group.queue->active;
+  use.add(group.need);
+  // Its nodes are not known yet, so any model may be the one.
+  for (const QuotaKey part : group.queue->guaranteed_parts) {
+    if (!(*keys_)[part].model.empty()) use.add(part, amount_in(group.need, (*keys_)[part].whole));
+  }
+  return right_of(*group.queue, judged_keys(group.need), use);
+}
+
+std::vector<QuotaKey> QueueTree::judged_keys(std::span<const Charge> charges) const {
+  std::vector<QuotaKey> keys = keys_->gpus_in(charges);
+  if (!keys.empty()) return keys;
+  for (const std::string_view name : {kCpu, kMemory}) {
+    const QuotaKey key = keys_->key_of(name);
+    if (amount_in(charges, key) > 0) keys.push_back(key);
+  }
+  if (keys.empty()) keys.push_back(keys_->key_of(kPods));
+  return keys;
+}
+
+// The GPU resources that it wants, or else cpu and memory.
+std::vector<QuotaKey> QueueTree::contested_keys(const Queue& queue) const {
+  std::vector<QuotaKey> keys;
+  for (QuotaKey key = 0; key < keys_->size(); ++key) {
+    const bool is_wanted = queue.demand[key] > 0 || queue.used[key] > 0;
+    if ((*keys_)[key].is_gpu && keys_->is_whole(key) && is_wanted) keys.push_back(key);
+  }
+  if (keys.empty()) keys = {keys_->key_of(kCpu), keys_->key_of(kMemory)};
+  return keys;
+}
+
+bool QueueTree::has_borrowers(const Queue& taker) const {
+  return std::ranges::any_of(leaves_, [&](const Queue* leaf) {
+    for (QuotaKey key = 0; leaf != &taker && key < keys_->size(); ++key) {
+      if (keys_->is_whole(key) && borrowed(*leaf, key, leaf->active) > 0) return true;
+    }
+    return false;
+  });
+}
+
+double QueueTree::surplus(const Queue& queue) const {
+  double most = -HUGE_VAL;
+  for (const QuotaKey key : contested_keys(queue)) {
+    const double above = queue.active[key] - fair_share(queue, key);
+    most = std::max(most, std::round(above / std::max(capacity(key), 1.0) * 1e9) / 1e9);
   }
   return most;
 }
 
+// Queues below their guarantee go first, by how much of it they have. The others follow by
+// priority, and then by what they have borrowed for their weight. So free room fills the shares.
 int QueueTree::compare(const Queue& a, const Queue& b) const {
-  share_out();
-  const Queue* common = common_ancestor(&a, &b);
+  const Queue* common = a.common_ancestor(b);
   const auto standing = [&](const Queue* queue) {
-    if (queue == common) return std::pair(share_of(*queue, queue->own), queue->past_use);
     while (queue->parent != common) queue = queue->parent;
-    return std::pair(share_of(*queue, queue->used), queue->past_use);
+    std::optional<double> filled;
+    double above = 0;
+    for (const QuotaKey key : contested_keys(*queue)) {
+      const double guarantee = queue->guarantee[key];
+      const double use = queue->active[key];
+      if (use < guarantee) filled = std::max(filled.value_or(0), use / guarantee);
+      above = std::max(above, (use - guarantee) / std::max(capacity(key), 1.0));
+    }
+    if (filled) return std::tuple(0, int64_t{0}, *filled, queue->past_use);
+    const double weight = queue->spec.weight;
+    return std::tuple(weight > 0 ? 1 : 2, -int64_t{queue->spec.priority},
+                      weight > 0 ? above / weight : above, queue->past_use);
   };
   const auto order = standing(&a) <=> standing(&b);
   return order < 0 ? -1 : order > 0 ? 1 : 0;
-}
-
-// GPUs count, and whatever else the queue is guaranteed. For pods without those, cpu and memory.
-bool QueueTree::is_within_share(const Queue& queue, const Quota& used, const Quota& wanted) const {
-  const auto is_within = [&](std::string_view resource) {
-    return static_cast<double>(amount_in(used, resource)) <= deserved_of(queue, resource) + 1e-9;
-  };
-  bool has_counted = false;
-  for (const auto& [resource, amount] : wanted) {
-    if (std::ranges::count(gpu_resources_, resource) == 0 &&
-        amount_in(queue.spec.guaranteed, resource) == 0)
-      continue;
-    if (!is_within(resource)) return false;
-    has_counted = true;
-  }
-  return has_counted || (is_within(kCpu) && is_within(kMemory));
-}
-
-QueueTree::Entitlement::Entitlement(const QueueTree& tree, const Group& group)
-    : tree_(tree), own_(group.queue) {
-  if (own_ == nullptr) return;
-  tree.share_out();
-  const Quota need = next_need(group);
-  for (const Queue* queue = own_; queue != nullptr; queue = queue->parent) {
-    Quota after = queue->used;
-    for (const auto& [resource, amount] : need) add_to(after, resource, amount);
-    if (tree.is_within_share(*queue, after, need)) entitled_.push_back(queue);
-  }
-}
-
-// The taker is within its share at some level below their common ancestor, and the victim at none.
-// So the victim cannot take it back.
-bool QueueTree::Entitlement::may_reclaim(const TrackedPod& victim) const {
-  if (entitled_.empty() || victim.charged_to == nullptr) return false;
-  const Queue* common = common_ancestor(own_, victim.charged_to);
-  if (entitled_.front() == common || !is_under(entitled_.front(), common)) return false;
-  Quota wanted;
-  add_requests(wanted, victim);
-  for (const Queue* queue = victim.charged_to; queue != common; queue = queue->parent) {
-    const auto after = gone_.find(queue);
-    if (!queue->spec.is_reclaimable ||
-        tree_.is_within_share(*queue, after == gone_.end() ? queue->used : after->second, wanted))
-      return false;
-  }
-  return true;
-}
-
-void QueueTree::Entitlement::count_as_gone(const TrackedPod& victim) {
-  for (const Queue* queue = victim.charged_to; queue != nullptr; queue = queue->parent) {
-    add_requests(gone_.try_emplace(queue, queue->used).first->second, victim, -1);
-  }
-}
-
-void QueueTree::advance(Time now) {
-  const std::chrono::duration<double> passed = now - std::exchange(now_, now).value_or(now);
-  if (!is_active_ || passed.count() <= 0) return;
-  const double kept = std::exp2(-(passed / policy_.half_life));
-  for (const auto& [name, queue] : queues_) {
-    queue->past_use = queue->past_use * kept + queue->last_share * (1 - kept);
-    queue->gpu_seconds += static_cast<double>(queue->last_gpus) * passed.count();
-  }
-}
-
-void QueueTree::take_stock() {
-  if (!is_active_) return;
-  share_out();
-  for (const auto& [name, queue] : queues_) {
-    queue->last_share = share_of(*queue, queue->used);
-    queue->last_gpus = 0;
-    for (const std::string& resource : gpu_resources_)
-      queue->last_gpus += amount_in(queue->used, resource);
-  }
-}
-
-std::vector<QueueReport> QueueTree::report() const {
-  std::vector<QueueReport> reports;
-  if (!is_active_) return reports;
-  share_out();
-  for (const auto& [name, queue] : queues_) {
-    if (!queue->exists) continue;
-    QueueReport& report = reports.emplace_back(QueueReport{queue->spec, queue->used});
-    if (queue->parent == nullptr) report.spec.parent.clear();
-    std::erase_if(report.used, [](const auto& entry) { return entry.second == 0; });
-    report.gpu_hours = queue->gpu_seconds / 3600;
-    for (const std::string& resource : gpu_resources_) {
-      report.gpus += amount_in(queue->used, resource);
-      report.share_gpus += deserved_of(*queue, resource);
-    }
-  }
-  return reports;
 }
 
 }  // namespace platoon

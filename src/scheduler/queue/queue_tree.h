@@ -3,106 +3,160 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "model/queue_spec.h"
-#include "scheduler/state/group.h"
+#include "scheduler/queue/quota.h"
+#include "scheduler/state/pod_cache.h"
 #include "scheduler/stats.h"
 
 namespace platoon {
 
+// On what ground a job may take room from other queues.
+enum class Right { kNone, kFairShare, kGuarantee };
+
+// Shares are fractions, so amounts this close count as equal.
+inline bool is_at_most(double amount, double bound) { return amount <= bound * (1 + 1e-12) + 1e-6; }
+
 // The queues. While there are none, no pod has a queue and this costs nothing.
-class QueueTree final : public ReservePlugin, public WatchPlugin, public ConstraintPlugin {
+class QueueTree final : public ReservePlugin,
+                        public WatchPlugin,
+                        public WorkloadPlugin,
+                        public ConstraintPlugin {
  public:
-  // What one group may take back from the queues that have borrowed.
-  class Entitlement {
-   public:
-    Entitlement(const QueueTree& tree, const Group& group);
-    bool has_any() const { return !entitled_.empty(); }
-    bool may_reclaim(const TrackedPod& victim) const;
-    void count_as_gone(const TrackedPod& victim);
-
-   private:
-    const QueueTree& tree_;
-    const Queue* own_;
-    std::vector<const Queue*> entitled_;  // From its own up, those that stay within their share.
-    std::map<const Queue*, Quota> gone_;
-  };
-
-  explicit QueueTree(std::vector<std::string> gpu_resources);
-  ~QueueTree() override;
-
-  bool is_active() const { return is_active_; }
-  void configure(const Policy& policy);
-  // Builds the tree anew if a queue has changed. Every pod must then be given its queue again.
-  bool rebuild(const Cluster& cluster);
-
-  // Where pods that name this queue, or none, are charged. Null without queues.
-  Queue* queue_for(const std::string& named, const std::string& ns);
-  // Why the queue that they name will not take them.
-  std::optional<Diagnosis> refusal(const std::string& named, const std::string& ns) const;
-  // Null for another scheduler's pod that names no queue.
-  Queue* queue_for(const TrackedPod& pod, const std::string& named) {
-    return pod.is_own || !named.empty() ? queue_for(named, pod.ns) : nullptr;
-  }
-  void move(TrackedPod& pod, Queue* queue, const Cluster& cluster);
-
-  // Set if the group's next pods would exceed a limit.
-  std::optional<Diagnosis> why_not(const Group& group) const;
-  // Of two different queues, negative if `a` is served first and 0 if they are level.
-  int compare(const Queue& a, const Queue& b) const;
-
-  // Call these at the start and at the end of each cycle.
-  void advance(Time now);
-  void take_stock();
-  std::vector<QueueReport> report() const;
-
   // What the queues remember, by name.
   struct History {
     double past_use = 0;
     double gpu_seconds = 0;
   };
+
+  QueueTree();
+  ~QueueTree() override;
+
+  // queue_tree.cc: which queues there are, and which takes a pod.
+
+  // Call it once, before all else.
+  void attach(const Cluster& cluster, const PodCache& pods);
+  void configure(const Policy& policy);
+  bool observe(const ObjectChange& change) override;
+  // Builds the tree anew if a queue has changed. Every group must then be admitted again.
+  bool rebuild();
+
+  bool is_active() const { return is_active_; }
+  const std::vector<Queue*>& leaves() const { return leaves_; }
+  bool has_max_runtimes() const { return has_max_runtimes_; }
+  std::vector<QueueSpec> specs() const;
+  QuotaKeys& keys() const { return *keys_; }
+
+  // The leaf that pays for pods that name this queue, or none. Null without queues.
+  Queue* queue_for(const std::string& named, const std::string& ns);
+  // Null for another scheduler's pod that names no queue.
+  Queue* queue_for(const TrackedPod& pod, const std::string& named) {
+    return pod.is_own || !named.empty() ? queue_for(named, pod.ns) : nullptr;
+  }
+  // Why the queue that they name will not take them.
+  std::optional<Diagnosis> refusal(const std::string& named, const std::string& ns) const;
+
+  // queue_accounts.cc: what they use and want.
+
+  void move(TrackedPod& pod, Queue* queue, bool is_protected);
+  // Whether the pod counts in its queue's demand.
+  void set_demanded(const TrackedPod& pod, bool is_demanded);
+  // Whether any queue's use or demand, or the capacity, has changed since the last call.
+  bool take_shift();
+  // Call these at the start and at the end of each cycle.
+  void advance(Time now);
+  void take_stock();
+  std::vector<QueueReport> report() const;
   std::map<std::string, History> history() const;
   void restore(const std::map<std::string, History>& history);
 
+  void reserve(const Pod& pod, const NodeState& node) override { charge(pod, node.node(), 1); }
+  void unreserve(const Pod& pod, const NodeState& node) override { charge(pod, node.node(), -1); }
+  void pod_comes(const Pod& pod) override;
+  void pod_goes(const Pod& pod) override { set_demanded(tracked(pod), false); }
+  void count_node(const Node& node, int sign) override;
   uint64_t checksum() const override;
   std::string audit(const Cluster& cluster) const override;
-  void reserve(const Pod& pod, const NodeState& node) override {
-    charge(tracked(pod), node.node(), 1);
-  }
-  void unreserve(const Pod& pod, const NodeState& node) override {
-    charge(tracked(pod), node.node(), -1);
-  }
-  void count_node(const Node& node, int sign) override;
-  bool observe(const ObjectChange& change) override;
+
+  // queue_shares.cc: what they are owed.
+
+  double capacity(QuotaKey key) const { return std::max(capacity_[key], 0.0); }
+  double fair_share(const Queue& queue, QuotaKey key) const;
+  // What is left for it if all others get their demand up to their guarantee.
+  double beside_guarantees(const Queue& queue, QuotaKey key) const;
+  // The part of `use` that its guarantee does not cover.
+  double borrowed(const Queue& queue, QuotaKey key, const QuotaTally& use) const;
+  Right right_of(const Queue& queue, std::span<const QuotaKey> keys, const QuotaTally& use) const;
+  // Of the group's next pods, in its own queue. It counts their GPUs, or else cpu and memory.
+  Right right_of(const Group& group) const;
+  std::vector<QuotaKey> judged_keys(std::span<const Charge> charges) const;
+  // Whether any queue that its own could take from uses more than its guarantee.
+  bool has_borrowers(const Queue& taker) const;
+  // How far it is above its fair share, as a part of the capacity.
+  double surplus(const Queue& queue) const;
+  // Of two different leaves, negative if `a` is served first and 0 if they are level.
+  int compare(const Queue& a, const Queue& b) const;
+
+  // queue_limits.cc: what they may not exceed.
+
+  // Set if pods of the group that need this much would exceed a limit.
+  std::optional<Diagnosis> why_not(const Group& group, std::span<const Charge> need) const;
+  // Set if the limits on these GPU models, which are all that it could use, keep the group out.
+  std::optional<Diagnosis> why_not_on(const Group& group,
+                                      const std::set<std::string_view>& models) const;
+  bool limits_models(const Queue& queue) const;
   Constraints constrain(std::span<const Pod* const> pods, const Cluster& cluster) override;
 
  private:
-  struct Limits;
+  struct Rules;
 
+  void open_queues();
   void link_queues();
-  void charge(const TrackedPod& pod, const Node& node, int sign) const;
-  void share_out() const;
-  void share_out(const Queue* parent, const std::string& resource, double total) const;
-  double share_of(const Queue& queue, const Quota& used) const;
-  // Whether `used` is within the queue's share of the resources of `wanted` that count.
-  bool is_within_share(const Queue& queue, const Quota& used, const Quota& wanted) const;
+  void complete(Queue& queue);
+  void settle_guarantee(Queue& queue);
+  const Queue* find(const std::string& name) const;
 
-  std::vector<std::string> gpu_resources_;
+  void recount();
+  void charge(const Pod& pod, const Node& node, int sign);
+
+  // Divides the capacity, and calls give(queue, amount). wants(leaf) is a leaf's demand.
+  template <class Wants, class Give>
+  void share_out(const Queue& parent, QuotaKey key, double total, Wants wants, Give give) const;
+  double nominal_share(const Queue& queue, QuotaKey key) const;
+  std::vector<QuotaKey> contested_keys(const Queue& queue) const;
+
+  std::optional<double> protected_limit(const Queue& queue, QuotaKey key, double need) const;
+
+  const Cluster* cluster_ = nullptr;
+  const PodCache* pods_ = nullptr;
+  std::unique_ptr<QuotaKeys> keys_;
   Policy policy_;
   std::map<std::string, QueueSpec> objects_;
   bool is_outdated_ = false;
   bool is_active_ = false;
-  bool has_models_ = false;
+  bool has_max_runtimes_ = false;
+
   // One that no longer exists stays, since placeholders may point to it.
-  std::map<std::string, std::unique_ptr<Queue>, std::less<>> queues_;
+  std::map<std::string, Queue, std::less<>> queues_;
+  std::map<std::string, Queue, std::less<>> direct_children_;
+  Queue root_;
+  std::vector<Queue*> all_;  // Those that exist, each after its parent. The root is not among them.
+  std::vector<Queue*> leaves_;
   std::map<std::string, Queue*> by_namespace_;
-  Queue* implicit_default_ = nullptr;
-  Quota totals_;
-  mutable std::optional<bool> shared_with_default_;  // Nothing while the shares are out of date.
+  const Queue* implicit_default_ = nullptr;
+
+  QuotaTally allocatable_;  // Of the nodes that take pods.
+  QuotaTally outside_;      // What the pods outside every queue use.
+  std::set<std::string> closed_nodes_;
+  QuotaTally capacity_;
+  bool is_capacity_stale_ = false;
+  mutable std::vector<bool> is_shared_;  // By key: whether the fair shares are current.
+  uint64_t last_state_ = 0;
   std::optional<Time> now_;
-  std::unique_ptr<Limits> limits_;
+  std::shared_ptr<Rules> rules_;
 };
 
 }  // namespace platoon

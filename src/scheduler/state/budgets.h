@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -10,50 +11,35 @@
 
 namespace platoon {
 
-// The PodDisruptionBudgets, less the evictions that their controller has yet to count.
+// The PodDisruptionBudgets, as the Eviction API applies them, less the evictions that their status
+// does not count yet.
 class Budgets {
  public:
   struct Budget {
     std::string key;
     DisruptionBudget object;
+    // The uids of its victims, and whether the status has changed since each was chosen.
+    std::map<std::string, bool> spent;
   };
 
-  bool observe(const ObjectChange& change) {
-    if (!change.is<DisruptionBudget>()) return false;
-    const std::string ns = change.key.substr(0, change.key.find('/'));
-    auto& in_namespace = budgets_[ns];
-    in_namespace.erase(change.key);
-    if (const auto object = change.as<DisruptionBudget>())
-      in_namespace[change.key] = {change.key, *object};
-    if (in_namespace.empty()) budgets_.erase(ns);
-    return true;
-  }
+  // Whether the eviction of the pod with this uid has yet to be seen.
+  using IsPending = std::function<bool(const std::string& uid)>;
 
-  std::vector<Budget*> over(const Pod& pod) {
-    std::vector<Budget*> found;
-    const auto in_namespace = budgets_.find(pod.ns);
-    if (in_namespace == budgets_.end()) return found;
-    for (auto& [key, budget] : in_namespace->second) {
-      if (budget.object.selector && budget.object.selector->matches(pod.labels))
-        found.push_back(&budget);
-    }
-    return found;
-  }
+  explicit Budgets(IsPending is_pending) : is_pending_(std::move(is_pending)) {}
 
-  void spend(const Pod& pod, int evictions) {
-    for (Budget* budget : over(pod)) budget->object.allowed -= evictions;
-  }
+  bool observe(const ObjectChange& change);
 
-  uint64_t checksum() const {
-    uint64_t sum = 0;
-    for (const auto& [ns, in_namespace] : budgets_) {
-      for (const auto& [key, budget] : in_namespace) sum = 31 * sum + budget.object.allowed;
-    }
-    return sum;
-  }
+  // Those that evicting the pod would spend. The API refuses a pod for which there are several.
+  std::vector<Budget*> spent_by(const Pod& pod);
+  int allowed(const Budget& budget) const;
+  void spend(const Pod& pod);
+  void refund(const Pod& pod);
+
+  uint64_t checksum() const;
 
  private:
-  std::map<std::string, std::map<std::string, Budget>> budgets_;
+  IsPending is_pending_;
+  std::map<std::string, std::map<std::string, Budget>> budgets_;  // By namespace and key.
 };
 
 }  // namespace platoon

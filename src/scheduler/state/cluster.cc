@@ -6,6 +6,13 @@
 
 namespace platoon {
 
+bool is_down(const Node& node) {
+  return std::ranges::any_of(node.taints, [](const Taint& taint) {
+    return taint.key == "node.kubernetes.io/not-ready" ||
+           taint.key == "node.kubernetes.io/unreachable";
+  });
+}
+
 Cluster::Cluster(const SchedulerOptions& options)
     : tallies_(options.all(&PluginSet::reserves)),
       watches_(options.all(&PluginSet::watches)),
@@ -43,6 +50,10 @@ bool Cluster::is_gpu(ResourceId id) const {
   return std::ranges::find(gpu_ids_, id) != gpu_ids_.end();
 }
 
+bool Cluster::is_gpu(const std::string& name) const {
+  return std::ranges::count(gpu_resources_, name) > 0;
+}
+
 GpuAmount Cluster::gpus_of(const Pod& pod) const {
   return whole_gpus(pod.demand.requests, gpu_resources_) + claimed_gpus(pod.demand.requests);
 }
@@ -55,7 +66,7 @@ GpuAmount Cluster::partitioned_gpus(const Resources& resources) const {
     };
     const auto vendor = std::ranges::find_if(vendors_, knows);
     // The configuration may say that it is a whole GPU.
-    if (vendor == vendors_.end() || std::ranges::count(gpu_resources_, resource.name) > 0) continue;
+    if (vendor == vendors_.end() || is_gpu(resource.name)) continue;
     sum += (*vendor)->gpu_fraction(resource.name) * std::min(resource.amount, kMostGpusCounted);
   }
   return sum;
@@ -63,14 +74,6 @@ GpuAmount Cluster::partitioned_gpus(const Resources& resources) const {
 
 GpuAmount Cluster::quota_gpus(const Resources& requests) const {
   return whole_gpus(requests, gpu_resources_) + claimed_gpus(requests) + partitioned_gpus(requests);
-}
-
-GpuAmount Cluster::quota_gpus(const Node& node) const {
-  if (claimed_gpus(node.allocatable) == 0) return quota_gpus(node.allocatable);
-  // A served resource is another name for the devices that claims get.
-  Resources distinct = node.allocatable;
-  for (const std::string& name : node.served_resources) set_amount(distinct, name, 0);
-  return quota_gpus(distinct);
 }
 
 NodeId Cluster::id_for(const std::string& name) {

@@ -18,6 +18,9 @@ namespace platoon {
 
 inline constexpr NodeId kNoNode = std::numeric_limits<NodeId>::max();
 
+// Whether the node controller has found that the node does not answer.
+bool is_down(const Node& node);
+
 // The nodes and what uses them. It remembers when each node last changed, so that whoever keeps
 // results per node can catch up at the cost of the change.
 class Cluster {
@@ -30,12 +33,11 @@ class Cluster {
   // With one unit of "pods".
   std::vector<Amount> amounts_of(const Demand& demand);
   bool is_gpu(ResourceId id) const;
+  bool is_gpu(const std::string& name) const;
   // What a pod asks for, from device plugins and through claims.
   GpuAmount gpus_of(const Pod& pod) const;
   // The same for queues, where a part of a GPU with a resource name of its own counts too.
   GpuAmount quota_gpus(const Resources& requests) const;
-  // What a described node offers, in that measure. A GPU that is offered in two ways counts once.
-  GpuAmount quota_gpus(const Node& node) const;
 
   // A node has an id while it exists or a pod names it.
   NodeId id_for(const std::string& name);
@@ -82,6 +84,10 @@ class Cluster {
   // Null if no profile allocates resource claims.
   DeviceTracker* devices() const { return devices_; }
   const GpuUsage& gpu_usage() const { return usage_; }
+  // Those that no pod uses, whether or not they are held.
+  GpuAmount unallocated_gpus(NodeId id) const {
+    return state(id).gpu_capacity() - state(id).allocated_gpus_;
+  }
 
   // These two serve the invariant checker. They cover the nodes' tallies, the GPU usage and every
   // ReservePlugin, in linear time.

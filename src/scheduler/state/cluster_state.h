@@ -5,6 +5,8 @@
 #include "scheduler/state/eviction_plans.h"
 #include "scheduler/state/holds.h"
 #include "scheduler/state/pod_cache.h"
+#include "scheduler/state/reservations.h"
+#include "scheduler/state/run_times.h"
 #include "scheduler/state/timers.h"
 
 namespace platoon {
@@ -17,9 +19,14 @@ struct ClusterState {
   const SchedulerOptions& options;
   Cluster cluster{options};
   PodCache pods;
-  Budgets budgets;
+  Budgets budgets{[this](const std::string& uid) {
+    const TrackedPod* pod = pods.find(uid);
+    return pod != nullptr && pod->is_being_evicted;
+  }};
   EvictionPlans evictions{pods, budgets};
-  Holds holds{cluster, pods.changes().relieved_nodes, evictions};
+  Holds holds{cluster, pods.changes().relieved_nodes};
+  Reservations reservations;
+  RunTimes run_times;
   Timers timers;
   Time now;
 };

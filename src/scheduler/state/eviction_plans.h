@@ -1,12 +1,12 @@
 #pragma once
 
-#include <map>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "scheduler/plan.h"
 #include "scheduler/state/budgets.h"
+#include "scheduler/state/holds.h"
 #include "scheduler/state/pod_cache.h"
 
 namespace platoon {
@@ -17,15 +17,13 @@ class EvictionPlans {
  public:
   EvictionPlans(PodCache& pods, Budgets& budgets) : pods_(pods), budgets_(budgets) {}
 
-  // From now on the victims count as terminating. `beneficiary` is null if nobody waits for them.
-  Eviction start(std::span<const TrackedPod* const> victims, Eviction eviction,
-                 const Group* beneficiary);
+  // From now on the victims count as terminating. `hold` keeps the room that they make, and is null
+  // if nobody waits for them.
+  Eviction start(std::span<const TrackedPod* const> victims, Eviction eviction, const Hold* hold);
   // For a victim that stays after all.
   void cancel(TrackedPod& victim);
-  // The group no longer needs its victims.
-  void withdraw(const Group& beneficiary);
-  // Forgets the plans that are done, and returns those that have been withdrawn since.
-  std::vector<uint64_t> take_withdrawn();
+  // Forgets the plans that are done, and withdraws those whose room is no longer held.
+  std::vector<uint64_t> take_withdrawn(const Holds& holds);
 
   // Returns the first broken invariant in words, if there is any.
   std::string audit() const;
@@ -33,15 +31,18 @@ class EvictionPlans {
  private:
   struct Pending {
     uint64_t id;
+    std::string beneficiary;  // A group's key.
+    const HoldKind* kind = nullptr;
+    std::vector<NodeId> nodes;         // Those that it clears for the beneficiary.
     std::vector<std::string> victims;  // The uids of those that may not have gone yet.
   };
 
   bool is_done(Pending& plan) const;
+  static bool is_wanted(const Pending& plan, const Holds& holds);
 
   PodCache& pods_;
   Budgets& budgets_;
-  std::multimap<const Group*, Pending> plans_;
-  std::vector<uint64_t> withdrawn_;
+  std::vector<Pending> plans_;
   uint64_t last_id_ = 0;
 };
 

@@ -25,7 +25,12 @@ struct QueueKey {
   Time created;
   std::string name;  // Unique.
 
-  auto operator<=>(const QueueKey&) const = default;
+  // Members above a minimum have their job's priority, and among equals come after the minimums.
+  bool operator<(const QueueKey& other) const {
+    if ((kind == Kind::kHalfBound) != (other.kind == Kind::kHalfBound)) return kind < other.kind;
+    return std::tie(negated_priority, kind, created, name) <
+           std::tie(other.negated_priority, other.kind, other.created, other.name);
+  }
 };
 
 // The states of a group. One that runs is queued again whenever it has a member to place.
@@ -79,6 +84,7 @@ struct Group {
     // What it waited for at permit may never come, so from now on it waits without seats.
     bool has_timed_out = false;
     bool is_broken = false;            // It has started, and is not known to be whole.
+    bool has_ended = false;            // A member has, so its run time has been noted.
     Time first_created = Time::max();  // Keeps its place in line through a rollback.
   };
 
@@ -96,6 +102,8 @@ struct Group {
   std::vector<TrackedPod*> placed;
   std::vector<std::unique_ptr<TrackedPod>> expected;  // Placeholders, which are in `ready` too.
   Queue* queue = nullptr;
+  Charges need;              // Of next_pods(), if it has a queue.
+  bool is_requeued = false;  // It was evicted for running past its queue's maximum.
   Time complete_since;
   QueueKey order;
 
@@ -112,6 +120,7 @@ struct Group {
   std::string name() const { return membership ? ns + '/' + membership->name : ""; }
   std::string title() const { return membership ? name() : (*pods.begin())->key(); }
   int32_t priority() const { return static_cast<int32_t>(-order.negated_priority); }
+  bool is_protected() const { return std::ranges::any_of(ready, &TrackedPod::is_protected); }
   bool may_preempt() const { return std::ranges::none_of(ready, &TrackedPod::never_preempts); }
 };
 

@@ -4,6 +4,12 @@
 
 namespace platoon {
 
+NodeSet Hold::nodes() const {
+  NodeSet all;
+  for (const TrackedPod& pod : placeholders) all.insert(pod.node);
+  return all;
+}
+
 bool Hold::has_any_of(const NodeSet& nodes) const {
   return std::ranges::any_of(placeholders,
                              [&](const TrackedPod& pod) { return nodes.contains(pod.node); });
@@ -23,9 +29,9 @@ std::vector<Hold*> Holds::all() const {
   return found;
 }
 
-std::vector<Hold*> Holds::of(const Group& group) const {
+std::vector<Hold*> Holds::of(const std::string& group_key) const {
   std::vector<Hold*> found;
-  if (const auto own = by_owner_.find(group.key); own != by_owner_.end()) {
+  if (const auto own = by_owner_.find(group_key); own != by_owner_.end()) {
     for (const auto& hold : own->second) found.push_back(hold.get());
   }
   return found;
@@ -58,7 +64,9 @@ void Holds::extend(Hold& hold, std::span<const PodOnNode> seats) {
     placeholder.is_placeholder = true;
     placeholder.requests = pod->requests;
     placeholder.node = node;
-    placeholder.charged_to = hold.kind->counts_for_queue ? pod->charged_to : nullptr;
+    placeholder.charged_to = pod->charged_to;
+    placeholder.is_protected = pod->is_protected;
+    placeholder.is_reserved = hold.kind->is_reservation;
     cluster_.add_pod(node, placeholder, placeholder.requests);
   }
 }
@@ -70,7 +78,7 @@ void Holds::drop(Hold& hold) {
     relieved_.insert(pod.node);
   }
   has_dropped_ = true;
-  if (hold.kind->is_plan) evictions_.withdraw(*hold.owner);
+
   const auto own = by_owner_.find(hold.owner->key);
   std::erase_if(own->second, [&](const auto& other) { return other.get() == &hold; });
   if (own->second.empty()) by_owner_.erase(own);

@@ -9,7 +9,6 @@
 #include <string_view>
 #include <vector>
 
-#include "scheduler/state/eviction_plans.h"
 #include "scheduler/state/group.h"
 
 namespace platoon {
@@ -18,8 +17,8 @@ using NodeSet = absl::flat_hash_set<NodeId>;
 
 // What a hold is for. The action that makes a kind of hold defines it.
 struct HoldKind {
-  std::string_view name;  // As in metrics.
-  bool counts_for_queue = true;
+  std::string_view name;        // As in metrics.
+  bool is_reservation = false;  // It counts against its queue's limits, and not as its use.
   // A plan stands or falls as a whole, and ends unless an action renews it in its owner's turn.
   bool is_plan = true;
 };
@@ -48,6 +47,7 @@ struct Hold {
   std::deque<TrackedPod> placeholders;
   bool is_lifted = false;  // By a transaction.
 
+  NodeSet nodes() const;
   bool has_any_of(const NodeSet& nodes) const;
   bool has_seats(std::span<const PodOnNode> seats) const;
 };
@@ -55,15 +55,14 @@ struct Hold {
 // Every hold. None may be added or dropped while a transaction has changes.
 class Holds {
  public:
-  // Nodes that a hold lets go of are added to `relieved`. Evictions are only ever for room that is
-  // held, so a group's are withdrawn with its plan.
-  Holds(Cluster& cluster, NodeSet& relieved, EvictionPlans& evictions)
-      : cluster_(cluster), relieved_(relieved), evictions_(evictions) {}
+  // Nodes that a hold lets go of are added to `relieved`.
+  Holds(Cluster& cluster, NodeSet& relieved) : cluster_(cluster), relieved_(relieved) {}
 
   bool empty() const { return by_owner_.empty(); }
   // In the order of their owners' keys.
   std::vector<Hold*> all() const;
-  std::vector<Hold*> of(const Group& group) const;
+  std::vector<Hold*> of(const Group& group) const { return of(group.key); }
+  std::vector<Hold*> of(const std::string& group_key) const;
   // Whether any hold has been dropped since the last call.
   bool take_has_dropped() { return std::exchange(has_dropped_, false); }
   // The group's first hold of a kind, or null.
@@ -80,7 +79,7 @@ class Holds {
  private:
   Cluster& cluster_;
   NodeSet& relieved_;
-  EvictionPlans& evictions_;
+
   std::map<std::string, std::vector<std::unique_ptr<Hold>>> by_owner_;
   bool has_dropped_ = false;
 };

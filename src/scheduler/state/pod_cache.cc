@@ -10,6 +10,8 @@
 namespace platoon {
 namespace {
 
+constexpr int32_t kSystemCritical = 2'000'000'000;
+
 bool handles(const Extender& extender, const Pod& pod) {
   return extender.resources.empty() ||
          std::ranges::any_of(extender.resources, [&](const std::string& name) {
@@ -40,6 +42,13 @@ std::optional<size_t> PodCache::profile_of(const Pod& pod) const {
   const auto found = std::ranges::find(profiles, pod.scheduler_name, &Profile::scheduler_name);
   if (found != profiles.end()) return found - profiles.begin();
   return options_->adopt_all_pods ? std::optional<size_t>(0) : std::nullopt;
+}
+
+// The pods that keep a node or the cluster alive are safe too, but no queue's rules may stop them.
+bool PodCache::is_marked_protected(const Pod& pod) const {
+  const PreemptionPlugin* preemption = profile_for(pod).preemption;
+  return preemption != nullptr && pod.priority < kSystemCritical && !pod.belongs_to_node() &&
+         !preemption->may_evict(pod, true);
 }
 
 TrackedPod* PodCache::find(const std::string& uid) const {
@@ -79,6 +88,8 @@ void PodCache::set_pod(Pod&& pod, bool is_own) {
     known->is_being_evicted = known->is_being_evicted && !pod.terminating;
     pod.terminating = pod.terminating || known->is_being_evicted;
     pod.nominated_node = known->nominated_node;
+    // Only disruption budgets care, so it changes in place.
+    known->health = pod.health;
     if (known->node != kNoNode) pod.started = known->started;
     if (static_cast<const Pod&>(*known) == pod) return;
   }
@@ -128,6 +139,7 @@ void PodCache::enter(TrackedPod& pod, Stage stage, NodeId node,
   pod.node = node;
   pod.requests = cluster_->amounts_of(pod.demand);
   if (!pod.terminating || pod.charged_to == nullptr) pod.charged_to = queue_for_(pod);
+  pod.is_protected = is_marked_protected(pod);
   const bool is_settled = stage == Stage::kBound || stage == Stage::kSucceeded;
   pod.evaluator = is_settled ? nullptr : evaluator_for(pod);
   if (!is_settled && pod.demand.required_link != RequiredLink::kAny &&

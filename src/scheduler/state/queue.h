@@ -1,26 +1,59 @@
 #pragma once
 
-#include <map>
-#include <string>
+#include <optional>
+#include <vector>
 
 #include "model/queue_spec.h"
+#include "scheduler/state/quota_tally.h"
 
 namespace platoon {
 
-// One queue and what it uses.
+// One queue and what it uses. Jobs run only in leaves: those that name a parent go to its `direct`
+// child, which has the same name. Above the top queues is a root, which has no name.
 struct Queue {
-  QueueSpec spec;
+  struct Limit {
+    QuotaKey key;
+    double amount;
+  };
+
+  QueueSpec spec;  // With the run times that it inherits.
   bool exists = false;
+  int depth = 0;
   Queue* parent = nullptr;
-  Quota used;  // With the queues below it.
-  Quota own;
-  // Its share of the cluster: what it is guaranteed, and by weight a part of the rest.
-  std::map<std::string, double, std::less<>> deserved;
+  Queue* direct = nullptr;
+  std::vector<Queue*> children;
+
+  QuotaTally guarantee;
+  std::vector<QuotaKey> guaranteed_parts;  // Such as one model of a GPU resource.
+  std::vector<Limit> limits;
+
+  // These include the queues below it.
+  QuotaTally used;         // By the pods on nodes.
+  QuotaTally active;       // The same, without those that are terminating.
+  QuotaTally unevictable;  // The active ones that are marked never to be evicted.
+  QuotaTally reserved;     // By reservations, which count against limits only.
+  QuotaTally demand;       // The pods that run, and those of complete jobs that wait.
+
+  mutable std::vector<double> fair_share;  // By key. Ask the QueueTree, which keeps it current.
+
   double past_use = 0;  // Of its dominant share, decaying.
   double gpu_seconds = 0;
   // As of the end of the last cycle.
   double last_share = 0;
-  int64_t last_gpus = 0;
+  double last_gpus = 0;
+
+  double counted_for_limit(QuotaKey key) const { return used[key] + reserved[key]; }
+
+  bool is_under(const Queue* ancestor) const {
+    const Queue* queue = this;
+    while (queue != nullptr && queue != ancestor) queue = queue->parent;
+    return queue == ancestor;
+  }
+  const Queue* common_ancestor(const Queue& other) const {
+    const Queue* queue = this;
+    while (queue != nullptr && !other.is_under(queue)) queue = queue->parent;
+    return queue;
+  }
 };
 
 }  // namespace platoon

@@ -31,7 +31,7 @@ void Transaction::remove(const TrackedPod& pod) {
 
 void Transaction::evict(const TrackedPod& pod) {
   remove(pod);
-  state_.budgets.spend(pod, 1);
+  state_.budgets.spend(pod);
   log_.push_back({.kind = Change::Kind::kSpend, .pod = &pod});
 }
 
@@ -66,7 +66,7 @@ void Transaction::undo(const Change& change) {
       cluster.add_pod(change.node, *change.pod, change.pod->requests);
       break;
     case Change::Kind::kSpend:
-      state_.budgets.spend(*change.pod, -1);
+      state_.budgets.refund(*change.pod);
       break;
     case Change::Kind::kLift:
       change.hold->is_lifted = false;

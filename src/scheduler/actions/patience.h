@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "scheduler/actions/action.h"
+
+namespace platoon {
+
+// A queue's waiting jobs that, taken in order, fit its guarantee or its fair share.
+struct Entitled {
+  double gpus = 0;  // In thousandths.
+  std::optional<Time> oldest;
+};
+
+Entitled entitled_in(const Context& context, const Queue& queue);
+
+// Law 5: since when each queue has had an entitled job waiting, without a break.
+class Patience {
+ public:
+  // Call it at the end of each cycle.
+  void update(const Context& context);
+  // When the group may carry out an outsized plan.
+  Time end_for(const Context& context, const Group& group) const;
+
+ private:
+  Time since(const Queue& queue, Time oldest, Time now) const;
+
+  bool has_run_ = false;
+  std::map<std::string, Time> since_;  // By the queue's name.
+};
+
+}  // namespace platoon

@@ -1,0 +1,78 @@
+#pragma once
+
+// The places in which a taker could go, and the candidates that stand in each.
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "scheduler/actions/room_estimate.h"
+#include "scheduler/actions/victim_search.h"
+
+namespace platoon {
+
+// A node for a lone pod, and for a gang a domain that its rules allow.
+struct VictimPlace {
+  std::vector<NodeId> nodes;
+  std::vector<const Candidate*> candidates;  // Nearest in the tree first, then least harmful.
+  const Charges* need = nullptr;             // What the taker would use there.
+};
+
+class VictimPlaces {
+ public:
+  VictimPlaces(const VictimSearch& search, Obstacles& obstacles);
+
+  const std::vector<Candidate>& candidates() const { return candidates_; }
+  // With no candidate gone.
+  const RoomEstimate& room() const { return room_; }
+  std::span<const Candidate* const> on(NodeId node) const;
+  std::vector<const Candidate*> spares_of(const Group& gang) const;
+  bool can_go_whole(const Group& gang) const { return whole_gangs_.contains(&gang); }
+
+  // Whether the taker stays within its queues' limits without these victims.
+  bool keeps_limits(std::span<const Candidate* const> victims) const;
+  bool relieves_limit(std::span<const Candidate* const> victims, const Candidate& next) const;
+
+  void for_each(const std::function<void(const VictimPlace&)>& visit);
+
+ private:
+  // By how much the taker would exceed a limit.
+  struct Excess {
+    const Queue* queue;
+    QuotaKey key;
+    double amount;
+
+    double relief(const Candidate& candidate) const;
+    double left(std::span<const Candidate* const> victims) const;
+  };
+
+  void keep_lawful(Obstacles& obstacles);
+  void probe_constraints();
+  void index();
+  const std::string& model_of(NodeId node) const {
+    return taker_.cluster().state(node).node().gpu_model;
+  }
+  void visit_nodes(const std::vector<NodeId>& nodes,
+                   const std::function<void(const VictimPlace&)>& visit);
+
+  const VictimSearch& search_;
+  const Clearing& taker_;
+  RoomEstimate room_;
+  std::vector<Excess> excesses_;
+  std::vector<Candidate> candidates_;
+  bool has_far_obstacles_ = false;  // A pod on one node can keep the taker off another.
+  std::set<std::string> models_;    // Those that the taker's queues are guaranteed.
+  std::map<std::string, Charges> needs_;
+  Charges best_need_;  // As if each model were the one.
+  // The candidates of each node follow those of the one before.
+  std::vector<const Candidate*> by_node_;
+  std::vector<size_t> node_starts_;
+  std::vector<size_t> node_ends_;
+  absl::flat_hash_map<const Group*, std::vector<const Candidate*>> spares_;
+  absl::flat_hash_set<const Group*> whole_gangs_;
+  VictimPlace place_;
+  size_t visits_ = 0;
+  std::vector<size_t> seen_at_;  // By candidate.
+};
+
+}  // namespace platoon

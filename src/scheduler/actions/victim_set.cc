@@ -1,0 +1,190 @@
+#include "scheduler/actions/victim_set.h"
+
+#include <algorithm>
+
+namespace platoon {
+namespace {
+
+using Ground = Candidate::Ground;
+
+// Whether `holds` does for each queue from the candidate's up to, but without, the common ancestor.
+template <class Holds>
+bool at_each_level(const Candidate& candidate, Holds holds) {
+  for (const Queue* queue = candidate.queue; queue != candidate.ancestor; queue = queue->parent) {
+    if (!holds(*queue)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+VictimSet::VictimSet(const Context& context, const Group& taker, const Charges& need,
+                     std::function<double()> outsized_above, Obstacles& obstacles)
+    : context_(context),
+      queues_(context.queues),
+      taker_(taker),
+      outsized_above_(std::move(outsized_above)),
+      obstacles_(obstacles) {
+  for (const Queue* queue = taker.queue; queue != nullptr; queue = queue->parent)
+    use_of(*queue).add(need);
+  for (const QuotaKey key : queues_.keys().gpus_in(need))
+    own_gpus_ += static_cast<double>(amount_in(need, key));
+}
+
+Pods VictimSet::pods() const {
+  Pods all;
+  for (const Candidate* victim : victims_)
+    all.insert(all.end(), victim->pods.begin(), victim->pods.end());
+  return all;
+}
+
+QuotaTally& VictimSet::use_of(const Queue& queue) {
+  return use_.try_emplace(&queue, queue.active).first->second;
+}
+
+const QuotaTally& VictimSet::use_of(const Queue& queue) const {
+  const auto found = use_.find(&queue);
+  return found == use_.end() ? queue.active : found->second;
+}
+
+// Guests and overdue jobs of other queues need no ground in their queues' use, so they go last.
+void VictimSet::assume(const Candidate& candidate, int sign) {
+  const Queue* first = candidate.ground == Ground::kBorrowed ? candidate.queue : candidate.ancestor;
+  for (const Queue* queue = first; queue != nullptr; queue = queue->parent)
+    use_of(*queue).add(candidate.charges, sign);
+}
+
+void VictimSet::count(const Candidate& candidate, int sign) {
+  assume(candidate, -sign);
+  for (const Budgets::Budget* budget : candidate.budgets)
+    allowed_.try_emplace(budget, context_.state.budgets.allowed(*budget)).first->second -= sign;
+  if (candidate.is_of_other_queue() && candidate.ground != Ground::kGuest)
+    gpus_of_others_ += sign * candidate.gpus;
+  if (candidate.gang == nullptr) return;
+  Losses& losses = losses_[candidate.gang];
+  if (candidate.is_spare) {
+    losses.spares += sign;
+  } else {
+    losses.is_whole = sign > 0;
+  }
+}
+
+bool VictimSet::try_add(const Candidate& candidate) {
+  if (contains(candidate) || !keeps_gang(candidate)) return false;
+  count(candidate, 1);
+  victims_.push_back(&candidate);
+  members_.insert(&candidate);
+  if (keeps_budgets(candidate) &&
+      (candidate.ground != Ground::kBorrowed || may_be_reclaimed(candidate)))
+    return true;
+  remove_last();
+  return false;
+}
+
+void VictimSet::remove_last() {
+  count(*victims_.back(), -1);
+  members_.erase(victims_.back());
+  victims_.pop_back();
+}
+
+// A gang goes whole, or stays at its minimum.
+bool VictimSet::keeps_gang(const Candidate& candidate) {
+  if (candidate.gang == nullptr) return true;
+  const Losses& losses = losses_[candidate.gang];
+  return !losses.is_whole && (candidate.is_spare ? losses.spares < candidate.gang->progress.spare()
+                                                 : losses.spares == 0);
+}
+
+bool VictimSet::keeps_budgets(const Candidate& candidate) {
+  for (const Budgets::Budget* budget : candidate.budgets) {
+    if (allowed_.at(budget) >= 0) continue;
+    obstacles_.budgets.insert(budget->key);
+    return false;
+  }
+  return true;
+}
+
+// Laws 2 and 3.
+bool VictimSet::may_be_reclaimed(const Candidate& candidate) {
+  const Right right = right_against(candidate);
+  (right == Right::kNone ? obstacles_.is_over_share : obstacles_.has_right) = true;
+  if (right == Right::kNone) return false;
+  const auto keeps_share = [&](const Queue& queue) {
+    return std::ranges::all_of(candidate.keys, [&](QuotaKey key) {
+      return amount_in(candidate.charges, key) == 0 ||
+             is_at_most(queues_.fair_share(queue, key), use_of(queue)[key]);
+    });
+  };
+  if ((right == Right::kGuarantee || at_each_level(candidate, keeps_share)) &&
+      (could_go_last(candidate) || have_order(candidate)))
+    return true;
+  obstacles_.owed.insert(candidate.queue->spec.name);
+  return false;
+}
+
+// The best that the taker has at any level below their common ancestor.
+Right VictimSet::right_against(const Candidate& candidate) const {
+  Right best = Right::kNone;
+  for (const Queue* queue = taker_.queue; queue != candidate.ancestor; queue = queue->parent)
+    best = std::max(best, queues_.right_of(*queue, candidate.taker_keys, use_of(*queue)));
+  return best;
+}
+
+// Whether each of its levels would have borrowed more if it were back.
+bool VictimSet::could_go_last(const Candidate& candidate) {
+  return at_each_level(candidate, [&](const Queue& queue) {
+    QuotaTally& use = use_of(queue);
+    return std::ranges::any_of(candidate.keys, [&](QuotaKey key) {
+      const double without = queues_.borrowed(queue, key, use);
+      use.add(candidate.charges);
+      const double with = queues_.borrowed(queue, key, use);
+      use.add(candidate.charges, -1);
+      return with > without || (with > 0 && amount_in(candidate.charges, key) == 0);
+    });
+  });
+}
+
+// Builds an order from its end. Putting a victim back only helps the others, so any that could go
+// last will do.
+bool VictimSet::have_order(const Candidate& newest) {
+  std::vector<const Candidate*> left;
+  for (const Candidate* victim : victims_) {
+    if (victim != &newest && victim->ground == Ground::kBorrowed &&
+        victim->ancestor == newest.ancestor)
+      left.push_back(victim);
+  }
+  left.push_back(&newest);
+  std::vector<const Candidate*> back;
+  const auto put_back = [&](const Candidate* victim) {
+    if (!could_go_last(*victim)) return false;
+    assume(*victim, 1);
+    back.push_back(victim);
+    return true;
+  };
+  while (std::erase_if(left, put_back) > 0) {
+  }
+  for (const Candidate* victim : back) assume(*victim, -1);
+  return left.empty();
+}
+
+Harm VictimSet::harm_after(Harm before) const {
+  const Candidate& last = *victims_.back();
+  before.is_outsized = before.is_outsized || (gpus_of_others_ > kOutsizedFactor * own_gpus_ &&
+                                              gpus_of_others_ > outsized_above_());
+  const auto keeps_guarantee = [&](const Queue& queue) {
+    return std::ranges::all_of(last.keys, [&](QuotaKey key) {
+      const auto covered = [&](const QuotaTally& use) {
+        return use[key] - queues_.borrowed(queue, key, use);
+      };
+      return covered(use_of(queue)) >= covered(queue.active);
+    });
+  };
+  if (last.ground == Ground::kBorrowed && !at_each_level(last, keeps_guarantee))
+    before.cuts_guarantee = true;
+  before.tier = std::max(before.tier, last.tier);
+  before.priority_rank = std::max(before.priority_rank, last.priority_rank);
+  before.work += last.work;
+  return before;
+}
+
+}  // namespace platoon

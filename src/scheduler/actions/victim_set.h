@@ -1,0 +1,87 @@
+#pragma once
+
+// Which candidates the laws let a taker evict together, and how much harm that does.
+
+#include <absl/container/flat_hash_map.h>
+
+#include <vector>
+
+#include "scheduler/actions/victims.h"
+
+namespace platoon {
+
+// Less is better. It never falls when a victim is added.
+struct Harm {
+  bool is_outsized = false;
+  bool cuts_guarantee = false;
+  int tier = 0;
+  int priority_rank = 0;
+  double work = 0;
+
+  auto operator<=>(const Harm&) const = default;
+};
+
+class VictimSet {
+ public:
+  // `need` is what the taker will use. `outsized_above()` is in thousandths of a GPU.
+  VictimSet(const Context& context, const Group& taker, const Charges& need,
+            std::function<double()> outsized_above, Obstacles& obstacles);
+
+  const std::vector<const Candidate*>& victims() const { return victims_; }
+  Pods pods() const;
+  bool contains(const Candidate& candidate) const { return members_.contains(&candidate); }
+  double gpus_of_others() const { return gpus_of_others_; }
+
+  // Adds it if the set stays legal. The taker's rights can only grow by victims that are nearer to
+  // it in the tree, so those must come first.
+  bool try_add(const Candidate& candidate);
+  void remove_last();
+  // The harm of the set, from that of the set without its last victim.
+  Harm harm_after(Harm before) const;
+
+  // Counts these charges as used, or as gone, whatever the laws say.
+  void assume(const Candidate& candidate, int sign);
+
+ private:
+  struct Losses {
+    int spares = 0;
+    bool is_whole = false;
+  };
+
+  QuotaTally& use_of(const Queue& queue);
+  const QuotaTally& use_of(const Queue& queue) const;
+  void count(const Candidate& candidate, int sign);
+  bool keeps_gang(const Candidate& candidate);
+  bool keeps_budgets(const Candidate& candidate);
+  bool may_be_reclaimed(const Candidate& candidate);
+  Right right_against(const Candidate& candidate) const;
+  bool could_go_last(const Candidate& candidate);
+  bool have_order(const Candidate& newest);
+
+  const Context& context_;
+  const QueueTree& queues_;
+  const Group& taker_;
+  std::function<double()> outsized_above_;
+  Obstacles& obstacles_;
+  double own_gpus_ = 0;
+
+  std::vector<const Candidate*> victims_;
+  absl::flat_hash_set<const Candidate*> members_;
+  std::map<const Queue*, QuotaTally> use_;  // With the taker, and without the victims.
+  absl::flat_hash_map<const Group*, Losses> losses_;
+  absl::flat_hash_map<const Budgets::Budget*, int> allowed_;
+  double gpus_of_others_ = 0;
+};
+
+// Law 5: how many times the GPUs that are needed a plan may take from other queues at once.
+inline constexpr double kOutsizedFactor = 8;
+
+// The order that try_add() needs.
+inline bool is_nearer(const Candidate* a, const Candidate* b) {
+  const auto depth = [](const Candidate* one) {
+    return one->ancestor == nullptr ? 0 : one->ancestor->depth;
+  };
+  return depth(a) > depth(b);
+}
+
+}  // namespace platoon

@@ -1,0 +1,393 @@
+#include "scheduler/actions/victims.h"
+
+#include <algorithm>
+#include <map>
+
+namespace platoon {
+namespace {
+
+using Ground = Candidate::Ground;
+
+// More than a message names.
+constexpr size_t kMostNoted = 4;
+
+bool is_of_own_queue(const Group& taker, const TrackedPod& pod) {
+  return pod.charged_to == taker.queue || pod.charged_to == nullptr || taker.queue == nullptr;
+}
+
+// The first queue above the pod that the taker cannot reclaim from, or null.
+const Queue* unreclaimable(const Group& taker, const TrackedPod& pod) {
+  if (is_of_own_queue(taker, pod)) return nullptr;
+  for (const Queue* queue = pod.charged_to; !taker.queue->is_under(queue); queue = queue->parent) {
+    if (!queue->spec.is_reclaimable) return queue;
+  }
+  return nullptr;
+}
+
+bool is_unmarked(const Group& taker, const TrackedPod& pod) {
+  const PreemptionPlugin* policy = taker.profile->preemption;
+  return policy != nullptr && policy->may_evict(pod, pod.is_own) &&
+         (pod.group == nullptr || !pod.group->admission.is_protected);
+}
+
+void note(std::set<std::string>& names, const TrackedPod& pod) {
+  if (names.size() < kMostNoted)
+    names.insert(pod.group != nullptr ? pod.group->title() : pod.key());
+}
+
+class Finder {
+ public:
+  Finder(const Context& context, const Clearing& taker, Obstacles& obstacles)
+      : state_(context.state),
+        queues_(context.queues),
+        clearing_(taker),
+        taker_(taker.group()),
+        obstacles_(obstacles),
+        need_(taker.need()),
+        requeued_(state_.run_times.requeued(taker_)) {
+    const auto reservation = state_.reservations.find(taker_.key);
+    if (reservation != state_.reservations.end() && reservation->second.formed_at)
+      reservation_ = &reservation->second;
+  }
+
+  // The last ranks are at the end of the tree, and among equals they go first.
+  std::vector<Candidate> find(const std::function<bool(NodeId)>& reaches,
+                              std::span<const TrackedPod* const> gone) {
+    for (const TrackedPod* pod : gone) gangs_.insert(pod->group);
+    const DomainTree& tree = clearing_.attempt().layout().tree();
+    Pods pods;
+    for (DomainId id = tree.size(); id-- > 0;) {
+      if (tree[id].node == kNoNode || !reaches(tree[id].node)) continue;
+      pods.clear();
+      for (const Pod* listed : state_.cluster.state(tree[id].node).pods()) {
+        const TrackedPod& pod = tracked(*listed);
+        if (!pod.is_placeholder && !pod.terminating && pod.node != kNoNode && pod.group != &taker_)
+          pods.push_back(&pod);
+      }
+      std::sort(pods.rbegin(), pods.rend(), Group::ByName());
+      for (const TrackedPod* pod : pods) add_job_of(*pod);
+    }
+    rank();
+    return std::move(found_);
+  }
+
+  // Fills in what depends on the queues. `node_of` says where a pod is.
+  template <class NodeOf>
+  void account(Candidate& candidate, bool job_has_gpus, NodeOf node_of) {
+    candidate.queue = candidate.pods[0]->charged_to;
+    if (candidate.queue == nullptr || taker_.queue == nullptr) return;
+    candidate.ancestor = taker_.queue->common_ancestor(*candidate.queue);
+    QuotaKeys& keys = queues_.keys();
+    for (const TrackedPod* pod : candidate.pods)
+      keys.add(candidate.charges, *pod, state_.cluster.state(node_of(pod)).node().gpu_model);
+    if (candidate.ground != Ground::kBorrowed) return;
+    candidate.keys = keys.gpus_in(candidate.charges);
+    // A member without GPUs is judged as its gang is.
+    if (candidate.keys.empty() && job_has_gpus) candidate.keys = gpu_keys_of(*candidate.gang);
+    candidate.taker_keys = keys.gpus_in(need_);
+    if (!candidate.keys.empty() && !candidate.taker_keys.empty()) return;
+    std::vector<QuotaKey> short_of = limits_reached();
+    for (const TrackedPod* pod : candidate.pods)
+      add_shortages(state_.cluster.state(node_of(pod)), short_of);
+    if (short_of.empty()) short_of = {keys.key_of(kCpu), keys.key_of(kMemory)};
+    if (candidate.keys.empty()) candidate.keys = short_of;
+    if (candidate.taker_keys.empty()) candidate.taker_keys = short_of;
+  }
+
+ private:
+  void add_job_of(const TrackedPod& pod) {
+    if (pod.group == nullptr) return add({.pods = {&pod}}, pod.started, false);
+    if (!gangs_.insert(pod.group).second) return;
+    const GangProgress& progress = pod.group->progress;
+    Candidate whole{.gang = progress.spare() > 0 ? pod.group : nullptr};
+    Time started = Time::max();
+    for (auto member = pod.group->pods.rbegin(); member != pod.group->pods.rend(); ++member) {
+      if ((*member)->node == kNoNode) continue;
+      whole.pods.push_back(*member);
+      started = std::min(started, (*member)->started);
+    }
+    const bool has_gpus = whole.gang != nullptr && std::ranges::any_of(whole.pods, [&](auto* one) {
+                            return gpus_of(*one) > 0;
+                          });
+    for (const TrackedPod* member : whole.pods) {
+      if (whole.gang != nullptr && progress.can_spare(*member))
+        add({.pods = {member}, .gang = pod.group, .is_spare = true}, started, has_gpus);
+    }
+    add(std::move(whole), started, has_gpus);
+  }
+
+  void add(Candidate candidate, Time job_started, bool job_has_gpus) {
+    const std::optional<Ground> ground = ground_for(candidate, job_started);
+    if (!ground || !is_unprotected(candidate)) return;
+    candidate.ground = *ground;
+    account(candidate, job_has_gpus, [](const TrackedPod* pod) { return pod->node; });
+    if (!add_budgets(candidate)) return;
+    candidate.priority = priority_of(*candidate.pods[0]);
+    for (const TrackedPod* pod : candidate.pods) {
+      const double gpus = gpus_of(*pod);
+      candidate.gpus += gpus;
+      candidate.work += lost_work(*pod, gpus);
+    }
+    found_.push_back(std::move(candidate));
+  }
+
+  std::optional<Ground> ground_for(const Candidate& candidate, Time job_started) {
+    const TrackedPod& first = *candidate.pods[0];
+    if (reservation_ != nullptr && is_guest(candidate)) return Ground::kGuest;
+    // Otherwise a job that was sent to the back of the line would take its room back at once.
+    if (requeued_ != nullptr && requeued_->replaced_by == job_identity(first)) return std::nullopt;
+    const Queue* queue = first.charged_to;
+    if (queue != nullptr && queue->spec.max_runtime && requeued_ == nullptr &&
+        has_come(job_started + *queue->spec.max_runtime))
+      return Ground::kOverdue;
+    if (is_of_own_queue(taker_, first))
+      return priority_of(first) < taker_.priority() ? std::optional(Ground::kOutranked)
+                                                    : std::nullopt;
+    if (candidate.pods.size() > 1 || gpus_of(first) == 0 || borrows_gpus(*queue))
+      return Ground::kBorrowed;
+    obstacles_.owed.insert(queue->spec.name);
+    return std::nullopt;
+  }
+
+  bool is_guest(const Candidate& candidate) {
+    const auto has_overstayed = [&](const TrackedPod* pod) {
+      const auto guest = reservation_->guests.find(pod->uid);
+      return guest != reservation_->guests.end() && has_come(guest->second);
+    };
+    return std::ranges::any_of(candidate.pods, has_overstayed) ||
+           std::ranges::all_of(candidate.pods, [&](const TrackedPod* pod) {
+             return steps_aside_for(queues_, taker_, *pod);
+           });
+  }
+
+  bool has_come(Time time) {
+    if (time > state_.now) obstacles_.passes_at = earliest(obstacles_.passes_at, time);
+    return time <= state_.now;
+  }
+
+  // A quick test that can only rule a queue out.
+  bool borrows_gpus(const Queue& queue) {
+    const auto [known, added] = borrows_gpus_.try_emplace(&queue, false);
+    for (QuotaKey key = 0; added && key < queues_.keys().size(); ++key) {
+      if (queues_.keys()[key].is_gpu && queues_.keys().is_whole(key) &&
+          queues_.borrowed(queue, key, queue.active) > 0)
+        known->second = true;
+    }
+    return known->second;
+  }
+
+  bool is_unprotected(const Candidate& candidate) {
+    const TrackedPod& first = *candidate.pods[0];
+    if (const Queue* queue = unreclaimable(taker_, first)) {
+      obstacles_.unreclaimable.insert(queue->spec.name);
+      return false;
+    }
+    const Duration least = min_runtime(taker_, first);
+    Time ripe = Time::min();
+    for (const TrackedPod* pod : candidate.pods) {
+      if (!is_unmarked(taker_, *pod)) {
+        if (pod->is_protected && pod->is_own) note(obstacles_.marked, *pod);
+        return false;
+      }
+      if (least > Duration::zero() && pod->started + least > state_.now) {
+        note(obstacles_.young, *pod);
+        ripe = std::max(ripe, pod->started + least);
+      }
+      ripe = std::max(ripe, pod->spared_until);
+      // Its bind has to be seen first.
+      if (pod->stage != Stage::kBound) ripe = std::max(ripe, state_.now + std::chrono::seconds(1));
+    }
+    return has_come(ripe);
+  }
+
+  bool add_budgets(Candidate& candidate) {
+    for (const TrackedPod* pod : candidate.pods) {
+      const std::vector<Budgets::Budget*> budgets = state_.budgets.spent_by(*pod);
+      if (budgets.size() == 1) candidate.budgets.push_back(budgets[0]);
+      if (budgets.size() <= 1) continue;
+      for (const Budgets::Budget* budget : budgets) obstacles_.budgets.insert(budget->key);
+      return false;
+    }
+    return true;
+  }
+
+  double gpus_of(const TrackedPod& pod) {
+    double millis = 0;
+    for (size_t i = 0; i < pod.demand.requests.size(); ++i) {
+      const auto [known, added] = millis_per_unit_.try_emplace(pod.requests[i].id);
+      if (added) known->second = state_.cluster.quota_gpus({{pod.demand.requests[i].name, 1}});
+      millis +=
+          static_cast<double>(known->second.millis()) * static_cast<double>(pod.requests[i].value);
+    }
+    return millis;
+  }
+
+  // Each restart costs some minutes, and a pod without GPUs counts for a little.
+  double lost_work(const TrackedPod& pod, double gpus) const {
+    constexpr double kRestartSeconds = 600;
+    constexpr double kWithoutGpus = GpuAmount::kMillisPerGpu / 16.0;
+    const auto age = std::chrono::floor<std::chrono::seconds>(state_.now - pod.started).count();
+    return (gpus > 0 ? gpus : kWithoutGpus) *
+           (std::max(static_cast<double>(age), 0.0) + kRestartSeconds);
+  }
+
+  std::vector<QuotaKey> gpu_keys_of(const Group& gang) const {
+    Charges charges;
+    for (const TrackedPod* member : gang.pods) queues_.keys().add(charges, *member, "");
+    return queues_.keys().gpus_in(charges);
+  }
+
+  std::vector<QuotaKey> limits_reached() const {
+    std::vector<QuotaKey> keys;
+    for (const Queue* queue = taker_.queue; queue != nullptr; queue = queue->parent) {
+      for (const auto& [key, limit] : queue->limits) {
+        const auto needed = static_cast<double>(amount_in(need_, key));
+        if (needed > 0 && queue->counted_for_limit(key) + needed > limit)
+          keys.push_back(queues_.keys()[key].whole);
+      }
+    }
+    return keys;
+  }
+
+  // The resources that leave a role less room on the node than it would have if that were empty.
+  void add_shortages(const NodeState& node, std::vector<QuotaKey>& keys) const {
+    for (const Role& role : clearing_.roles()) {
+      if (!role.ranking->admits(node.id())) continue;
+      const std::span<const Request> needs = role.ranking->evaluator().needs();
+      int64_t most = std::min(role.size(), clearing_.count());
+      for (const Request& need : needs)
+        most = std::min(most, node.allocatable(need.id) / need.amount);
+      for (const Request& need : needs) {
+        if (node.free(need.id) / need.amount >= most) continue;
+        const QuotaKey named =
+            queues_.keys().key_of(need.is_for_claimed_gpus() ? kNvidiaGpu : need.name);
+        const QuotaKey key = queues_.keys()[named].whole;
+        if (std::ranges::count(keys, key) == 0) keys.push_back(key);
+      }
+    }
+  }
+
+  // Law 4: guests and overdue jobs, then other queues by their standing, then the taker's own.
+  void rank() {
+    using Standing = std::vector<std::pair<int32_t, double>>;
+    std::map<const Queue*, Standing> standings;
+    std::map<const Queue*, std::set<int32_t>> priorities;
+    const auto own_queue = [&](const Candidate& one) {
+      return one.ground == Ground::kOutranked ? nullptr : one.queue;
+    };
+    for (const Candidate& candidate : found_) {
+      if (candidate.ground < Ground::kBorrowed) continue;
+      priorities[own_queue(candidate)].insert(candidate.priority);
+      if (candidate.ground != Ground::kBorrowed || standings.contains(candidate.queue)) continue;
+      Standing& standing = standings[candidate.queue];
+      for (const Queue* queue = candidate.queue; queue != candidate.ancestor; queue = queue->parent)
+        standing.insert(standing.begin(), {queue->spec.priority, -queues_.surplus(*queue)});
+    }
+    std::vector<Standing> tiers;
+    for (const auto& [queue, standing] : standings) tiers.push_back(standing);
+    std::ranges::sort(tiers);
+    std::map<const Queue*, std::vector<int32_t>> ladders;
+    for (const auto& [queue, all] : priorities) ladders[queue].assign(all.begin(), all.end());
+    for (Candidate& candidate : found_) {
+      if (candidate.ground < Ground::kBorrowed) continue;
+      const auto tier = candidate.ground == Ground::kOutranked
+                            ? tiers.end()
+                            : std::ranges::lower_bound(tiers, standings[candidate.queue]);
+      candidate.tier = 1 + static_cast<int>(tier - tiers.begin());
+      const std::vector<int32_t>& ladder = ladders[own_queue(candidate)];
+      candidate.priority_rank =
+          static_cast<int>(std::ranges::lower_bound(ladder, candidate.priority) - ladder.begin());
+    }
+  }
+
+  ClusterState& state_;
+  const QueueTree& queues_;
+  const Clearing& clearing_;
+  const Group& taker_;
+  Obstacles& obstacles_;
+  Charges need_;
+  const RunTimes::Requeued* requeued_;
+  const Reservation* reservation_ = nullptr;
+  absl::flat_hash_set<const Group*> gangs_;
+  absl::flat_hash_map<const Queue*, bool> borrows_gpus_;
+  absl::flat_hash_map<ResourceId, GpuAmount> millis_per_unit_;
+  std::vector<Candidate> found_;
+};
+
+}  // namespace
+
+std::vector<Cause> Obstacles::causes(const Group& taker) const {
+  const auto list = [](const std::set<std::string>& names) {
+    return std::vector<std::string>(names.begin(), names.end());
+  };
+  using Refusal = cause::ReclaimRefused;
+  using Protection = cause::VictimsProtected;
+  std::vector<Cause> all;
+  if (!budgets.empty()) all.emplace_back(cause::BudgetBlocked{list(budgets)});
+  if (!marked.empty()) all.emplace_back(Protection{Protection::Kind::kMarked, list(marked)});
+  if (!young.empty()) all.emplace_back(Protection{Protection::Kind::kTooYoung, list(young)});
+  if (is_over_share && !has_right) {
+    all.emplace_back(Refusal{Refusal::Kind::kOverShare, {taker.queue->spec.name}});
+    return all;
+  }
+  if (!owed.empty()) all.emplace_back(Refusal{Refusal::Kind::kWithinShare, list(owed)});
+  if (!unreclaimable.empty())
+    all.emplace_back(Refusal{Refusal::Kind::kNotReclaimable, list(unreclaimable)});
+  return all;
+}
+
+std::vector<Candidate> find_candidates(const Context& context, const Clearing& taker,
+                                       const std::function<bool(NodeId)>& reaches,
+                                       std::span<const TrackedPod* const> gone,
+                                       Obstacles& obstacles) {
+  return Finder(context, taker, obstacles).find(reaches, gone);
+}
+
+std::optional<Candidate> future_candidate(const Context& context, const Clearing& taker,
+                                          const Group& group, std::span<const Assignment> seats) {
+  Candidate candidate{.ground = Ground::kBorrowed};
+  absl::flat_hash_map<const TrackedPod*, NodeId> nodes;
+  for (const auto& [pod, node] : pods_on_nodes(seats)) {
+    if (!is_evictable_by(taker.group(), *pod) ||
+        min_runtime(taker.group(), *pod) > Duration::zero() || group.admission.is_protected)
+      return std::nullopt;
+    candidate.pods.push_back(pod);
+    nodes[pod] = node;
+  }
+  Obstacles unused;
+  Finder(context, taker, unused).account(candidate, false, [&](const TrackedPod* pod) {
+    return nodes.at(pod);
+  });
+  return candidate;
+}
+
+int32_t priority_of(const TrackedPod& pod) {
+  return pod.group == nullptr ? pod.priority : std::max(pod.priority, pod.group->priority());
+}
+
+bool is_evictable_by(const Group& taker, const TrackedPod& pod) {
+  return is_unmarked(taker, pod) && unreclaimable(taker, pod) == nullptr;
+}
+
+Duration min_runtime(const Group& taker, const TrackedPod& pod) {
+  const Duration of_profile = taker.profile->preemption->min_runtime();
+  if (pod.charged_to == nullptr) return of_profile;
+  const QueueSpec& spec = pod.charged_to->spec;
+  const std::optional<Duration> of_queue =
+      is_of_own_queue(taker, pod) ? spec.min_runtime : spec.min_runtime_before_reclaim;
+  return std::max(of_profile, of_queue.value_or(Duration::zero()));
+}
+
+// It must not be able to take its room back at once, by priority or by its queue's guarantee.
+bool steps_aside_for(const QueueTree& queues, const Group& holder, const TrackedPod& pod) {
+  if (!pod.accepts_eviction || std::ranges::all_of(holder.ready, &TrackedPod::accepts_eviction))
+    return false;
+  if (is_of_own_queue(holder, pod)) return priority_of(pod) <= holder.priority();
+  const Right right = queues.right_of(holder);
+  if (right != Right::kFairShare) return right == Right::kGuarantee;
+  const Queue& queue = *pod.charged_to;
+  return queues.right_of(queue, queues.judged_keys(queues.keys().charges_of(pod)), queue.active) !=
+         Right::kGuarantee;
+}
+
+}  // namespace platoon

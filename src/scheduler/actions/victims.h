@@ -1,0 +1,82 @@
+#pragma once
+
+// Who could be evicted for a taker, on what ground, and at what cost.
+
+#include <absl/container/inlined_vector.h>
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "scheduler/actions/action.h"
+#include "scheduler/actions/clearing.h"
+
+namespace platoon {
+
+// Pods that go together: a lone pod, a spare member of a gang, or a whole gang.
+struct Candidate {
+  enum class Ground {
+    kGuest,     // It has borrowed the taker's reservation, or accepts eviction.
+    kOverdue,   // It has run past its queue's maximum.
+    kBorrowed,  // Its queue may have to give back what it uses.
+    kOutranked,
+  };
+
+  absl::InlinedVector<const TrackedPod*, 1> pods;
+  const Group* gang = nullptr;  // Set if the gang has spare members.
+  bool is_spare = false;
+  Ground ground = Ground::kOutranked;
+  std::vector<Budgets::Budget*> budgets;  // Once for each pod that spends one.
+
+  const Queue* queue = nullptr;
+  const Queue* ancestor = nullptr;  // The nearest that it shares with the taker.
+  Charges charges;
+  // For kBorrowed, what it is judged on, and what the taker is.
+  std::vector<QuotaKey> keys;
+  std::vector<QuotaKey> taker_keys;
+
+  int tier = 0;  // Lower ones go first: by ground, and then by the standing of their queues.
+  int32_t priority = 0;
+  int priority_rank = 0;  // Among the candidates of its own queue.
+  double gpus = 0;        // In thousandths, as is the work.
+  double work = 0;        // GPU-seconds lost.
+
+  bool is_of_other_queue() const { return queue != nullptr && ancestor != queue; }
+};
+
+// What has stood in the way of evictions.
+struct Obstacles {
+  std::set<std::string> budgets;
+  std::set<std::string> marked;  // Jobs, as are the young.
+  std::set<std::string> young;
+  std::set<std::string> owed;  // Queues, as are the unreclaimable.
+  std::set<std::string> unreclaimable;
+  bool is_over_share = false;
+  bool has_right = false;         // Against some other queue.
+  std::optional<Time> passes_at;  // When the first goes away by itself.
+
+  std::vector<Cause> causes(const Group& taker) const;
+};
+
+// Those that `reaches` accepts for one of their nodes. Among equals, the first are to go first.
+// The gangs of the pods that the transaction has taken away, `gone`, lose no more.
+std::vector<Candidate> find_candidates(const Context& context, const Clearing& taker,
+                                       const std::function<bool(NodeId)>& reaches,
+                                       std::span<const TrackedPod* const> gone,
+                                       Obstacles& obstacles);
+
+// Pods that are not on their nodes yet, as another taker would see them once they have started.
+// Nothing if it could not reclaim them.
+std::optional<Candidate> future_candidate(const Context& context, const Clearing& taker,
+                                          const Group& group, std::span<const Assignment> seats);
+
+int32_t priority_of(const TrackedPod& pod);
+// Whether no mark, plugin or `reclaimable: false` keeps the taker from evicting the pod.
+bool is_evictable_by(const Group& taker, const TrackedPod& pod);
+// How long the pod is safe from the taker after its start.
+Duration min_runtime(const Group& taker, const TrackedPod& pod);
+// Whether a pod that accepts eviction gives way to the holder of a reservation.
+bool steps_aside_for(const QueueTree& queues, const Group& holder, const TrackedPod& pod);
+
+}  // namespace platoon

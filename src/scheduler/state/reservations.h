@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scheduler/diagnosis/diagnosis.h"
+
+namespace platoon {
+
+// What the actions know of a waiting job's reservation, besides its hold. It outlasts a hold that
+// has had to give way.
+struct Reservation {
+  std::optional<Time> formed_at;      // Nothing while the job only asks for one.
+  bool is_guaranteed = false;         // At its start, the job will be within its queue's guarantee.
+  std::vector<std::string> blockers;  // The uids of the pods that must end first.
+  // The uids of the pods that have borrowed its room, and from when the holder may evict each.
+  std::map<std::string, Time> guests;
+
+  Time told_start = Time::min();  // The expected start that its message names.
+  Time planned_at = Time::min();
+  Time plan_again_at = Time::min();
+  Time lapses_at = Time::max();
+  std::optional<cause::CannotReserve> refusal;  // Why the last plan did not form.
+};
+
+// By the key of the job's group.
+using Reservations = std::map<std::string, Reservation>;
+
+}  // namespace platoon

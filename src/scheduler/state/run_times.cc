@@ -1,0 +1,100 @@
+#include "scheduler/state/run_times.h"
+
+#include <algorithm>
+
+namespace platoon {
+namespace {
+
+constexpr size_t kMostSamples = 64;
+constexpr Duration kEndlessAge = std::chrono::days(7);
+constexpr Duration kRequeueMemory = std::chrono::days(90);
+
+bool is_service(const Pod& pod) {
+  return pod.controller &&
+         (pod.controller->kind == "ReplicaSet" || pod.controller->kind == "StatefulSet" ||
+          pod.controller->kind == "ReplicationController" || pod.controller->kind == "Deployment");
+}
+
+std::string queue_name(const TrackedPod& pod) {
+  return pod.charged_to == nullptr ? "" : pod.charged_to->spec.name;
+}
+
+std::optional<Duration> declared_runtime(const TrackedPod& pod) {
+  return pod.runtime || pod.charged_to == nullptr ? pod.runtime
+                                                  : pod.charged_to->spec.default_runtime;
+}
+
+}  // namespace
+
+std::optional<Duration> stated_runtime(const TrackedPod& pod) {
+  const std::optional<Duration> declared = declared_runtime(pod);
+  if (pod.charged_to == nullptr || !pod.charged_to->spec.max_runtime) return declared;
+  return std::min(declared.value_or(Duration::max()), *pod.charged_to->spec.max_runtime);
+}
+
+std::string job_identity(const TrackedPod& pod) {
+  if (pod.group != nullptr && pod.group->membership) return pod.group->key;
+  return pod.controller ? pod.controller->uid : pod.key();
+}
+
+GpuAmount job_gpus(const TrackedPod& pod, const Cluster& cluster) {
+  if (pod.group == nullptr) return cluster.gpus_of(pod);
+  GpuAmount sum;
+  for (const TrackedPod* member : pod.group->pods) sum += cluster.gpus_of(*member);
+  return sum;
+}
+
+void RunTimes::note_end(TrackedPod& pod, const Cluster& cluster) {
+  if (!pod.is_own || !pod.is_placed() || pod.terminating || is_service(pod)) return;
+  // A gang counts once, when its first member ends.
+  if (pod.group != nullptr && pod.group->history.has_ended) return;
+  if (pod.group != nullptr) pod.group->history.has_ended = true;
+  ending_.push_back({{queue_name(pod), job_gpus(pod, cluster).ceil()}, pod.started});
+}
+
+void RunTimes::advance(Time now) {
+  // The order of the events must not matter.
+  std::ranges::sort(ending_);
+  for (const auto& [likeness, started] : ending_) {
+    auto& [latest, sorted] = ended_[likeness];
+    latest.push_back(now - started);
+    sorted.insert(std::ranges::upper_bound(sorted, latest.back()), latest.back());
+    if (latest.size() <= kMostSamples) continue;
+    sorted.erase(std::ranges::lower_bound(sorted, latest.front()));
+    latest.pop_front();
+  }
+  ending_.clear();
+}
+
+std::optional<Time> RunTimes::expected_end(const TrackedPod& pod, GpuAmount job_gpus,
+                                           Time now) const {
+  if (pod.seems_endless || pod.belongs_to_node()) return std::nullopt;
+  if (pod.terminating) return std::max(pod.leaves_by.value_or(now), now);
+  const Duration age = std::max(now - pod.started, Duration::zero());
+  // One that has overrun its declaration is like one without.
+  const std::optional<Duration> declared = declared_runtime(pod);
+  if (declared && *declared >= age) return pod.started + *declared;
+  if (is_service(pod) || age > kEndlessAge) return std::nullopt;
+
+  const auto like = ended_.find({queue_name(pod), job_gpus.ceil()});
+  if (like != ended_.end()) {
+    const std::vector<Duration>& sorted = like->second.sorted;
+    const auto longer = std::ranges::upper_bound(sorted, age);
+    if (longer != sorted.end()) return pod.started + longer[(sorted.end() - longer) / 2];
+  }
+  return now + age;
+}
+
+void RunTimes::note_requeue(const TrackedPod& victim, const Group& taker, Time now) {
+  std::erase_if(requeued_,
+                [&](const auto& entry) { return entry.second.at + kRequeueMemory < now; });
+  requeued_[job_identity(victim)] = {now, job_identity(**taker.pods.begin())};
+}
+
+const RunTimes::Requeued* RunTimes::requeued(const Group& group) const {
+  if (requeued_.empty()) return nullptr;
+  const auto found = requeued_.find(job_identity(**group.pods.begin()));
+  return found == requeued_.end() ? nullptr : &found->second;
+}
+
+}  // namespace platoon

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "scheduler/state/group.h"
+
+namespace platoon {
+
+// The run time that a pod declares, or else its queue's default. Its queue's maximum caps it.
+std::optional<Duration> stated_runtime(const TrackedPod& pod);
+
+// Tells a job from others, also once its pods have been made anew.
+std::string job_identity(const TrackedPod& pod);
+
+// What the engine has learned from the jobs that have ended.
+class RunTimes {
+ public:
+  // A job that was evicted for running past its queue's maximum.
+  struct Requeued {
+    Time at;
+    std::string replaced_by;  // A job's identity.
+  };
+
+  // Call it for a pod that ends by itself, before the pod cache hears of it.
+  void note_end(TrackedPod& pod, const Cluster& cluster);
+  // Events carry no time, so those ends count as of the next call of this.
+  void advance(Time now);
+  // When a running pod of a job of that size is expected to end; nothing if that is not
+  // foreseeable.
+  std::optional<Time> expected_end(const TrackedPod& pod, GpuAmount job_gpus, Time now) const;
+
+  void note_requeue(const TrackedPod& victim, const Group& taker, Time now);
+  // Null for most jobs.
+  const Requeued* requeued(const Group& group) const;
+
+ private:
+  using Likeness = std::pair<std::string, int64_t>;  // The queue, and the job's GPUs.
+  struct Samples {
+    std::deque<Duration> latest;
+    std::vector<Duration> sorted;
+  };
+
+  std::vector<std::pair<Likeness, Time>> ending_;  // With their starts.
+  std::map<Likeness, Samples> ended_;
+  std::map<std::string, Requeued> requeued_;  // By the job's identity.
+};
+
+// The GPUs of all the pods of the pod's job.
+GpuAmount job_gpus(const TrackedPod& pod, const Cluster& cluster);
+
+}  // namespace platoon
