@@ -54,11 +54,13 @@ std::vector<int> Ledger::bind(int member, const std::string& node, Time now) {
   Tally& tally = tallies_[index];
   change(member, State::kIdle, now);
   members_[member].node = node_index(node);
-  if (++tally.started < job.minimum && !tally.runs) return {};
+  ++tally.started;
+  if (tally.started < job.minimum && !tally.runs) return {};
   std::vector<int> starters;
-  if (std::exchange(tally.runs, true)) {
+  if (tally.runs) {
     starters = {member};
   } else {
+    tally.runs = true;
     history_.jobs[index].start = now;
     for (int i = job.first_member; i < job.first_member + job.members; ++i) {
       if (state(i) == State::kIdle) starters.push_back(i);
@@ -73,7 +75,9 @@ void Ledger::evict(int member, Time now) {
   const ScenarioJob& job = scenario_.jobs[index];
   Tally& tally = tallies_[index];
   change(member, State::kWaiting, now, /*is_lost=*/true);
-  if (--tally.started >= job.minimum || !std::exchange(tally.runs, false)) return;
+  --tally.started;
+  if (tally.started >= job.minimum || !tally.runs) return;
+  tally.runs = false;
   ++history_.jobs[index].restarts;
   for (int i = job.first_member; i < job.first_member + job.members; ++i) {
     if (state(i) == State::kWorking) change(i, State::kIdle, now, /*is_lost=*/true);

@@ -188,6 +188,9 @@ class GroupPlugin : public virtual Plugin {
 // Says which pods may be evicted. Without one in the profile, its pods evict none.
 class PreemptionPlugin : public virtual Plugin {
  public:
+  // The lowest priority of Kubernetes' own classes.
+  static constexpr int32_t kSystemCritical = 2'000'000'000;
+
   // `is_own`: platoon has placed it.
   virtual bool may_evict(const Pod& victim, bool is_own) const = 0;
   virtual Duration min_runtime() const = 0;

@@ -47,7 +47,7 @@ class Constraint : public Rule {
   virtual std::string rejection(const NodeState& node) const = 0;
   // Why no node at all will do, if that is so.
   virtual std::string obstacle() const { return ""; }
-  // A waiting pod is tried again when this changes. Taking a trial back must restore it.
+  // A waiting pod is tried again when this changes. A rollback must restore it.
   virtual uint64_t fingerprint() const { return 0; }
   // The node labels whose values the next pod would fix for the others of its attempt.
   virtual std::vector<std::string> founding_keys() const { return {}; }

@@ -5,7 +5,7 @@
 namespace platoon {
 
 // Follows the pods that run, whoever placed them, and those that wait for platoon. Unlike a
-// ReservePlugin it sees no trials and no placeholders.
+// ReservePlugin it sees no tentative placements and no placeholders.
 class WorkloadPlugin : public virtual Plugin {
  public:
   // A pod that changes goes and comes again. It keeps its address in between.

@@ -198,8 +198,8 @@ void Census::sweep() {
   sweep_at_ = 2 * (tallies_.size() + holders_.size()) + 16;
 }
 
-// Only the holders count. The other tallies are made on demand, also within a trial, and outlive
-// it.
+// Only the holders count. The other tallies are made on demand, also within a transaction, and
+// outlive it.
 uint64_t Census::checksum() const {
   uint64_t sum = 0;
   for (const auto& [held, holders] : holders_) {

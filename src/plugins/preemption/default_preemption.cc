@@ -5,8 +5,6 @@
 namespace platoon {
 namespace {
 
-constexpr int32_t kSystemCritical = 2'000'000'000;
-
 // Volcano takes anything but true for false.
 bool opts_out(const Pod& pod) {
   constexpr std::string_view kVolcano = "volcano.sh/preemptable";

@@ -37,7 +37,8 @@ class DecisionMap {
     for (const Placement& placement : simulation.placements) {
       const PodRef& pod = placement.bind.pod;
       const std::string title = pod.group.empty() ? pod.key() : pod.group;
-      if (std::exchange(last, title) != title) first_steps.try_emplace(title, ++steps_);
+      if (title != last) first_steps.try_emplace(title, ++steps_);
+      last = title;
       step_of_placement.push_back(steps_);
     }
     for (const Eviction& eviction : simulation.preemptions) {

@@ -37,15 +37,15 @@ std::vector<NodeId> Ranking::nodes_with_room(DomainId id) const {
   return nodes;
 }
 
-int64_t Ranking::wish(DomainId id) const {
-  return refined_ && room(id) > 0 ? (*refined_)[(*tree_)[best_node(id)].node].wish : 0;
+int64_t Ranking::preference(DomainId id) const {
+  return refined_ && room(id) > 0 ? (*refined_)[(*tree_)[best_node(id)].node].preference : 0;
 }
 
-std::vector<NodeId> Ranking::most_wished(std::vector<NodeId> nodes) const {
+std::vector<NodeId> Ranking::most_preferred(std::vector<NodeId> nodes) const {
   if (!refined_) return {};
   int64_t most = 0;
-  for (const NodeId node : nodes) most = std::max(most, (*refined_)[node].wish);
-  std::erase_if(nodes, [&](NodeId node) { return (*refined_)[node].wish < most; });
+  for (const NodeId node : nodes) most = std::max(most, (*refined_)[node].preference);
+  std::erase_if(nodes, [&](NodeId node) { return (*refined_)[node].preference < most; });
   return nodes;
 }
 

@@ -38,9 +38,9 @@ class Ranking {
   // In the order of the tree.
   std::vector<NodeId> nodes_with_room(DomainId id) const;
   // What stated preferences give the best node of a domain.
-  int64_t wish(DomainId id) const;
+  int64_t preference(DomainId id) const;
   // Those of `nodes` that stated preferences like best; none for a ranking without rules.
-  std::vector<NodeId> most_wished(std::vector<NodeId> nodes) const;
+  std::vector<NodeId> most_preferred(std::vector<NodeId> nodes) const;
   // For a ranking with rules: until it is lifted, no other node has room.
   void restrict_to(std::span<const NodeId> nodes);
   void lift_restriction();

@@ -71,7 +71,7 @@ Refinement::Rating Refinement::total(NodeId node, const NodeRating& plain) const
     const std::optional<int64_t> raw = scales_[i].raw[node];
     const int64_t points = raw ? weighted(rule->normalize(*raw, scales_[i].range), weight) : 0;
     rating.score += points;
-    if (rule->is_stated()) rating.wish += points;
+    if (rule->is_stated()) rating.preference += points;
   }
   return rating;
 }

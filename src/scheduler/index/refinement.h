@@ -22,7 +22,7 @@ class Refinement {
  public:
   struct Rating {
     int64_t score = 0;
-    int64_t wish = 0;  // The part of the score that comes from stated preferences.
+    int64_t preference = 0;  // The part of the score that comes from stated preferences.
     int room = 0;
 
     bool operator==(const Rating&) const = default;

@@ -54,7 +54,7 @@ bool Placer::place_by_preference(const PlacementRequest& request) {
   for (const Role& role : roles) {
     if (affects_scores || role.ranking->rules().preferences.empty()) continue;
     const std::vector<NodeId> all = role.ranking->nodes_with_room(kWholeCluster);
-    const std::vector<NodeId> best = role.ranking->most_wished(all);
+    const std::vector<NodeId> best = role.ranking->most_preferred(all);
     if (best.size() == all.size()) continue;
     is_restricted = true;
     if (!affect_each_other(request.members)) role.ranking->restrict_to(best);
@@ -169,7 +169,7 @@ bool Placer::place_in_widest(const PlacementRequest& request, std::span<const Ro
   }
   std::ranges::stable_sort(widest, std::greater(), [&](DomainId id) {
     int64_t preference = 0;
-    for (const Role& role : roles) preference += role.size() * role.ranking->wish(id);
+    for (const Role& role : roles) preference += role.size() * role.ranking->preference(id);
     return preference;
   });
   return std::ranges::any_of(widest, [&](DomainId id) { return fill(request, roles, id); });

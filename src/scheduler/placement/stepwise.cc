@@ -74,7 +74,7 @@ class Stepper {
   // Returns how many of the members, from the first, it placed. Empty `nodes` means any node.
   size_t step(Ranking& ranking, std::span<const Member> members, std::vector<NodeId> nodes) {
     if (follows_preferences_) {
-      nodes = ranking.most_wished(nodes.empty() ? ranking.nodes_with_room(within_) : nodes);
+      nodes = ranking.most_preferred(nodes.empty() ? ranking.nodes_with_room(within_) : nodes);
       if (ranking.rules().affects_scores()) members = members.first(1);
     }
     if (!nodes.empty()) ranking.restrict_to(nodes);
@@ -99,7 +99,8 @@ class Stepper {
       const DomainId domain = layout_.tree().domain_of(node);
       site.nodes.push_back(node);
       site.room += ranking.room(domain);
-      site.preference = std::max(site.preference, follows_preferences_ ? ranking.wish(domain) : 0);
+      site.preference =
+          std::max(site.preference, follows_preferences_ ? ranking.preference(domain) : 0);
       for (const Role& other : roles_) site.room_for_all += other.bound->room(domain);
     }
     // If one role can only follow another, the room that they need in a site is not known yet.

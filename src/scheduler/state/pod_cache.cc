@@ -10,8 +10,6 @@
 namespace platoon {
 namespace {
 
-constexpr int32_t kSystemCritical = 2'000'000'000;
-
 bool handles(const Extender& extender, const Pod& pod) {
   return extender.resources.empty() ||
          std::ranges::any_of(extender.resources, [&](const std::string& name) {
@@ -47,8 +45,8 @@ std::optional<size_t> PodCache::profile_of(const Pod& pod) const {
 // The pods that keep a node or the cluster alive are safe too, but no queue's rules may stop them.
 bool PodCache::is_marked_protected(const Pod& pod) const {
   const PreemptionPlugin* preemption = profile_for(pod).preemption;
-  return preemption != nullptr && pod.priority < kSystemCritical && !pod.belongs_to_node() &&
-         !preemption->may_evict(pod, true);
+  return preemption != nullptr && pod.priority < PreemptionPlugin::kSystemCritical &&
+         !pod.belongs_to_node() && !preemption->may_evict(pod, true);
 }
 
 TrackedPod* PodCache::find(const std::string& uid) const {
