@@ -31,6 +31,8 @@ void Transaction::remove(const TrackedPod& pod) {
 
 void Transaction::evict(const TrackedPod& pod) {
   remove(pod);
+  // It may have spent its budget for good, which an undo would refund.
+  if (pod.terminating) return;
   state_.budgets.spend(pod);
   log_.push_back({.kind = Change::Kind::kSpend, .pod = &pod});
 }
