@@ -120,6 +120,11 @@ bool Attempt::place_as_planned(const absl::flat_hash_map<const Pod*, NodeId>& no
   std::vector<Member> planned;
   std::ranges::copy_if(members_, std::back_inserter(planned),
                        [&](const Member& member) { return nodes.contains(member.pod); });
+  // The plan may be older than the leader's pod.
+  for (const Pod* leader : group_.admission.whole.leaders) {
+    if (!nodes.contains(leader) && std::ranges::count(group_.progress.essential(), leader) > 0)
+      return false;
+  }
   const auto place_all = [&] {
     // One member may need another to be there first.
     for (std::vector<Member> left = planned; !left.empty();) {
