@@ -51,4 +51,27 @@ std::optional<Seats> Clearing::seats_as_planned(std::span<const TrackedPod* cons
   return attempt_.layout().undo_to(0);
 }
 
+std::vector<std::vector<Member>> choices_of_members(const Attempt& attempt, const Seats& vacated) {
+  const Group& group = attempt.group();
+  if (group.admission.missing > 0) return {{}};
+  std::vector<Member> seated;
+  absl::flat_hash_set<const Pod*> settled;
+  for (const Assignment& seat : vacated) {
+    seated.push_back(seat.member);
+    settled.insert(seat.member.pod);
+  }
+  std::vector<std::vector<Member>> choices;
+  for (const GangProgress::Pods& subgroup : group.progress.together()) {
+    if (settled.contains(subgroup.front())) continue;
+    settled.insert(subgroup.begin(), subgroup.end());
+    std::ranges::copy(attempt.among(subgroup), std::back_inserter(choices.emplace_back(seated)));
+  }
+  absl::flat_hash_set<const Ranking*> roles;
+  for (const Member& member : attempt.members()) {
+    if (!settled.contains(member.pod) && roles.insert(member.ranking).second)
+      choices.emplace_back(seated).push_back(member);
+  }
+  return choices;
+}
+
 }  // namespace platoon

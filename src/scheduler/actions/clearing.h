@@ -44,4 +44,8 @@ class Clearing {
   Charges need_;
 };
 
+// Law 7. Above its minimum a gang makes room for one more member at a time, of any role, or for
+// one more subgroup, besides those that have `vacated` seats. An empty choice is the minimum.
+std::vector<std::vector<Member>> choices_of_members(const Attempt& attempt, const Seats& vacated);
+
 }  // namespace platoon

@@ -22,7 +22,14 @@ Yield yield_of(const Context& context, const Hold& hold, const Group& group) {
   const ClusterState& state = context.state;
   const Group& owner = *hold.owner;
   const bool shares_queue = owner.queue == group.queue;
-  if (shares_queue && owner.priority() < group.priority()) return Yield::kAtOnce;
+  // Otherwise a job that was evicted as overdue would take its room back at once.
+  const RunTimes::Requeued* requeued = state.run_times.requeued(group);
+  if (requeued != nullptr && requeued->replaced_by == job_identity(**owner.pods.begin()))
+    return Yield::kNever;
+  if (shares_queue && owner.priority() < group.priority() &&
+      (hold.kind == &kReservationHold || !spares_gpu_jobs(context.queues, group, group.need) ||
+       gpu_keys_of(context.queues, owner).empty()))
+    return Yield::kAtOnce;
   if (hold.kind != &kReservationHold) return Yield::kNever;
   const Reservation& held = *reservation_of(state, owner);
   const Reservation* own = reservation_of(state, group);

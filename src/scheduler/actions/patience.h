@@ -21,6 +21,7 @@ class Patience {
  public:
   // Call it at the end of each cycle.
   void update(const Context& context);
+  bool has_run() const { return has_run_; }
   // When the group may carry out an outsized plan.
   Time end_for(const Context& context, const Group& group) const;
 

@@ -6,13 +6,15 @@
 
 #include "scheduler/actions/held_room.h"
 #include "scheduler/actions/patience.h"
-#include "scheduler/actions/victim_search.h"
+#include "scheduler/actions/victim_lookahead.h"
 
 namespace platoon {
 namespace {
 
 // A pod that is still there this long after its grace period may never go: its node may be dead.
 constexpr Duration kMargin = std::chrono::seconds(60);
+// No event tells that a job which could reclaim has got its permit.
+constexpr Duration kRivalPause = std::chrono::seconds(10);
 
 int64_t whole_gpus(double millis) {
   return std::llround(std::ceil(millis / GpuAmount::kMillisPerGpu));
@@ -29,8 +31,12 @@ class Preempt final : public Action {
     if (group.profile->preemption != nullptr) {
       blocked.wake.room_without.emplace_back(
           [this](const Group& first) { return removable(first); });
-      blocked.wake.shares = [this](const Group& first) { return may_reclaim(first); };
+      blocked.wake.shares = [this](const Group& first) {
+        return may_reclaim(first) ||
+               (outranks_some(first) && queues_.keys().gpus_in(first.need).empty());
+      };
     }
+    const Transaction::Savepoint start = attempt.transaction().savepoint();
     std::vector<Hold*> yielding;
     for (const Yield yield : {Yield::kAtOnce, Yield::kIfNothingElseHelps}) {
       const size_t before = yielding.size();
@@ -43,12 +49,31 @@ class Preempt final : public Action {
           return Start{holds_under(std::move(yielding), attempt.layout().seats())};
       }
       if (!could_plan(group)) break;
-      if (std::optional<Preemption> plan = make_plan(attempt, blocked))
-        return carry_out(group, *plan, std::move(yielding), std::move(blocked));
+      std::optional<Preemption> plan = make_plan(attempt, blocked);
+      while (plan && counts_on_standing_holds(group, *plan, yielding)) {
+        yielding = holds_under(std::move(yielding), plan->seats);
+        attempt.transaction().roll_back_to(start);
+        for (Hold* hold : yielding) attempt.transaction().lift(*hold);
+        blocked.wake.holds = true;
+        plan = make_plan(attempt, blocked);
+      }
+      if (plan) return carry_out(group, *plan, std::move(yielding), std::move(blocked));
     }
     if (blocked.why.causes.empty() && is_kept_out_by_share(group))
       blocked.why.causes = Obstacles{.is_over_share = true}.causes(group);
     return blocked;
+  }
+
+  // A new engine keeps the room that the last one has cleared, before any other job gets its turn.
+  void reconcile(Group& group) override {
+    if (patience_.has_run() || !state_.holds.of(group).empty()) return;
+    const Attempt::Nodes nodes = nominated_nodes(state_.cluster, group);
+    std::vector<PodOnNode> seats;
+    for (const TrackedPod* pod : group.ready) {
+      if (nodes.contains(pod) && state_.cluster.exists(nodes.at(pod)))
+        seats.push_back({pod, nodes.at(pod)});
+    }
+    if (!seats.empty()) state_.holds.add(group, kVictimsHold, {}, seats);
   }
 
   // A plan that counts on the node is made again.
@@ -75,19 +100,31 @@ class Preempt final : public Action {
     return may_evict(group) && state_.pods.lowest_priority() < group.priority();
   }
 
+  bool may_reclaim(const Group& group) const { return may_reclaim(group, group.need); }
+
   // A quick test that can only rule reclaim out. A job without GPUs is judged node by node.
-  bool may_reclaim(const Group& group) const {
+  bool may_reclaim(const Group& group, const Charges& need) const {
     if (group.queue == nullptr || !may_evict(group)) return false;
-    const std::vector<QuotaKey> keys = queues_.keys().gpus_in(group.need);
+    const std::vector<QuotaKey> keys = queues_.keys().gpus_in(need);
     bool has_right = keys.empty() || outranks_some(group) || queues_.has_max_runtimes();
     for (const Queue* queue = group.queue; !has_right && queue->parent != nullptr;
          queue = queue->parent) {
       has_right = std::ranges::all_of(keys, [&](QuotaKey key) {
-        return is_at_most(queue->active[key] + static_cast<double>(amount_in(group.need, key)),
+        return is_at_most(queue->active[key] + static_cast<double>(amount_in(need, key)),
                           std::max(queue->guarantee[key], queues_.fair_share(*queue, key)));
       });
     }
     return has_right && queues_.has_borrowers(*group.queue);
+  }
+
+  // A lifted hold that has none of the plan's nodes stays, and then counts as its queue's use.
+  static bool counts_on_standing_holds(const Group& group, const Preemption& plan,
+                                       const std::vector<Hold*>& lifted) {
+    const NodeSet nodes = nodes_of(plan.seats);
+    return group.queue != nullptr && !plan.victims.empty() &&
+           std::ranges::any_of(lifted, [&](const Hold* hold) {
+             return !hold->kind->is_reservation && !hold->has_any_of(nodes);
+           });
   }
 
   bool is_kept_out_by_share(const Group& group) const {
@@ -166,32 +203,6 @@ class Preempt final : public Action {
     return anew.size() > seats.size() ? anew : seats;
   }
 
-  // Law 7. Above its minimum a gang makes room for one more member at a time, of any role, or for
-  // one more subgroup. An empty choice stands for the minimum.
-  static std::vector<std::vector<Member>> choices_of_members(const Attempt& attempt,
-                                                             const Seats& vacated) {
-    const Group& group = attempt.group();
-    if (group.admission.missing > 0) return {{}};
-    std::vector<Member> seated;
-    absl::flat_hash_set<const Pod*> settled;
-    for (const Assignment& seat : vacated) {
-      seated.push_back(seat.member);
-      settled.insert(seat.member.pod);
-    }
-    std::vector<std::vector<Member>> choices;
-    for (const GangProgress::Pods& subgroup : group.progress.together()) {
-      if (settled.contains(subgroup.front())) continue;
-      settled.insert(subgroup.begin(), subgroup.end());
-      std::ranges::copy(attempt.among(subgroup), std::back_inserter(choices.emplace_back(seated)));
-    }
-    absl::flat_hash_set<const Ranking*> roles;
-    for (const Member& member : attempt.members()) {
-      if (!settled.contains(member.pod) && roles.insert(member.ranking).second)
-        choices.emplace_back(seated).push_back(member);
-    }
-    return choices;
-  }
-
   std::optional<Preemption> search(const Clearing& taker, Blocked& blocked) {
     const Group& group = taker.group();
     std::optional<double> entitled_gpus;
@@ -200,12 +211,22 @@ class Preempt final : public Action {
       if (!entitled_gpus) entitled_gpus = entitled_in(context_, *group.queue).gpus;
       return kOutsizedFactor * *entitled_gpus;
     };
+    Rivals rivals(context_, taker, [this](const Group& rival, const Charges& need) {
+      return may_reclaim(rival, need);
+    });
     const auto lasts = [&](const Preemption& plan) {
-      const Group* found = plan.outranks ? reclaimer_after(taker, plan) : nullptr;
+      const Group* found = plan.outranks ? rivals.reclaimer_after(plan) : nullptr;
       if (found != nullptr) reclaimer = found;
       return found == nullptr;
     };
     VictimSearchResult result = search_victims({context_, taker, outsized_above, lasts});
+    if (reclaimer != nullptr) {
+      // It may start elsewhere, be deleted, or lose its right.
+      blocked.wake.add(
+          {.any_departure = true, .holds = true, .shares = [](const Group&) { return true; }});
+      if (!reclaimer->is<Unschedulable>())
+        blocked.wake.time = earliest(blocked.wake.time, state_.now + kRivalPause);
+    }
     std::vector<Cause>& causes = blocked.why.causes;
     if (result.plan && result.plan->harm.is_outsized) {
       const Time evicts_at = patience_.end_for(context_, group);
@@ -227,8 +248,6 @@ class Preempt final : public Action {
 
     blocked.wake.time = earliest(blocked.wake.time, result.obstacles.passes_at);
     blocked.wake.budgets = blocked.wake.budgets || !result.obstacles.budgets.empty();
-    // The job that could reclaim may start elsewhere, or be deleted.
-    blocked.wake.any_departure = blocked.wake.any_departure || reclaimer != nullptr;
     if (!causes.empty()) return std::nullopt;
     causes = result.obstacles.causes(group);
     if (reclaimer != nullptr) causes.emplace_back(cause::WouldBeReclaimed{reclaimer->title()});
@@ -238,34 +257,6 @@ class Preempt final : public Action {
                                         static_cast<int>(*result.most_members), taker.count()});
     }
     return std::nullopt;
-  }
-
-  // Law 10: a waiting job that could take the room from the taker, once that has started.
-  const Group* reclaimer_after(const Clearing& taker, const Preemption& plan) {
-    const Group& group = taker.group();
-    if (group.queue == nullptr) return nullptr;
-    Transaction& transaction = taker.attempt().transaction();
-    const NodeSet nodes = nodes_of(plan.seats);
-    const auto takes_those_nodes = [&](const Preemption& next) {
-      return std::ranges::any_of(next.seats,
-                                 [&](const Assignment& seat) { return nodes.contains(seat.node); });
-    };
-    for (const Group* waiting : context_.backlog.first_of_each_class()) {
-      if (waiting->queue == group.queue || !may_reclaim(*waiting) ||
-          state_.holds.find(*waiting, kVictimsHold) != nullptr)
-        continue;
-      const Transaction::Scope scope(transaction);
-      for (const TrackedPod* victim : plan.victims) transaction.evict(*victim);
-      for (Hold* hold : state_.holds.of(*waiting)) transaction.lift(*hold);
-      Attempt attempt(transaction, context_.index, *waiting);
-      const Clearing next(attempt, queues_, choices_of_members(attempt, {}).front());
-      const std::optional<Candidate> forced = future_candidate(context_, next, group, plan.seats);
-      if (forced && search_victims({context_, next, [] { return HUGE_VAL; }, takes_those_nodes,
-                                    &*forced, plan.victims})
-                        .plan)
-        return waiting;
-    }
-    return nullptr;
   }
 
   HoldRoom carry_out(const Group& group, const Preemption& plan, std::vector<Hold*> yielding,

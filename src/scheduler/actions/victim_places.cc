@@ -34,7 +34,7 @@ VictimPlaces::VictimPlaces(const VictimSearch& search, Obstacles& obstacles)
   }
   const bool looks_everywhere = !excesses_.empty() || taker_.has_constraints();
   const auto reaches = [&](NodeId node) { return looks_everywhere || taker_.is_useful(node); };
-  candidates_ = find_candidates(search.context, taker_, reaches, search.gone, obstacles);
+  candidates_ = find_candidates(search.context, taker_, reaches, search.lookahead, obstacles);
   if (taker_.group().queue != nullptr) keep_lawful(obstacles);
   index();
   if (taker_.has_constraints() && !candidates_.empty()) probe_constraints();

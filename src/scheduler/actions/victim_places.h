@@ -28,6 +28,7 @@ class VictimPlaces {
   std::span<const Candidate* const> on(NodeId node) const;
   std::vector<const Candidate*> spares_of(const Group& gang) const;
   bool can_go_whole(const Group& gang) const { return whole_gangs_.contains(&gang); }
+  bool depends_on_models() const { return !models_.empty(); }
 
   // Whether the taker stays within its queues' limits without these victims.
   bool keeps_limits(std::span<const Candidate* const> victims) const;

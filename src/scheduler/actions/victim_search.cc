@@ -5,6 +5,7 @@
 
 #include "scheduler/actions/room_estimate.h"
 #include "scheduler/actions/victim_places.h"
+#include "scheduler/actions/victim_seats.h"
 
 namespace platoon {
 namespace {
@@ -34,7 +35,7 @@ class Search {
       : search_(search), taker_(search.taker), places_(search, result_.obstacles) {}
 
   VictimSearchResult run() && {
-    if (places_.candidates().empty() && search_.forced == nullptr) return std::move(result_);
+    if (places_.candidates().empty()) return std::move(result_);
     whole_.emplace(places_.room());
     for (const Candidate& one : places_.candidates()) whole_->release(pods_of(one));
     result_.most_members = whole_->members();
@@ -88,10 +89,14 @@ class Search {
   bool may_fit() const { return room_->is_enough() && places_.keeps_limits(set_->victims()); }
 
   void search_in(const VictimPlace& place) {
+    if (search_.lookahead != nullptr &&
+        (result_.plan || std::ranges::none_of(place.candidates, &Candidate::is_foreseen)))
+      return;
     room_->restrict_to(place.nodes);
     reach_->restrict_to(place.nodes);
     if (!set_ || place.need != need_) set_.emplace(new_set(*place.need));
     need_ = place.need;
+    nodes_ = place.nodes;
     if (may_fit() && offer()) return;
 
     const bool is_few = place.candidates.size() <= kFewCandidates;
@@ -203,8 +208,7 @@ class Search {
         continue;
       }
       room_->release(pods_of(*victim));
-      harm.tier = std::max(harm.tier, victim->tier);
-      harm.priority_rank = std::max(harm.priority_rank, victim->priority_rank);
+      harm.add_standing_of(*victim);
       // Some of an elastic gang's members may turn out to be enough.
       harm.work += victim->gang == nullptr || victim->is_spare ? victim->work : 0;
     }
@@ -254,7 +258,8 @@ class Search {
     const size_t size = set_->victims().size();
     const int64_t measured = (*room_.*measure)();
     const auto cost_of = [&](Harm harm) {
-      if (strategy.order != Strategy::Order::kByLaw) harm.tier = harm.priority_rank = 0;
+      if (strategy.order != Strategy::Order::kByLaw)
+        harm.tier = harm.rank_in_tier = harm.priority_rank = 0;
       if (strategy.order != Strategy::Order::kFewestGpus) return harm;
       harm = {.work = 0};
       for (const Candidate* one : std::span(set_->victims()).subspan(size))
@@ -297,10 +302,15 @@ class Search {
     return victims;
   }
 
-  std::optional<Seats> seats_without(const Candidates& victims) {
+  static Pods pods_of(const Candidates& victims) {
     Pods pods;
     for (const Candidate* victim : victims)
       pods.insert(pods.end(), victim->pods.begin(), victim->pods.end());
+    return pods;
+  }
+
+  std::optional<Seats> seats_without(const Candidates& victims) {
+    const Pods pods = pods_of(victims);
     steps_ -= kStepsPerFit + std::ssize(pods);
     return taker_.seats_without(pods);
   }
@@ -312,7 +322,16 @@ class Search {
     std::optional<Seats> seats = seats_without(victims);
     if (!seats) return false;
     reprieve(victims, *seats);
-    std::optional<Preemption> plan = judge(std::move(victims), *std::move(seats));
+    if (search_.lookahead != nullptr && std::ranges::none_of(victims, &Candidate::is_foreseen))
+      return true;
+    std::optional<Preemption> plan = judge(victims, *std::move(seats));
+    if (!plan && places_.depends_on_models()) {
+      steps_ -= kStepsPerFit * taker_.count();
+      seats = find_lawful_seats(taker_, *whole_, pods_of(victims), nodes_, [&](const Seats& some) {
+        return judge(victims, some).has_value();
+      });
+      if (seats) plan = judge(victims, *std::move(seats));
+    }
     if (plan && could_be_best(plan->harm) && (!search_.accepts || search_.accepts(*plan)))
       result_.plan = std::move(plan);
     return true;
@@ -345,7 +364,7 @@ class Search {
       std::erase_if(spares, [&, nodes = nodes_of(seats)](const Candidate* one) {
         return !is_in_the_way(nodes, one);
       });
-      if (std::ssize(spares) > victim->gang->progress.spare()) continue;
+      if (std::ssize(spares) > victim->most_spares) continue;
       std::ranges::remove_copy(victims, std::back_inserter(spares), victim);
       try_instead(dearest_first(std::move(spares)));
     }
@@ -371,10 +390,6 @@ class Search {
                                         taker_.cluster().state(seat.node).node().gpu_model);
     }
     VictimSet set = new_set(need);
-    if (search_.forced != nullptr) {
-      set.assume(*search_.forced, 1);
-      victims.push_back(search_.forced);
-    }
     std::ranges::stable_sort(victims, is_nearer);
     Preemption plan{std::move(seats)};
     for (const Candidate* victim : victims) {
@@ -395,6 +410,7 @@ class Search {
   VictimPlaces places_;
   std::optional<VictimSet> set_;
   const Charges* need_ = nullptr;      // What `set_` takes the taker to use.
+  std::span<const NodeId> nodes_;      // Of the place.
   std::optional<RoomEstimate> room_;   // In the place, without the set's victims.
   std::optional<RoomEstimate> reach_;  // The same without all that could still be added.
   std::optional<RoomEstimate> whole_;  // In the whole cluster.

@@ -25,9 +25,8 @@ struct VictimSearch {
   std::function<double()> outsized_above;
   // A further test of each plan that is legal and the best so far.
   std::function<bool(const Preemption&)> accepts;
-  // Pods that are not on any node, and that each plan must be able to evict too.
-  const Candidate* forced = nullptr;
-  std::span<const TrackedPod* const> gone;  // The victims of an earlier plan in this transaction.
+  // If set, the search ends at the first plan that takes a foreseen candidate.
+  const Lookahead* lookahead = nullptr;
 };
 
 struct VictimSearchResult {

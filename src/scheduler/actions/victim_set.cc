@@ -64,6 +64,7 @@ void VictimSet::count(const Candidate& candidate, int sign) {
   Losses& losses = losses_[candidate.gang];
   if (candidate.is_spare) {
     losses.spares += sign;
+    losses.of_spares.add(candidate.charges, sign);
   } else {
     losses.is_whole = sign > 0;
   }
@@ -91,8 +92,8 @@ void VictimSet::remove_last() {
 bool VictimSet::keeps_gang(const Candidate& candidate) {
   if (candidate.gang == nullptr) return true;
   const Losses& losses = losses_[candidate.gang];
-  return !losses.is_whole && (candidate.is_spare ? losses.spares < candidate.gang->progress.spare()
-                                                 : losses.spares == 0);
+  return !losses.is_whole &&
+         (candidate.is_spare ? losses.spares < candidate.most_spares : losses.spares == 0);
 }
 
 bool VictimSet::keeps_budgets(const Candidate& candidate) {
@@ -111,8 +112,7 @@ bool VictimSet::may_be_reclaimed(const Candidate& candidate) {
   if (right == Right::kNone) return false;
   const auto keeps_share = [&](const Queue& queue) {
     return std::ranges::all_of(candidate.keys, [&](QuotaKey key) {
-      return amount_in(candidate.charges, key) == 0 ||
-             is_at_most(queues_.fair_share(queue, key), use_of(queue)[key]);
+      return is_at_most(queues_.fair_share(queue, key), use_of(queue)[key]);
     });
   };
   if ((right == Right::kGuarantee || at_each_level(candidate, keeps_share)) &&
@@ -130,16 +130,25 @@ Right VictimSet::right_against(const Candidate& candidate) const {
   return best;
 }
 
+// A gang's spare members go as one borrower. Otherwise all of it could go where a part could not.
+QuotaTally VictimSet::going_with(const Candidate& candidate) const {
+  if (candidate.is_spare) return losses_.at(candidate.gang).of_spares;
+  QuotaTally alone;
+  alone.add(candidate.charges);
+  return alone;
+}
+
 // Whether each of its levels would have borrowed more if it were back.
 bool VictimSet::could_go_last(const Candidate& candidate) {
+  const QuotaTally going = going_with(candidate);
   return at_each_level(candidate, [&](const Queue& queue) {
     QuotaTally& use = use_of(queue);
     return std::ranges::any_of(candidate.keys, [&](QuotaKey key) {
       const double without = queues_.borrowed(queue, key, use);
-      use.add(candidate.charges);
+      use.add(going);
       const double with = queues_.borrowed(queue, key, use);
-      use.add(candidate.charges, -1);
-      return with > without || (with > 0 && amount_in(candidate.charges, key) == 0);
+      use.add(going, -1);
+      return with > without || (with > 0 && going[key] == 0);
     });
   });
 }
@@ -148,22 +157,22 @@ bool VictimSet::could_go_last(const Candidate& candidate) {
 // last will do.
 bool VictimSet::have_order(const Candidate& newest) {
   std::vector<const Candidate*> left;
+  absl::flat_hash_set<const Group*> gangs;
   for (const Candidate* victim : victims_) {
-    if (victim != &newest && victim->ground == Ground::kBorrowed &&
-        victim->ancestor == newest.ancestor)
+    if (victim->ground == Ground::kBorrowed && victim->ancestor == newest.ancestor &&
+        (!victim->is_spare || gangs.insert(victim->gang).second))
       left.push_back(victim);
   }
-  left.push_back(&newest);
-  std::vector<const Candidate*> back;
+  const std::map<const Queue*, QuotaTally> use_without = use_;
   const auto put_back = [&](const Candidate* victim) {
     if (!could_go_last(*victim)) return false;
-    assume(*victim, 1);
-    back.push_back(victim);
+    for (const Queue* queue = victim->queue; queue != victim->ancestor; queue = queue->parent)
+      use_of(*queue).add(going_with(*victim));
     return true;
   };
   while (std::erase_if(left, put_back) > 0) {
   }
-  for (const Candidate* victim : back) assume(*victim, -1);
+  use_ = use_without;
   return left.empty();
 }
 
@@ -181,8 +190,7 @@ Harm VictimSet::harm_after(Harm before) const {
   };
   if (last.ground == Ground::kBorrowed && !at_each_level(last, keeps_guarantee))
     before.cuts_guarantee = true;
-  before.tier = std::max(before.tier, last.tier);
-  before.priority_rank = std::max(before.priority_rank, last.priority_rank);
+  before.add_standing_of(last);
   before.work += last.work;
   return before;
 }

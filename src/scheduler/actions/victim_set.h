@@ -15,9 +15,15 @@ struct Harm {
   bool is_outsized = false;
   bool cuts_guarantee = false;
   int tier = 0;
-  int priority_rank = 0;
+  int rank_in_tier = 0;   // The highest priority among the victims of that tier...
+  int priority_rank = 0;  // ...and among all.
   double work = 0;
 
+  void add_standing_of(const Candidate& victim) {
+    std::tie(tier, rank_in_tier) =
+        std::max(std::pair(tier, rank_in_tier), std::pair(victim.tier, victim.priority_rank));
+    priority_rank = std::max(priority_rank, victim.priority_rank);
+  }
   auto operator<=>(const Harm&) const = default;
 };
 
@@ -46,6 +52,7 @@ class VictimSet {
   struct Losses {
     int spares = 0;
     bool is_whole = false;
+    QuotaTally of_spares;
   };
 
   QuotaTally& use_of(const Queue& queue);
@@ -55,6 +62,7 @@ class VictimSet {
   bool keeps_budgets(const Candidate& candidate);
   bool may_be_reclaimed(const Candidate& candidate);
   Right right_against(const Candidate& candidate) const;
+  QuotaTally going_with(const Candidate& candidate) const;
   bool could_go_last(const Candidate& candidate);
   bool have_order(const Candidate& newest);
 

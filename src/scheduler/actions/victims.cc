@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "scheduler/actions/held_room.h"
+
 namespace platoon {
 namespace {
 
@@ -10,6 +12,9 @@ using Ground = Candidate::Ground;
 
 // More than a message names.
 constexpr size_t kMostNoted = 4;
+// How soon a taker looks again at a job that is about to start a member.
+constexpr Duration kBindPause = std::chrono::seconds(1);
+constexpr Duration kClearingPause = std::chrono::seconds(5);
 
 bool is_of_own_queue(const Group& taker, const TrackedPod& pod) {
   return pod.charged_to == taker.queue || pod.charged_to == nullptr || taker.queue == nullptr;
@@ -37,23 +42,27 @@ void note(std::set<std::string>& names, const TrackedPod& pod) {
 
 class Finder {
  public:
-  Finder(const Context& context, const Clearing& taker, Obstacles& obstacles)
+  Finder(const Context& context, const Clearing& taker, const Lookahead* lookahead,
+         Obstacles& obstacles)
       : state_(context.state),
         queues_(context.queues),
         clearing_(taker),
         taker_(taker.group()),
+        lookahead_(lookahead),
         obstacles_(obstacles),
         need_(taker.need()),
+        spares_gpu_jobs_(spares_gpu_jobs(queues_, taker_, need_)),
         requeued_(state_.run_times.requeued(taker_)) {
     const auto reservation = state_.reservations.find(taker_.key);
     if (reservation != state_.reservations.end() && reservation->second.formed_at)
       reservation_ = &reservation->second;
+    if (taker_.queue != nullptr) gpu_keys_ = queues_.keys().gpus_in(need_);
+    if (taker_.queue != nullptr && gpu_keys_.empty()) gpu_keys_ = gpu_keys_of(queues_, taker_);
+    if (lookahead != nullptr) gone_.insert(lookahead->gone.begin(), lookahead->gone.end());
   }
 
   // The last ranks are at the end of the tree, and among equals they go first.
-  std::vector<Candidate> find(const std::function<bool(NodeId)>& reaches,
-                              std::span<const TrackedPod* const> gone) {
-    for (const TrackedPod* pod : gone) gangs_.insert(pod->group);
+  std::vector<Candidate> find(const std::function<bool(NodeId)>& reaches) {
     const DomainTree& tree = clearing_.attempt().layout().tree();
     Pods pods;
     for (DomainId id = tree.size(); id-- > 0;) {
@@ -71,57 +80,79 @@ class Finder {
     return std::move(found_);
   }
 
-  // Fills in what depends on the queues. `node_of` says where a pod is.
-  template <class NodeOf>
-  void account(Candidate& candidate, bool job_has_gpus, NodeOf node_of) {
+ private:
+  void add_job_of(const TrackedPod& pod) {
+    if (pod.group == nullptr) return add({.pods = {&pod}}, pod.started);
+    const Group& group = *pod.group;
+    if (!gangs_.insert(&group).second) return;
+    Candidate whole{.most_spares = group.progress.spare()};
+    for (auto member = group.pods.rbegin(); member != group.pods.rend(); ++member) {
+      if (gone_.contains(*member)) {
+        --whole.most_spares;
+      } else if ((*member)->node != kNoNode) {
+        whole.pods.push_back(*member);
+      }
+    }
+    if (lookahead_ != nullptr && &lookahead_->starter == &group) {
+      whole.pods.insert(whole.pods.end(), lookahead_->started.begin(), lookahead_->started.end());
+      whole.most_spares += static_cast<int>(lookahead_->started.size()) - group.admission.missing;
+    }
+    if (whole.most_spares > 0) whole.gang = &group;
+    const Time started = std::ranges::min(whole.pods, {}, &TrackedPod::started)->started;
+    for (const TrackedPod* member : whole.pods) {
+      if (whole.gang == nullptr || !group.progress.can_spare(*member)) continue;
+      add({.pods = {member}, .gang = &group, .most_spares = whole.most_spares, .is_spare = true},
+          started);
+    }
+    add(std::move(whole), started);
+  }
+
+  // Fills in what depends on the queues.
+  void account(Candidate& candidate) {
     candidate.queue = candidate.pods[0]->charged_to;
     if (candidate.queue == nullptr || taker_.queue == nullptr) return;
     candidate.ancestor = taker_.queue->common_ancestor(*candidate.queue);
-    QuotaKeys& keys = queues_.keys();
     for (const TrackedPod* pod : candidate.pods)
-      keys.add(candidate.charges, *pod, state_.cluster.state(node_of(pod)).node().gpu_model);
+      queues_.keys().add(candidate.charges, *pod, state_.cluster.state(pod->node).node().gpu_model);
     if (candidate.ground != Ground::kBorrowed) return;
-    candidate.keys = keys.gpus_in(candidate.charges);
-    // A member without GPUs is judged as its gang is.
-    if (candidate.keys.empty() && job_has_gpus) candidate.keys = gpu_keys_of(*candidate.gang);
-    candidate.taker_keys = keys.gpus_in(need_);
+    candidate.keys = gpu_keys_of_job(candidate);
+    candidate.taker_keys = gpu_keys_;
     if (!candidate.keys.empty() && !candidate.taker_keys.empty()) return;
     std::vector<QuotaKey> short_of = limits_reached();
     for (const TrackedPod* pod : candidate.pods)
-      add_shortages(state_.cluster.state(node_of(pod)), short_of);
-    if (short_of.empty()) short_of = {keys.key_of(kCpu), keys.key_of(kMemory)};
-    if (candidate.keys.empty()) candidate.keys = short_of;
-    if (candidate.taker_keys.empty()) candidate.taker_keys = short_of;
+      add_shortages(state_.cluster.state(pod->node), short_of);
+    // A job borrows only what it uses itself.
+    const auto used_in = [&](const Charges& charges) {
+      std::vector<QuotaKey> keys = short_of;
+      std::erase_if(keys, [&](QuotaKey key) { return amount_in(charges, key) == 0; });
+      return keys.empty() ? queues_.judged_keys(charges) : keys;
+    };
+    if (candidate.keys.empty()) candidate.keys = used_in(candidate.charges);
+    if (candidate.taker_keys.empty()) candidate.taker_keys = used_in(need_);
   }
 
- private:
-  void add_job_of(const TrackedPod& pod) {
-    if (pod.group == nullptr) return add({.pods = {&pod}}, pod.started, false);
-    if (!gangs_.insert(pod.group).second) return;
-    const GangProgress& progress = pod.group->progress;
-    Candidate whole{.gang = progress.spare() > 0 ? pod.group : nullptr};
-    Time started = Time::max();
-    for (auto member = pod.group->pods.rbegin(); member != pod.group->pods.rend(); ++member) {
-      if ((*member)->node == kNoNode) continue;
-      whole.pods.push_back(*member);
-      started = std::min(started, (*member)->started);
-    }
-    const bool has_gpus = whole.gang != nullptr && std::ranges::any_of(whole.pods, [&](auto* one) {
-                            return gpus_of(*one) > 0;
-                          });
-    for (const TrackedPod* member : whole.pods) {
-      if (whole.gang != nullptr && progress.can_spare(*member))
-        add({.pods = {member}, .gang = pod.group, .is_spare = true}, started, has_gpus);
-    }
-    add(std::move(whole), started, has_gpus);
+  std::vector<QuotaKey> gpu_keys_of_job(const Candidate& candidate) {
+    std::vector<QuotaKey> keys = queues_.keys().gpus_in(candidate.charges);
+    const Group* group = candidate.pods[0]->group;
+    if (!keys.empty() || group == nullptr) return keys;
+    const auto [known, added] = gang_gpu_keys_.try_emplace(group);
+    if (added) known->second = gpu_keys_of(queues_, *group);
+    return known->second;
   }
 
-  void add(Candidate candidate, Time job_started, bool job_has_gpus) {
+  void add(Candidate candidate, Time job_started) {
     const std::optional<Ground> ground = ground_for(candidate, job_started);
     if (!ground || !is_unprotected(candidate)) return;
     candidate.ground = *ground;
-    account(candidate, job_has_gpus, [](const TrackedPod* pod) { return pod->node; });
+    account(candidate);
+    if (ground == Ground::kOutranked && spares_gpu_jobs_ && !gpu_keys_of_job(candidate).empty()) {
+      obstacles_.is_over_share = true;
+      return;
+    }
     if (!add_budgets(candidate)) return;
+    candidate.is_foreseen = ground == Ground::kBorrowed && lookahead_ != nullptr &&
+                            candidate.pods[0]->group == &lookahead_->starter &&
+                            std::ranges::count(lookahead_->started, candidate.pods.back()) > 0;
     candidate.priority = priority_of(*candidate.pods[0]);
     for (const TrackedPod* pod : candidate.pods) {
       const double gpus = gpus_of(*pod);
@@ -194,10 +225,18 @@ class Finder {
         ripe = std::max(ripe, pod->started + least);
       }
       ripe = std::max(ripe, pod->spared_until);
-      // Its bind has to be seen first.
-      if (pod->stage != Stage::kBound) ripe = std::max(ripe, state_.now + std::chrono::seconds(1));
     }
-    return has_come(ripe);
+    return has_come(lookahead_ != nullptr ? ripe : std::max(ripe, end_of_start(candidate)));
+  }
+
+  // A bind has to be seen first. And a gang that went whole while room is cleared for a member
+  // would have evicted for nothing.
+  Time end_of_start(const Candidate& candidate) const {
+    const auto is_bound = [](const TrackedPod* pod) { return pod->stage == Stage::kBound; };
+    if (!std::ranges::all_of(candidate.pods, is_bound)) return state_.now + kBindPause;
+    const Group* group = candidate.is_spare ? nullptr : candidate.pods[0]->group;
+    const Hold* hold = group == nullptr ? nullptr : state_.holds.find(*group, kVictimsHold);
+    return hold != nullptr && !hold->is_lifted ? state_.now + kClearingPause : Time::min();
   }
 
   bool add_budgets(Candidate& candidate) {
@@ -229,12 +268,6 @@ class Finder {
     const auto age = std::chrono::floor<std::chrono::seconds>(state_.now - pod.started).count();
     return (gpus > 0 ? gpus : kWithoutGpus) *
            (std::max(static_cast<double>(age), 0.0) + kRestartSeconds);
-  }
-
-  std::vector<QuotaKey> gpu_keys_of(const Group& gang) const {
-    Charges charges;
-    for (const TrackedPod* member : gang.pods) queues_.keys().add(charges, *member, "");
-    return queues_.keys().gpus_in(charges);
   }
 
   std::vector<QuotaKey> limits_reached() const {
@@ -289,7 +322,8 @@ class Finder {
     std::map<const Queue*, std::vector<int32_t>> ladders;
     for (const auto& [queue, all] : priorities) ladders[queue].assign(all.begin(), all.end());
     for (Candidate& candidate : found_) {
-      if (candidate.ground < Ground::kBorrowed) continue;
+      // A lookahead is after those that it has foreseen, so they go first.
+      if (candidate.ground < Ground::kBorrowed || candidate.is_foreseen) continue;
       const auto tier = candidate.ground == Ground::kOutranked
                             ? tiers.end()
                             : std::ranges::lower_bound(tiers, standings[candidate.queue]);
@@ -304,11 +338,16 @@ class Finder {
   const QueueTree& queues_;
   const Clearing& clearing_;
   const Group& taker_;
+  const Lookahead* lookahead_;
   Obstacles& obstacles_;
   Charges need_;
+  bool spares_gpu_jobs_;
+  std::vector<QuotaKey> gpu_keys_;  // Of the taker.
   const RunTimes::Requeued* requeued_;
   const Reservation* reservation_ = nullptr;
   absl::flat_hash_set<const Group*> gangs_;
+  absl::flat_hash_set<const TrackedPod*> gone_;
+  absl::flat_hash_map<const Group*, std::vector<QuotaKey>> gang_gpu_keys_;
   absl::flat_hash_map<const Queue*, bool> borrows_gpus_;
   absl::flat_hash_map<ResourceId, GpuAmount> millis_per_unit_;
   std::vector<Candidate> found_;
@@ -338,27 +377,28 @@ std::vector<Cause> Obstacles::causes(const Group& taker) const {
 
 std::vector<Candidate> find_candidates(const Context& context, const Clearing& taker,
                                        const std::function<bool(NodeId)>& reaches,
-                                       std::span<const TrackedPod* const> gone,
-                                       Obstacles& obstacles) {
-  return Finder(context, taker, obstacles).find(reaches, gone);
+                                       const Lookahead* lookahead, Obstacles& obstacles) {
+  return Finder(context, taker, lookahead, obstacles).find(reaches);
 }
 
-std::optional<Candidate> future_candidate(const Context& context, const Clearing& taker,
-                                          const Group& group, std::span<const Assignment> seats) {
-  Candidate candidate{.ground = Ground::kBorrowed};
-  absl::flat_hash_map<const TrackedPod*, NodeId> nodes;
-  for (const auto& [pod, node] : pods_on_nodes(seats)) {
-    if (!is_evictable_by(taker.group(), *pod) ||
-        min_runtime(taker.group(), *pod) > Duration::zero() || group.admission.is_protected)
-      return std::nullopt;
-    candidate.pods.push_back(pod);
-    nodes[pod] = node;
+std::vector<QuotaKey> gpu_keys_of(const QueueTree& queues, const Group& job) {
+  for (const TrackedPod* member : job.pods) {
+    std::vector<QuotaKey> keys = queues.keys().gpus_in(queues.keys().charges_of(*member));
+    if (!keys.empty()) return keys;
   }
-  Obstacles unused;
-  Finder(context, taker, unused).account(candidate, false, [&](const TrackedPod* pod) {
-    return nodes.at(pod);
-  });
-  return candidate;
+  return {};
+}
+
+// Law 10. The victim is judged on GPUs alone, so it could take cpu back from another queue. That
+// queue could then reclaim from a taker that is beyond its share, which would preempt again.
+bool spares_gpu_jobs(const QueueTree& queues, const Group& taker, const Charges& need) {
+  if (taker.queue == nullptr || !is_unmarked(taker, *taker.ready.front()) ||
+      !queues.keys().gpus_in(need).empty())
+    return false;
+  QuotaTally use = taker.queue->active;
+  use.add(need);
+  return queues.right_of(*taker.queue, queues.judged_keys(need), use) == Right::kNone &&
+         queues.has_borrowers(*taker.queue) && gpu_keys_of(queues, taker).empty();
 }
 
 int32_t priority_of(const TrackedPod& pod) {

@@ -25,7 +25,9 @@ struct Candidate {
 
   absl::InlinedVector<const TrackedPod*, 1> pods;
   const Group* gang = nullptr;  // Set if the gang has spare members.
+  int most_spares = 0;          // How many those are.
   bool is_spare = false;
+  bool is_foreseen = false;  // It reclaims a pod that only a lookahead has started.
   Ground ground = Ground::kOutranked;
   std::vector<Budgets::Budget*> budgets;  // Once for each pod that spends one.
 
@@ -59,18 +61,22 @@ struct Obstacles {
   std::vector<Cause> causes(const Group& taker) const;
 };
 
+// What the transaction has done to show the cluster after another group's plan.
+struct Lookahead {
+  const Group& starter;
+  Pods started;  // Copies of its pods, which run on their seats.
+  std::span<const TrackedPod* const> gone;
+};
+
 // Those that `reaches` accepts for one of their nodes. Among equals, the first are to go first.
-// The gangs of the pods that the transaction has taken away, `gone`, lose no more.
 std::vector<Candidate> find_candidates(const Context& context, const Clearing& taker,
                                        const std::function<bool(NodeId)>& reaches,
-                                       std::span<const TrackedPod* const> gone,
-                                       Obstacles& obstacles);
+                                       const Lookahead* lookahead, Obstacles& obstacles);
 
-// Pods that are not on their nodes yet, as another taker would see them once they have started.
-// Nothing if it could not reclaim them.
-std::optional<Candidate> future_candidate(const Context& context, const Clearing& taker,
-                                          const Group& group, std::span<const Assignment> seats);
-
+// What the job is judged on if any member has GPUs, even one that waits. Otherwise empty.
+std::vector<QuotaKey> gpu_keys_of(const QueueTree& queues, const Group& job);
+// Whether the taker's priority does not count against its queue's jobs with GPUs.
+bool spares_gpu_jobs(const QueueTree& queues, const Group& taker, const Charges& need);
 int32_t priority_of(const TrackedPod& pod);
 // Whether no mark, plugin or `reclaimable: false` keeps the taker from evicting the pod.
 bool is_evictable_by(const Group& taker, const TrackedPod& pod);

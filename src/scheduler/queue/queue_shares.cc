@@ -158,7 +158,9 @@ std::vector<QuotaKey> QueueTree::contested_keys(const Queue& queue) const {
     const bool is_wanted = queue.demand[key] > 0 || queue.used[key] > 0;
     if ((*keys_)[key].is_gpu && keys_->is_whole(key) && is_wanted) keys.push_back(key);
   }
-  if (keys.empty()) keys = {keys_->key_of(kCpu), keys_->key_of(kMemory)};
+  if (!keys.empty()) return keys;
+  keys = {keys_->key_of(kCpu)};
+  if (queue.demand[keys_->key_of(kMemory)] > 0) keys.push_back(keys_->key_of(kMemory));
   return keys;
 }
 
