@@ -1,0 +1,39 @@
+#include "sharing/spy.h"
+
+#include <algorithm>
+
+#include "scheduler/state/tracked_pod.h"
+
+namespace platoon::test {
+
+std::vector<Spy::Occupant> Spy::occupants() const {
+  using Kind = Occupant::Kind;
+  std::vector<Occupant> all;
+  all.reserve(nodes_.size());
+  for (const auto& [pod, node] : nodes_) {
+    Kind kind = tracked(*pod).is_placed() ? Kind::kRunning : Kind::kPromised;
+    if (pod->terminating) kind = Kind::kLeaving;
+    if (tracked(*pod).is_reserved) kind = Kind::kReserved;
+    all.push_back({pod->uid, node, kind, pod->started});
+  }
+  std::ranges::sort(all);
+  return all;
+}
+
+void Spy::reserve(const Pod& pod, const NodeState& node) {
+  nodes_[&pod] = node.node().name;
+  if (tracked(pod).is_reserved) holders_.insert(pod.uid);
+  if (!tracked(pod).is_being_evicted) {
+    victims_.erase(pod.uid);
+  } else if (victims_.insert(pod.uid).second) {
+    moments_.push_back({.occupants = occupants(), .victim = pod.uid});
+  }
+}
+
+Verdict Spy::permit(std::span<const Seat> seats, Time /*now*/) const {
+  Moment& moment = moments_.emplace_back(Moment{occupants()});
+  for (const Seat& seat : seats) moment.starters.push_back(seat.pod->uid);
+  return Verdict::allow();
+}
+
+}  // namespace platoon::test

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "scheduler/plugin.h"
+
+namespace platoon::test {
+
+// A plan does not tell in which order its binds and evictions were decided, nor which writes the
+// engine counted on. So this plugin notes what is on the nodes at the moment of each decision.
+class Spy final : public ReservePlugin, public PermitPlugin {
+ public:
+  struct Occupant {
+    enum class Kind { kRunning, kLeaving, kPromised, kReserved };
+
+    std::string uid;  // Empty for the seat of a member that is lost.
+    std::string node;
+    Kind kind = Kind::kRunning;
+    Time started;
+
+    auto operator<=>(const Occupant&) const = default;
+  };
+
+  struct Moment {
+    std::vector<Occupant> occupants;
+    std::vector<std::string> starters;  // These pods start now...
+    std::string victim;                 // ...or else this one is evicted.
+  };
+
+  std::vector<Occupant> occupants() const;  // Sorted.
+  std::vector<Moment> take_moments() { return std::exchange(moments_, {}); }
+  // The uids of the pods that have had a reservation since the last call, however briefly.
+  std::set<std::string> take_holders() { return std::exchange(holders_, {}); }
+
+  void reserve(const Pod& pod, const NodeState& node) override;
+  void unreserve(const Pod& pod, const NodeState& /*node*/) override { nodes_.erase(&pod); }
+  Verdict permit(std::span<const Seat> seats, Time now) const override;
+
+ private:
+  absl::flat_hash_map<const Pod*, std::string> nodes_;
+  std::set<std::string> victims_;
+  std::set<std::string> holders_;
+  mutable std::vector<Moment> moments_;
+};
+
+}  // namespace platoon::test

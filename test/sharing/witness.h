@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scheduler/profile.h"
+#include "sharing/engine_view.h"
+#include "sharing/judge.h"
+#include "sharing/patience.h"
+
+namespace platoon::test {
+
+// A start or an eviction, and what the laws say of it.
+struct Ruling {
+  View view;  // Just before it.
+  int job = 0;
+  std::vector<int> pods;    // Those that start, or for which room is made.
+  Choice choice;            // A start has no victims.
+  bool is_in_full = false;  // Otherwise the view was not exact, and only protections were checked.
+  std::string objection;    // Empty if it is legal. It starts with its kind and a colon.
+
+  std::string describe() const;
+};
+
+// Holds one engine to the laws of eviction, by what that engine knows.
+class Witness {
+ public:
+  // Adds a spy to the options, whose engine must outlive all calls. See EngineView for the script.
+  Witness(const Scene& script, SchedulerOptions& options);
+
+  // Call it with each event that the engine is given.
+  void observe(const Event& event) {
+    known_.observe(event);
+    has_news_ = true;
+  }
+  // Call it after each cycle, with the plan's evictions. The rulings are in the engine's order.
+  std::vector<Ruling> judge(const std::vector<Eviction>& evictions);
+
+  const View& last_view() const { return last_view_; }  // After the last cycle.
+  // The start or the eviction that a job could have in a scene in which the engine is at rest.
+  std::string what_is_owed(const Scene& scene, int job) const;
+
+ private:
+  View view_of(const std::vector<Spy::Occupant>& occupants) const;
+  Ruling judge_start(const Spy::Moment& moment);
+  Ruling judge_eviction(const Spy::Moment& moment, const Eviction& eviction);
+
+  const Scene& script_;
+  Spy* spy_;
+  EngineView known_;
+  bool has_news_ = true;  // Since the last view, which had these occupants:
+  std::vector<Spy::Occupant> occupants_;
+  View last_view_;
+  PatienceClock patience_;
+  std::map<int, int> replaced_by_;         // Of the jobs that were evicted as overdue.
+  std::map<int, int64_t> first_reserved_;  // By job.
+};
+
+}  // namespace platoon::test
