@@ -148,12 +148,12 @@ void DeviceLedger::uncharge(Entry& entry, std::set<std::string>* nodes) {
 }
 
 const DeviceAllocation* DeviceLedger::allocation_to_charge(const Entry& entry) const {
-  if (!entry.is_unused()) return entry.allocation();
-  if (entry.assumed) return nullptr;
   const auto is_pod = [](const DeviceConsumer& consumer) { return consumer.resource == "pods"; };
-  const bool counts_as_free = counts_unused_as_free_ && entry.object &&
-                              std::ranges::all_of(entry.object->consumers, is_pod);
-  return counts_as_free ? nullptr : entry.allocation();
+  // Even devices that a write in flight takes are given back, if no pod has a seat to use them.
+  if (counts_unused_as_free_ && entry.seated.empty() && entry.object &&
+      std::ranges::all_of(entry.object->consumers, is_pod))
+    return nullptr;
+  return entry.is_unused() && entry.assumed ? nullptr : entry.allocation();
 }
 
 void DeviceLedger::update(const std::string& key, std::set<std::string>* nodes) {

@@ -3,6 +3,17 @@
 #include <algorithm>
 
 namespace platoon {
+namespace {
+
+// Unused devices count as free, even those that a member keeps from an earlier try.
+bool gives_devices_twice(Layout& layout) {
+  return std::ranges::any_of(layout.seats(), [&](const Assignment& seat) {
+    return tracked(*seat.member.pod).request(ResourceId::kDeviceGpus) > 0 &&
+           layout.cluster().state(seat.node).free(ResourceId::kDeviceGpus) < 0;
+  });
+}
+
+}  // namespace
 
 Clearing::Clearing(Attempt& attempt, const QueueTree& queues, std::vector<Member> extras)
     : attempt_(attempt),
@@ -39,7 +50,8 @@ std::optional<Seats> Clearing::seats_without(std::span<const TrackedPod* const> 
   for (const TrackedPod* pod : pods) attempt_.transaction().evict(*pod);
   if (queues_.why_not(group(), need_)) return std::nullopt;
   const bool fits = extras_.empty() ? attempt_.place_minimum(count_) : attempt_.place(extras_);
-  return fits ? std::optional(attempt_.layout().undo_to(0)) : std::nullopt;
+  if (!fits || gives_devices_twice(attempt_.layout())) return std::nullopt;
+  return attempt_.layout().undo_to(0);
 }
 
 std::optional<Seats> Clearing::seats_as_planned(std::span<const TrackedPod* const> pods,
