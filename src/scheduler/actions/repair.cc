@@ -80,6 +80,7 @@ class Repair final : public Action {
     Time since;
     bool had_pending = false;
     bool is_left_alone = false;
+    std::optional<Time> permit_due;  // Set once it is past its deadline and at permit.
   };
 
   // By the group's key.
@@ -120,6 +121,7 @@ class Repair final : public Action {
                            : !group.admission.may_roll_back ? "it opts out of rollbacks"
                            : !state_.options.policy.evicts  ? "evictions are switched off"
                                                             : nullptr;
+    if (group.is<AtPermit>() && !breakage.permit_due) breakage.permit_due = now + kFirstPause;
     if (obstacle != nullptr) {
       if (breakage.is_left_alone) return;
       breakage.is_left_alone = true;
@@ -129,6 +131,9 @@ class Repair final : public Action {
     } else if (state_.holds.find(group, kVictimsHold) != nullptr) {
       // Its victims are on their way out, so it will be whole soon.
       state_.timers.set(this, &group, now + kFirstPause);
+    } else if (group.is<AtPermit>() && breakage.permit_due > now) {
+      // It may have evicted for the seats that it has, so their claims get a moment.
+      state_.timers.set(this, &group, breakage.permit_due);
     } else {
       roll_back(group, now - breakage.since);
     }
