@@ -26,9 +26,10 @@ Yield yield_of(const Context& context, const Hold& hold, const Group& group) {
   const RunTimes::Requeued* requeued = state.run_times.requeued(group);
   if (requeued != nullptr && requeued->replaced_by == job_identity(**owner.pods.begin()))
     return Yield::kNever;
+  // Its evictions would be withdrawn, and the group might have no right to make them again.
+  if (state.evictions.depend_on(hold)) return Yield::kNever;
   if (shares_queue && owner.priority() < group.priority() &&
-      (hold.kind == &kReservationHold || !spares_gpu_jobs(context.queues, group, group.need) ||
-       gpu_keys_of(context.queues, owner).empty()))
+      (hold.kind == &kReservationHold || !is_shielded(context.queues, group, owner)))
     return Yield::kAtOnce;
   if (hold.kind != &kReservationHold) return Yield::kNever;
   const Reservation& held = *reservation_of(state, owner);

@@ -31,10 +31,7 @@ class Preempt final : public Action {
     if (group.profile->preemption != nullptr) {
       blocked.wake.room_without.emplace_back(
           [this](const Group& first) { return removable(first); });
-      blocked.wake.shares = [this](const Group& first) {
-        return may_reclaim(first) ||
-               (outranks_some(first) && queues_.keys().gpus_in(first.need).empty());
-      };
+      blocked.wake.shares = [this](const Group& first) { return may_reclaim(first); };
     }
     const Transaction::Savepoint start = attempt.transaction().savepoint();
     std::vector<Hold*> yielding;
@@ -50,7 +47,7 @@ class Preempt final : public Action {
       }
       if (!could_plan(group)) break;
       std::optional<Preemption> plan = make_plan(attempt, blocked);
-      while (plan && counts_on_standing_holds(group, *plan, yielding)) {
+      while (plan && counts_on_standing_holds(*plan, yielding)) {
         yielding = holds_under(std::move(yielding), plan->seats);
         attempt.transaction().roll_back_to(start);
         for (Hold* hold : yielding) attempt.transaction().lift(*hold);
@@ -117,14 +114,12 @@ class Preempt final : public Action {
     return has_right && queues_.has_borrowers(*group.queue);
   }
 
-  // A lifted hold that has none of the plan's nodes stays, and then counts as its queue's use.
-  static bool counts_on_standing_holds(const Group& group, const Preemption& plan,
-                                       const std::vector<Hold*>& lifted) {
+  // A lifted hold that has none of the plan's nodes stays, and bears on who may be evicted.
+  static bool counts_on_standing_holds(const Preemption& plan, const std::vector<Hold*>& lifted) {
     const NodeSet nodes = nodes_of(plan.seats);
-    return group.queue != nullptr && !plan.victims.empty() &&
-           std::ranges::any_of(lifted, [&](const Hold* hold) {
-             return !hold->kind->is_reservation && !hold->has_any_of(nodes);
-           });
+    return !plan.victims.empty() && std::ranges::any_of(lifted, [&](const Hold* hold) {
+      return !hold->kind->is_reservation && !hold->has_any_of(nodes);
+    });
   }
 
   bool is_kept_out_by_share(const Group& group) const {
@@ -167,10 +162,14 @@ class Preempt final : public Action {
     const Transaction::Scope scope(attempt.transaction());
     // Devices stay allocated for a moment after their pods have gone.
     attempt.transaction().free_unused_claims();
-    const bool has_leavers = remove_terminating(attempt.transaction(), blocked.wake);
-    const Seats vacated = seats_being_vacated(attempt, has_leavers);
+    const Pods leaving = remove_terminating(attempt.transaction(), blocked.wake);
+    const Seats vacated = seats_being_vacated(attempt, !leaving.empty());
     if (!vacated.empty() && group.admission.missing > 0) return Preemption{vacated};
 
+    if (is_being_made_anew(group, leaving)) {
+      blocked.wake.any_departure = true;
+      return vacated.empty() ? std::nullopt : std::optional(Preemption{vacated});
+    }
     blocked.why.causes.clear();
     for (std::vector<Member>& extras : choices_of_members(attempt, vacated)) {
       if (!may_evict(group)) break;
@@ -180,7 +179,16 @@ class Preempt final : public Action {
     return vacated.empty() ? std::nullopt : std::optional(Preemption{vacated});
   }
 
-  bool remove_terminating(Transaction& transaction, WakeOn& wake) const {
+  // Law 7. What the gang's minimum is shows only once those members are back, a leader among them.
+  static bool is_being_made_anew(const Group& group, const Pods& leaving) {
+    if (!group.membership || !group.placed.empty() || group.profile->groups == nullptr)
+      return false;
+    return std::ranges::any_of(leaving, [&](const TrackedPod* pod) {
+      return pod->ns == group.ns && group.profile->groups->membership(*pod) == group.membership;
+    });
+  }
+
+  Pods remove_terminating(Transaction& transaction, WakeOn& wake) const {
     Pods leaving;
     for (const TrackedPod* pod : state_.pods.terminating()) {
       if (pod->leaves_by && *pod->leaves_by + kMargin <= state_.now) continue;
@@ -189,7 +197,7 @@ class Preempt final : public Action {
     }
     std::ranges::sort(leaving, Group::ByName());
     for (const TrackedPod* pod : leaving) transaction.remove(*pod);
-    return !leaving.empty();
+    return leaving;
   }
 
   Seats seats_being_vacated(Attempt& attempt, bool has_leavers) const {
@@ -220,6 +228,7 @@ class Preempt final : public Action {
       return found == nullptr;
     };
     VictimSearchResult result = search_victims({context_, taker, outsized_above, lasts});
+    if (result.obstacles.has_shields) blocked.wake.shares = [](const Group&) { return true; };
     if (reclaimer != nullptr) {
       // It may start elsewhere, be deleted, or lose its right.
       blocked.wake.add(

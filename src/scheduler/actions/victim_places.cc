@@ -47,18 +47,23 @@ void VictimPlaces::keep_lawful(Obstacles& obstacles) {
   std::ranges::stable_sort(nearest_first, is_nearer);
   VictimSet set(search_.context, taker_.group(), best_need_, nullptr, obstacles);
   std::vector<bool> is_lawful(candidates_.size());
+  absl::flat_hash_set<const Group*> lawful_gangs;
   size_t nearer = 0;
   for (const Candidate* one : nearest_first) {
     for (; is_nearer(nearest_first[nearer], one); ++nearer) {
       const Candidate& gone = *nearest_first[nearer];
       if (is_lawful[&gone - candidates_.data()]) set.assume(gone, -1);
     }
-    is_lawful[one - candidates_.data()] = set.try_add(*one);
-    if (is_lawful[one - candidates_.data()]) set.remove_last();
+    if (!set.try_add(*one)) continue;
+    set.remove_last();
+    is_lawful[one - candidates_.data()] = true;
+    if (one->gang != nullptr && !one->is_spare) lawful_gangs.insert(one->gang);
   }
   std::vector<Candidate> lawful;
   for (size_t i = 0; i < candidates_.size(); ++i) {
-    if (is_lawful[i]) lawful.push_back(std::move(candidates_[i]));
+    // Even a member that may not go by itself can show that the rest of its gang need not.
+    if (is_lawful[i] || lawful_gangs.contains(candidates_[i].gang))
+      lawful.push_back(std::move(candidates_[i]));
   }
   candidates_ = std::move(lawful);
 }

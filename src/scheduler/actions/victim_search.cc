@@ -1,6 +1,7 @@
 #include "scheduler/actions/victim_search.h"
 
 #include <algorithm>
+#include <bit>
 #include <queue>
 
 #include "scheduler/actions/room_estimate.h"
@@ -14,6 +15,7 @@ using Candidates = std::vector<const Candidate*>;
 
 // The budgets count work, not time, so that the same objects always give the same plan.
 constexpr size_t kFewCandidates = 24;
+constexpr size_t kFewSpares = 6;
 constexpr int64_t kStepsAmongFew = 50'000;
 constexpr int64_t kStepsAmongMany = 1'000;
 constexpr int64_t kStepsOnNode = 300;
@@ -337,6 +339,34 @@ class Search {
     return true;
   }
 
+  static Candidates in_the_way(Candidates victims, const Seats& seats) {
+    std::erase_if(victims, [nodes = nodes_of(seats)](const Candidate* one) {
+      return std::ranges::none_of(one->pods,
+                                  [&](const TrackedPod* pod) { return nodes.contains(pod->node); });
+    });
+    return victims;
+  }
+
+  // Sets of spare members that might make as much room as their whole gang, the likeliest first.
+  std::vector<Candidates> spares_instead_of(const Candidate& whole, const Seats& seats) const {
+    Candidates spares = places_.spares_of(*whole.gang);
+    // A member that joined an overdue gang late goes on that ground only with the rest.
+    if (whole.ground == Candidate::Ground::kOverdue)
+      std::erase_if(spares, [&](const Candidate* one) { return one->ground > whole.ground; });
+    std::vector<Candidates> sets;
+    if (Candidates near = in_the_way(spares, seats); std::ssize(near) <= whole.most_spares)
+      sets.push_back(std::move(near));
+    const int most = std::min(whole.most_spares, static_cast<int>(spares.size()));
+    for (unsigned bits = 1; spares.size() <= kFewSpares && bits < 1U << spares.size(); ++bits) {
+      if (std::popcount(bits) != most) continue;
+      Candidates& set = sets.emplace_back();
+      for (size_t i = 0; i < spares.size(); ++i) {
+        if ((bits >> i & 1) != 0) set.push_back(spares[i]);
+      }
+    }
+    return sets;
+  }
+
   // Law 1.
   void reprieve(Candidates& victims, Seats& seats) {
     const auto try_instead = [&](Candidates fewer) {
@@ -346,27 +376,14 @@ class Search {
       seats = *std::move(found);
       return true;
     };
-    const auto is_in_the_way = [](const NodeSet& nodes, const Candidate* one) {
-      return std::ranges::any_of(one->pods,
-                                 [&](const TrackedPod* pod) { return nodes.contains(pod->node); });
-    };
     // Most needless victims are far from the seats, and one question spares them all.
-    if (victims.size() > kFewCandidates) {
-      Candidates near = victims;
-      std::erase_if(near, [&, nodes = nodes_of(seats)](const Candidate* one) {
-        return !is_in_the_way(nodes, one);
-      });
-      try_instead(std::move(near));
-    }
+    if (victims.size() > kFewCandidates) try_instead(in_the_way(victims, seats));
     for (const Candidate* victim : Candidates(victims)) {
       if (victim->gang == nullptr || victim->is_spare) continue;
-      Candidates spares = places_.spares_of(*victim->gang);
-      std::erase_if(spares, [&, nodes = nodes_of(seats)](const Candidate* one) {
-        return !is_in_the_way(nodes, one);
-      });
-      if (std::ssize(spares) > victim->most_spares) continue;
-      std::ranges::remove_copy(victims, std::back_inserter(spares), victim);
-      try_instead(dearest_first(std::move(spares)));
+      for (Candidates& spares : spares_instead_of(*victim, seats)) {
+        std::ranges::remove_copy(victims, std::back_inserter(spares), victim);
+        if (try_instead(dearest_first(std::move(spares)))) break;
+      }
     }
 
     for (const Candidate* victim : victims) whole_->release(pods_of(*victim));
@@ -397,7 +414,7 @@ class Search {
       plan.harm = set.harm_after(plan.harm);
       plan.outranks = plan.outranks || victim->ground == Candidate::Ground::kOutranked;
       plan.reclaims = plan.reclaims || victim->ground == Candidate::Ground::kBorrowed;
-      if (victim->ground == Candidate::Ground::kOverdue) plan.overdue.push_back(victim->pods[0]);
+      if (victim->is_overdue) plan.overdue.push_back(victim->pods[0]);
     }
     plan.victims = set.pods();
     plan.gpus_of_others = set.gpus_of_others();

@@ -64,7 +64,7 @@ void VictimSet::count(const Candidate& candidate, int sign) {
   Losses& losses = losses_[candidate.gang];
   if (candidate.is_spare) {
     losses.spares += sign;
-    losses.of_spares.add(candidate.charges, sign);
+    if (candidate.ground == Ground::kBorrowed) losses.of_spares.add(candidate.charges, sign);
   } else {
     losses.is_whole = sign > 0;
   }

@@ -40,6 +40,12 @@ void note(std::set<std::string>& names, const TrackedPod& pod) {
     names.insert(pod.group != nullptr ? pod.group->title() : pod.key());
 }
 
+std::vector<QuotaKey> judged_keys_of(const QueueTree& queues, const Group& job,
+                                     const Charges& need) {
+  std::vector<QuotaKey> keys = gpu_keys_of(queues, job);
+  return keys.empty() ? queues.judged_keys(need) : keys;
+}
+
 class Finder {
  public:
   Finder(const Context& context, const Clearing& taker, const Lookahead* lookahead,
@@ -51,7 +57,6 @@ class Finder {
         lookahead_(lookahead),
         obstacles_(obstacles),
         need_(taker.need()),
-        spares_gpu_jobs_(spares_gpu_jobs(queues_, taker_, need_)),
         requeued_(state_.run_times.requeued(taker_)) {
     const auto reservation = state_.reservations.find(taker_.key);
     if (reservation != state_.reservations.end() && reservation->second.formed_at)
@@ -82,29 +87,26 @@ class Finder {
 
  private:
   void add_job_of(const TrackedPod& pod) {
-    if (pod.group == nullptr) return add({.pods = {&pod}}, pod.started);
+    if (pod.group == nullptr) return add({.pods = {&pod}});
     const Group& group = *pod.group;
     if (!gangs_.insert(&group).second) return;
     Candidate whole{.most_spares = group.progress.spare()};
     for (auto member = group.pods.rbegin(); member != group.pods.rend(); ++member) {
-      if (gone_.contains(*member)) {
-        --whole.most_spares;
-      } else if ((*member)->node != kNoNode) {
-        whole.pods.push_back(*member);
-      }
+      if ((*member)->node == kNoNode) continue;
+      // One whose node is gone is as good as lost.
+      if (gone_.contains(*member) || !state_.cluster.exists((*member)->node)) --whole.most_spares;
+      if (!gone_.contains(*member)) whole.pods.push_back(*member);
     }
     if (lookahead_ != nullptr && &lookahead_->starter == &group) {
       whole.pods.insert(whole.pods.end(), lookahead_->started.begin(), lookahead_->started.end());
       whole.most_spares += static_cast<int>(lookahead_->started.size()) - group.admission.missing;
     }
     if (whole.most_spares > 0) whole.gang = &group;
-    const Time started = std::ranges::min(whole.pods, {}, &TrackedPod::started)->started;
     for (const TrackedPod* member : whole.pods) {
       if (whole.gang == nullptr || !group.progress.can_spare(*member)) continue;
-      add({.pods = {member}, .gang = &group, .most_spares = whole.most_spares, .is_spare = true},
-          started);
+      add({.pods = {member}, .gang = &group, .most_spares = whole.most_spares, .is_spare = true});
     }
-    add(std::move(whole), started);
+    add(std::move(whole));
   }
 
   // Fills in what depends on the queues.
@@ -140,13 +142,30 @@ class Finder {
     return known->second;
   }
 
-  void add(Candidate candidate, Time job_started) {
-    const std::optional<Ground> ground = ground_for(candidate, job_started);
+  bool is_shielded(const Candidate& candidate) {
+    if (candidate.ancestor == nullptr) return false;
+    std::vector<QuotaKey> keys = gpu_keys_of_job(candidate);
+    if (keys.empty() == gpu_keys_.empty()) return false;
+    if (keys.empty()) keys = queues_.judged_keys(candidate.charges);
+    const auto [known, added] = shielded_.try_emplace(keys);
+    if (added) known->second = platoon::is_shielded(queues_, taker_, need_, keys);
+    return known->second;
+  }
+
+  void add(Candidate candidate) {
+    const Queue* queue = candidate.pods[0]->charged_to;
+    Time started = state_.now;
+    for (const TrackedPod* pod : candidate.pods) {
+      if (pod->is_placed()) started = std::min(started, pod->started);
+    }
+    candidate.is_overdue = queue != nullptr && queue->spec.max_runtime && requeued_ == nullptr &&
+                           has_come(started + *queue->spec.max_runtime);
+    const std::optional<Ground> ground = ground_for(candidate);
     if (!ground || !is_unprotected(candidate)) return;
     candidate.ground = *ground;
     account(candidate);
-    if (ground == Ground::kOutranked && spares_gpu_jobs_ && !gpu_keys_of_job(candidate).empty()) {
-      obstacles_.is_over_share = true;
+    if (ground == Ground::kOutranked && is_shielded(candidate)) {
+      obstacles_.is_over_share = obstacles_.has_shields = true;
       return;
     }
     if (!add_budgets(candidate)) return;
@@ -162,15 +181,13 @@ class Finder {
     found_.push_back(std::move(candidate));
   }
 
-  std::optional<Ground> ground_for(const Candidate& candidate, Time job_started) {
+  std::optional<Ground> ground_for(const Candidate& candidate) {
     const TrackedPod& first = *candidate.pods[0];
     if (reservation_ != nullptr && is_guest(candidate)) return Ground::kGuest;
     // Otherwise a job that was sent to the back of the line would take its room back at once.
     if (requeued_ != nullptr && requeued_->replaced_by == job_identity(first)) return std::nullopt;
     const Queue* queue = first.charged_to;
-    if (queue != nullptr && queue->spec.max_runtime && requeued_ == nullptr &&
-        has_come(job_started + *queue->spec.max_runtime))
-      return Ground::kOverdue;
+    if (candidate.is_overdue) return Ground::kOverdue;
     if (is_of_own_queue(taker_, first))
       return priority_of(first) < taker_.priority() ? std::optional(Ground::kOutranked)
                                                     : std::nullopt;
@@ -224,7 +241,8 @@ class Finder {
         note(obstacles_.young, *pod);
         ripe = std::max(ripe, pod->started + least);
       }
-      ripe = std::max(ripe, pod->spared_until);
+      // A lookahead is to a time when such short delays are over.
+      if (lookahead_ == nullptr) ripe = std::max(ripe, pod->spared_until);
     }
     return has_come(lookahead_ != nullptr ? ripe : std::max(ripe, end_of_start(candidate)));
   }
@@ -341,13 +359,13 @@ class Finder {
   const Lookahead* lookahead_;
   Obstacles& obstacles_;
   Charges need_;
-  bool spares_gpu_jobs_;
   std::vector<QuotaKey> gpu_keys_;  // Of the taker.
   const RunTimes::Requeued* requeued_;
   const Reservation* reservation_ = nullptr;
   absl::flat_hash_set<const Group*> gangs_;
   absl::flat_hash_set<const TrackedPod*> gone_;
   absl::flat_hash_map<const Group*, std::vector<QuotaKey>> gang_gpu_keys_;
+  std::map<std::vector<QuotaKey>, bool> shielded_;
   absl::flat_hash_map<const Queue*, bool> borrows_gpus_;
   absl::flat_hash_map<ResourceId, GpuAmount> millis_per_unit_;
   std::vector<Candidate> found_;
@@ -389,16 +407,26 @@ std::vector<QuotaKey> gpu_keys_of(const QueueTree& queues, const Group& job) {
   return {};
 }
 
-// Law 10. The victim is judged on GPUs alone, so it could take cpu back from another queue. That
-// queue could then reclaim from a taker that is beyond its share, which would preempt again.
-bool spares_gpu_jobs(const QueueTree& queues, const Group& taker, const Charges& need) {
-  if (taker.queue == nullptr || !is_unmarked(taker, *taker.ready.front()) ||
-      !queues.keys().gpus_in(need).empty())
-    return false;
+// A victim that is judged on another resource could reclaim by its guarantee of that. Its own
+// victim could then reclaim from a taker that is beyond its share, which would preempt again.
+bool is_shielded(const QueueTree& queues, const Group& taker, const Charges& need,
+                 std::span<const QuotaKey> keys) {
+  const std::vector<QuotaKey> own_keys = judged_keys_of(queues, taker, need);
+  if (queues.keys()[own_keys[0]].is_gpu == queues.keys()[keys[0]].is_gpu) return false;
+  bool has_guarantee = false;
+  for (const Queue* queue = taker.queue; queue->parent != nullptr; queue = queue->parent) {
+    for (const QuotaKey key : keys) has_guarantee = has_guarantee || queue->guarantee[key] > 0;
+  }
   QuotaTally use = taker.queue->active;
   use.add(need);
-  return queues.right_of(*taker.queue, queues.judged_keys(need), use) == Right::kNone &&
-         queues.has_borrowers(*taker.queue) && gpu_keys_of(queues, taker).empty();
+  return has_guarantee && is_unmarked(taker, *taker.ready.front()) &&
+         queues.right_of(*taker.queue, own_keys, use) == Right::kNone &&
+         queues.has_borrowers(*taker.queue);
+}
+
+bool is_shielded(const QueueTree& queues, const Group& taker, const Group& waiting) {
+  return taker.queue != nullptr &&
+         is_shielded(queues, taker, taker.need, judged_keys_of(queues, waiting, waiting.need));
 }
 
 int32_t priority_of(const TrackedPod& pod) {

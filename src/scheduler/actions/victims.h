@@ -27,6 +27,7 @@ struct Candidate {
   const Group* gang = nullptr;  // Set if the gang has spare members.
   int most_spares = 0;          // How many those are.
   bool is_spare = false;
+  bool is_overdue = false;   // It goes to the back of the line, even if it is a guest too.
   bool is_foreseen = false;  // It reclaims a pod that only a lookahead has started.
   Ground ground = Ground::kOutranked;
   std::vector<Budgets::Budget*> budgets;  // Once for each pod that spends one.
@@ -55,6 +56,7 @@ struct Obstacles {
   std::set<std::string> owed;  // Queues, as are the unreclaimable.
   std::set<std::string> unreclaimable;
   bool is_over_share = false;
+  bool has_shields = false;       // That has kept it from lower priorities in its own queue too.
   bool has_right = false;         // Against some other queue.
   std::optional<Time> passes_at;  // When the first goes away by itself.
 
@@ -75,8 +77,12 @@ std::vector<Candidate> find_candidates(const Context& context, const Clearing& t
 
 // What the job is judged on if any member has GPUs, even one that waits. Otherwise empty.
 std::vector<QuotaKey> gpu_keys_of(const QueueTree& queues, const Group& job);
-// Whether the taker's priority does not count against its queue's jobs with GPUs.
-bool spares_gpu_jobs(const QueueTree& queues, const Group& taker, const Charges& need);
+// Law 10: whether the taker's priority does not count against a job of its queue that is judged on
+// `keys`.
+bool is_shielded(const QueueTree& queues, const Group& taker, const Charges& need,
+                 std::span<const QuotaKey> keys);
+bool is_shielded(const QueueTree& queues, const Group& taker, const Group& waiting);
+
 int32_t priority_of(const TrackedPod& pod);
 // Whether no mark, plugin or `reclaimable: false` keeps the taker from evicting the pod.
 bool is_evictable_by(const Group& taker, const TrackedPod& pod);

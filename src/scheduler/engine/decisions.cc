@@ -39,6 +39,11 @@ void Scheduler::Engine::start(Group& group, Attempt& attempt, const Start& decis
     std::ranges::move(verdict.preparations, std::back_inserter(plan_.preparations));
   }
   if (verdict.kind == Verdict::Kind::kReject || (waits && has_timed_out)) {
+    // A plugin that waits may have noted a write, which roll_back() would take for a trace.
+    if (waits) {
+      attempt.transaction().roll_back_to({});
+      attempt.transaction().commit();
+    }
     attempt.transaction().roll_back();
     give_up_plans(group);
     return back_off(group, {WaitReason::kWaitingForPermit,
@@ -104,11 +109,10 @@ void Scheduler::Engine::bind(TrackedPod& pod, const std::string& locality) {
 void Scheduler::Engine::hold_room(Group& group, const HoldRoom& decision) {
   const std::vector<Hold*> before = state_.holds.of(group);
   Hold* hold = state_.holds.find(group, *decision.kind);
-  // The others have planned around a hold that was there already.
-  if (hold == nullptr || !hold->has_seats(decision.seats)) {
-    hold = &state_.holds.add(group, *decision.kind, decision.span, decision.seats);
-    displace(decision.displaced);
-  }
+  // The others have planned around a hold that was there already, but not around new victims.
+  const bool is_new = hold == nullptr || !hold->has_seats(decision.seats);
+  if (is_new) hold = &state_.holds.add(group, *decision.kind, decision.span, decision.seats);
+  if (is_new || !decision.victims.empty()) displace(decision.displaced);
   hold->span = decision.span;
   for (TrackedPod* pod : group.ready) pod->nominated_node.clear();
   if (decision.nominates) {

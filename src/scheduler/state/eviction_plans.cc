@@ -39,6 +39,17 @@ void EvictionPlans::cancel(TrackedPod& victim) {
   pods_.cancel_eviction(victim);
 }
 
+bool EvictionPlans::depend_on(const Hold& hold) const {
+  const auto could_stay = [&](const std::string& uid) {
+    const TrackedPod* victim = pods_.find(uid);
+    return victim != nullptr && victim->is_being_evicted;
+  };
+  return std::ranges::any_of(plans_, [&](const Pending& plan) {
+    return plan.kind == hold.kind && plan.beneficiary == hold.owner->key &&
+           std::ranges::any_of(plan.victims, could_stay);
+  });
+}
+
 bool EvictionPlans::is_done(Pending& plan) const {
   for (; !plan.victims.empty(); plan.victims.pop_back()) {
     const TrackedPod* victim = pods_.find(plan.victims.back());

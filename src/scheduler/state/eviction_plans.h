@@ -22,6 +22,8 @@ class EvictionPlans {
   Eviction start(std::span<const TrackedPod* const> victims, Eviction eviction, const Hold* hold);
   // For a victim that stays after all.
   void cancel(TrackedPod& victim);
+  // Whether the end of the hold would spare a victim.
+  bool depend_on(const Hold& hold) const;
   // Forgets the plans that are done, and withdraws those whose room is no longer held.
   std::vector<uint64_t> take_withdrawn(const Holds& holds);
 
