@@ -16,6 +16,13 @@ bool may_be_evicted_anyway(const Context& context, const Group& holder, const Gr
          context.queues.right_of(group) != Right::kGuarantee;
 }
 
+// A reservation may have formed on top of the room, or the quota, that a group has evicted for.
+bool blocks_cleared_room(const Context& context, const Hold& hold, const Group& group) {
+  const Hold* cleared = context.state.holds.find(group, kVictimsHold);
+  return cleared != nullptr &&
+         (hold.has_any_of(cleared->nodes()) || context.queues.why_not(group, group.need));
+}
+
 }  // namespace
 
 Yield yield_of(const Context& context, const Hold& hold, const Group& group) {
@@ -37,7 +44,7 @@ Yield yield_of(const Context& context, const Hold& hold, const Group& group) {
   const bool is_earlier =
       shares_queue ? group.order < owner.order : own != nullptr && own->formed_at < held.formed_at;
   if (is_earlier || group.order.kind == QueueKey::Kind::kHalfBound ||
-      state.holds.find(group, kVictimsHold) != nullptr)
+      blocks_cleared_room(context, hold, group))
     return Yield::kAtOnce;
   if (held.is_guaranteed || context.queues.right_of(group) != Right::kGuarantee)
     return Yield::kNever;
