@@ -4,4 +4,4 @@ platoon_library(test_laws
   PUBLIC absl::flat_hash_map platoon::test_cluster
   PRIVATE fmt::fmt)
 
-platoon_test(oracle SOURCES oracle_test.cc PRIVATE platoon::test_laws)
+platoon_test(oracle SOURCES counter_examples_test.cc oracle_test.cc PRIVATE platoon::test_laws)

@@ -7,6 +7,9 @@ namespace platoon::test {
 
 using Stage = Scene::Stage;
 
+// So long after its grace period, an engine no longer counts on a pod's room.
+constexpr int64_t kStuckSeconds = 60;
+
 void EngineView::observe(const Event& event) {
   if (const auto* pod = std::get_if<Pod>(&event)) observe(*pod);
   if (const auto* change = std::get_if<ObjectChange>(&event)) observe(*change);
@@ -26,7 +29,7 @@ void EngineView::observe(const Pod& pod) {
   known.created = seconds_at(pod.created);
   known.started = seconds_at(pod.started);
   known.health = pod.health;
-  pods_[pod.uid] = {std::move(known), pod.terminating};
+  pods_[pod.uid] = {std::move(known), pod.terminating, pod.leaves_by};
 }
 
 void EngineView::observe(const ObjectChange& change) {
@@ -71,6 +74,9 @@ View EngineView::with(const std::vector<Spy::Occupant>& occupants) const {
       view.is_exact = false;
     if (pod.node >= 0 && !nodes_.contains(scene.nodes[pod.node].name)) view.is_exact = false;
     if (known.is_terminating) pod.stage = Stage::kLeaving;
+    if (pod.node >= 0 && known.leaves_by &&
+        seconds_at(*known.leaves_by) + kStuckSeconds <= scene.now)
+      view.is_exact = false;
   }
   for (const Spy::Occupant& occupant : occupants) seat(occupant, view);
   for (const auto& [budget, allowed] : allowed_) scene.budgets[budget].allowed = allowed;
@@ -105,14 +111,15 @@ void EngineView::seat(const Spy::Occupant& occupant, View& view) const {
   if (occupant.kind == Kind::kLeaving) pod.stage = Stage::kLeaving;
 }
 
-// Claims come by another watch than their pods, and may be behind or ahead.
+// Claims and slices come by other watches than the pods, and may be behind or ahead.
 bool EngineView::agrees_with_claims(const View& view) const {
   const Scene& scene = view.scene;
   return std::ranges::all_of(view.pods, [&](const auto& entry) {
     const Scene::Pod& pod = scene.pods[entry.second];
     if (!scene.jobs[pod.job].uses_claims || pod.size.gpus == 0) return true;
     const auto claim = claims_.find(entry.first);
-    if (claim == claims_.end()) return false;
+    if (claim == claims_.end() || (pod.node >= 0 && !slices_.contains(scene.nodes[pod.node].name)))
+      return false;
     if (claim->second.empty()) return pod.stage != Stage::kRunning;
     return pod.node >= 0 && claim->second == scene.nodes[pod.node].name;
   });

@@ -32,7 +32,12 @@ class EngineView {
   void note_start(const std::string& uid, int node) { sent_to_[uid] = node; }
   // The pod spends its budget until a new status of that arrives.
   void note_eviction(const std::string& uid) { uncounted_.insert(uid); }
+  // Any earlier eviction of the pod has failed or was withdrawn.
+  void note_reprieve(const std::string& uid) { uncounted_.erase(uid); }
 
+  bool has_devices(const std::string& uid) const {
+    return claims_.contains(uid) && !claims_.at(uid).empty();
+  }
   // The job of a pod that the engine knows.
   std::optional<int> job_of(const std::string& uid) const;
   View with(const std::vector<Spy::Occupant>& occupants) const;
@@ -41,6 +46,7 @@ class EngineView {
   struct KnownPod {
     Scene::Pod pod;
     bool is_terminating = false;
+    std::optional<Time> leaves_by;
   };
 
   void observe(const Pod& pod);

@@ -160,13 +160,13 @@ bool Judge::is_guest(int job) const {
                    }));
 }
 
-Ground Judge::ground_against(int job) const {
-  if (!is_rival_ && is_guest(job)) return Ground::kGuest;
-  if (!scene_.jobs[job_].replaced_by && scene_.is_overdue(job)) return Ground::kOverdue;
-  return scene_.jobs[job].queue == queue_ ? Ground::kOutranked : Ground::kBorrowed;
+Ground Judge::ground_against(const Unit& unit) const {
+  if (!is_rival_ && is_guest(unit.job)) return Ground::kGuest;
+  if (!scene_.jobs[job_].replaced_by && scene_.is_overdue(unit.pods)) return Ground::kOverdue;
+  return scene_.jobs[unit.job].queue == queue_ ? Ground::kOutranked : Ground::kBorrowed;
 }
 
-std::string Judge::protection_of(int pod) const {
+std::string Judge::protection_of(int pod, Ground ground) const {
   const Scene::Pod& victim = scene_.pods[pod];
   const Scene::Job& job = scene_.jobs[victim.job];
   if (scene_.jobs[job_].never_preempts) return "protection: the taker never preempts";
@@ -184,21 +184,24 @@ std::string Judge::protection_of(int pod) const {
     if (!scene_.queues[queue.is_direct ? queue.parent : level].is_reclaimable)
       return "protection: the queue of " + victim.name + " is not reclaimable";
   }
-  if (ground_against(victim.job) == Ground::kOutranked &&
-      job.priority >= scene_.jobs[job_].priority)
+  if (ground == Ground::kOutranked && job.priority >= scene_.jobs[job_].priority)
     return "law 3: " + victim.name + " has no lower priority";
-  if (ground_against(victim.job) == Ground::kOutranked && scene_.measure_of(victim.job) == kGpus &&
-      spares_gpu_jobs())
-    return "law 10: a job without GPUs that is beyond its share preempts " + victim.name;
+  if (ground == Ground::kOutranked && is_shielded(victim.job))
+    return "law 10: beyond its share, it preempts " + victim.name + ", which has another guarantee";
   return "";
 }
 
-bool Judge::spares_gpu_jobs() const {
-  if (scene_.measure_of(job_) == kGpus || scene_.jobs[job_].is_protected) return false;
+bool Judge::is_shielded(int job) const {
+  const Measure own = scene_.measure_of(job_);
+  const Measure other = scene_.measure_of(job);
+  const auto guarantees_other = [&](int level) { return shares_.guarantee(level)[other] > 0; };
+  if (own == other || scene_.jobs[job_].is_protected ||
+      std::ranges::none_of(scene_.levels(queue_), guarantees_other))
+    return false;
   Usage usage = shares_.usage();
   for (const int pod : taker_) charge(usage, scene_, pod, -1);
-  return usage[0] != usage[queue_] && shares_.borrowed(queue_, usage[queue_], kCpus) > 0 &&
-         !shares_.is_within_fair_share(queue_, usage[queue_], kCpus);
+  return usage[0] != usage[queue_] && shares_.borrowed(queue_, usage[queue_], own) > 0 &&
+         !shares_.is_within_fair_share(queue_, usage[queue_], own);
 }
 
 std::string Judge::budget_against(const std::vector<int>& victims) const {
@@ -217,10 +220,10 @@ std::string Judge::budget_against(const std::vector<int>& victims) const {
 
 std::string Judge::protection_against(const std::vector<int>& victims) const {
   if (!scene_.is_admitted(job_)) return "law 9: the taker's namespace may not use its queue";
-  for (const int pod : victims) {
-    if (std::string why = protection_of(pod); !why.empty()) return why;
-  }
   for (const Unit& unit : units_of(victims)) {
+    for (const int pod : unit.pods) {
+      if (std::string why = protection_of(pod, ground_against(unit)); !why.empty()) return why;
+    }
     const std::vector<int> running = scene_.pods_of(unit.job, Stage::kRunning);
     const auto left = std::ranges::count_if(
         running, [&](int pod) { return std::ranges::count(victims, pod) == 0; });
@@ -232,21 +235,24 @@ std::string Judge::protection_against(const std::vector<int>& victims) const {
   return budget_against(victims);
 }
 
-// Each set of the unit's pods that could run on by itself.
+// Each set of the unit's pods that could run on by itself. Members that joined an overdue gang late
+// go on that ground only with the rest.
 std::vector<std::vector<int>> Judge::parts_to_keep_of(const Unit& unit) const {
   if (unit.pods.size() == 1) return {unit.pods};
+  const bool is_overdue = !scene_.jobs[job_].replaced_by && scene_.is_overdue(unit.pods);
   std::vector<std::vector<int>> parts;
   for (unsigned set = 1; set < 1U << unit.pods.size(); ++set) {
     std::vector<int> part;
-    bool has_leader = true;
+    bool can_run = true;
     for (size_t i = 0; i < unit.pods.size(); ++i) {
       if ((set >> i & 1) != 0) {
         part.push_back(unit.pods[i]);
-      } else if (scene_.pods[unit.pods[i]].is_leader) {
-        has_leader = false;
+      } else if (scene_.pods[unit.pods[i]].is_leader ||
+                 (is_overdue && !scene_.is_overdue({unit.pods[i]}))) {
+        can_run = false;
       }
     }
-    if (part == unit.pods || (has_leader && std::ssize(part) >= scene_.jobs[unit.job].minimum))
+    if (part == unit.pods || (can_run && std::ssize(part) >= scene_.jobs[unit.job].minimum))
       parts.push_back(std::move(part));
   }
   return parts;
@@ -288,7 +294,7 @@ std::string Judge::rights_against(const std::vector<Unit>& units, const Choice& 
   Usage usage = shares_.usage();
   bool preempts = false;
   for (const Unit& unit : units) {
-    const Ground kind = ground_against(unit.job);
+    const Ground kind = ground_against(unit);
     preempts |= kind == Ground::kOutranked;
     if (kind != Ground::kBorrowed) continue;
     for (const int pod : unit.pods) charge(usage, scene_, pod, scene_.pods[pod].node, -1);
@@ -311,7 +317,7 @@ Harm Judge::harm_now(const std::vector<Unit>& units) const {
   int64_t taken = 0;
   for (const Unit& unit : units) {
     const Scene::Job& job = scene_.jobs[unit.job];
-    const Ground ground = ground_against(unit.job);
+    const Ground ground = ground_against(unit);
     for (const int pod : unit.pods) {
       const int64_t gpus = scene_.amounts_of(pod, -1)[kGpus];
       if (job.queue != queue_ && ground != Ground::kGuest) taken += gpus;
@@ -374,6 +380,7 @@ std::string Judge::reclaimer_after(const Choice& choice) const {
   // The victims are made anew, and so stay in their queues' demand.
   std::set<int> hit;
   for (const int pod : choice.victims) {
+    if (scene_.spends_budget(pod)) --after.budgets[after.pods[pod].budgets[0]].allowed;
     after.pods[pod].stage = Stage::kWaiting;
     hit.insert(after.pods[pod].job);
   }
@@ -388,10 +395,12 @@ std::string Judge::reclaimer_after(const Choice& choice) const {
     if (next.empty() || after.jobs[job].queue == queue_ || hit.contains(job)) continue;
     Judge rival(after, std::move(next));
     rival.is_rival_ = true;
-    if (rival.ground_against(job_) != Ground::kBorrowed) continue;
     for (const Choice& theirs : rival.legal_choices()) {
-      if (std::ranges::find_first_of(theirs.victims, taker_) != theirs.victims.end())
-        return "law 10: " + after.jobs[job].name + " could then reclaim from the taker";
+      for (const Unit& unit : rival.units_of(theirs.victims)) {
+        if (rival.ground_against(unit) == Ground::kBorrowed &&
+            std::ranges::find_first_of(unit.pods, taker_) != unit.pods.end())
+          return "law 10: " + after.jobs[job].name + " could then reclaim from the taker";
+      }
     }
   }
   return "";
@@ -436,7 +445,7 @@ Harm Judge::harm_of(const Choice& choice) {
 std::vector<std::vector<int>> Judge::ways_to_take_from(int job) const {
   const std::vector<int> running = scene_.pods_of(job, Stage::kRunning);
   for (const int level : scene_.levels_apart(scene_.jobs[job].queue, queue_)) {
-    if (ground_against(job) == Ground::kBorrowed &&
+    if (ground_against({job, running}) == Ground::kBorrowed &&
         shares_.borrowed(level, usage_[level], scene_.measure_of(job)) == 0)
       return {};
   }

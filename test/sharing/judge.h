@@ -52,7 +52,6 @@ class Judge {
   std::string objection_to(const Choice& choice);
   // The part of that which does not depend on where other pods are.
   std::string protection_against(const std::vector<int>& victims) const;
-  Ground ground_against(int job) const;
   Harm harm_of(const Choice& choice);
   // One for each set of victims that is legal with some placement.
   std::vector<Choice> legal_choices();
@@ -74,10 +73,11 @@ class Judge {
   bool find_placement(std::vector<int>& chosen, const Visit& accepts);
 
   std::vector<Unit> units_of(const std::vector<int>& victims) const;
-  std::string protection_of(int pod) const;
+  Ground ground_against(const Unit& unit) const;
+  std::string protection_of(int pod, Ground ground) const;
   std::string budget_against(const std::vector<int>& victims) const;
   bool is_guest(int job) const;
-  bool spares_gpu_jobs() const;
+  bool is_shielded(int job) const;
   std::string right_against(const Unit& unit, const Usage& reclaimed) const;
   bool go_as_borrowers(const std::vector<Unit>& units, unsigned gone, Usage& usage,
                        std::set<unsigned>& dead_ends) const;

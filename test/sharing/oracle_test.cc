@@ -13,6 +13,7 @@
 namespace platoon::test {
 namespace {
 
+constexpr int kSeeds = 3000;
 constexpr int kMostStories = 3;
 
 // What bears on an eviction, and whether it is there in this one.
@@ -65,7 +66,7 @@ std::vector<std::pair<const char*, bool>> features_of(const Ruling& ruling) {
 
 TEST(Oracle, EveryEvictionIsLegalAndEveryLegalPlanIsFound) {
   const int first = setting("PLATOON_SEED", 0);
-  const int seeds = setting("PLATOON_SEEDS", 150);
+  const int seeds = setting("PLATOON_SEEDS", kSeeds);
   int with_plan = 0;
   int found = 0;
   int evictions = 0;
@@ -96,7 +97,7 @@ TEST(Oracle, EveryEvictionIsLegalAndEveryLegalPlanIsFound) {
             << '\n';
   for (const auto& [name, count] : coverage) {
     std::cout << "  " << name << ": " << count << '\n';
-    EXPECT_TRUE(count > 0 || seeds < 150) << "no eviction covers: " << name;
+    EXPECT_TRUE(count > 0 || seeds < kSeeds) << "no eviction covers: " << name;
   }
   EXPECT_GE(with_plan, seeds / 4);
   EXPECT_LE(harmful, evictions / 100 + 1);

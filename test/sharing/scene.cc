@@ -137,10 +137,11 @@ bool Scene::may_use(int job, int node) const {
   return jobs[job].pool.value_or(pool) == pool;
 }
 
-bool Scene::is_overdue(int job) const {
-  const std::optional<int64_t> most = inherited(jobs[job].queue, &Queue::max_runtime);
-  return most && std::ranges::any_of(pods_of(job, Stage::kRunning),
-                                     [&](int pod) { return now - pods[pod].started >= *most; });
+bool Scene::is_overdue(const std::vector<int>& some) const {
+  return std::ranges::any_of(some, [&](int pod) {
+    const std::optional<int64_t> most = inherited(jobs[pods[pod].job].queue, &Queue::max_runtime);
+    return most && now - pods[pod].started >= *most;
+  });
 }
 
 bool Scene::is_admitted(int job) const {

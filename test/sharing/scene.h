@@ -127,7 +127,8 @@ struct Scene {
   // Without a node, no model is known.
   Amounts amounts_of(int pod, int node) const;
   bool may_use(int job, int node) const;
-  bool is_overdue(int job) const;
+  // Whether one of these pods of a job has run past its queue's maxRuntime.
+  bool is_overdue(const std::vector<int>& some) const;
   // Whether its namespace may use its queue.
   bool is_admitted(int job) const;
   // The pods that the job must start next and together: what its minimum lacks, or else one more

@@ -22,7 +22,11 @@ std::vector<Spy::Occupant> Spy::occupants() const {
 
 void Spy::reserve(const Pod& pod, const NodeState& node) {
   nodes_[&pod] = node.node().name;
-  if (tracked(pod).is_reserved) holders_.insert(pod.uid);
+  if (pod.is_placeholder) {
+    holds_.insert(
+        {pod.uid, node.node().name,
+         tracked(pod).is_reserved ? Occupant::Kind::kReserved : Occupant::Kind::kPromised});
+  }
   if (!tracked(pod).is_being_evicted) {
     victims_.erase(pod.uid);
   } else if (victims_.insert(pod.uid).second) {

@@ -34,8 +34,8 @@ class Spy final : public ReservePlugin, public PermitPlugin {
 
   std::vector<Occupant> occupants() const;  // Sorted.
   std::vector<Moment> take_moments() { return std::exchange(moments_, {}); }
-  // The uids of the pods that have had a reservation since the last call, however briefly.
-  std::set<std::string> take_holders() { return std::exchange(holders_, {}); }
+  // The seats that have been promised or reserved since the last call, however briefly.
+  std::set<Occupant> take_holds() { return std::exchange(holds_, {}); }
 
   void reserve(const Pod& pod, const NodeState& node) override;
   void unreserve(const Pod& pod, const NodeState& /*node*/) override { nodes_.erase(&pod); }
@@ -44,7 +44,7 @@ class Spy final : public ReservePlugin, public PermitPlugin {
  private:
   absl::flat_hash_map<const Pod*, std::string> nodes_;
   std::set<std::string> victims_;
-  std::set<std::string> holders_;
+  std::set<Occupant> holds_;
   mutable std::vector<Moment> moments_;
 };
 

@@ -162,7 +162,7 @@ class Trial {
              taker.replaced_by != job;
     });
     if (ruling.choice.victims.empty()) {
-      for (const int pod : ruling.pods) owed_.erase(seen.pods[pod].name);
+      for (const int pod : ruling.pods) settle_debt(seen.pods[pod]);
     }
     if (ruling.choice.victims.empty() || !result_.fault.empty()) return;
 
@@ -175,6 +175,16 @@ class Trial {
       tell("less harmful is " + other->describe(seen));
       ++result_.too_harmful;
     }
+  }
+
+  // Like members of a gang may take each other's seats.
+  void settle_debt(const Scene::Pod& starter) {
+    if (owed_.erase(starter.name) > 0) return;
+    const auto like = std::ranges::find_if(owed_, [&](const std::string& name) {
+      const Scene::Pod& pod = scene_.pods[index_of(scene_.pods, name)];
+      return pod.job == starter.job && pod.size == starter.size;
+    });
+    if (like != owed_.end()) owed_.erase(like);
   }
 
   std::vector<Pod> victims() const {

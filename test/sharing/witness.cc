@@ -73,16 +73,26 @@ View Witness::view_of(const std::vector<Spy::Occupant>& occupants) const {
   return view;
 }
 
+void Witness::note_holds() {
+  promises_.clear();
+  for (const Spy::Occupant& seat : spy_->take_holds()) {
+    const std::optional<int> job = known_.job_of(seat.uid);
+    if (!job) continue;
+    if (seat.kind == Spy::Occupant::Kind::kPromised) {
+      promises_.emplace(*job, index_of(script_.nodes, seat.node));
+    } else if (first_reserved_.try_emplace(*job, script_.now).second) {
+      has_news_ = true;
+    }
+  }
+}
+
 std::vector<Ruling> Witness::judge(const std::vector<Eviction>& evictions) {
   std::vector<Ruling> rulings;
   std::vector<const Eviction*> open;
   for (const Eviction& eviction : evictions) {
     if (eviction.cause != Eviction::Cause::kRollback) open.push_back(&eviction);
   }
-  for (const std::string& uid : spy_->take_holders()) {
-    const std::optional<int> job = known_.job_of(uid);
-    if (job && first_reserved_.try_emplace(*job, script_.now).second) has_news_ = true;
-  }
+  note_holds();
   for (const Spy::Moment& moment : spy_->take_moments()) {
     has_news_ = true;
     if (!moment.starters.empty()) rulings.push_back(judge_start(moment));
@@ -100,6 +110,9 @@ std::vector<Ruling> Witness::judge(const std::vector<Eviction>& evictions) {
   last_view_.scene.now = script_.now;
   if (!std::exchange(has_news_, false) && occupants == occupants_) return rulings;
   occupants_ = std::move(occupants);
+  for (const Spy::Occupant& occupant : occupants_) {
+    if (occupant.kind == Spy::Occupant::Kind::kRunning) known_.note_reprieve(occupant.uid);
+  }
   last_view_ = view_of(occupants_);
   patience_.observe(last_view_.scene);
   return rulings;
@@ -133,6 +146,7 @@ Ruling Witness::judge_start(const Spy::Moment& moment) {
 }
 
 Ruling Witness::judge_eviction(const Spy::Moment& moment, const Eviction& eviction) {
+  for (const Victim& victim : eviction.victims) known_.note_reprieve(victim.pod.uid);
   Ruling ruling{.view = view_of(moment.occupants)};
   Scene& scene = ruling.view.scene;
   ruling.job =
@@ -149,6 +163,11 @@ Ruling Witness::judge_eviction(const Spy::Moment& moment, const Eviction& evicti
   }
   unseat(ruling);
 
+  // Devices that are left from an earlier try tie a pod to its node, which a scene cannot say.
+  for (const auto& [uid, pod] : ruling.view.pods) {
+    if (known_.has_devices(uid) && std::ranges::count(ruling.pods, pod) > 0)
+      ruling.view.is_exact = false;
+  }
   Judge judge(scene, ruling.pods);
   // Another job's reservation may or may not have given way to the taker.
   ruling.is_in_full = ruling.view.is_exact && ruling.view.reserved.empty();
@@ -160,7 +179,8 @@ Ruling Witness::judge_eviction(const Spy::Moment& moment, const Eviction& evicti
     ruling.objection = "law 5: an outsized plan did not wait";
   for (const int pod : ruling.choice.victims) {
     const int job = scene.pods[pod].job;
-    if (judge.ground_against(job) == Ground::kOverdue) replaced_by_[job] = ruling.job;
+    if (!scene.jobs[ruling.job].replaced_by && scene.is_overdue({pod}))
+      replaced_by_[job] = ruling.job;
   }
   return ruling;
 }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -39,11 +40,14 @@ class Witness {
   std::vector<Ruling> judge(const std::vector<Eviction>& evictions);
 
   const View& last_view() const { return last_view_; }  // After the last cycle.
+  // Whether a job that had its turn in the last cycle had room promised on the node.
+  bool had_promise(int job, int node) const { return promises_.contains({job, node}); }
   // The start or the eviction that a job could have in a scene in which the engine is at rest.
   std::string what_is_owed(const Scene& scene, int job) const;
 
  private:
   View view_of(const std::vector<Spy::Occupant>& occupants) const;
+  void note_holds();
   Ruling judge_start(const Spy::Moment& moment);
   Ruling judge_eviction(const Spy::Moment& moment, const Eviction& eviction);
 
@@ -54,6 +58,7 @@ class Witness {
   std::vector<Spy::Occupant> occupants_;
   View last_view_;
   PatienceClock patience_;
+  std::set<std::pair<int, int>> promises_;
   std::map<int, int> replaced_by_;         // Of the jobs that were evicted as overdue.
   std::map<int, int64_t> first_reserved_;  // By job.
 };
