@@ -1,5 +1,8 @@
-platoon_test(faults
-  SOURCES faults_test.cc lagging_cluster.cc trouble.cc
-  PRIVATE platoon::live platoon::test_cluster spdlog::spdlog)
-# Unlike the other tests, it runs for longer than it takes to compile.
-target_compile_options(faults_test PRIVATE $<$<CONFIG:Release>:-O2>)
+# A library is optimised and a test is not, and this runs for longer than it takes to compile.
+platoon_library(test_faults
+  SOURCES eviction_watch.cc held_room_laws.cc lagging_cluster.cc reservation_watch.cc script.cc
+          trouble.cc
+  PUBLIC platoon::live platoon::test_laws
+  PRIVATE absl::hash fmt::fmt spdlog::spdlog)
+
+platoon_test(faults SOURCES faults_test.cc PRIVATE platoon::test_faults spdlog::spdlog)

@@ -1,6 +1,8 @@
-// PLATOON_SEEDS sets how many seeds run, and PLATOON_SEED the first.
+// PLATOON_SEEDS sets how many seeds run, and PLATOON_SEED the first. A single seed tells its story.
 #include <gtest/gtest.h>
 #include <spdlog/spdlog.h>
+
+#include <iostream>
 
 #include "faults/trouble.h"
 #include "support/settings.h"
@@ -8,17 +10,39 @@
 namespace platoon::test {
 namespace {
 
-TEST(Faults, NoNodeIsEverOverItsSizeAndAllSettlesWhole) {
+constexpr int kSeeds = 400;
+
+TEST(Faults, NoNodeIsEverOverItsSizeNoLawIsBrokenAndAllSettlesWhole) {
   spdlog::set_level(setting("PLATOON_SEEDS", 0) == 1 ? spdlog::level::debug : spdlog::level::off);
   const int first = setting("PLATOON_SEED", 0);
-  const int seeds = setting("PLATOON_SEEDS", 200);
+  const int seeds = setting("PLATOON_SEEDS", kSeeds);
   int evictions = 0;
+  Verdicts verdicts;
   for (int seed = first; seed < first + seeds; ++seed) {
     const TroubleResult result = run_into_trouble(seed);
-    EXPECT_EQ(result.wrong, "") << "PLATOON_SEED=" << seed;
+    EXPECT_TRUE(result.wrong.empty())
+        << "PLATOON_SEEDS=1 PLATOON_SEED=" << seed << ' ' << result.wrong;
     evictions += result.evictions;
+    for (const auto& [kind, count] : result.verdicts) verdicts[kind] += count;
   }
   EXPECT_GT(evictions, seeds - 2);
+  for (const auto& [kind, count] : verdicts)
+    std::cout << "Judged " << kind << ": " << count << '\n';
+  EXPECT_GT(verdicts["evictions in full"], seeds / 2 - 2);
+  EXPECT_LE(verdicts["evictions of more harm"], verdicts["evictions of the least harm"] / 100 + 1);
+  for (const char* kind : {"evictions of the least harm", "eviction writes", "new reservations",
+                           "starts in held room", "reservations at rest", "restarts at rest"})
+    EXPECT_TRUE(verdicts[kind] > 0 || seeds < kSeeds) << "none was judged: " << kind;
+}
+
+// Hash tables and the heap are laid out differently in the second run.
+TEST(Faults, ASeedGivesTheSameDecisionsTwice) {
+  spdlog::set_level(spdlog::level::off);
+  const int first = setting("PLATOON_SEED", 0);
+  for (int seed = first; seed <= first + setting("PLATOON_SEEDS", kSeeds) / 20; ++seed) {
+    const size_t once = run_into_trouble(seed).decisions;
+    EXPECT_EQ(run_into_trouble(seed).decisions, once) << "PLATOON_SEED=" << seed;
+  }
 }
 
 }  // namespace

@@ -5,10 +5,13 @@
 #include <set>
 #include <stdexcept>
 
+#include "model/workload.h"
+
 namespace platoon::test {
 namespace {
 
 constexpr Duration kGracePeriod = std::chrono::seconds(30);
+constexpr int kTooManyRequests = 429;
 
 template <class T>
 bool is_change_of(const Event& event) {
@@ -31,6 +34,7 @@ void LaggingCluster::log(Event event) {
   if (std::holds_alternative<PodDeleted>(event)) kind = kPods;
   if (std::holds_alternative<ObjectChange>(event))
     kind = is_change_of<DeviceClaim>(event) ? kClaims : kSlices;
+  if (is_change_of<DisruptionBudget>(event)) kind = kBudgets;
   logs[kind].push_back(observe(std::move(event)));
 }
 
@@ -69,6 +73,11 @@ void LaggingCluster::lose_node(const std::string& name) {
   server.apply(ObjectChange{DeviceSlice::kKind, name});
 }
 
+void LaggingCluster::add_budget(const ObjectChange& budget) {
+  full_budgets_[budget.key] = budget.as<DisruptionBudget>()->allowed;
+  server.apply(budget);
+}
+
 void LaggingCluster::end_job(const std::string& name, Time now) {
   for (const auto& [uid, pod] : std::map(pods())) {
     if (pod.controller->name == name) server.evict(uid, kGracePeriod, now);
@@ -87,6 +96,15 @@ int LaggingCluster::carry_out(const Write& write, Time now) {
 
 int LaggingCluster::evict(const EvictionWrite& write, Time now) {
   if (!pods().contains(write.victim.pod.uid)) return ApiServer::kNotFound;
+  const Pod& pod = pods().at(write.victim.pod.uid);
+  for (const auto& [key, full] : full_budgets_) {
+    DisruptionBudget budget = *server.find<DisruptionBudget>(key);
+    const bool runs = !pod.node_name.empty() && !pod.terminating && pod.phase == PodPhase::kActive;
+    if (!runs || !budget.selector->matches(pod.labels)) continue;
+    if (budget.allowed == 0) return kTooManyRequests;
+    --budget.allowed;
+    if (!write.is_dry_run) server.apply(ObjectChange::of(key, std::move(budget)));
+  }
   if (write.is_dry_run) return ApiServer::kOk;
   ++evictions;
   return server.evict(write.victim.pod.uid, kGracePeriod, now);
@@ -117,12 +135,32 @@ void LaggingCluster::tick(Dice& dice, Time now) {
       present.insert(pod.name);
     }
   }
-  for (const std::string& uid : gone) server.apply(PodDeleted{uid});
+  for (const std::string& uid : gone) delete_pod(uid);
   collect_claims(dice);
+  refill_budgets(dice);
   for (const auto& [name, job] : jobs) {
     for (const Pod& member : job.members) {
       if (!present.contains(member.name) && dice.chance(70)) create_pod(member, job.gpus, now);
     }
+  }
+}
+
+// A budget's status counts its pods, so it changes even if it allows as many evictions as before.
+void LaggingCluster::delete_pod(const std::string& uid) {
+  const Labels labels = pods().at(uid).labels;
+  server.apply(PodDeleted{uid});
+  for (const auto& [key, full] : full_budgets_) {
+    DisruptionBudget budget = *server.find<DisruptionBudget>(key);
+    if (budget.selector->matches(labels)) server.apply(ObjectChange::of(key, std::move(budget)));
+  }
+}
+
+void LaggingCluster::refill_budgets(Dice& dice) {
+  for (const auto& [key, full] : full_budgets_) {
+    DisruptionBudget budget = *server.find<DisruptionBudget>(key);
+    if (budget.allowed == full || dice.chance(70)) continue;
+    ++budget.allowed;
+    server.apply(ObjectChange::of(key, std::move(budget)));
   }
 }
 

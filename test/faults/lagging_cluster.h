@@ -16,7 +16,7 @@ namespace platoon::test {
 // Every change goes into a log for each kind, which watches read at their own pace.
 class LaggingCluster {
  public:
-  enum Log { kPods, kNodes, kSlices, kClaims, kLogs };
+  enum Log { kPods, kNodes, kSlices, kClaims, kBudgets, kLogs };
 
   struct Job {
     std::vector<Pod> members;  // As its controller makes them.
@@ -35,6 +35,8 @@ class LaggingCluster {
 
   void add_node(Node node);
   void lose_node(const std::string& name);
+  // It is refilled up to what it allows at first.
+  void add_budget(const ObjectChange& budget);
   void end_job(const std::string& name, Time now);
 
   // Returns the HTTP status.
@@ -64,10 +66,13 @@ class LaggingCluster {
   Observation observe(Event event) const;
   int evict(const EvictionWrite& write, Time now);
   int set_condition(const ConditionWrite& write);
+  void delete_pod(const std::string& uid);
+  void refill_budgets(Dice& dice);
   void collect_claims(Dice& dice);
   void create_pod(Pod pod, int gpus, Time now);
 
   std::map<std::string, PodStatus> statuses_;  // By uid.
+  std::map<std::string, int> full_budgets_;    // By key.
   int made_ = 0;
 };
 

@@ -1,30 +1,51 @@
 #include "faults/trouble.h"
 
+#include <absl/hash/hash.h>
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <set>
 
-#include "cluster/objects.h"
+#include "faults/eviction_watch.h"
 #include "faults/lagging_cluster.h"
+#include "faults/reservation_watch.h"
+#include "faults/script.h"
 #include "live/coordinator.h"
-#include "model/marks.h"
+#include "sharing/scene_objects.h"
 
 namespace platoon::test {
 namespace {
 
 using std::chrono::seconds;
 
-constexpr const char* kQueues =
-    "{name: Queues, args: {queues: [{name: a, guaranteed: {nvidia.com/gpu: 8}}, {name: b, weight: "
-    "2}]}}";
+constexpr int kReserveAfter = 100;
+constexpr int kRoundsToCatchUp = 3;
+constexpr Duration kReservationLapse = seconds(900);
+
+// What a write decides, in words.
+std::string decision_of(const Write& write) {
+  if (const auto* bind = std::get_if<Bind>(&write)) return bind->pod.uid + bind->node;
+  if (const auto* eviction = std::get_if<EvictionWrite>(&write))
+    return eviction->victim.pod.uid + eviction->message;
+  if (const auto* wait = std::get_if<ConditionWrite>(&write))
+    return wait->pod.uid + ' ' + wait->status.message + wait->nominated_node;
+  if (const auto* event = std::get_if<EventWrite>(&write)) return event->note;
+  if (const auto* claim = std::get_if<Preparation>(&write))
+    return std::get<ClaimWrite>(*claim).key();
+  return "";
+}
 
 class Trouble {
  public:
   explicit Trouble(int seed)
       : dice_(seed),
-        shares_(dice_.chance(50)),
+        script_(random_script(dice_)),
         reserves_(dice_.chance(50)),
+        idle_budget_(dice_.pick({0.015, 0.00002})),
         cluster_(seed % 3 == 2) {
     for (int i = dice_.roll(2, 5); i > 0; --i) add_node();
+    for (int i = 0; i < std::ssize(script_.budgets); ++i)
+      cluster_.add_budget(budget_object(script_, i));
     restart();
   }
 
@@ -32,8 +53,10 @@ class Trouble {
   std::string stir() {
     for (int i = 0; i < 150; ++i) {
       disturb();
-      if (std::string wrong = step(true, seconds(dice_.pick({0, 1, 1, 3, 40}))); !wrong.empty())
-        return wrong;
+      // After a week, jobs seem endless and those that wait have further rights.
+      const Duration pause = dice_.roll(0, 499) == 0 ? Duration(std::chrono::days(8))
+                                                     : seconds(dice_.pick({0, 1, 1, 3, 40}));
+      if (std::string wrong = step(true, pause); !wrong.empty()) return wrong;
     }
     return "";
   }
@@ -41,7 +64,8 @@ class Trouble {
   std::string settle() {
     // Quiet for longer than a repair and the pause after a rollback take.
     for (int quiet = 0, round = 0; quiet < 45; ++round) {
-      if (round == 2000) return "it never settles";
+      if (round == 2000) return with_scene("law 10: it never settles");
+      if (round == kRoundsToCatchUp) evictions_->note_calm();
       const size_t before = cluster_.logs[LaggingCluster::kPods].size();
       if (std::string wrong = step(false, seconds(quiet < 3 ? 2 : 50)); !wrong.empty())
         return wrong;
@@ -57,15 +81,14 @@ class Trouble {
     for (const auto& [name, job] : cluster_.jobs) {
       const auto bound = static_cast<int>(cluster_.members_of(name, true).size());
       if (bound > 0 && bound < job.minimum) return name + " stays half bound";
-      const bool is_held_back = coordinator_->stats().holds["reservation"] > 0;
-      if (!is_held_back && bound < std::ssize(job.members) &&
-          room_for(name) >= std::max(job.minimum - bound, 1))
-        return name + " fits and does not run";
     }
-    return "";
+    const std::string owed = reservations_.judge_rest(*witness_, verdicts_);
+    return owed.empty() ? restart_at_rest() : with_scene(owed);
   }
 
-  int evictions() const { return cluster_.evictions; }
+  TroubleResult result(std::string wrong) const {
+    return {std::move(wrong), cluster_.evictions, verdicts_, decisions_};
+  }
 
  private:
   struct Flight {
@@ -73,25 +96,41 @@ class Trouble {
     bool is_awaited = true;  // If not, its sender has heard of a timeout.
   };
 
+  std::string with_scene(const std::string& wrong) const {
+    const View& view = witness_->last_view();
+    std::string text = wrong + '\n' + view.scene.describe() + Shares(view.scene).describe();
+    for (const auto& [pod, node] : view.reserved)
+      text += view.scene.pods[pod].name + " has reserved " + view.scene.nodes[node].name + '\n';
+    return text;
+  }
+
+  // Law 10. No object tells a new engine of reservations, nor who was evicted as overdue.
+  std::string restart_at_rest() {
+    const View before = witness_->last_view();
+    if (!before.reserved.empty()) return "";
+    restart();
+    ++verdicts_["restarts at rest"];
+    for (const Ruling& ruling : witness_->judge(evictions_in(coordinator_->step(now_)))) {
+      const Scene::Job& job = ruling.view.scene.jobs[ruling.job];
+      if (before.scene.jobs[ruling.job].replaced_by || job.reserved_since) break;
+      return with_scene("law 10: after a restart, " + ruling.describe());
+    }
+    return "";
+  }
+
   void add_node() {
-    cluster_.add_node(racked_node('n' + std::to_string(++names_), "b", dice_.pick({"r1", "r2"})));
+    add_random_node(script_, dice_, cluster_.has_claims);
+    cluster_.add_node(node_object(script_.nodes.back()));
   }
 
   void add_job() {
-    const std::string name = 'j' + std::to_string(++names_);
-    const int members = dice_.pick({1, 1, 2, 3, 4});
-    const Labels rule = dice_.chance(20) ? Labels{{marks::kRequiredTopology, kRack}} : Labels();
-    const int gpus = dice_.pick({1, 2, 4, 8});
-    LaggingCluster::Job job{make_gang(name, members, cluster_.has_claims ? 0 : gpus, rule),
-                            dice_.chance(25) ? dice_.roll(1, members) : members, gpus};
-    const int priority = dice_.pick({0, 0, 1, 2});
-    const std::string queue = dice_.pick({"a", "b"});
-    for (Pod& pod : job.members) {
-      pod = in_gang(pod, name, job.minimum);
-      pod.priority = priority;
-      pod.queue = queue;
-    }
-    cluster_.jobs[name] = std::move(job);
+    add_random_job(script_, dice_, cluster_.has_claims);
+    const Scene::Job& added = script_.jobs.back();
+    LaggingCluster::Job& job = cluster_.jobs[added.name];
+    job.minimum = added.minimum;
+    job.gpus = script_.pods.back().size.gpus;
+    for (const int pod : script_.pods_of(script_.pods.back().job))
+      job.members.push_back(pod_object(script_, pod));
   }
 
   template <class Map>
@@ -119,18 +158,26 @@ class Trouble {
     for (const Flight& flight : std::exchange(flights_, {})) {
       if (dice_.chance(50)) cluster_.carry_out(flight.write, now_);
     }
-    const std::string config =
-        std::string("profiles: [{pluginConfig: [{name: Gang, args: {reserveAfterSeconds: ") +
-        (reserves_ ? "100" : "0") + "}}, " + (shares_ ? kQueues : "") + "]}]";
-    coordinator_.emplace(options_from(config), Coordinator::Options(), metrics_);
-    for (Observation& seen : cluster_.list()) coordinator_->observe(std::move(seen));
+    SchedulerOptions options = options_for(script_, reserves_ ? kReserveAfter : 0);
+    options.policy.idle_budget = idle_budget_;
+    options.profiles[0].reservation_lapse = kReservationLapse;
+    witness_.emplace(script_, options);
+    evictions_.emplace(cluster_);
+    reservations_ = {};
+    coordinator_.emplace(std::move(options), Coordinator::Options(), metrics_);
+    for (Observation& seen : cluster_.list()) deliver(std::move(seen));
     for (size_t log = 0; log < read_.size(); ++log) read_[log] = cluster_.logs[log].size();
+  }
+
+  void deliver(Observation observation) {
+    witness_->observe(observation.event);
+    coordinator_->observe(std::move(observation));
   }
 
   void deliver_events(bool has_faults) {
     for (size_t log = 0; log < read_.size(); ++log) {
       while (read_[log] < cluster_.logs[log].size() && !(has_faults && dice_.chance(15))) {
-        coordinator_->observe(cluster_.logs[log][read_[log]]);
+        deliver(cluster_.logs[log][read_[log]]);
         if (!has_faults || !dice_.chance(5)) ++read_[log];
       }
     }
@@ -146,6 +193,9 @@ class Trouble {
       int status = fate == kIsRefused ? 403 : 0;
       if (fate == kLands || fate == kLosesItsAnswer)
         status = cluster_.carry_out(flight.write, now_);
+      if (std::holds_alternative<EvictionWrite>(flight.write) && fate != kIsLate &&
+          (fate != kLands || status >= 400))
+        evictions_->note_failure(script_.now);
       if (flight.is_awaited && fate != kIsLate)
         coordinator_->finish({flight.write, fate == kLosesItsAnswer ? 500 : status, "trouble"},
                              now_);
@@ -156,18 +206,51 @@ class Trouble {
 
   std::string step(bool has_faults, Duration pause) {
     now_ += pause;
+    script_.now = seconds_at(now_);
     cluster_.tick(dice_, now_);
     deliver_events(has_faults);
     Coordinator::Step step = coordinator_->step(now_);
     if (step.wake_at && *step.wake_at <= now_) return "it asks to be woken at once";
+    if (std::string wrong = judge(step, has_faults); !wrong.empty()) return wrong;
     for (auto* writes : {&step.urgent, &step.background}) {
-      for (Write& write : *writes) flights_.push_back({std::move(write)});
+      for (Write& write : *writes) {
+        const std::string decision = decision_of(write);
+        if (std::holds_alternative<ConditionWrite>(write)) spdlog::debug("told {}", decision);
+        decisions_ = absl::HashOf(decisions_, decision);
+        flights_.push_back({std::move(write)});
+      }
     }
     land_writes(has_faults);
     for (const auto& [name, node] : cluster_.nodes()) {
       if (cluster_.gpus_on(name) > 8) return name + " is over its size";
     }
     return cluster_.has_claims ? check_claims() : "";
+  }
+
+  std::string judge(const Coordinator::Step& step, bool has_faults) {
+    const std::vector<Ruling> rulings = witness_->judge(evictions_in(step));
+    for (const Ruling& ruling : rulings) {
+      if (spdlog::should_log(spdlog::level::debug))
+        spdlog::debug("at {}: {}", script_.now, ruling.describe());
+    }
+    if (!has_faults) end_jobs_that_take_turns(rulings);
+    const View& view = witness_->last_view();
+    std::string wrong = evictions_->judge(step, view, rulings, verdicts_);
+    if (!wrong.empty() || !reserves_) return wrong;
+    return reservations_.judge(*witness_, rulings, *coordinator_, verdicts_);
+  }
+
+  // A job that takes room back by its rights and never ends runs past its maxRuntime again and
+  // again. Each time is an outside event to law 10, so its owner gives up after the second.
+  void end_jobs_that_take_turns(const std::vector<Ruling>& rulings) {
+    for (const Ruling& ruling : rulings) {
+      const Scene& scene = ruling.view.scene;
+      for (const int pod : ruling.choice.victims) {
+        const int job = scene.pods[pod].job;
+        if (scene.jobs[job].replaced_by && scene.is_overdue({pod}))
+          cluster_.end_job(scene.jobs[job].name, now_);
+      }
+    }
   }
 
   std::string check_claims() const {
@@ -206,34 +289,19 @@ class Trouble {
            });
   }
 
-  int64_t room_for(const std::string& job) const {
-    const Pod& pod = cluster_.jobs.at(job).members[0];
-    const bool needs_rack = pod.annotations.contains(marks::kRequiredTopology);
-    const auto rack_of = [&](const std::string& node) {
-      return needs_rack ? *cluster_.nodes().at(node).labels.find(kRack) : "";
-    };
-    std::map<std::string_view, int64_t> rooms;
-    for (const auto& [name, node] : cluster_.nodes())
-      rooms[rack_of(name)] += (8 - cluster_.gpus_on(name)) / cluster_.jobs.at(job).gpus;
-    const std::vector<const Pod*> bound = cluster_.members_of(job, true);
-    if (std::ranges::any_of(bound, [&](const Pod* member) {
-          return rack_of(member->node_name) != rack_of(bound[0]->node_name);
-        }))
-      return 0;
-    return bound.empty()
-               ? std::ranges::max_element(rooms, {}, [](const auto& room) { return room.second; })
-                     ->second
-               : rooms[rack_of(bound[0]->node_name)];
-  }
-
   Dice dice_;
-  bool shares_;
+  Scene script_;
   bool reserves_;
-  int names_ = 0;
+  double idle_budget_;
   Time now_ = Time(std::chrono::hours(24));
   LaggingCluster cluster_;
   Metrics metrics_;
+  Verdicts verdicts_;
+  size_t decisions_ = 0;
   std::optional<Coordinator> coordinator_;
+  std::optional<Witness> witness_;
+  std::optional<EvictionWatch> evictions_;
+  ReservationWatch reservations_;
   std::array<size_t, LaggingCluster::kLogs> read_{};
   std::vector<Flight> flights_;
 };
@@ -243,7 +311,7 @@ class Trouble {
 TroubleResult run_into_trouble(int seed) {
   Trouble trouble(seed);
   const std::string wrong = trouble.stir();
-  return {wrong.empty() ? trouble.settle() : wrong, trouble.evictions()};
+  return trouble.result(wrong.empty() ? trouble.settle() : wrong);
 }
 
 }  // namespace platoon::test

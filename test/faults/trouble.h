@@ -2,11 +2,15 @@
 
 #include <string>
 
+#include "faults/verdicts.h"
+
 namespace platoon::test {
 
 struct TroubleResult {
   std::string wrong;  // Empty if nothing went wrong.
   int evictions = 0;
+  Verdicts verdicts;
+  size_t decisions = 0;  // A hash of all writes, in their order.
 };
 
 // Runs the engine and the daemon's logic under seeded faults, and then without them until all
