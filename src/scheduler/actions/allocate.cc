@@ -7,12 +7,13 @@ namespace {
 
 class Allocate final : public Action {
  public:
-  explicit Allocate(const Context& context) : queues_(context.queues) {}
+  explicit Allocate(const Context& context) : context_(context), queues_(context.queues) {}
 
   ActionResult attempt(Attempt& attempt, const Blocked& /*earlier*/) override {
     const Group& group = attempt.group();
     if (std::optional<Diagnosis> over_limit = queues_.why_not(group, group.need))
       return waiting_for_quota(*std::move(over_limit));
+    if (reservation_crowded_by(context_, group) != nullptr) return Blocked();
     if (attempt.place_next() || place_as_nominated(attempt)) return Start();
     if (std::optional<Diagnosis> over_limit = why_not_by_model(attempt))
       return waiting_for_quota(*std::move(over_limit));
@@ -53,6 +54,7 @@ class Allocate final : public Action {
     return queues_.why_not_on(group, models);
   }
 
+  Context context_;
   const QueueTree& queues_;
 };
 

@@ -17,17 +17,17 @@ class Backfill final : public Action {
     blocked.wake.room_without.emplace_back([this](const Group& /*group*/) {
       return state_.holds.empty() ? WakeOn::PodFilter() : is_placeholder;
     });
+    const Hold* crowded = reservation_crowded_by(context_, group);
     const Hold* obstacle =
-        hold_in_the_way(attempt, earlier.why.reason == WaitReason::kWaitingForQuota);
+        crowded != nullptr
+            ? crowded
+            : hold_in_the_way(attempt, earlier.why.reason == WaitReason::kWaitingForQuota);
     if (obstacle == nullptr) return blocked;
     blocked.why = {WaitReason::kWaitingForTurn,
                    cause::HeldFor{obstacle->kind->name, obstacle->owner->title()}};
     blocked.wake.any_departure = group.queue != nullptr;
-    blocked.wake.next_if = [this](const Group& next) {
-      return std::ranges::any_of(state_.holds.all(), [&](const Hold* hold) {
-        return loan_end(context_, *hold, next).has_value();
-      });
-    };
+    blocked.wake.holds = crowded != nullptr;
+    blocked.wake.next_within = longest_loan_refused(group, crowded);
 
     std::vector<Hold*> lending = state_.holds.all();
     std::erase_if(lending, [&](const Hold* hold) {
@@ -40,23 +40,39 @@ class Backfill final : public Action {
       if (yielding.empty() || !place(attempt)) return blocked;
     }
     const std::vector<Assignment>& seats = attempt.layout().seats();
-    for (const Hold* hold : lending) note_guests(*hold, group, seats);
-    return Start{holds_under(std::move(yielding), seats)};
+    for (const Hold* hold : lending)
+      note_guests(*hold, group, seats, hold == crowded || limits_both(*hold, group));
+    return Start{give_way(context_, std::move(yielding), seats)};
   }
 
  private:
   bool place(Attempt& attempt) const {
-    return !context_.queues.why_not(attempt.group(), attempt.group().need) &&
+    const Group& group = attempt.group();
+    return !context_.queues.why_not(group, group.need) &&
+           reservation_crowded_by(context_, group) == nullptr &&
            (attempt.place_next() || place_as_nominated(attempt));
   }
 
-  // Under a queue's limit, a pod can be in the holder's way on any node.
-  void note_guests(const Hold& hold, const Group& group, std::span<const Assignment> seats) {
-    const bool shares_limit = limits_both(hold, group);
+  // The longest that a job could have the room of a reservation that does not lend it to the group.
+  std::optional<Duration> longest_loan_refused(const Group& group, const Hold* crowded) const {
+    std::optional<Duration> longest;
+    for (const Hold* hold : state_.holds.all()) {
+      if (hold->kind != &kReservationHold || hold->is_lifted || hold->span.from <= state_.now ||
+          loan_end(context_, *hold, group) ||
+          !(hold == crowded || limits_both(*hold, group) || could_matter(*hold, group)))
+        continue;
+      longest = std::max(longest.value_or(Duration::zero()), hold->span.from - state_.now);
+    }
+    return longest;
+  }
+
+  // A pod that shares a quota with the holder can be in its way on any node.
+  void note_guests(const Hold& hold, const Group& group, std::span<const Assignment> seats,
+                   bool shares_quota) {
     const NodeSet nodes = hold.nodes();
     const Time end = loan_end(context_, hold, group).value_or(state_.now);
     for (const Assignment& seat : seats) {
-      if (shares_limit || nodes.contains(seat.node))
+      if (shares_quota || nodes.contains(seat.node))
         state_.reservations[hold.owner->key].guests[seat.member.pod->uid] = end;
     }
   }

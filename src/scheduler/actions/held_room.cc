@@ -25,6 +25,45 @@ bool blocks_cleared_room(const Context& context, const Hold& hold, const Group& 
 
 }  // namespace
 
+bool has_waited_long(const ClusterState& state, const Group& group) {
+  return group.complete_since + kLongWait <= state.now;
+}
+
+// By age alone in the end, since other queues could otherwise always have a reservation in its way.
+bool precedes(const ClusterState& state, const Group& group, const Group& owner) {
+  if (group.queue == owner.queue) return group.order < owner.order;
+  if (has_waited_long(state, group) || has_waited_long(state, owner))
+    return group.complete_since < owner.complete_since;
+  const Reservation* own = reservation_of(state, group);
+  return own != nullptr && own->formed_at < reservation_of(state, owner)->formed_at;
+}
+
+const Hold* reservation_crowded_by(const Context& context, const Group& group) {
+  const ClusterState& state = context.state;
+  if (group.queue == nullptr || state.holds.empty() ||
+      state.holds.find(group, kVictimsHold) != nullptr)
+    return nullptr;
+  for (const Hold* hold : state.holds.all()) {
+    if (hold->kind != &kReservationHold || hold->is_lifted || hold->owner->queue != group.queue ||
+        !has_waited_long(state, *hold->owner) || yield_of(context, *hold, group) == Yield::kAtOnce)
+      continue;
+    QuotaTally use = group.queue->active;
+    use.add(hold->owner->need);
+    use.add(group.need);
+    for (const std::string& uid : reservation_of(state, *hold->owner)->blockers) {
+      const TrackedPod* pod = state.pods.find(uid);
+      if (pod != nullptr && pod->charged_to == group.queue && !pod->terminating)
+        use.add(context.queues.keys().charges_of(*pod), -1);
+    }
+    const auto crowds = [&](QuotaKey key) {
+      const double room = context.queues.beside_guarantees(*group.queue, key);
+      return room < context.queues.capacity(key) && !is_at_most(use[key], room);
+    };
+    if (std::ranges::any_of(context.queues.keys().gpus_in(group.need), crowds)) return hold;
+  }
+  return nullptr;
+}
+
 Yield yield_of(const Context& context, const Hold& hold, const Group& group) {
   const ClusterState& state = context.state;
   const Group& owner = *hold.owner;
@@ -40,16 +79,14 @@ Yield yield_of(const Context& context, const Hold& hold, const Group& group) {
     return Yield::kAtOnce;
   if (hold.kind != &kReservationHold) return Yield::kNever;
   const Reservation& held = *reservation_of(state, owner);
-  const Reservation* own = reservation_of(state, group);
-  const bool is_earlier =
-      shares_queue ? group.order < owner.order : own != nullptr && own->formed_at < held.formed_at;
-  if (is_earlier || group.order.kind == QueueKey::Kind::kHalfBound ||
-      blocks_cleared_room(context, hold, group))
+  const bool is_in_line = shares_queue || reservation_of(state, group) != nullptr;
+  if ((is_in_line && precedes(state, group, owner)) ||
+      group.order.kind == QueueKey::Kind::kHalfBound || blocks_cleared_room(context, hold, group))
     return Yield::kAtOnce;
   if (held.is_guaranteed || context.queues.right_of(group) != Right::kGuarantee)
     return Yield::kNever;
   // Otherwise a stream of short jobs within a guarantee could keep the holder waiting for ever.
-  if (owner.complete_since + kLongWait > state.now) return Yield::kAtOnce;
+  if (!has_waited_long(state, owner)) return Yield::kAtOnce;
   return shares_queue ? Yield::kNever : Yield::kIfNothingElseHelps;
 }
 
@@ -68,18 +105,32 @@ std::vector<Hold*> holds_under(std::vector<Hold*> holds, std::span<const Assignm
   return holds;
 }
 
+std::vector<Hold*> give_way(const Context& context, std::vector<Hold*> yielding,
+                            std::span<const Assignment> seats) {
+  std::vector<Hold*> ending;
+  for (Hold* hold : holds_under(std::move(yielding), seats)) {
+    if (hold->kind != &kReservationHold) {
+      ending.push_back(hold);
+      continue;
+    }
+    context.state.reservations[hold->owner->key].plan_again_at = Time::min();
+    if (hold->owner->is<Unschedulable>()) context.backlog.push(*hold->owner);
+  }
+  return ending;
+}
+
 std::optional<Time> loan_end(const Context& context, const Hold& hold, const Group& group) {
   if (hold.kind != &kReservationHold) return std::nullopt;
   const Time now = context.state.now;
   const Group& holder = *hold.owner;
-  Duration longest{};
-  for (const TrackedPod* pod : group.ready)
-    longest = std::max(longest, stated_runtime(*pod).value_or(Duration::max()));
-  if (hold.span.from > now && longest <= hold.span.from - now) return now + longest;
+  // A guest would be evicted at once, and if it is slow to go, so would the next.
+  if (hold.span.from <= now) return std::nullopt;
+  const std::optional<Duration> runtime = stated_runtime(group);
+  if (runtime && *runtime <= hold.span.from - now) return now + *runtime;
 
   const auto can_be_evicted_in_time = [&](const TrackedPod* pod) {
     return is_evictable_by(holder, *pod) && context.state.budgets.spent_by(*pod).empty() &&
-           now + min_runtime(holder, *pod) <= std::max(hold.span.from, now);
+           now + min_runtime(holder, *pod) <= hold.span.from;
   };
   if (!context.state.options.policy.evicts || !holder.may_preempt() ||
       !std::ranges::all_of(group.ready, can_be_evicted_in_time))

@@ -12,6 +12,14 @@ inline constexpr HoldKind kReservationHold{.name = "reservation", .is_reservatio
 // After this wait a job may reserve beyond its fair share, and its reservation is firmer.
 inline constexpr Duration kLongWait = std::chrono::days(1);
 
+bool has_waited_long(const ClusterState& state, const Group& group);
+// Reservation law 5: whether the group comes before the owner of a reservation.
+bool precedes(const ClusterState& state, const Group& group, const Group& owner);
+
+// A reservation that keeps the group from starting on any node, or null. The group would take the
+// room that other queues are guaranteed beside it, and so drive their jobs into the reserved room.
+const Hold* reservation_crowded_by(const Context& context, const Group& group);
+
 // When a hold ends if a group wants its room.
 enum class Yield { kAtOnce, kIfNothingElseHelps, kNever };
 
@@ -21,6 +29,11 @@ std::vector<Hold*> lift_yielding_holds(const Context& context, Attempt& attempt,
 
 // Those of `holds` that have any of the seats' nodes.
 std::vector<Hold*> holds_under(std::vector<Hold*> holds, std::span<const Assignment> seats);
+
+// The yielding holds that end when a group takes the seats. A reservation is only planned again,
+// so that its room is not open to all in the meantime.
+std::vector<Hold*> give_way(const Context& context, std::vector<Hold*> yielding,
+                            std::span<const Assignment> seats);
 
 // From when the holder may evict the group if it lends it the room; nothing if it does not lend.
 std::optional<Time> loan_end(const Context& context, const Hold& hold, const Group& group);

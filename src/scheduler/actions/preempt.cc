@@ -42,8 +42,9 @@ class Preempt final : public Action {
                         std::back_inserter(yielding));
       if (yield != Yield::kAtOnce) {
         if (yielding.size() == before) break;
-        if (!queues_.why_not(group, group.need) && attempt.place_next())
-          return Start{holds_under(std::move(yielding), attempt.layout().seats())};
+        if (!queues_.why_not(group, group.need) &&
+            reservation_crowded_by(context_, group) == nullptr && attempt.place_next())
+          return Start{give_way(context_, std::move(yielding), attempt.layout().seats())};
       }
       if (!could_plan(group)) break;
       std::optional<Preemption> plan = make_plan(attempt, blocked);
@@ -152,6 +153,7 @@ class Preempt final : public Action {
 
   bool could_plan(const Group& group) const {
     return group.profile->preemption != nullptr &&
+           reservation_crowded_by(context_, group) == nullptr &&
            (removable(group) || !nominated_nodes(state_.cluster, group).empty());
   }
 
@@ -280,7 +282,7 @@ class Preempt final : public Action {
     std::ranges::sort(seats, {}, [](const Assignment& seat) { return seat.member.order; });
     return {.kind = &kVictimsHold,
             .seats = pods_on_nodes(seats),
-            .displaced = holds_under(std::move(yielding), seats),
+            .displaced = give_way(context_, std::move(yielding), seats),
             .victims = plan.victims,
             .eviction = eviction_of(group, plan),
             .nominates = true,

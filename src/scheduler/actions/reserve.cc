@@ -7,17 +7,10 @@
 #include "scheduler/actions/reservation.h"
 #include "scheduler/diagnosis/wording.h"
 
-#include <cstdlib>
-
 namespace platoon {
 namespace {
 
 using Refusal = cause::CannotReserve;
-
-double knob(const char* name, double value) {
-  const char* s = std::getenv(name);
-  return s ? std::atof(s) : value;
-}
 
 // Planning looks at every pod, so a job plans again only after a part of its wait so far.
 constexpr Duration kLeastPlanPause = std::chrono::seconds(60);
@@ -25,10 +18,12 @@ constexpr Duration kLongestPlanPause = std::chrono::minutes(30);
 constexpr int kPausesPerWait = 8;
 
 // Each further one would hold room for longer, and gain less.
-const int kMostPerQueue = (int)knob("K_MOST", 4);
+constexpr int kMostPerQueue = 4;
 // A job may expect to idle this part of the budget, or of the GPU time that it has waited for.
-const double kPartOfBudget = knob("K_BUDGET", 0.5);
-const double kPartOfWait = knob("K_WAIT", 0.25);
+constexpr double kPartOfBudget = 0.5;
+constexpr double kPartOfWait = 0.25;
+// A move wastes the room that has come free, so it must cut the expected wait to this part.
+constexpr double kPartAfterMove = 0.75;
 
 class Reserve final : public Action {
  public:
@@ -39,12 +34,18 @@ class Reserve final : public Action {
     if (group.profile->reserve_after == Duration::zero() ||
         group.order.kind != QueueKey::Kind::kMinimum)
       return Blocked();
+    const Hold* held = state_.holds.find(group, kReservationHold);
+    if (held == nullptr) {
+      if (const EquivalenceClass* same = context_.backlog.class_ahead_of(group, attempt.members()))
+        return refuse_like(*same);
+    }
     const std::optional<Time> from = may_ask_from(group, earlier.why);
     if (!from || *from > state_.now) return Blocked{.wake = {.time = from}};
 
+    if (reservation_crowded_by(context_, group) != nullptr) return Blocked();
+
     update_budget();
     Reservation& record = state_.reservations[group.key];
-    const Hold* held = state_.holds.find(group, kReservationHold);
     if (held != nullptr && record.lapses_at <= state_.now) return lapse(group, record);
     if (held != nullptr && state_.now < record.plan_again_at) return keep(*held, record);
     if (!record.formed_at) {
@@ -98,10 +99,6 @@ class Reserve final : public Action {
   }
 
  private:
-  bool has_waited_long(const Group& group) const {
-    return group.complete_since + kLongWait <= state_.now;
-  }
-
   // A job that its queue's limit keeps out holds nodes that other queues could use, so it waits
   // longer. One whose plan is outsized is first in line at once.
   static std::optional<Time> may_ask_from(const Group& group, const Diagnosis& why) {
@@ -132,6 +129,7 @@ class Reserve final : public Action {
     return idle.as_double();
   }
 
+  // The hold's own nodes have none, since its placeholders are on them.
   bool has_room_elsewhere(const Hold& hold, const NodeSet& nodes) const {
     const ShapeEvaluator& evaluator = *hold.owner->ready.back()->evaluator;
     return std::any_of(nodes.begin(), nodes.end(), [&](NodeId node) {
@@ -145,16 +143,37 @@ class Reserve final : public Action {
     return blocked;
   }
 
+  // Planning is dear, so of the jobs that need the same only the first in line does it.
+  static Blocked refuse_like(const EquivalenceClass& same) {
+    const auto* refusal = same.last_failure.why.find<Refusal>();
+    Blocked blocked{.wake = {.holds = same.last_failure.wake.holds}};
+    if (refusal != nullptr) blocked.why.causes.emplace_back(*refusal);
+    return blocked;
+  }
+
+  // The jobs of its queue that must start before the group may reserve. Behind a start that is only
+  // a guess nothing can backfill, so a further reservation would mostly idle.
+  std::vector<std::string> holders_to_wait_for(const Group& group) const {
+    std::vector<std::string> ahead;
+    bool is_guess = false;
+    for (const Hold* hold : state_.holds.all()) {
+      if (hold->kind != &kReservationHold || hold->owner->queue != group.queue ||
+          !(hold->owner->order < group.order))
+        continue;
+      ahead.push_back(hold->owner->title());
+      for (const std::string& uid : state_.reservations.at(hold->owner->key).blockers) {
+        const TrackedPod* pod = state_.pods.find(uid);
+        is_guess = is_guess || (pod != nullptr && !has_stated_end(*pod, state_.now));
+      }
+    }
+    if (!is_guess && std::ssize(ahead) < kMostPerQueue) ahead.clear();
+    return ahead;
+  }
+
   // The refusals that need no plan.
   std::optional<Blocked> refuse_at_once(const Group& group, const Reservation& record,
                                         const Blocked& earlier) const {
-    std::vector<std::string> ahead;
-    for (const Hold* hold : state_.holds.all()) {
-      if (hold->kind == &kReservationHold && hold->owner->queue == group.queue &&
-          hold->owner->order < group.order)
-        ahead.push_back(hold->owner->title());
-    }
-    if (std::ssize(ahead) >= kMostPerQueue)
+    if (const std::vector<std::string> ahead = holders_to_wait_for(group); !ahead.empty())
       return refuse(Refusal{Refusal::Kind::kBehindOthers, ahead}, std::nullopt);
     if (budget_.is_spent() && earlier.why.find<cause::Outsized>() == nullptr) {
       // The time moves while others idle, so the message does not name it.
@@ -169,7 +188,7 @@ class Reserve final : public Action {
 
   Refusal over_share(const Group& group) const {
     const bool could_later =
-        !has_waited_long(group) && fits_share_alone(context_.queues, group, true);
+        !has_waited_long(state_, group) && fits_share_alone(context_.queues, group, true);
     return {Refusal::Kind::kOverShare,
             {group.queue->spec.name},
             could_later ? std::optional(group.complete_since + kLongWait) : std::nullopt};
@@ -179,6 +198,8 @@ class Reserve final : public Action {
                     const Blocked& earlier) {
     const Group& group = attempt.group();
     const Time now = state_.now;
+    // A job that has just lost its room takes none from other queues, or they could go in a circle.
+    const bool passes_queues = has_waited_long(state_, group) && record.plan_again_at <= now;
     record.planned_at = now;
     record.plan_again_at = now + std::clamp((now - group.complete_since) / kPausesPerWait,
                                             kLeastPlanPause, kLongestPlanPause);
@@ -189,19 +210,20 @@ class Reserve final : public Action {
       return refuse(std::move(refusal), record.plan_again_at);
     };
     const auto* outsized = earlier.why.find<cause::Outsized>();
-    const bool needs_share = held == nullptr && outsized == nullptr;
-    if (needs_share && !fits_share_alone(context_.queues, group, has_waited_long(group)))
+    if (held == nullptr && outsized == nullptr &&
+        !fits_share_alone(context_.queues, group, has_waited_long(state_, group)))
       return give_up(over_share(group));
 
     std::vector<Hold*> later = state_.holds.all();
     std::erase_if(later, [&](const Hold* hold) {
-      return hold->kind != &kReservationHold || hold->owner->queue != group.queue ||
-             !(group.order < hold->owner->order);
+      return hold->kind != &kReservationHold || hold->is_lifted ||
+             (hold->owner->queue != group.queue && !passes_queues) ||
+             !precedes(state_, group, *hold->owner);
     });
     for (Hold* hold : later) attempt.transaction().lift(*hold);
-    ReservationPlanner planner(context_, attempt, record, has_waited_long(group));
-    if (needs_share && !planner.has_share()) return give_up(over_share(group));
+    ReservationPlanner planner(context_, attempt, record, has_waited_long(state_, group));
     std::optional<ReservationPlan> present = held != nullptr ? planner.review(*held) : std::nullopt;
+    if (!present && outsized == nullptr && !planner.has_share()) return give_up(over_share(group));
     std::optional<ReservationPlan> next = planner.plan();
     const bool stays = present && !(next && is_better(*next, *present, group));
     if (stays) next = std::move(present);
@@ -241,11 +263,9 @@ class Reserve final : public Action {
                               std::ranges::all_of(next.blockers, [&](const TrackedPod* pod) {
                                 return awaited.contains(pod);
                               });
-    static const double gain = knob("K_GAIN", 0.75);
-    static const bool firm = knob("K_FIRM", 1) != 0;
-    if (awaits_fewer || (firm && has_waited_long(group))) return awaits_fewer;
+    if (awaits_fewer || has_waited_long(state_, group)) return awaits_fewer;
     return static_cast<double>((next.start - state_.now).count()) <
-           gain * static_cast<double>((present.start - state_.now).count());
+           kPartAfterMove * static_cast<double>((present.start - state_.now).count());
   }
 
   bool is_affordable(const ReservationPlan& plan, const Group& group) const {
@@ -269,17 +289,17 @@ class Reserve final : public Action {
   }
 
   void note_progress(Reservation& record, const Group& group, Time start) const {
-    static const bool promise = knob("K_PROMISE", 1) != 0;
-    record.lapses_at = std::max(state_.now + group.profile->reservation_lapse,
-                                promise ? start + kLeastPlanPause : Time::min());
+    record.lapses_at =
+        std::max(state_.now + group.profile->reservation_lapse, start + kLeastPlanPause);
   }
 
   // An estimate drifts all the time, and each new message is a write for each pod.
   void tell_start(Reservation& record, Time start) const {
     const Time told = record.told_start;
-    if (told < state_.now ? start > state_.now || told == Time::min()
-                          : 2 * std::chrono::abs(start - told) > told - state_.now)
-      record.told_start = start;
+    const bool is_outdated = told == Time::min() || (told < state_.now && start > state_.now);
+    const bool is_far_off =
+        told >= state_.now && 2 * std::chrono::abs(start - told) > told - state_.now;
+    if (is_outdated || is_far_off) record.told_start = start;
   }
 
   static Blocked meanwhile(const Reservation& record) {

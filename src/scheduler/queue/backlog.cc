@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "scheduler/queue/queue_tree.h"
+#include "scheduler/state/run_times.h"
 
 namespace platoon {
 namespace {
@@ -37,6 +38,11 @@ EquivalenceClass::Need need_of(const Group& group, std::span<const Member> membe
     need.alone = &group;
   }
   return need;
+}
+
+std::optional<Duration> loan_length(const Group& group) {
+  const bool accepts = std::ranges::all_of(group.ready, &TrackedPod::accepts_eviction);
+  return accepts ? Duration::zero() : stated_runtime(group);
 }
 
 bool is_half_bound(const Group& group) { return group.order.kind == QueueKey::Kind::kHalfBound; }
@@ -89,10 +95,15 @@ EquivalenceClass& Backlog::park(Group& group, std::span<const Member> members, b
   group.state = Unschedulable();
   waiting.has_new_reason = waiting.last_failure.why.reason != blocked.why.reason;
   waiting.last_failure = std::move(blocked);
-  if (const auto& next_if = waiting.last_failure.wake.next_if) {
-    const auto next = std::find_if(waiting.groups.upper_bound(&group), waiting.groups.end(),
-                                   [&](const Group* other) { return next_if(*other); });
-    if (next != waiting.groups.end()) push(**next);
+  if (const std::optional<Duration> loan = loan_length(group)) {
+    waiting.loans[&group] = *loan;
+  } else {
+    waiting.loans.erase(&group);
+  }
+  if (const std::optional<Duration> longest = waiting.last_failure.wake.next_within) {
+    const auto next = std::find_if(waiting.loans.upper_bound(&group), waiting.loans.end(),
+                                   [&](const auto& loan) { return loan.second <= *longest; });
+    if (next != waiting.loans.end()) push(*next->first);
   }
   return waiting;
 }
@@ -109,13 +120,23 @@ void Backlog::remove(Group& group) {
 void Backlog::leave_class(Group& group, bool was_due) {
   EquivalenceClass* waiting = group.equivalence_class;
   group.equivalence_class = nullptr;
+  // Only the first asks for a reservation.
+  const bool was_first = &waiting->first() == &group;
   waiting->groups.erase(&group);
+  waiting->loans.erase(&group);
   if (waiting->groups.empty()) {
     constrained_.erase(waiting);
     classes_.erase(classes_.find(*waiting->need));
-  } else if (was_due && !waiting->need->is_behind) {
+  } else if ((was_due || was_first) && !waiting->need->is_behind) {
     push(waiting->first());
   }
+}
+
+const EquivalenceClass* Backlog::class_ahead_of(const Group& group,
+                                                std::span<const Member> members) const {
+  const auto found = classes_.find(need_of(group, members, false));
+  return found != classes_.end() && found->second.first().order < group.order ? &found->second
+                                                                              : nullptr;
 }
 
 const Group* Backlog::ahead_of(const Group& group) const {

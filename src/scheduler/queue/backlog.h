@@ -37,6 +37,7 @@ struct EquivalenceClass {
   Blocked last_failure;
   bool has_new_reason = false;  // The failure before that had another.
   std::set<Group*, ByQueueKey> groups;
+  std::map<Group*, Duration, ByQueueKey> loans;  // Those that could backfill, and for how long.
 };
 
 // The groups that are to be tried, and those that wait for an event that could help them.
@@ -67,6 +68,8 @@ class Backlog {
   // The first group of each class that has failed, in the order of the line.
   std::vector<Group*> first_of_each_class() const;
 
+  // The class of an earlier group that needs the same and has failed, or null.
+  const EquivalenceClass* class_ahead_of(const Group& group, std::span<const Member> members) const;
   // The group that must start before this one may, if its queue is strict.
   const Group* ahead_of(const Group& group) const;
 

@@ -21,8 +21,9 @@ struct WakeOn {
   std::optional<Time> time;
   // The queues' use, demand or capacity has changed, and this says that the group may now gain.
   std::function<bool(const Group&)> shares;
-  // Set if an equivalent group that is later in line may succeed where this one failed.
-  std::function<bool(const Group&)> next_if;
+  // Set if an equivalent group that is later in line may succeed where this one failed, provided
+  // that it needs held room for no longer than this.
+  std::optional<Duration> next_within;
 
   void add(WakeOn other) {
     std::ranges::move(other.room_without, std::back_inserter(room_without));
@@ -31,7 +32,7 @@ struct WakeOn {
     holds = holds || other.holds;
     time = earliest(time, other.time);
     if (other.shares) shares = std::move(other.shares);
-    if (other.next_if) next_if = std::move(other.next_if);
+    if (other.next_within) next_within = other.next_within;
   }
 };
 

@@ -9,8 +9,12 @@
 
 namespace platoon {
 
-// The run time that a pod declares, or else its queue's default. Its queue's maximum caps it.
-std::optional<Duration> stated_runtime(const TrackedPod& pod);
+// The longest run time of the group's waiting pods: what each declares, or else its queue's
+// default. The queue's maximum caps it. Nothing if a pod has none of these.
+std::optional<Duration> stated_runtime(const Group& group);
+
+// Whether a running pod's end is known from such a run time, and not just estimated.
+bool has_stated_end(const TrackedPod& pod, Time now);
 
 // Tells a job from others, also once its pods have been made anew.
 std::string job_identity(const TrackedPod& pod);

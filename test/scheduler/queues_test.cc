@@ -1,110 +1,9 @@
-// Queues and reservations.
-#include "cluster/world.h"
-#include "model/marks.h"
+// How queues admit, order and limit jobs.
+#include "scheduler/teams.h"
 #include "support/matchers.h"
 
 namespace platoon::test {
 namespace {
-
-using std::chrono::minutes;
-
-std::string with_queues(const std::string& queues, const std::string& more = "") {
-  return "profiles: [{pluginConfig: [{name: Queues, args: {queues: [" + queues + "]}}, " + more +
-         "]}]";
-}
-
-std::vector<Pod> queued(const std::string& queue, const std::string& name, int members, int gpus) {
-  std::vector<Pod> pods = make_gang(name, members, gpus);
-  for (Pod& pod : pods) pod.queue = queue;
-  return pods;
-}
-
-Pod timed(const std::string& name, int gpus, int length) {
-  Pod pod = make_pod(name, gpus);
-  pod.runtime = minutes(length);
-  return pod;
-}
-
-TEST(Reservation, ALargeGangStartsUnderAStreamOfSmallJobsAndShortOnesBackfill) {
-  World world("profiles: [{pluginConfig: [{name: Gang, args: {reserveAfterSeconds: 300}}]}]");
-  world.add_nodes(2);
-  std::multimap<int, std::string> ends;
-  std::map<std::string, int> waiting;
-  for (int minute = -16; minute <= 21; ++minute, world.advance(60)) {
-    for (auto end = ends.begin(); end != ends.end() && end->first <= minute; end = ends.erase(end))
-      world.remove(end->second);
-    if (minute == 0) world.add(make_gang("gang", 2, 8));
-    if (minute == 10) world.add(timed("short", 1, waiting["short"] = 2));
-    const std::string name = 's' + std::to_string(100 + minute);
-    world.add(timed(name, 1, waiting[name] = 16));
-    world.run();
-    std::erase_if(waiting, [&](const auto& job) {
-      return world.bound(job.first) == 1 &&
-             ends.emplace(minute + job.second, job.first)->first < 99;
-    });
-    if (minute != 10) continue;
-    EXPECT_EQ(world.bound("short"), 1);
-    EXPECT_EQ(world.message(name), "The room is reserved for ml/gang, which has waited too long");
-    EXPECT_EQ(world.reason("gang-0"), "Unschedulable");
-    EXPECT_EQ(world.scheduler().gpu_usage().allocated, 11);
-  }
-  EXPECT_EQ(world.bound("gang"), 2);
-}
-
-TEST(Reservation, AGangThatCanNeverFitBlocksNobody) {
-  World world(with_queues("{name: default, limit: {nvidia.com/gpu: 24}}"));
-  world.add_nodes(2);
-  world.add(make_gang("wide", 3, 8));
-  world.add(make_gang("tall", 1, 16));
-  world.pass(1000);
-  world.add(make_gang("small", 2, 4));
-  EXPECT_EQ(world.run(), 2);
-  EXPECT_THAT(world.message("wide-0"),
-              HasSubstr("needs 24 nvidia.com/gpu, and the whole cluster has 16"));
-  EXPECT_THAT(world.message("tall-0"), HasSubstr("the largest node has 8"));
-}
-
-class Reserved : public testing::Test {
- protected:
-  // The gang reserves n2, the emptiest.
-  void SetUp() override {
-    world.add_nodes(2);
-    world.add({bound_pod("a", "n1", 3), bound_pod("b", "n1", 5), bound_pod("c", "n2", 4)});
-    world.add(make_gang("gang", 1, 8));
-    world.pass(601);
-    world.add(make_pod("small", 4));
-    ASSERT_EQ(world.run(), 0);
-  }
-
-  World world;
-};
-
-TEST_F(Reserved, LapsesWhenNothingEnds) {
-  world.pass(6 * 3600 - 10);
-  EXPECT_EQ(world.bound("small"), 0);
-  world.pass(20);
-  EXPECT_EQ(world.bound("small"), 1);
-}
-
-TEST_F(Reserved, GivesWayToAHigherPriority) {
-  Pod pod = make_pod("urgent", 4);
-  pod.priority = 1;
-  world.add(pod);
-  EXPECT_EQ(world.run(), 1);
-}
-
-TEST_F(Reserved, LendsItsRoomToAPodThatAcceptsEviction) {
-  Pod pod = make_pod("guest", 4);
-  pod.accepts_eviction = true;
-  world.add(pod);
-  EXPECT_EQ(world.run(), 1);
-  world.remove("c");
-  EXPECT_EQ(world.run(), 0);
-  EXPECT_THAT(world.evicted(), ElementsAre("guest"));
-  world.remove("guest");
-  world.run();
-  EXPECT_EQ(world.bound("gang"), 1);
-}
 
 TEST(Queues, OnlyAGangThatLacksNodesAsksForThem) {
   World world(with_queues("{name: b, limit: {nvidia.com/gpu: 8}}"));
@@ -207,6 +106,46 @@ TEST(Queues, ALabelCannotSpendAnotherTeamsShareAndAReloadCounts) {
   EXPECT_EQ(world.run(), 1);
   world.apply(Policy());
   EXPECT_EQ(world.run(), 1);
+}
+
+TEST(Queues, ANamespaceThatIsListedCannotUseAnOpenQueue) {
+  World world(
+      with_queues("{name: ours, namespaces: [ml], limit: {nvidia.com/gpu: 0}}, {name: open}"));
+  world.add_nodes(1);
+  for (const char* queue : {"default", "open"}) world.add(queued(queue, queue, 1, 1));
+  EXPECT_EQ(world.run(), 0);
+  EXPECT_THAT(world.message("default-0"), HasSubstr("belongs to the queue \"ours\""));
+  EXPECT_EQ(world.reason("open-0"), "WaitingForQuota");
+}
+
+TEST(Queues, ANodeSelectorHoldsBelowItAndFollowsAReload) {
+  const auto with_pool = [](const std::string& pool) {
+    return with_queues("{name: top, nodeSelector: {pool: " + pool + "}}, {name: q, parent: top}");
+  };
+  World world(with_pool("b"));
+  world.add(labelled(make_node("n1"), "pool", "a"));
+  world.add(labelled(make_node("n2"), "pool", "b"));
+  for (const char* name : {"first", "second"}) world.add(queued("q", name, 1, 8));
+  EXPECT_EQ(world.run(), 1);
+  EXPECT_EQ(world.node_of("first-0"), "n2");
+  world.apply(options_from(with_pool("a")).policy);
+  EXPECT_EQ(world.run(), 1);
+}
+
+TEST(Queues, MigSlicesCountAsPartsOfAGpu) {
+  World world(with_queues("{name: default, limit: {nvidia.com/gpu: 1}}"));
+  std::string yaml =
+      "{apiVersion: v1, kind: Node, metadata: {name: n1}, status: {allocatable: {pods: 9, "
+      "nvidia.com/mig-3g.40gb: 4}}}";
+  for (const char* name : {"a", "b", "c"}) {
+    yaml += fmt::format(
+        "\n---\n{{apiVersion: v1, kind: Pod, metadata: {{name: {}}}, spec: {{containers: [{{name: "
+        "c, resources: {{limits: {{nvidia.com/mig-3g.40gb: 1}}}}}}]}}}}",
+        name);
+  }
+  world.add_yaml(yaml);
+  EXPECT_EQ(world.run(), 2);
+  EXPECT_EQ(world.reason("c"), "WaitingForQuota");
 }
 
 TEST(Queues, ComeFromOtherSchedulersObjects) {
