@@ -11,6 +11,7 @@
 #include "cluster/relations.h"
 #include "model/marks.h"
 #include "scheduler/scheduler.h"
+#include "scheduler/teams.h"
 #include "scoreboard.h"
 #include "support/dice.h"
 #include "support/printouts.h"
@@ -185,6 +186,55 @@ void preemption(benchmark::State& state) {
   measure(state, is_full ? "preempting" : "not preempting", Per::kPlan, cluster, gang);
 }
 BENCHMARK(preemption)->ArgName("full")->Arg(0)->Arg(1)->Apply(timed);
+
+// Ten queues fill the cluster, and twenty want it: two jobs wait for each node, half of them gangs.
+// One cycle plans all the evictions that even out the shares.
+void contended_backlog(benchmark::State& state) {
+  const auto nodes = static_cast<int>(state.range(0));
+  std::string queues = "{name: p0}, {name: p1}, {name: p2}, {name: p3}, ";
+  for (int i = 0; i < 20; ++i)
+    queues += team(fmt::format("q{}", i), nodes / 3, fmt::format("parent: p{}", i % 4));
+  std::vector<Event> events = racked_nodes(nodes);
+  Dice dice(1);
+  const auto add = [&](std::vector<Pod> job, int last_queue) {
+    const std::string queue = fmt::format("q{}", dice.roll(0, last_queue));
+    const int priority = dice.pick({0, 5});
+    const Time created(std::chrono::seconds(-dice.roll(0, 100'000)));
+    for (Pod& pod : job) {
+      pod.scheduler_name = "platoon";
+      pod.queue = queue;
+      pod.priority = priority;
+      pod.created = pod.started = created;
+      events.emplace_back(std::move(pod));
+    }
+  };
+  for (int node = 0; node < nodes; ++node) {
+    const int gpus = dice.pick({1, 2, 4, 8});
+    for (int i = 0; i < 8 / gpus; ++i)
+      add({bound_pod(fmt::format("b{}-{}", node, i), fmt::format("n{}", node), gpus)}, 9);
+  }
+  for (int job = 0; job < 2 * nodes; ++job) {
+    const int members = dice.pick({1, 1, 1, 2, 4, 16});
+    add(make_gang(fmt::format("j{}", job), members, members > 1 ? 8 : dice.pick({1, 2, 4, 8})), 19);
+  }
+  while (state.KeepRunning()) {
+    Scheduler scheduler(unchecked(options_from(with_queues(queues))));
+    for (const Event& event : events) scheduler.apply(event);
+    const std::clock_t start = std::clock();
+    const Plan plan = scheduler.cycle({});
+    const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+    require(std::ssize(plan.evictions) > nodes / 20, "the idle queues reclaim");
+    state.SetIterationTime(seconds);
+    state.counters["evictions"] = static_cast<double>(plan.evictions.size());
+  }
+}
+BENCHMARK(contended_backlog)
+    ->ArgName("nodes")
+    ->Arg(250)
+    ->Arg(1'000)
+    ->Iterations(1)
+    ->UseManualTime()
+    ->Unit(benchmark::kMillisecond);
 
 }  // namespace
 }  // namespace platoon::test

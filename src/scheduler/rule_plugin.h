@@ -45,6 +45,8 @@ class Constraint : public Rule {
 
   virtual Fit filter(const NodeState& node) const = 0;
   virtual std::string rejection(const NodeState& node) const = 0;
+  // Whether it keeps the pod off the node whatever else runs.
+  virtual bool bars(const NodeState& /*node*/) const { return false; }
   // Why no node at all will do, if that is so.
   virtual std::string obstacle() const { return ""; }
   // A waiting pod is tried again when this changes. A rollback must restore it.

@@ -63,7 +63,7 @@ std::string EvictionWatch::judge(const Coordinator::Step& step, const View& view
 // Law 4, where the judge and the engine have the same candidates.
 void EvictionWatch::weigh_harm(const Ruling& ruling, Verdicts& verdicts) const {
   const Scene& scene = ruling.view.scene;
-  if (ruling.view.awaits_binds || scene.jobs[ruling.job].reserved_since ||
+  if (scene.jobs[ruling.job].reserved_since ||
       (failed_at_ && scene.now <= *failed_at_ + kPassedOverSeconds) ||
       std::ranges::count_if(scene.pods, &Scene::Pod::counts) > kMostPodsToWeigh)
     return;

@@ -91,7 +91,10 @@ bool may_yield(const Scene& scene, int holder, const Ruling& start) {
   const Shares shares(scene);
   Usage usage = shares.usage();
   charge(usage, scene, start.pods[0], start.choice.nodes[0]);
-  return shares.borrowed(job.queue, usage[job.queue], kGpus) == 0;
+  std::vector<int> levels = scene.levels_apart(job.queue, waiting.queue);
+  levels.push_back(job.queue);
+  return std::ranges::any_of(
+      levels, [&](int level) { return shares.borrowed(level, usage[level], kGpus) == 0; });
 }
 
 bool must_yield(const Scene& scene, int holder, int job) {

@@ -112,7 +112,7 @@ class Trouble {
     ++verdicts_["restarts at rest"];
     for (const Ruling& ruling : witness_->judge(evictions_in(coordinator_->step(now_)))) {
       const Scene::Job& job = ruling.view.scene.jobs[ruling.job];
-      if (before.scene.jobs[ruling.job].replaced_by || job.reserved_since) break;
+      if (before.scene.jobs[ruling.job].spares_overdue || job.reserved_since) break;
       return with_scene("law 10: after a restart, " + ruling.describe());
     }
     return "";
@@ -211,7 +211,7 @@ class Trouble {
     deliver_events(has_faults);
     Coordinator::Step step = coordinator_->step(now_);
     if (step.wake_at && *step.wake_at <= now_) return "it asks to be woken at once";
-    if (std::string wrong = judge(step, has_faults); !wrong.empty()) return wrong;
+    if (std::string wrong = judge(step); !wrong.empty()) return wrong;
     for (auto* writes : {&step.urgent, &step.background}) {
       for (Write& write : *writes) {
         const std::string decision = decision_of(write);
@@ -227,30 +227,16 @@ class Trouble {
     return cluster_.has_claims ? check_claims() : "";
   }
 
-  std::string judge(const Coordinator::Step& step, bool has_faults) {
+  std::string judge(const Coordinator::Step& step) {
     const std::vector<Ruling> rulings = witness_->judge(evictions_in(step));
     for (const Ruling& ruling : rulings) {
       if (spdlog::should_log(spdlog::level::debug))
         spdlog::debug("at {}: {}", script_.now, ruling.describe());
     }
-    if (!has_faults) end_jobs_that_take_turns(rulings);
     const View& view = witness_->last_view();
     std::string wrong = evictions_->judge(step, view, rulings, verdicts_);
     if (!wrong.empty() || !reserves_) return wrong;
     return reservations_.judge(*witness_, rulings, *coordinator_, verdicts_);
-  }
-
-  // A job that takes room back by its rights and never ends runs past its maxRuntime again and
-  // again. Each time is an outside event to law 10, so its owner gives up after the second.
-  void end_jobs_that_take_turns(const std::vector<Ruling>& rulings) {
-    for (const Ruling& ruling : rulings) {
-      const Scene& scene = ruling.view.scene;
-      for (const int pod : ruling.choice.victims) {
-        const int job = scene.pods[pod].job;
-        if (scene.jobs[job].replaced_by && scene.is_overdue({pod}))
-          cluster_.end_job(scene.jobs[job].name, now_);
-      }
-    }
   }
 
   std::string check_claims() const {

@@ -1,4 +1,4 @@
 platoon_test(replay
-  SOURCES readers_test.cc replay_test.cc report_test.cc
+  SOURCES readers_test.cc replay_test.cc report_test.cc settling_test.cc
   PRIVATE platoon::config platoon::harness platoon::replay platoon::test_cluster)
 add_dependencies(replay_test platoon)

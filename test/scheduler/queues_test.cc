@@ -128,6 +128,7 @@ TEST(Queues, ANodeSelectorHoldsBelowItAndFollowsAReload) {
   for (const char* name : {"first", "second"}) world.add(queued("q", name, 1, 8));
   EXPECT_EQ(world.run(), 1);
   EXPECT_EQ(world.node_of("first-0"), "n2");
+  EXPECT_THAT(world.message("second-0"), HasSubstr("queue top"));
   world.apply(options_from(with_pool("a")).policy);
   EXPECT_EQ(world.run(), 1);
 }

@@ -172,6 +172,104 @@ TEST(Reclaim, AChildTakesNothingFromWithinItsParentsGuarantee) {
   EXPECT_THAT(world.evicted(), IsEmpty());
 }
 
+TEST(Reclaim, WaitsForTheBindOfAFarCheaperVictim) {
+  World world;
+  world.add_nodes(2);
+  world.add(on({1}, make_gang("old", 1, 8)));
+  world.pass(kDay);
+  world.add(make_gang("young", 1, 8));
+  const Plan started = world.decide();
+  ASSERT_THAT(started.binds, SizeIs(1));
+  world.add(queued("", "urgent", 1, 8, 10));
+  world.run();
+  EXPECT_THAT(world.evicted(), IsEmpty());
+  world.confirm(started.binds[0]);
+  world.pass(2);
+  EXPECT_THAT(world.evicted(), ElementsAre("young-0"));
+}
+
+// Both queues are empty, so only the sizes of their jobs tell them apart.
+TEST(Reclaim, FreeRoomGoesToAJobWithinItsGuaranteeBeforeOneThatWouldLoseIt) {
+  World world(with_queues(team("a", 4) + team("b", 4)));
+  world.add_nodes(1);
+  world.add(queued("a", "beyond", 1, 8));
+  world.add(queued("b", "within", 1, 4));
+  world.pass(10);
+  EXPECT_EQ(world.bound("within"), 1);
+  EXPECT_THAT(world.evicted(), IsEmpty());
+}
+
+TEST(Reclaim, AGuaranteeByModelHoldsWhileTheQueueBorrowsAnotherModel) {
+  World world(with_queues("{name: a, weight: 0, guaranteed: {nvidia.com/gpu@H100: 8}}, {name: b}"));
+  world.add(labelled(make_node("n1"), "nvidia.com/gpu.product", "H100"));
+  world.add(labelled(make_node("n2"), "nvidia.com/gpu.product", "A100"));
+  fill(world, "b", "b", 1, 1);
+  fill(world, "a", "a", 2, 2);
+  world.add(queued("a", "new", 1, 8));
+  world.run();
+  EXPECT_THAT(world.evicted(), ElementsAre("b1-0"));
+}
+
+// Otherwise the queue reclaims the node by its guarantee, and loses it again.
+TEST(Reclaim, AFairShareTakesNothingThatIsGuaranteedByModel) {
+  World world(with_queues("{name: a, weight: 0, guaranteed: {nvidia.com/gpu@H100: 6}}, {name: b}"));
+  world.add(labelled(make_node("n1"), "nvidia.com/gpu.product", "H100"));
+  world.add(labelled(make_node("n2"), "nvidia.com/gpu.product", "A100"));
+  fill(world, "a", "a", 1, 1);
+  world.add(on({2}, protected_job("a", "kept")));
+  world.add(queued("b", "b", 1, 8));
+  world.pass(10);
+  EXPECT_THAT(world.evicted(), IsEmpty());
+}
+
+// On the other model it would be a borrower, whom the gang could evict in turn.
+TEST(Reclaim, AJobStartsOnTheModelThatItHasReclaimedThoughAnotherIsFreeFirst) {
+  World world(with_queues("{name: a, guaranteed: {nvidia.com/gpu@H100: 8}}, {name: b}"));
+  world.add(labelled(make_node("n1"), "nvidia.com/gpu.product", "A100"));
+  world.add(labelled(make_node("n2"), "nvidia.com/gpu.product", "H100"));
+  world.add(on({1, 2}, queued("b", "gang", 2, 8)));
+  world.add(queued("a", "taker", 1, 8));
+  world.run();
+  ASSERT_THAT(world.evicted(), SizeIs(2));
+  world.remove("gang-0");
+  EXPECT_EQ(world.run(), 0);
+  world.remove("gang-1");
+  world.run();
+  EXPECT_EQ(world.node_of("taker-0"), "n2");
+}
+
+TEST(Reclaim, AJobThatCanNeverStartUsesUpNoPatienceAndIsPromisedNothing) {
+  World world(with_queues(team("c", 16) + "{name: a}"));
+  world.add_nodes(2);
+  world.add(on({1, 2}, queued("a", "llm", 2, 8)));
+  world.add(queued("c", "huge", 1, 9));
+  world.add(queued("c", "huger", 1, 17));
+  world.pass(2 * kHour);
+  world.add(queued("c", "notebook", 1, 1));
+  world.pass(60);
+  EXPECT_THAT(world.evicted(), IsEmpty());
+  for (const char* pod : {"huge-0", "huger-0"}) {
+    EXPECT_THAT(world.message(pod), testing::Not(HasSubstr("Preemption")));
+    EXPECT_THAT(world.message(pod), testing::Not(HasSubstr("share")));
+  }
+}
+
+// The eviction frees more than the taker needs. The rest goes by the line, with no second victim.
+TEST(Reclaim, RoomThatAnEvictionLeavesOverGoesToTheFirstInLine) {
+  World world(with_queues(team("a", 8) + "{name: b}"));
+  world.add_nodes(1);
+  fill(world, "b", "b", 1, 1);
+  std::vector<Pod> first = queued("a", "first", 1, 4, 9);
+  first[0].never_preempts = true;
+  world.add(first);
+  world.add(queued("a", "taker", 1, 4, 5));
+  world.add(queued("a", "last", 1, 4));
+  world.run();
+  finish_evictions(world);
+  EXPECT_EQ(world.bound("first"), 1);
+  EXPECT_EQ(world.bound("last"), 0);
+}
+
 TEST(MaxRuntime, AnOverdueJobRunsOnUntilAnotherWaitsAndThenStaysBehindIt) {
   World world(with_queues("{name: default, maxRuntime: 1h}"));
   world.add_nodes(1);
@@ -186,6 +284,29 @@ TEST(MaxRuntime, AnOverdueJobRunsOnUntilAnotherWaitsAndThenStaysBehindIt) {
   world.pass(10 * kHour);
   EXPECT_EQ(world.bound("new"), 1);
   EXPECT_THAT(world.evicted(), SizeIs(1));
+}
+
+// Otherwise `low` never starts, and evicts one overdue job after another for the sake of `old`.
+TEST(MaxRuntime, AnEvictedJobDoesNotTakeRoomThatALowerPriorityHasClearedOfAnother) {
+  World world(with_queues("{name: default, maxRuntime: 1h}",
+                          "{name: Gang, args: {reserveAfterSeconds: 0}}"));
+  world.add_nodes(1);
+  std::vector<Pod> old = queued("", "old", 1, 8, 9);
+  old[0].never_preempts = true;
+  world.add(old);
+  world.pass(2 * kHour);
+  world.add(make_gang("next", 1, 8));
+  world.run();
+  finish_evictions(world);
+  ASSERT_EQ(world.bound("next"), 1);
+  world.add(old);
+  world.pass(2 * kHour);
+  world.add(make_gang("low", 1, 8));
+  world.run();
+  ASSERT_THAT(world.evicted(), ElementsAre("old-0", "next-0"));
+  world.remove("next");
+  world.run();
+  EXPECT_EQ(world.bound("low"), 1);
 }
 
 }  // namespace

@@ -120,6 +120,23 @@ TEST_F(CounterExample, AJobWithoutGpusDoesNotGetBeyondItsShareThroughOneWithGpus
   EXPECT_THAT(evictions(), IsEmpty());
 }
 
+// Its fair share is safe only while there is cpu to spare. Otherwise a guarantee could start that
+// loop.
+TEST_F(CounterExample, NorBeyondItsGuaranteeOnceTheSharesLeaveNothingOver) {
+  const int only = node(8, 16);
+  const int elsewhere = node(0, 32);
+  scene().nodes[elsewhere].pool = 1;
+  const int lab = queue("lab", 8);
+  const int data = queue("data");
+  scene().queues[data].is_reclaimable = false;
+  job({.name = "train", .queue = lab, .pool = 0}, {{{.gpus = 4, .cpus = 8}, only}});
+  job({.name = "etl", .queue = data}, {{{.cpus = 8}, only}});
+  job({.name = "prep", .queue = lab, .priority = 1, .pool = 0}, {{{.cpus = 8}}});
+  EXPECT_THAT(evictions(), ElementsAre("prep [train]"));
+  job({.name = "more", .queue = data}, {{{.cpus = 32}, elsewhere}});
+  EXPECT_THAT(evictions(), IsEmpty());
+}
+
 TEST_F(CounterExample, ButItPreemptsOneWhileNoOtherQueueRuns) {
   const int only = node(8, 16);
   const int lab = queue("lab", 8);

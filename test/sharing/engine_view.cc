@@ -104,7 +104,6 @@ void EngineView::seat(const Spy::Occupant& occupant, View& view) const {
   }
   Scene::Pod& pod = view.scene.pods[index->second];
   if (occupant.kind == Kind::kPromised && pod.stage != Stage::kWaiting) view.is_exact = false;
-  if (occupant.kind == Kind::kRunning && pod.node < 0) view.awaits_binds = true;
   pod.node = node;
   pod.started = seconds_at(occupant.started);
   pod.stage = occupant.kind == Kind::kRunning ? Stage::kRunning : Stage::kPromised;

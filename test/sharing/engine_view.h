@@ -17,7 +17,6 @@ struct View {
   std::map<std::string, int> pods;  // By uid.
   std::map<int, int> reserved;      // The node of each pod that has reserved one.
   bool is_exact = true;             // Nothing takes room or counts that the scene lacks.
-  bool awaits_binds = false;        // Some pod runs whose bind the engine has not seen land.
 };
 
 // Follows the events that an engine is given.

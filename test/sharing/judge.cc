@@ -162,7 +162,7 @@ bool Judge::is_guest(int job) const {
 
 Ground Judge::ground_against(const Unit& unit) const {
   if (!is_rival_ && is_guest(unit.job)) return Ground::kGuest;
-  if (!scene_.jobs[job_].replaced_by && scene_.is_overdue(unit.pods)) return Ground::kOverdue;
+  if (!scene_.jobs[job_].spares_overdue && scene_.is_overdue(unit.pods)) return Ground::kOverdue;
   return scene_.jobs[unit.job].queue == queue_ ? Ground::kOutranked : Ground::kBorrowed;
 }
 
@@ -201,7 +201,7 @@ bool Judge::is_shielded(int job) const {
   Usage usage = shares_.usage();
   for (const int pod : taker_) charge(usage, scene_, pod, -1);
   return usage[0] != usage[queue_] && shares_.borrowed(queue_, usage[queue_], own) > 0 &&
-         !shares_.is_within_fair_share(queue_, usage[queue_], own);
+         (shares_.is_contested(own) || !shares_.is_within_fair_share(queue_, usage[queue_], own));
 }
 
 std::string Judge::budget_against(const std::vector<int>& victims) const {
@@ -239,7 +239,7 @@ std::string Judge::protection_against(const std::vector<int>& victims) const {
 // go on that ground only with the rest.
 std::vector<std::vector<int>> Judge::parts_to_keep_of(const Unit& unit) const {
   if (unit.pods.size() == 1) return {unit.pods};
-  const bool is_overdue = !scene_.jobs[job_].replaced_by && scene_.is_overdue(unit.pods);
+  const bool is_overdue = !scene_.jobs[job_].spares_overdue && scene_.is_overdue(unit.pods);
   std::vector<std::vector<int>> parts;
   for (unsigned set = 1; set < 1U << unit.pods.size(); ++set) {
     std::vector<int> part;
@@ -271,22 +271,39 @@ std::string Judge::needless_among(const std::vector<Unit>& units) {
   return "";
 }
 
-// The victims must be gone and the taker placed, as for the next three. `reclaimed` lacks only the
+// The victims must be gone and the taker placed, as for the next four. `reclaimed` lacks only the
 // borrowers, since guests and overdue jobs can go after them.
-std::string Judge::right_against(const Unit& unit, const Usage& reclaimed) const {
+std::string Judge::right_against(const Unit& unit, const Usage& reclaimed,
+                                 const std::vector<int>& nodes) const {
   const int other = scene_.jobs[unit.job].queue;
   const Measure measure = scene_.measure_of(job_);
   bool is_within_share = false;
   for (const int level : scene_.levels_apart(queue_, other)) {
-    if (shares_.borrowed(level, usage_[level], measure) == 0) return "";
+    if (borrows_nothing_for_taker(level, nodes)) return "";
     is_within_share |= shares_.is_within_fair_share(level, usage_[level], measure);
   }
   if (!is_within_share) return "law 3: the taker is beyond its guarantee and its fair share";
   for (const int level : scene_.levels_apart(other, queue_)) {
     if (!shares_.has_its_fair_share(level, reclaimed[level], scene_.measure_of(unit.job)))
       return "law 3: " + scene_.queues[level].name + " falls below its fair share";
+    for (const Measure part : kParts) {
+      if (scene_.measure_of(unit.job) == kGpus &&
+          reclaimed[level][part] <
+              std::min(shares_.guarantee(level)[part], shares_.usage()[level][part]))
+        return "law 3: " + scene_.queues[level].name + " loses a guaranteed model or profile";
+    }
   }
   return "";
+}
+
+// A guarantee by model or by profile holds whatever else the queue borrows.
+bool Judge::borrows_nothing_for_taker(int level, const std::vector<int>& nodes) const {
+  Usage without = usage_;
+  for (size_t i = 0; i < nodes.size(); ++i) charge(without, scene_, taker_[i], nodes[i], -1);
+  const Measure measure = scene_.measure_of(job_);
+  const int64_t after = shares_.borrowed(level, usage_[level], measure);
+  return after == 0 || (without[level][measure] < usage_[level][measure] &&
+                        after == shares_.borrowed(level, without[level], measure));
 }
 
 std::string Judge::rights_against(const std::vector<Unit>& units, const Choice& choice) const {
@@ -303,7 +320,7 @@ std::string Judge::rights_against(const std::vector<Unit>& units, const Choice& 
     std::ranges::copy(unit.pods, std::back_inserter(reclaimed.back().pods));
   }
   for (const Unit& unit : reclaimed) {
-    if (std::string why = right_against(unit, usage); !why.empty()) return why;
+    if (std::string why = right_against(unit, usage, choice.nodes); !why.empty()) return why;
   }
   usage = shares_.usage();
   std::set<unsigned> dead_ends;

@@ -78,7 +78,9 @@ class Judge {
   std::string budget_against(const std::vector<int>& victims) const;
   bool is_guest(int job) const;
   bool is_shielded(int job) const;
-  std::string right_against(const Unit& unit, const Usage& reclaimed) const;
+  std::string right_against(const Unit& unit, const Usage& reclaimed,
+                            const std::vector<int>& nodes) const;
+  bool borrows_nothing_for_taker(int level, const std::vector<int>& nodes) const;
   bool go_as_borrowers(const std::vector<Unit>& units, unsigned gone, Usage& usage,
                        std::set<unsigned>& dead_ends) const;
   std::vector<std::vector<int>> parts_to_keep_of(const Unit& unit) const;

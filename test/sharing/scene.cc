@@ -50,7 +50,9 @@ std::string words_for(const Scene::Job& job, const Scene& scene) {
          flag(job.needs_rack, "one rack") + flag(job.uses_claims, "claims") +
          flag(job.is_protected, "protected") + flag(job.never_preempts, "never preempts") +
          flag(job.accepts_eviction, "accepts eviction") + flag(job.is_service, "service") +
-         field("replaced by job", job.replaced_by) + field("first reserved at", job.reserved_since);
+         field("replaced by job", job.replaced_by) +
+         (job.spares_overdue ? ", spares overdue jobs" : "") +
+         field("first reserved at", job.reserved_since);
 }
 
 std::string words_for(const Scene::Pod& pod, const Scene& scene) {

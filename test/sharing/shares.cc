@@ -19,6 +19,29 @@ int64_t sum_of_parts(const Amounts& amounts) {
   return amounts[kA100] + amounts[kH100] + amounts[kSlices];
 }
 
+// Whether the pods of each size would, by themselves.
+bool fit_empty_nodes(const Scene& scene, const std::vector<int>& pods) {
+  return std::ranges::all_of(pods, [&](int pod) {
+    const Size& size = scene.pods[pod].size;
+    const Scene::Job& job = scene.jobs[scene.pods[pod].job];
+    const auto count =
+        std::ranges::count_if(pods, [&](int other) { return scene.pods[other].size == size; });
+    std::map<int, int> room;
+    for (int index = 0; index < std::ssize(scene.nodes); ++index) {
+      const Scene::Node& node = scene.nodes[index];
+      if (node.is_cordoned || !scene.may_use(scene.pods[pod].job, index) ||
+          (size.gpus > 0 && job.uses_claims != node.has_claims))
+        continue;
+      int most = static_cast<int>(count);
+      for (const auto part : {&Size::gpus, &Size::slices, &Size::cpus}) {
+        if (size.*part > 0) most = std::min(most, node.size.*part / size.*part);
+      }
+      room[job.needs_rack ? node.rack : 0] += most;
+    }
+    return std::ranges::any_of(room, [&](const auto& rack) { return rack.second >= count; });
+  });
+}
+
 }  // namespace
 
 void charge(Usage& usage, const Scene& scene, int pod, int node, int sign) {
@@ -80,11 +103,30 @@ void Shares::add_up_guarantees() {
   }
 }
 
+bool Shares::is_contested(Measure measure) const {
+  double left = static_cast<double>(capacity_[measure]);
+  for (int queue = 1; queue < std::ssize(scene_.queues); ++queue) {
+    if (scene_.queues[queue].parent == 0) left -= fair_share(queue, measure);
+  }
+  return left < 1e-3;
+}
+
 void Shares::add_up_demand() {
   Usage wanted = usage_;
   for (int job = 0; job < std::ssize(scene_.jobs); ++job) {
     if (scene_.next_pods(job).empty()) continue;
+
     for (const int pod : scene_.pods_of(job, Stage::kWaiting)) charge(wanted, scene_, pod, -1);
+    if (!scene_.jobs[job].uses_claims ||
+        std::ranges::any_of(scene_.nodes, &Scene::Node::has_claims))
+      continue;
+    // Only the devices that a claim matches say that it is for GPUs.
+    for (const int pod : scene_.pods_of(job, Stage::kWaiting)) {
+      if (scene_.pods[pod].size.slices > 0) continue;
+      Usage own(wanted.size());
+      charge(own, scene_, pod, -1);
+      for (size_t at = 0; at < wanted.size(); ++at) wanted[at][kGpus] -= own[at][kGpus];
+    }
   }
   for (size_t at = wanted.size() - 1; at > 0; --at) {
     const Scene::Queue& queue = scene_.queues[at];
@@ -161,7 +203,7 @@ std::vector<int> Shares::entitled_pods(int queue) const {
     const Scene::Job& waiting = scene_.jobs[job];
     const std::vector<int> next =
         waiting.queue == queue ? scene_.next_pods(job) : std::vector<int>();
-    if (next.empty() || scene_.measure_of(job) != kGpus) continue;
+    if (next.empty() || scene_.measure_of(job) != kGpus || !fit_empty_nodes(scene_, next)) continue;
     const bool runs = std::ssize(scene_.pods_of(job, Stage::kRunning)) >= waiting.minimum;
     int64_t created = scene_.now;
     for (const int pod : scene_.pods_of(job)) created = std::min(created, scene_.pods[pod].created);

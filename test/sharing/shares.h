@@ -26,6 +26,8 @@ class Shares {
   int64_t borrowed(int queue, const Amounts& use, Measure measure) const;
   bool is_within_fair_share(int queue, const Amounts& use, Measure measure) const;
   bool has_its_fair_share(int queue, const Amounts& use, Measure measure) const;
+  // Whether the fair shares add up to all the capacity.
+  bool is_contested(Measure measure) const;
   // How far it is above its fair share, in millionths of the capacity.
   int64_t surplus(int queue) const;
 

@@ -228,7 +228,7 @@ class Trial {
     const Scene before = witness_->last_view().scene;
     restart();
     const std::vector<Ruling> rulings = play_round();
-    if (!rulings.empty() && !before.jobs[rulings[0].job].replaced_by)
+    if (!rulings.empty() && !before.jobs[rulings[0].job].spares_overdue)
       fail("law 10: a restarted engine finds more to do");
   }
 

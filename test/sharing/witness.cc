@@ -69,6 +69,7 @@ Witness::Witness(const Scene& script, SchedulerOptions& options) : script_(scrip
 View Witness::view_of(const std::vector<Spy::Occupant>& occupants) const {
   View view = known_.with(occupants);
   for (const auto& [job, taker] : replaced_by_) view.scene.jobs[job].replaced_by = taker;
+  for (const int job : displaced_) view.scene.jobs[job].spares_overdue = true;
   for (const auto& [job, since] : first_reserved_) view.scene.jobs[job].reserved_since = since;
   return view;
 }
@@ -177,10 +178,12 @@ Ruling Witness::judge_eviction(const Spy::Moment& moment, const Eviction& evicti
   if (ruling.is_in_full && ruling.objection.empty() && ruling.choice.harm.is_outsized &&
       !patience_.has_run_out(scene, ruling.job))
     ruling.objection = "law 5: an outsized plan did not wait";
+  const bool spares_overdue = scene.jobs[ruling.job].spares_overdue;
+  const auto is_overdue = [&](int pod) { return !spares_overdue && scene.is_overdue({pod}); };
+  const bool displaces = spares_overdue || std::ranges::any_of(ruling.choice.victims, is_overdue);
   for (const int pod : ruling.choice.victims) {
-    const int job = scene.pods[pod].job;
-    if (!scene.jobs[ruling.job].replaced_by && scene.is_overdue({pod}))
-      replaced_by_[job] = ruling.job;
+    if (displaces) displaced_.insert(scene.pods[pod].job);
+    if (is_overdue(pod)) replaced_by_[scene.pods[pod].job] = ruling.job;
   }
   return ruling;
 }

@@ -60,6 +60,7 @@ class Witness {
   PatienceClock patience_;
   std::set<std::pair<int, int>> promises_;
   std::map<int, int> replaced_by_;         // Of the jobs that were evicted as overdue.
+  std::set<int> displaced_;                // Those, and the others that spare overdue jobs.
   std::map<int, int64_t> first_reserved_;  // By job.
 };
 

@@ -14,7 +14,7 @@ class Allocate final : public Action {
     if (std::optional<Diagnosis> over_limit = queues_.why_not(group, group.need))
       return waiting_for_quota(*std::move(over_limit));
     if (reservation_crowded_by(context_, group) != nullptr) return Blocked();
-    if (attempt.place_next() || place_as_nominated(attempt)) return Start();
+    if (place_in_free_room(context_, attempt)) return Start();
     if (std::optional<Diagnosis> over_limit = why_not_by_model(attempt))
       return waiting_for_quota(*std::move(over_limit));
     Blocked blocked;

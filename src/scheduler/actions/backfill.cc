@@ -29,19 +29,21 @@ class Backfill final : public Action {
     blocked.wake.holds = crowded != nullptr;
     blocked.wake.next_within = longest_loan_refused(group, crowded);
 
-    std::vector<Hold*> lending = state_.holds.all();
-    std::erase_if(lending, [&](const Hold* hold) {
-      return hold->is_lifted || !loan_end(context_, *hold, group);
-    });
-    for (Hold* hold : lending) attempt.transaction().lift(*hold);
+    std::vector<std::pair<Hold*, Loan>> lending;
+    for (Hold* hold : state_.holds.all()) {
+      const std::optional<Loan> loan =
+          hold->is_lifted ? std::nullopt : loan_of(context_, *hold, group);
+      if (loan) lending.emplace_back(hold, *loan);
+    }
+    for (const auto& [hold, loan] : lending) attempt.transaction().lift(*hold);
     std::vector<Hold*> yielding;
     if (lending.empty() || !place(attempt)) {
       yielding = lift_yielding_holds(context_, attempt, Yield::kAtOnce);
       if (yielding.empty() || !place(attempt)) return blocked;
     }
     const std::vector<Assignment>& seats = attempt.layout().seats();
-    for (const Hold* hold : lending)
-      note_guests(*hold, group, seats, hold == crowded || limits_both(*hold, group));
+    for (const auto& [hold, loan] : lending)
+      note_guests(*hold, loan, seats, hold == crowded || limits_both(*hold, group));
     return Start{give_way(context_, std::move(yielding), seats)};
   }
 
@@ -50,7 +52,7 @@ class Backfill final : public Action {
     const Group& group = attempt.group();
     return !context_.queues.why_not(group, group.need) &&
            reservation_crowded_by(context_, group) == nullptr &&
-           (attempt.place_next() || place_as_nominated(attempt));
+           place_in_free_room(context_, attempt);
   }
 
   // The longest that a job could have the room of a reservation that does not lend it to the group.
@@ -58,7 +60,7 @@ class Backfill final : public Action {
     std::optional<Duration> longest;
     for (const Hold* hold : state_.holds.all()) {
       if (hold->kind != &kReservationHold || hold->is_lifted || hold->span.from <= state_.now ||
-          loan_end(context_, *hold, group) ||
+          loan_of(context_, *hold, group) ||
           !(hold == crowded || limits_both(*hold, group) || could_matter(*hold, group)))
         continue;
       longest = std::max(longest.value_or(Duration::zero()), hold->span.from - state_.now);
@@ -67,13 +69,12 @@ class Backfill final : public Action {
   }
 
   // A pod that shares a quota with the holder can be in its way on any node.
-  void note_guests(const Hold& hold, const Group& group, std::span<const Assignment> seats,
+  void note_guests(const Hold& hold, const Loan& loan, std::span<const Assignment> seats,
                    bool shares_quota) {
     const NodeSet nodes = hold.nodes();
-    const Time end = loan_end(context_, hold, group).value_or(state_.now);
     for (const Assignment& seat : seats) {
       if (shares_quota || nodes.contains(seat.node))
-        state_.reservations[hold.owner->key].guests[seat.member.pod->uid] = end;
+        state_.reservations[hold.owner->key].guests[seat.member.pod->uid] = loan;
     }
   }
 

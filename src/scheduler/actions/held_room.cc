@@ -13,7 +13,7 @@ const Reservation* reservation_of(const ClusterState& state, const Group& group)
 bool may_be_evicted_anyway(const Context& context, const Group& holder, const Group& group) {
   if (holder.queue == group.queue) return group.priority() < holder.priority();
   return reservation_of(context.state, holder)->is_guaranteed &&
-         context.queues.right_of(group) != Right::kGuarantee;
+         context.queues.right_of(group, holder.queue) != Right::kGuarantee;
 }
 
 // A reservation may have formed on top of the room, or the quota, that a group has evicted for.
@@ -21,6 +21,29 @@ bool blocks_cleared_room(const Context& context, const Hold& hold, const Group& 
   const Hold* cleared = context.state.holds.find(group, kVictimsHold);
   return cleared != nullptr &&
          (hold.has_any_of(cleared->nodes()) || context.queues.why_not(group, group.need));
+}
+
+// Whether the seats have less of a GPU model that the group is guaranteed than the room for which
+// its victims are already leaving. They could take those seats back, and it would evict them again.
+bool gives_up_model(const Context& context, const Group& group, std::span<const Assignment> seats) {
+  const Hold* cleared =
+      group.queue == nullptr ? nullptr : context.state.holds.find(group, kVictimsHold);
+  if (cleared == nullptr || context.state.evictions.depend_on(*cleared)) return false;
+  const auto add = [&](Charges& charges, const Pod& pod, NodeId node) {
+    context.queues.keys().add(charges, pod, context.state.cluster.state(node).node().gpu_model);
+  };
+  Charges held;
+  Charges seated;
+  for (const TrackedPod& pod : cleared->placeholders) add(held, pod, pod.node);
+  for (const Assignment& seat : seats) add(seated, *seat.member.pod, seat.node);
+  for (const Queue* queue = group.queue; queue->parent != nullptr; queue = queue->parent) {
+    for (const QuotaKey part : queue->guaranteed_parts) {
+      if (!context.queues.keys()[part].model.empty() &&
+          amount_in(seated, part) < amount_in(held, part))
+        return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -68,22 +91,26 @@ Yield yield_of(const Context& context, const Hold& hold, const Group& group) {
   const ClusterState& state = context.state;
   const Group& owner = *hold.owner;
   const bool shares_queue = owner.queue == group.queue;
+  const bool outranks = shares_queue && owner.priority() < group.priority();
+  if (!outranks && hold.kind != &kReservationHold) return Yield::kNever;
   // Otherwise a job that was evicted as overdue would take its room back at once.
   const RunTimes::Requeued* requeued = state.run_times.requeued(group);
   if (requeued != nullptr && requeued->replaced_by == job_identity(**owner.pods.begin()))
     return Yield::kNever;
   // Its evictions would be withdrawn, and the group might have no right to make them again.
   if (state.evictions.depend_on(hold)) return Yield::kNever;
-  if (shares_queue && owner.priority() < group.priority() &&
-      (hold.kind == &kReservationHold || !is_shielded(context.queues, group, owner)))
-    return Yield::kAtOnce;
+  // Nobody gets through a lower priority's eviction what it may not evict for itself.
+  const bool is_barred =
+      hold.kind != &kReservationHold && ((group.spares_overdue && !owner.spares_overdue) ||
+                                         is_shielded(context.queues, group, owner));
+  if (outranks && !is_barred) return Yield::kAtOnce;
   if (hold.kind != &kReservationHold) return Yield::kNever;
   const Reservation& held = *reservation_of(state, owner);
   const bool is_in_line = shares_queue || reservation_of(state, group) != nullptr;
   if ((is_in_line && precedes(state, group, owner)) ||
       group.order.kind == QueueKey::Kind::kHalfBound || blocks_cleared_room(context, hold, group))
     return Yield::kAtOnce;
-  if (held.is_guaranteed || context.queues.right_of(group) != Right::kGuarantee)
+  if (held.is_guaranteed || context.queues.right_of(group, owner.queue) != Right::kGuarantee)
     return Yield::kNever;
   // Otherwise a stream of short jobs within a guarantee could keep the holder waiting for ever.
   if (!has_waited_long(state, owner)) return Yield::kAtOnce;
@@ -119,14 +146,17 @@ std::vector<Hold*> give_way(const Context& context, std::vector<Hold*> yielding,
   return ending;
 }
 
-std::optional<Time> loan_end(const Context& context, const Hold& hold, const Group& group) {
+std::optional<Loan> loan_of(const Context& context, const Hold& hold, const Group& group) {
   if (hold.kind != &kReservationHold) return std::nullopt;
   const Time now = context.state.now;
   const Group& holder = *hold.owner;
   // A guest would be evicted at once, and if it is slow to go, so would the next.
   if (hold.span.from <= now) return std::nullopt;
   const std::optional<Duration> runtime = stated_runtime(group);
-  if (runtime && *runtime <= hold.span.from - now) return now + *runtime;
+  // A job that could have taken the room agrees to nothing. If it were evicted, it would take it
+  // back.
+  if (runtime && *runtime <= hold.span.from - now)
+    return Loan{now + *runtime, yield_of(context, hold, group) == Yield::kNever};
 
   const auto can_be_evicted_in_time = [&](const TrackedPod* pod) {
     return is_evictable_by(holder, *pod) && context.state.budgets.spent_by(*pod).empty() &&
@@ -139,8 +169,8 @@ std::optional<Time> loan_end(const Context& context, const Hold& hold, const Gro
   if (group.order.kind == QueueKey::Kind::kHalfBound) return std::nullopt;
   const bool accepts = std::ranges::all_of(group.ready, &TrackedPod::accepts_eviction) &&
                        yield_of(context, hold, group) == Yield::kNever;
-  return accepts || may_be_evicted_anyway(context, holder, group) ? std::optional(now)
-                                                                  : std::nullopt;
+  if (!accepts && !may_be_evicted_anyway(context, holder, group)) return std::nullopt;
+  return Loan{now, accepts};
 }
 
 Attempt::Nodes nominated_nodes(const Cluster& cluster, const Group& group) {
@@ -155,6 +185,14 @@ Attempt::Nodes nominated_nodes(const Cluster& cluster, const Group& group) {
 bool place_as_nominated(Attempt& attempt) {
   const Attempt::Nodes nodes = nominated_nodes(attempt.layout().cluster(), attempt.group());
   return !nodes.empty() && attempt.place_as_planned(nodes);
+}
+
+bool place_in_free_room(const Context& context, Attempt& attempt) {
+  if (attempt.place_next()) {
+    if (!gives_up_model(context, attempt.group(), attempt.layout().seats())) return true;
+    attempt.layout().undo_to(0);
+  }
+  return place_as_nominated(attempt);
 }
 
 }  // namespace platoon

@@ -35,12 +35,14 @@ std::vector<Hold*> holds_under(std::vector<Hold*> holds, std::span<const Assignm
 std::vector<Hold*> give_way(const Context& context, std::vector<Hold*> yielding,
                             std::span<const Assignment> seats);
 
-// From when the holder may evict the group if it lends it the room; nothing if it does not lend.
-std::optional<Time> loan_end(const Context& context, const Hold& hold, const Group& group);
+// Nothing if the hold does not lend its room to the group.
+std::optional<Loan> loan_of(const Context& context, const Hold& hold, const Group& group);
 
 // The nodes on which room is being made for the group's pods.
 Attempt::Nodes nominated_nodes(const Cluster& cluster, const Group& group);
 // The search for a layout can miss one that was found with fewer pods on the nodes.
 bool place_as_nominated(Attempt& attempt);
+// Places what the group needs next, on the best nodes or else on those that it has cleared.
+bool place_in_free_room(const Context& context, Attempt& attempt);
 
 }  // namespace platoon

@@ -5,6 +5,41 @@
 namespace platoon {
 namespace {
 
+int64_t room_if_empty(const ShapeEvaluator& evaluator, const NodeState& node) {
+  int64_t room = evaluator.room_by_object(node);
+  for (const Request& need : evaluator.needs())
+    room = std::min(room, node.allocatable(need.id) / need.amount);
+  return room;
+}
+
+// Whether so many of a group's pods would fit empty nodes that have one value of the label.
+bool fits_empty_domain(const Cluster& cluster, const Group& group, const ShapeEvaluator& evaluator,
+                       int64_t count, std::string_view label) {
+  absl::flat_hash_map<std::string_view, int64_t> room;
+  for (NodeId id = 0; id < cluster.id_limit(); ++id) {
+    if (!cluster.exists(id)) continue;
+    const NodeState& node = cluster.state(id);
+    if (group.queue->excluder_of(node.node()) != nullptr) continue;
+    int64_t& in_domain = room[node.node().labels.find(label).value_or("")];
+    in_domain += room_if_empty(evaluator, node);
+    if (in_domain >= count) return true;
+  }
+  return false;
+}
+
+// It judges each shape by itself, so it can only rule a job out.
+bool fits_empty_nodes(const Cluster& cluster, const Group& group) {
+  absl::flat_hash_map<const ShapeEvaluator*, int64_t> counts;
+  for (const Pod* pod : next_pods(group)) ++counts[tracked(*pod).evaluator.get()];
+  std::vector<std::string> labels = group.admission.whole.topology.required;
+  if (labels.empty()) labels.emplace_back();
+  return std::ranges::all_of(counts, [&](const auto& shape) {
+    return std::ranges::all_of(labels, [&](const std::string& label) {
+      return fits_empty_domain(cluster, group, *shape.first, shape.second, label);
+    });
+  });
+}
+
 // Calls visit(group, its GPUs) for each entitled job, until that returns false.
 template <class Visit>
 void for_each_entitled(const Context& context, const Queue& queue, Visit visit) {
@@ -32,7 +67,8 @@ void for_each_entitled(const Context& context, const Queue& queue, Visit visit) 
       const bool fits = std::ranges::all_of(keys, [&](QuotaKey key) {
         return is_at_most(use[key], std::max(queue.guarantee[key], queues.fair_share(queue, key)));
       });
-      if (!fits) {
+      // A job that can never start must not wear out its queue's patience.
+      if (!fits || !could_ever_start(context.state.cluster, group)) {
         use.add(group.need, -1);
         break;
       }
@@ -44,6 +80,16 @@ void for_each_entitled(const Context& context, const Queue& queue, Visit visit) 
 }
 
 }  // namespace
+
+bool could_ever_start(const Cluster& cluster, const Group& group) {
+  const EquivalenceClass* like = group.equivalence_class;
+  if (like == nullptr || like->need->is_behind) return fits_empty_nodes(cluster, group);
+  const auto has_obstacle = [](const auto& rule) { return !rule->obstacle().empty(); };
+  if (std::ranges::any_of(like->need->constraints, has_obstacle)) return false;
+  if (!like->fits_empty || like->fits_empty->second != cluster.layout_version())
+    like->fits_empty = {fits_empty_nodes(cluster, group), cluster.layout_version()};
+  return like->fits_empty->first;
+}
 
 Entitled entitled_in(const Context& context, const Queue& queue) {
   Entitled entitled;

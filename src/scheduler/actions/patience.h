@@ -8,6 +8,9 @@
 
 namespace platoon {
 
+// It can only rule out a group of some queue, such as one with a misspelled selector.
+bool could_ever_start(const Cluster& cluster, const Group& group);
+
 // A queue's waiting jobs that, taken in order, fit its guarantee or its fair share.
 struct Entitled {
   double gpus = 0;  // In thousandths.

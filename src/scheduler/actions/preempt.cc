@@ -43,7 +43,8 @@ class Preempt final : public Action {
       if (yield != Yield::kAtOnce) {
         if (yielding.size() == before) break;
         if (!queues_.why_not(group, group.need) &&
-            reservation_crowded_by(context_, group) == nullptr && attempt.place_next())
+            reservation_crowded_by(context_, group) == nullptr &&
+            place_in_free_room(context_, attempt))
           return Start{give_way(context_, std::move(yielding), attempt.layout().seats())};
       }
       if (!could_plan(group)) break;
@@ -107,7 +108,7 @@ class Preempt final : public Action {
     bool has_right = keys.empty() || outranks_some(group) || queues_.has_max_runtimes();
     for (const Queue* queue = group.queue; !has_right && queue->parent != nullptr;
          queue = queue->parent) {
-      has_right = std::ranges::all_of(keys, [&](QuotaKey key) {
+      has_right = !queue->guaranteed_parts.empty() || std::ranges::all_of(keys, [&](QuotaKey key) {
         return is_at_most(queue->active[key] + static_cast<double>(amount_in(need, key)),
                           std::max(queue->guarantee[key], queues_.fair_share(*queue, key)));
       });
@@ -125,7 +126,7 @@ class Preempt final : public Action {
 
   bool is_kept_out_by_share(const Group& group) const {
     return group.queue != nullptr && may_evict(group) && queues_.has_borrowers(*group.queue) &&
-           queues_.right_of(group) == Right::kNone;
+           queues_.right_of(group) == Right::kNone && could_ever_start(state_.cluster, group);
   }
 
   // The pods that might be got out of the group's way, or null if there are none.
@@ -260,6 +261,8 @@ class Preempt final : public Action {
     blocked.wake.time = earliest(blocked.wake.time, result.obstacles.passes_at);
     blocked.wake.budgets = blocked.wake.budgets || !result.obstacles.budgets.empty();
     if (!causes.empty()) return std::nullopt;
+    // Evictions are beside the point for a job that the nodes are too small for.
+    if (group.queue != nullptr && !could_ever_start(state_.cluster, group)) return std::nullopt;
     causes = result.obstacles.causes(group);
     if (reclaimer != nullptr) causes.emplace_back(cause::WouldBeReclaimed{reclaimer->title()});
     if (result.hit_limit) causes.emplace_back(cause::VictimSearchLimit());
@@ -272,8 +275,7 @@ class Preempt final : public Action {
 
   HoldRoom carry_out(const Group& group, const Preemption& plan, std::vector<Hold*> yielding,
                      Blocked blocked) {
-    for (const TrackedPod* pod : plan.overdue)
-      state_.run_times.note_requeue(*pod, group, state_.now);
+    state_.run_times.note_eviction(group, plan.victims, plan.overdue, state_.now);
     if (!plan.victims.empty())
       blocked.wake.time = earliest(blocked.wake.time, state_.now + kMargin);
     blocked.why = {WaitReason::kWaitingForPermit, cause::AwaitingVictims()};

@@ -80,12 +80,16 @@ std::optional<ReservationPlanner::Departure> ReservationPlanner::departure_of(
   return end ? std::optional(Departure{*end, &pod, false}) : std::nullopt;
 }
 
-// Borrowers are left out, since only some of them may go.
+// Borrowers other than its guests are left out, since only some of them may go.
 std::optional<Time> ReservationPlanner::evictable_at(const TrackedPod& pod) const {
   std::optional<Time> from;
-  if (const auto guest = record_.guests.find(pod.uid); guest != record_.guests.end())
-    from = guest->second;
-  if (pod.charged_to != nullptr && pod.charged_to->spec.max_runtime && !group_.is_requeued)
+  if (const auto guest = record_.guests.find(pod.uid); guest != record_.guests.end()) {
+    const bool still_borrows = record_.is_guaranteed && pod.charged_to != nullptr &&
+                               pod.charged_to != group_.queue &&
+                               context_.queues.right_of(pod, *group_.queue) != Right::kGuarantee;
+    if (guest->second.is_agreed || still_borrows) from = guest->second.end;
+  }
+  if (pod.charged_to != nullptr && pod.charged_to->spec.max_runtime && !group_.spares_overdue)
     from = earliest(from, pod.started + *pod.charged_to->spec.max_runtime);
   if ((pod.charged_to == group_.queue && priority_of(pod) < group_.priority()) ||
       steps_aside_for(context_.queues, group_, pod))

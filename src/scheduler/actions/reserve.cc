@@ -4,6 +4,7 @@
 
 #include "scheduler/actions/held_room.h"
 #include "scheduler/actions/idle_budget.h"
+#include "scheduler/actions/patience.h"
 #include "scheduler/actions/reservation.h"
 #include "scheduler/diagnosis/wording.h"
 
@@ -186,12 +187,14 @@ class Reserve final : public Action {
     return std::nullopt;
   }
 
-  Refusal over_share(const Group& group) const {
+  std::optional<Refusal> over_share(const Group& group) const {
+    // No guarantee helps a job that the nodes are too small for.
+    if (!could_ever_start(state_.cluster, group)) return std::nullopt;
     const bool could_later =
         !has_waited_long(state_, group) && fits_share_alone(context_.queues, group, true);
-    return {Refusal::Kind::kOverShare,
-            {group.queue->spec.name},
-            could_later ? std::optional(group.complete_since + kLongWait) : std::nullopt};
+    return Refusal{Refusal::Kind::kOverShare,
+                   {group.queue->spec.name},
+                   could_later ? std::optional(group.complete_since + kLongWait) : std::nullopt};
   }
 
   ActionResult plan(Attempt& attempt, const Hold* held, Reservation& record,
@@ -315,7 +318,7 @@ class Reserve final : public Action {
   }
 
   // Nothing that it waited for has ended in time, so nobody waits for those pods again.
-  Blocked lapse(const Group& group, Reservation& record) {
+  Blocked lapse(const Group& group, Reservation& record) const {
     for (const std::string& uid : record.blockers) {
       if (TrackedPod* pod = state_.pods.find(uid)) pod->seems_endless = true;
     }

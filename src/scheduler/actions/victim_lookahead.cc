@@ -11,6 +11,9 @@ namespace {
 
 // Until they have had a turn, nothing says which groups need the same, and each costs a search.
 constexpr int kMostUntriedPerQueue = 8;
+// For one taker, in candidates weighed. So many nodes count as one more.
+constexpr size_t kMostWork = 5'000;
+constexpr size_t kNodesPerCandidate = 16;
 
 bool borrows(const QueueTree& queues, const Group& group) {
   std::vector<QuotaKey> keys = gpu_keys_of(queues, group);
@@ -43,12 +46,16 @@ std::vector<const Group*> Rivals::find_waiting() const {
   std::erase_if(groups, [&](const Group* group) {
     return group->equivalence_class == nullptr && ++untried[group->queue] > kMostUntriedPerQueue;
   });
+  std::ranges::stable_sort(groups, {}, [](const Group* group) {
+    return std::pair(group->admission.missing > 1, group->is<Unschedulable>());
+  });
   return groups;
 }
 
 const Group* Rivals::reclaimer_after(const Preemption& plan) {
   const Group& group = taker_.group();
   if (group.queue == nullptr) return nullptr;
+  if (reclaimer_ != nullptr && work_ > kMostWork) return reclaimer_;
   if (!waiting_) waiting_ = find_waiting();
   if (waiting_->empty()) return nullptr;
 
@@ -67,10 +74,13 @@ const Group* Rivals::reclaimer_after(const Preemption& plan) {
   if (!borrows(context_.queues, group)) return nullptr;
   const auto found = std::ranges::find_if(
       *waiting_, [&](const Group* rival) { return could_reclaim(*rival, lookahead); });
-  return found == waiting_->end() ? nullptr : *found;
+  if (found == waiting_->end()) return nullptr;
+  reclaimer_ = *found;
+  std::rotate(waiting_->begin(), found, std::next(found));
+  return reclaimer_;
 }
 
-bool Rivals::could_reclaim(const Group& rival, const Lookahead& lookahead) const {
+bool Rivals::could_reclaim(const Group& rival, const Lookahead& lookahead) {
   const TrackedPod& starter = *lookahead.started.front();
   if (!is_evictable_by(rival, starter) || min_runtime(rival, starter) > Duration::zero() ||
       std::ranges::count(lookahead.gone, &rival, &TrackedPod::group) > 0)
@@ -80,7 +90,8 @@ bool Rivals::could_reclaim(const Group& rival, const Lookahead& lookahead) const
     return seated < rival.ready.size() &&
            may_reclaim_(rival, context_.queues.keys().charges_of(*rival.ready.back()));
   }
-  if (!may_reclaim_(rival, rival.need)) return false;
+  if ((work_ > kMostWork && rival.admission.missing > 1) || !may_reclaim_(rival, rival.need))
+    return false;
 
   Transaction& transaction = taker_.attempt().transaction();
   const Transaction::Scope scope(transaction);
@@ -88,8 +99,10 @@ bool Rivals::could_reclaim(const Group& rival, const Lookahead& lookahead) const
   Attempt attempt(transaction, context_.index, rival);
   for (std::vector<Member>& extras : choices_of_members(attempt, {})) {
     const Clearing next(attempt, context_.queues, std::move(extras));
-    if (search_victims({context_, next, [] { return HUGE_VAL; }, nullptr, &lookahead}).plan)
-      return true;
+    const VictimSearchResult result =
+        search_victims({context_, next, [] { return HUGE_VAL; }, nullptr, &lookahead});
+    work_ += result.candidates + context_.state.cluster.id_limit() / kNodesPerCandidate;
+    if (result.plan) return true;
   }
   return false;
 }

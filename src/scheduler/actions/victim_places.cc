@@ -16,7 +16,7 @@ bool goes_before(const Candidate* a, const Candidate* b) {
 }  // namespace
 
 VictimPlaces::VictimPlaces(const VictimSearch& search, Obstacles& obstacles)
-    : search_(search), taker_(search.taker), room_(search.taker), best_need_(taker_.need()) {
+    : search_(search), taker_(search.taker), best_need_(taker_.need()) {
   const QuotaKeys& keys = search.context.queues.keys();
   const Charges need = best_need_;
   for (const Queue* queue = taker_.group().queue; queue != nullptr; queue = queue->parent) {
@@ -33,11 +33,25 @@ VictimPlaces::VictimPlaces(const VictimSearch& search, Obstacles& obstacles)
     }
   }
   const bool looks_everywhere = !excesses_.empty() || taker_.has_constraints();
-  const auto reaches = [&](NodeId node) { return looks_everywhere || taker_.is_useful(node); };
-  candidates_ = find_candidates(search.context, taker_, reaches, search.lookahead, obstacles);
+  const auto is_foreseen = [&](NodeId node) {
+    return std::ranges::count(search.lookahead->started, node, &TrackedPod::node) > 0;
+  };
+  const auto reaches = [&](NodeId node) {
+    return looks_everywhere ||
+           (taker_.is_useful(node) &&
+            (search.lookahead == nullptr || taker_.count() > 1 || is_foreseen(node)));
+  };
+  if (search.lookahead == nullptr ||
+      std::ranges::any_of(search.lookahead->started, reaches, &TrackedPod::node))
+    candidates_ =
+        find_candidates(search.context, taker_, best_need_, reaches, search.lookahead, obstacles);
+  found_ = candidates_.size();
+  if (search.spares_starting) std::erase_if(candidates_, std::mem_fn(&Candidate::is_starting));
   if (taker_.group().queue != nullptr) keep_lawful(obstacles);
+  if (candidates_.empty()) return;
+  room_.emplace(taker_);
   index();
-  if (taker_.has_constraints() && !candidates_.empty()) probe_constraints();
+  if (taker_.has_constraints()) probe_constraints();
 }
 
 // Drops the candidates that no plan could take, even with all that are nearer to the taker gone.
@@ -99,7 +113,7 @@ void VictimPlaces::probe_constraints() {
     has_far_obstacles_ = has_far_obstacles_ || ties.affects_peers;
     // Seating one member may open a node to the next.
     if (!ties.non_monotonic)
-      room_.cap(role, static_cast<NodeId>(i / roles.size()), std::max(before[i], after[i]));
+      room_->cap(role, static_cast<NodeId>(i / roles.size()), std::max(before[i], after[i]));
   }
 }
 
@@ -169,7 +183,7 @@ void VictimPlaces::for_each(const std::function<void(const VictimPlace&)>& visit
     if (tree[domain].level != level) continue;
     nodes.clear();
     for (DomainId id = tree[domain].end; id-- > domain;) {
-      if (tree[id].node != kNoNode && room_.is_open(tree[id].node)) nodes.push_back(tree[id].node);
+      if (tree[id].node != kNoNode && room_->is_open(tree[id].node)) nodes.push_back(tree[id].node);
     }
     visit_nodes(nodes, visit);
     if (nodes.size() < 2) continue;

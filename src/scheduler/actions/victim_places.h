@@ -23,8 +23,10 @@ class VictimPlaces {
   VictimPlaces(const VictimSearch& search, Obstacles& obstacles);
 
   const std::vector<Candidate>& candidates() const { return candidates_; }
-  // With no candidate gone.
-  const RoomEstimate& room() const { return room_; }
+  // With those that no law lets it take.
+  size_t found() const { return found_; }
+  // With no candidate gone. Ask only if there are candidates.
+  const RoomEstimate& room() const { return *room_; }
   std::span<const Candidate* const> on(NodeId node) const;
   std::vector<const Candidate*> spares_of(const Group& gang) const;
   bool can_go_whole(const Group& gang) const { return whole_gangs_.contains(&gang); }
@@ -58,9 +60,10 @@ class VictimPlaces {
 
   const VictimSearch& search_;
   const Clearing& taker_;
-  RoomEstimate room_;
+  std::optional<RoomEstimate> room_;
   std::vector<Excess> excesses_;
   std::vector<Candidate> candidates_;
+  size_t found_ = 0;
   bool has_far_obstacles_ = false;  // A pod on one node can keep the taker off another.
   std::set<std::string> models_;    // Those that the taker's queues are guaranteed.
   std::map<std::string, Charges> needs_;

@@ -22,6 +22,10 @@ constexpr int64_t kStepsOnNode = 300;
 // One question to the real filters costs this many steps, and one for each victim.
 constexpr int64_t kStepsPerFit = 10;
 
+constexpr Duration kBindPause = std::chrono::seconds(1);
+// A plan that loses at most this many times the work of another is as good.
+constexpr double kAsGood = 1.02;
+
 // How one greedy pass chooses.
 struct Strategy {
   enum class Order { kByLaw, kLeastWork, kFewestGpus };
@@ -37,6 +41,7 @@ class Search {
       : search_(search), taker_(search.taker), places_(search, result_.obstacles) {}
 
   VictimSearchResult run() && {
+    result_.candidates = places_.found();
     if (places_.candidates().empty()) return std::move(result_);
     whole_.emplace(places_.room());
     for (const Candidate& one : places_.candidates()) whole_->release(pods_of(one));
@@ -414,8 +419,10 @@ class Search {
       plan.harm = set.harm_after(plan.harm);
       plan.outranks = plan.outranks || victim->ground == Candidate::Ground::kOutranked;
       plan.reclaims = plan.reclaims || victim->ground == Candidate::Ground::kBorrowed;
+      plan.takes_starting = plan.takes_starting || victim->is_starting();
       if (victim->is_overdue) plan.overdue.push_back(victim->pods[0]);
     }
+    if (!set.is_lawful()) return std::nullopt;
     plan.victims = set.pods();
     plan.gpus_of_others = set.gpus_of_others();
     return plan;
@@ -438,6 +445,18 @@ class Search {
 
 }  // namespace
 
-VictimSearchResult search_victims(const VictimSearch& search) { return Search(search).run(); }
+// A job that has just started is often the cheapest victim, and is worth waiting for. On a busy
+// cluster some job is always starting, so a plan that is as good without it goes ahead.
+VictimSearchResult search_victims(const VictimSearch& search) {
+  VictimSearchResult best = Search(search).run();
+  if (!best.plan || !best.plan->takes_starting || search.lookahead != nullptr) return best;
+  VictimSearch at_once = search;
+  at_once.spares_starting = true;
+  VictimSearchResult other = Search(at_once).run();
+  Harm bearable = best.plan->harm;
+  bearable.work *= kAsGood;
+  if (other.plan && other.plan->harm <= bearable) return other;
+  return {.obstacles = {.passes_at = search.context.state.now + kBindPause}};
+}
 
 }  // namespace platoon

@@ -15,6 +15,7 @@ struct Preemption {
   Harm harm;
   bool outranks = false;  // Some go for their lower priority.
   bool reclaims = false;  // Some go because their queue has borrowed.
+  bool takes_starting = false;
   double gpus_of_others = 0;
 };
 
@@ -27,6 +28,7 @@ struct VictimSearch {
   std::function<bool(const Preemption&)> accepts;
   // If set, the search ends at the first plan that takes a foreseen candidate.
   const Lookahead* lookahead = nullptr;
+  bool spares_starting = false;
 };
 
 struct VictimSearchResult {
@@ -34,11 +36,13 @@ struct VictimSearchResult {
   Obstacles obstacles;
   // How many members would fit with all candidates gone, if there are any.
   std::optional<int64_t> most_members;
+  size_t candidates = 0;   // How many it has weighed.
   bool hit_limit = false;  // A legal plan may have been missed.
 };
 
 // Finds the legal plan that does the least harm. Among few candidates the search is exhaustive.
-// Among many it takes the cheapest room first, node by node. No victim is needless.
+// Among many it takes the cheapest room first, node by node. No victim is needless. If the best
+// plan has to wait for binds, there is none, and the obstacles say when to ask again.
 VictimSearchResult search_victims(const VictimSearch& search);
 
 }  // namespace platoon

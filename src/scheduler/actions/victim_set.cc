@@ -23,6 +23,7 @@ VictimSet::VictimSet(const Context& context, const Group& taker, const Charges& 
     : context_(context),
       queues_(context.queues),
       taker_(taker),
+      need_(need),
       outsized_above_(std::move(outsized_above)),
       obstacles_(obstacles) {
   for (const Queue* queue = taker.queue; queue != nullptr; queue = queue->parent)
@@ -110,69 +111,102 @@ bool VictimSet::may_be_reclaimed(const Candidate& candidate) {
   const Right right = right_against(candidate);
   (right == Right::kNone ? obstacles_.is_over_share : obstacles_.has_right) = true;
   if (right == Right::kNone) return false;
-  const auto keeps_share = [&](const Queue& queue) {
-    return std::ranges::all_of(candidate.keys, [&](QuotaKey key) {
-      return is_at_most(queues_.fair_share(queue, key), use_of(queue)[key]);
-    });
-  };
-  if ((right == Right::kGuarantee || at_each_level(candidate, keeps_share)) &&
+  if ((right == Right::kGuarantee || takes_only_surplus(candidate)) &&
       (could_go_last(candidate) || have_order(candidate)))
     return true;
   obstacles_.owed.insert(candidate.queue->spec.name);
   return false;
 }
 
+// What is guaranteed by model is no surplus either, or the queue would take it back.
+bool VictimSet::takes_only_surplus(const Candidate& victim) const {
+  return at_each_level(victim, [&](const Queue& queue) {
+    const QuotaTally& use = use_of(queue);
+    const auto keeps_part = [&](QuotaKey part) {
+      return std::ranges::count(victim.keys, queues_.keys()[part].whole) == 0 ||
+             use[part] >= std::min(queue.guarantee[part], queue.active[part]);
+    };
+    const auto keeps_share = [&](QuotaKey key) {
+      return is_at_most(queues_.fair_share(queue, key), use[key]);
+    };
+    return std::ranges::all_of(victim.keys, keeps_share) &&
+           std::ranges::all_of(queue.guaranteed_parts, keeps_part);
+  });
+}
+
+bool VictimSet::is_lawful() const {
+  return std::ranges::all_of(victims_, [&](const Candidate* victim) {
+    return victim->ground != Ground::kBorrowed || right_against(*victim) == Right::kGuarantee ||
+           takes_only_surplus(*victim);
+  });
+}
+
 // The best that the taker has at any level below their common ancestor.
 Right VictimSet::right_against(const Candidate& candidate) const {
   Right best = Right::kNone;
   for (const Queue* queue = taker_.queue; queue != candidate.ancestor; queue = queue->parent)
-    best = std::max(best, queues_.right_of(*queue, candidate.taker_keys, use_of(*queue)));
+    best = std::max(best, queues_.right_of(*queue, candidate.taker_keys, use_of(*queue), need_));
   return best;
 }
 
 // A gang's spare members go as one borrower. Otherwise all of it could go where a part could not.
-QuotaTally VictimSet::going_with(const Candidate& candidate) const {
-  if (candidate.is_spare) return losses_.at(candidate.gang).of_spares;
-  QuotaTally alone;
-  alone.add(candidate.charges);
-  return alone;
+void VictimSet::put_back(const Candidate& victim, QuotaTally& use, int sign) const {
+  if (victim.is_spare) return use.add(losses_.at(victim.gang).of_spares, sign);
+  use.add(victim.charges, sign);
 }
 
-// Whether each of its levels would have borrowed more if it were back.
-bool VictimSet::could_go_last(const Candidate& candidate) {
-  const QuotaTally going = going_with(candidate);
-  return at_each_level(candidate, [&](const Queue& queue) {
-    QuotaTally& use = use_of(queue);
-    return std::ranges::any_of(candidate.keys, [&](QuotaKey key) {
-      const double without = queues_.borrowed(queue, key, use);
-      use.add(going);
-      const double with = queues_.borrowed(queue, key, use);
-      use.add(going, -1);
-      return with > without || (with > 0 && going[key] == 0);
-    });
+// Whether the queue would have borrowed more if the victim were back.
+bool VictimSet::could_go_last(const Candidate& victim, const Queue& queue) {
+  QuotaTally& use = use_of(queue);
+  return std::ranges::any_of(victim.keys, [&](QuotaKey key) {
+    const double without = queues_.borrowed(queue, key, use);
+    const double used = use[key];
+    put_back(victim, use, 1);
+    const double with = queues_.borrowed(queue, key, use);
+    const bool uses_none = use[key] == used;
+    put_back(victim, use, -1);
+    return with > without || (with > 0 && uses_none);
   });
+}
+
+bool VictimSet::could_go_last(const Candidate& victim) {
+  return at_each_level(victim, [&](const Queue& queue) { return could_go_last(victim, queue); });
 }
 
 // Builds an order from its end. Putting a victim back only helps the others, so any that could go
 // last will do.
 bool VictimSet::have_order(const Candidate& newest) {
+  const Queue* branch = newest.queue;
+  while (branch->parent != newest.ancestor) branch = branch->parent;
+  const auto is_under = [](const Candidate* victim, const Queue* queue) {
+    return victim->ground == Ground::kBorrowed && victim->queue->is_under(queue);
+  };
+  // Mostly its own queue has nothing more to give, and that is quick to see.
+  if (std::ranges::none_of(victims_, [&](const Candidate* victim) {
+        return is_under(victim, newest.queue) && could_go_last(*victim, *newest.queue);
+      }))
+    return false;
+
   std::vector<const Candidate*> left;
   absl::flat_hash_set<const Group*> gangs;
   for (const Candidate* victim : victims_) {
-    if (victim->ground == Ground::kBorrowed && victim->ancestor == newest.ancestor &&
-        (!victim->is_spare || gangs.insert(victim->gang).second))
+    if (is_under(victim, branch) && (!victim->is_spare || gangs.insert(victim->gang).second))
       left.push_back(victim);
   }
-  const std::map<const Queue*, QuotaTally> use_without = use_;
-  const auto put_back = [&](const Candidate* victim) {
-    if (!could_go_last(*victim)) return false;
+  const auto shift = [&](const Candidate* victim, int sign) {
     for (const Queue* queue = victim->queue; queue != victim->ancestor; queue = queue->parent)
-      use_of(*queue).add(going_with(*victim));
+      put_back(*victim, use_of(*queue), sign);
+  };
+  std::vector<const Candidate*> back;
+  const auto goes_last = [&](const Candidate* victim) {
+    if (!could_go_last(*victim)) return false;
+    shift(victim, 1);
+    back.push_back(victim);
     return true;
   };
-  while (std::erase_if(left, put_back) > 0) {
+  while (std::erase_if(left, goes_last) > 0) {
   }
-  use_ = use_without;
+  for (const Candidate* victim : back) shift(victim, -1);
   return left.empty();
 }
 

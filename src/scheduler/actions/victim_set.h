@@ -42,6 +42,8 @@ class VictimSet {
   // it in the tree, so those must come first.
   bool try_add(const Candidate& candidate);
   void remove_last();
+  // Asks law 3 again for each victim, since a job that is judged on GPUs takes its cpu along.
+  bool is_lawful() const;
   // The harm of the set, from that of the set without its last victim.
   Harm harm_after(Harm before) const;
 
@@ -61,14 +63,17 @@ class VictimSet {
   bool keeps_gang(const Candidate& candidate);
   bool keeps_budgets(const Candidate& candidate);
   bool may_be_reclaimed(const Candidate& candidate);
+  bool takes_only_surplus(const Candidate& victim) const;
   Right right_against(const Candidate& candidate) const;
-  QuotaTally going_with(const Candidate& candidate) const;
-  bool could_go_last(const Candidate& candidate);
+  void put_back(const Candidate& victim, QuotaTally& use, int sign) const;
+  bool could_go_last(const Candidate& victim, const Queue& queue);
+  bool could_go_last(const Candidate& victim);
   bool have_order(const Candidate& newest);
 
   const Context& context_;
   const QueueTree& queues_;
   const Group& taker_;
+  Charges need_;
   std::function<double()> outsized_above_;
   Obstacles& obstacles_;
   double own_gpus_ = 0;

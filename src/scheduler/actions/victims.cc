@@ -12,8 +12,7 @@ using Ground = Candidate::Ground;
 
 // More than a message names.
 constexpr size_t kMostNoted = 4;
-// How soon a taker looks again at a job that is about to start a member.
-constexpr Duration kBindPause = std::chrono::seconds(1);
+// How soon a taker looks again at a gang for which room is being cleared.
 constexpr Duration kClearingPause = std::chrono::seconds(5);
 
 bool is_of_own_queue(const Group& taker, const TrackedPod& pod) {
@@ -57,7 +56,8 @@ class Finder {
         lookahead_(lookahead),
         obstacles_(obstacles),
         need_(taker.need()),
-        requeued_(state_.run_times.requeued(taker_)) {
+        requeued_(state_.run_times.requeued(taker_)),
+        spares_overdue_(state_.run_times.spares_overdue(taker_)) {
     const auto reservation = state_.reservations.find(taker_.key);
     if (reservation != state_.reservations.end() && reservation->second.formed_at)
       reservation_ = &reservation->second;
@@ -67,7 +67,17 @@ class Finder {
   }
 
   // The last ranks are at the end of the tree, and among equals they go first.
-  std::vector<Candidate> find(const std::function<bool(NodeId)>& reaches) {
+  std::vector<Candidate> find(const Charges& best_need,
+                              const std::function<bool(NodeId)>& reaches) {
+    const Queue* closed = out_of_reach(best_need);
+    const auto is_closed = [&](const TrackedPod* pod) {
+      if (closed == nullptr || is_of_own_queue(taker_, *pod) || !pod->charged_to->is_under(closed))
+        return false;
+      obstacles_.is_over_share = obstacles_.is_over_share || borrows_gpus(*pod->charged_to);
+      return true;
+    };
+    if (lookahead_ != nullptr && is_closed(lookahead_->started.front())) return {};
+
     const DomainTree& tree = clearing_.attempt().layout().tree();
     Pods pods;
     for (DomainId id = tree.size(); id-- > 0;) {
@@ -78,6 +88,7 @@ class Finder {
         if (!pod.is_placeholder && !pod.terminating && pod.node != kNoNode && pod.group != &taker_)
           pods.push_back(&pod);
       }
+      std::erase_if(pods, is_closed);
       std::sort(pods.rbegin(), pods.rend(), Group::ByName());
       for (const TrackedPod* pod : pods) add_job_of(*pod);
     }
@@ -86,6 +97,36 @@ class Finder {
   }
 
  private:
+  // The queue below which the taker has no right against other queues, even with all its own
+  // queue's lower priorities gone. Most of a long backlog is over its share, and is spared a
+  // search.
+  const Queue* out_of_reach(const Charges& best_need) const {
+    if (gpu_keys_.empty() || reservation_ != nullptr || queues_.has_max_runtimes()) return nullptr;
+    const auto first_with_right = [&](const Charges& gone) {
+      const Queue* queue = taker_.queue;
+      for (; queue->parent != nullptr; queue = queue->parent) {
+        QuotaTally use = queue->active;
+        use.add(best_need);
+        use.add(gone, -1);
+        if (queues_.right_of(*queue, gpu_keys_, use, best_need) != Right::kNone) break;
+      }
+      return queue;
+    };
+    Charges gone;
+    const Queue* as_it_is = first_with_right(gone);
+    if (as_it_is == taker_.queue || state_.pods.lowest_priority() >= taker_.priority())
+      return as_it_is;
+    for (NodeId node = 0; node < state_.cluster.id_limit(); ++node) {
+      const NodeState& host = state_.cluster.state(node);
+      for (const Pod* listed : host.pods()) {
+        const TrackedPod& pod = tracked(*listed);
+        if (pod.charged_to == taker_.queue && pod.priority < taker_.priority() && !pod.terminating)
+          queues_.keys().add(gone, pod, host.node().gpu_model);
+      }
+    }
+    return first_with_right(gone);
+  }
+
   void add_job_of(const TrackedPod& pod) {
     if (pod.group == nullptr) return add({.pods = {&pod}});
     const Group& group = *pod.group;
@@ -158,14 +199,14 @@ class Finder {
     for (const TrackedPod* pod : candidate.pods) {
       if (pod->is_placed()) started = std::min(started, pod->started);
     }
-    candidate.is_overdue = queue != nullptr && queue->spec.max_runtime && requeued_ == nullptr &&
+    candidate.is_overdue = queue != nullptr && queue->spec.max_runtime && !spares_overdue_ &&
                            has_come(started + *queue->spec.max_runtime);
     const std::optional<Ground> ground = ground_for(candidate);
     if (!ground || !is_unprotected(candidate)) return;
     candidate.ground = *ground;
     account(candidate);
     if (ground == Ground::kOutranked && is_shielded(candidate)) {
-      obstacles_.is_over_share = obstacles_.has_shields = true;
+      obstacles_.has_shields = true;
       return;
     }
     if (!add_budgets(candidate)) return;
@@ -200,7 +241,8 @@ class Finder {
   bool is_guest(const Candidate& candidate) {
     const auto has_overstayed = [&](const TrackedPod* pod) {
       const auto guest = reservation_->guests.find(pod->uid);
-      return guest != reservation_->guests.end() && has_come(guest->second);
+      return guest != reservation_->guests.end() && guest->second.is_agreed &&
+             has_come(guest->second.end);
     };
     return std::ranges::any_of(candidate.pods, has_overstayed) ||
            std::ranges::all_of(candidate.pods, [&](const TrackedPod* pod) {
@@ -244,14 +286,11 @@ class Finder {
       // A lookahead is to a time when such short delays are over.
       if (lookahead_ == nullptr) ripe = std::max(ripe, pod->spared_until);
     }
-    return has_come(lookahead_ != nullptr ? ripe : std::max(ripe, end_of_start(candidate)));
+    return has_come(lookahead_ != nullptr ? ripe : std::max(ripe, end_of_clearing(candidate)));
   }
 
-  // A bind has to be seen first. And a gang that went whole while room is cleared for a member
-  // would have evicted for nothing.
-  Time end_of_start(const Candidate& candidate) const {
-    const auto is_bound = [](const TrackedPod* pod) { return pod->stage == Stage::kBound; };
-    if (!std::ranges::all_of(candidate.pods, is_bound)) return state_.now + kBindPause;
+  // A gang that went whole while room is cleared for a member would have evicted for nothing.
+  Time end_of_clearing(const Candidate& candidate) const {
     const Group* group = candidate.is_spare ? nullptr : candidate.pods[0]->group;
     const Hold* hold = group == nullptr ? nullptr : state_.holds.find(*group, kVictimsHold);
     return hold != nullptr && !hold->is_lifted ? state_.now + kClearingPause : Time::min();
@@ -335,6 +374,7 @@ class Finder {
         standing.insert(standing.begin(), {queue->spec.priority, -queues_.surplus(*queue)});
     }
     std::vector<Standing> tiers;
+    tiers.reserve(standings.size());
     for (const auto& [queue, standing] : standings) tiers.push_back(standing);
     std::ranges::sort(tiers);
     std::map<const Queue*, std::vector<int32_t>> ladders;
@@ -361,6 +401,7 @@ class Finder {
   Charges need_;
   std::vector<QuotaKey> gpu_keys_;  // Of the taker.
   const RunTimes::Requeued* requeued_;
+  bool spares_overdue_;
   const Reservation* reservation_ = nullptr;
   absl::flat_hash_set<const Group*> gangs_;
   absl::flat_hash_set<const TrackedPod*> gone_;
@@ -383,6 +424,8 @@ std::vector<Cause> Obstacles::causes(const Group& taker) const {
   if (!budgets.empty()) all.emplace_back(cause::BudgetBlocked{list(budgets)});
   if (!marked.empty()) all.emplace_back(Protection{Protection::Kind::kMarked, list(marked)});
   if (!young.empty()) all.emplace_back(Protection{Protection::Kind::kTooYoung, list(young)});
+  if (has_shields)
+    all.emplace_back(Refusal{Refusal::Kind::kAcrossResources, {taker.queue->spec.name}});
   if (is_over_share && !has_right) {
     all.emplace_back(Refusal{Refusal::Kind::kOverShare, {taker.queue->spec.name}});
     return all;
@@ -394,9 +437,10 @@ std::vector<Cause> Obstacles::causes(const Group& taker) const {
 }
 
 std::vector<Candidate> find_candidates(const Context& context, const Clearing& taker,
+                                       const Charges& best_need,
                                        const std::function<bool(NodeId)>& reaches,
                                        const Lookahead* lookahead, Obstacles& obstacles) {
-  return Finder(context, taker, lookahead, obstacles).find(reaches);
+  return Finder(context, taker, lookahead, obstacles).find(best_need, reaches);
 }
 
 std::vector<QuotaKey> gpu_keys_of(const QueueTree& queues, const Group& job) {
@@ -419,8 +463,17 @@ bool is_shielded(const QueueTree& queues, const Group& taker, const Charges& nee
   }
   QuotaTally use = taker.queue->active;
   use.add(need);
-  return has_guarantee && is_unmarked(taker, *taker.ready.front()) &&
-         queues.right_of(*taker.queue, own_keys, use) == Right::kNone &&
+  if (!has_guarantee || !is_unmarked(taker, *taker.ready.front())) return false;
+  const Right right = queues.right_of(*taker.queue, own_keys, use);
+  // Where the shares leave nothing over, even a fair share can be lost to a guarantee.
+  const Queue* root = taker.queue;
+  while (root->parent != nullptr) root = root->parent;
+  const bool is_contested = std::ranges::any_of(own_keys, [&](QuotaKey key) {
+    double shared = 0;
+    for (const Queue* top : root->children) shared += queues.fair_share(*top, key);
+    return is_at_most(queues.capacity(key), shared);
+  });
+  return (right == Right::kNone || (right == Right::kFairShare && is_contested)) &&
          queues.has_borrowers(*taker.queue);
 }
 
@@ -451,11 +504,9 @@ bool steps_aside_for(const QueueTree& queues, const Group& holder, const Tracked
   if (!pod.accepts_eviction || std::ranges::all_of(holder.ready, &TrackedPod::accepts_eviction))
     return false;
   if (is_of_own_queue(holder, pod)) return priority_of(pod) <= holder.priority();
-  const Right right = queues.right_of(holder);
+  const Right right = queues.right_of(holder, pod.charged_to);
   if (right != Right::kFairShare) return right == Right::kGuarantee;
-  const Queue& queue = *pod.charged_to;
-  return queues.right_of(queue, queues.judged_keys(queues.keys().charges_of(pod)), queue.active) !=
-         Right::kGuarantee;
+  return queues.right_of(pod, *holder.queue) != Right::kGuarantee;
 }
 
 }  // namespace platoon

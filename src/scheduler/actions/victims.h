@@ -45,6 +45,11 @@ struct Candidate {
   double gpus = 0;        // In thousandths, as is the work.
   double work = 0;        // GPU-seconds lost.
 
+  // Its eviction has to wait until its binds have been seen.
+  bool is_starting() const {
+    return std::ranges::any_of(pods,
+                               [](const TrackedPod* pod) { return pod->stage != Stage::kBound; });
+  }
   bool is_of_other_queue() const { return queue != nullptr && ancestor != queue; }
 };
 
@@ -56,7 +61,7 @@ struct Obstacles {
   std::set<std::string> owed;  // Queues, as are the unreclaimable.
   std::set<std::string> unreclaimable;
   bool is_over_share = false;
-  bool has_shields = false;       // That has kept it from lower priorities in its own queue too.
+  bool has_shields = false;       // Law 10 has kept it from lower priorities in its own queue.
   bool has_right = false;         // Against some other queue.
   std::optional<Time> passes_at;  // When the first goes away by itself.
 
@@ -71,7 +76,9 @@ struct Lookahead {
 };
 
 // Those that `reaches` accepts for one of their nodes. Among equals, the first are to go first.
+// `best_need` is what the taker would use on the GPU models that give it the most rights.
 std::vector<Candidate> find_candidates(const Context& context, const Clearing& taker,
+                                       const Charges& best_need,
                                        const std::function<bool(NodeId)>& reaches,
                                        const Lookahead* lookahead, Obstacles& obstacles);
 

@@ -148,9 +148,9 @@ struct BudgetBlocked {
 
 // Other queues' jobs in the way, which the laws of sharing protect.
 struct ReclaimRefused {
-  enum class Kind { kOverShare, kWithinShare, kNotReclaimable };
+  enum class Kind { kOverShare, kAcrossResources, kWithinShare, kNotReclaimable };
   Kind kind = Kind::kOverShare;
-  std::vector<std::string> queues;  // For kOverShare, its own.
+  std::vector<std::string> queues;  // For the first two kinds, its own.
 };
 
 // Jobs that it could evict but for a protection.

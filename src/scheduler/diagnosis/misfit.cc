@@ -48,6 +48,11 @@ class Survey {
       ++by_object_[evaluator_.rejection(node, DependsOn::kNodeObject)];
       return;
     }
+    for (const auto& constraint : ranking.rules().constraints) {
+      if (!constraint->bars(node)) continue;
+      ++by_object_[constraint->rejection(node)];
+      return;
+    }
     const int by_resources = evaluator_.room_by_resources(node);
     const int room = ranking.room_now(node.id());
     if (room < by_resources) {

@@ -179,6 +179,11 @@ std::string sentence(const cause::ReclaimRefused& c) {
       return fmt::format(
           "It would put the queue {} above its fair share, so it takes nothing from other queues",
           first_few(c.queues));
+    case cause::ReclaimRefused::Kind::kAcrossResources:
+      return fmt::format(
+          "It would borrow for the queue {}, so its priority does not count between jobs with and "
+          "without GPUs",
+          first_few(c.queues));
     case cause::ReclaimRefused::Kind::kWithinShare:
       return "It may not take enough from queues that are owed what they use: " +
              first_few(c.queues);

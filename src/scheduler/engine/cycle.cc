@@ -12,6 +12,7 @@ Plan Scheduler::Engine::cycle(Time now) {
   for (Group* group : state_.timers.take_due(now)) changed.insert(group);
   review_changed_groups();
   if (queues_.take_shift()) backlog_.wake_for_shares();
+  wake_backlog(false);
 
   while (Group* group = next_group()) {
     index_.trim();
@@ -24,11 +25,11 @@ Plan Scheduler::Engine::cycle(Time now) {
 
 Group* Scheduler::Engine::next_group() {
   review_changed_groups();  // Admits each again, and queues it if it can be tried.
-  wake_backlog();           // Queues the waiting groups that the changes could help.
-  Group* group = backlog_.pop();
+  wake_backlog(true);       // Queues the waiting groups that the changes could help.
+  if (Group* group = backlog_.pop()) return group;
+  backlog_.wake_deferred();
   // What has started may have made its queue a borrower.
-  if (group != nullptr || !queues_.take_shift()) return group;
-  backlog_.wake_for_shares();
+  if (queues_.take_shift()) backlog_.wake_for_shares();
   return backlog_.pop();
 }
 
@@ -68,14 +69,14 @@ void Scheduler::Engine::serve(Group& group) {
   park(group, attempt.members(), std::move(blocked));
 }
 
-void Scheduler::Engine::wake_backlog() {
+void Scheduler::Engine::wake_backlog(bool has_begun) {
   if (layout_version_ != state_.cluster.layout_version()) backlog_.wake_all();
   if (has_new_objects_) backlog_.wake_constrained();
   NodeSet& relieved = state_.pods.changes().relieved_nodes;
   if (!relieved.empty()) {
     for (const auto& action : actions_) action->observe_relief(relieved);
   }
-  backlog_.wake({relieved, has_new_budgets_, state_.holds.take_has_dropped()});
+  backlog_.wake({relieved, has_new_budgets_, state_.holds.take_has_dropped(), has_begun});
   relieved.clear();
   layout_version_ = state_.cluster.layout_version();
   has_new_objects_ = false;

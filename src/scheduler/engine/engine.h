@@ -50,7 +50,7 @@ class Scheduler::Engine {
 
   // cycle.cc
   Group* next_group();
-  void wake_backlog();
+  void wake_backlog(bool has_begun);
   void serve(Group& group);
   void finish_cycle();
 

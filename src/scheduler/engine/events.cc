@@ -30,6 +30,8 @@ Scheduler::Engine::Engine(SchedulerOptions options)
       reporter_(state_, index_) {
   queues_.attach(state_.cluster, state_.pods);
   queues_.configure(options_.policy);
+  // Reading the configuration has warned of these.
+  queue_faults_ = queue_faults(options_.policy.queues);
   rebuild_queues();
 }
 

@@ -115,9 +115,8 @@ void admit(Group& group, ClusterState& state, QueueTree& queues) {
     }
   }
   group.order = queue_key_of(group);
-  const RunTimes::Requeued* requeued = state.run_times.requeued(group);
-  group.is_requeued = requeued != nullptr;
-  if (group.is_requeued) {
+  group.spares_overdue = state.run_times.spares_overdue(group);
+  if (const RunTimes::Requeued* requeued = state.run_times.requeued(group)) {
     group.order.created = std::max(group.order.created, requeued->at);
     group.complete_since = std::max(group.complete_since, requeued->at);
   }

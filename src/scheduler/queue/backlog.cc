@@ -1,5 +1,7 @@
 #include "scheduler/queue/backlog.h"
 
+#include <absl/container/inlined_vector.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -32,7 +34,7 @@ EquivalenceClass::Need need_of(const Group& group, std::span<const Member> membe
     std::ranges::copy(member.ranking->rules().constraints, std::back_inserter(need.constraints));
   }
   const bool is_pinned = !group.placed.empty() && (!need.required.empty() || !need.is_extra);
-  if (is_alone || group.is_requeued || roles.size() > 1 || is_pinned ||
+  if (is_alone || group.spares_overdue || roles.size() > 1 || is_pinned ||
       !admission.whole.topology.slices.empty() || admission.whole.has_child_with_topology() ||
       !group.progress.together().empty()) {
     need.alone = &group;
@@ -66,17 +68,20 @@ void Backlog::push(Group& group) {
 }
 
 Group* Backlog::pop() {
-  Ordered* best = nullptr;
+  absl::InlinedVector<Ordered*, 16> lines;
   for (auto& [queue, due] : due_) {
-    if (due.empty()) continue;
-    const Group& ours = **due.begin();
-    const Group& theirs = best == nullptr ? ours : **best->begin();
-    const bool by_share = best != nullptr && is_half_bound(ours) == is_half_bound(theirs);
-    const int order = by_share ? queues_.compare(*queue, *theirs.queue) : 0;
-    if (best == nullptr || order < 0 || (order == 0 && ours.order < theirs.order)) best = &due;
+    if (!due.empty()) lines.push_back(&due);
+  }
+  // Three jobs in a tree of queues can each come before the next, so the order of asking matters.
+  std::ranges::sort(lines, ByQueueKey(), [](const Ordered* due) { return *due->begin(); });
+  Ordered* best = nullptr;
+  for (Ordered* due : lines) {
+    const Group& ours = **due->begin();
+    if (best == nullptr || (is_half_bound(ours) == is_half_bound(**best->begin()) &&
+                            queues_.compare(ours, **best->begin()) < 0))
+      best = due;
   }
   popped_ = best == nullptr ? nullptr : best->extract(best->begin()).value();
-
   return popped_;
 }
 
@@ -95,6 +100,7 @@ EquivalenceClass& Backlog::park(Group& group, std::span<const Member> members, b
   group.state = Unschedulable();
   waiting.has_new_reason = waiting.last_failure.why.reason != blocked.why.reason;
   waiting.last_failure = std::move(blocked);
+  if (waiting.fits_empty && !waiting.fits_empty->first) waiting.fits_empty.reset();
   if (const std::optional<Duration> loan = loan_length(group)) {
     waiting.loans[&group] = *loan;
   } else {
@@ -147,13 +153,15 @@ const Group* Backlog::ahead_of(const Group& group) const {
                                                                                     : nullptr;
 }
 
-bool Backlog::has_room(const EquivalenceClass& waiting, const NodeSet& nodes) const {
+bool Backlog::has_room(const EquivalenceClass& waiting, const NodeSet& nodes,
+                       bool with_victims) const {
   std::vector<WakeOn::PodFilter> filters;
   for (const auto& make : waiting.last_failure.wake.room_without) {
     if (WakeOn::PodFilter filter = make(waiting.first())) filters.push_back(std::move(filter));
   }
   const auto is_gone = [&](const TrackedPod& pod) {
-    return std::ranges::any_of(filters, [&](const auto& filter) { return filter(pod); });
+    return (with_victims || pod.terminating) &&
+           std::ranges::any_of(filters, [&](const auto& filter) { return filter(pod); });
   };
   return std::ranges::any_of(waiting.need->evaluators, [&](const auto& evaluator) {
     return std::any_of(nodes.begin(), nodes.end(), [&](NodeId id) {
@@ -172,11 +180,23 @@ void Backlog::wake(const News& news) {
   }
   const NodeSet& nodes = news.relieved_nodes;
   if (nodes.empty() && !news.budgets && !news.holds) return;
-  for (const auto& [need, waiting] : classes_) {
+  for (auto& [need, waiting] : classes_) {
     const WakeOn& wake = waiting.last_failure.wake;
-    const bool could_help = (wake.budgets && news.budgets) || (wake.holds && news.holds) ||
-                            (!nodes.empty() && (wake.any_departure || has_room(waiting, nodes)));
-    if (could_help) push(waiting.first());
+    const bool could_help =
+        (wake.budgets && news.budgets) || (wake.holds && news.holds) ||
+        (!nodes.empty() && (wake.any_departure || has_room(waiting, nodes, true)));
+    if (!could_help) continue;
+    if (news.is_of_this_cycle && !has_room(waiting, nodes, false)) {
+      waiting.is_deferred = true;
+    } else {
+      push(waiting.first());
+    }
+  }
+}
+
+void Backlog::wake_deferred() {
+  for (auto& [need, waiting] : classes_) {
+    if (std::exchange(waiting.is_deferred, false)) push(waiting.first());
   }
 }
 

@@ -36,6 +36,9 @@ struct EquivalenceClass {
   uint64_t fingerprint = 0;  // Of the constraints, when a group last failed.
   Blocked last_failure;
   bool has_new_reason = false;  // The failure before that had another.
+  bool is_deferred = false;     // It is due again once all others have had their turn.
+  // Whether it would fit the empty nodes, and as of which layout of the cluster.
+  mutable std::optional<std::pair<bool, uint64_t>> fits_empty;
   std::set<Group*, ByQueueKey> groups;
   std::map<Group*, Duration, ByQueueKey> loans;  // Those that could backfill, and for how long.
 };
@@ -51,6 +54,7 @@ class Backlog {
     const NodeSet& relieved_nodes;
     bool budgets = false;
     bool holds = false;
+    bool is_of_this_cycle = false;  // It comes from the turns of other groups.
   };
 
   Backlog(const Cluster& cluster, const QueueTree& queues) : cluster_(cluster), queues_(queues) {}
@@ -76,6 +80,10 @@ class Backlog {
   // Makes due the first group of each class that the news, or a change among the pods that its
   // constraints count, could help.
   void wake(const News& news);
+  // Each eviction might help most of a long backlog to evict too, and asking costs a search. So
+  // within a cycle only room that needs no victim wakes a class at once, and the rest waits for
+  // this.
+  void wake_deferred();
   void wake_all();
   void wake_for_shares();
   // Makes due every group that waits under a constraint, which may now be another.
@@ -83,7 +91,7 @@ class Backlog {
 
  private:
   void leave_class(Group& group, bool was_due);
-  bool has_room(const EquivalenceClass& waiting, const NodeSet& nodes) const;
+  bool has_room(const EquivalenceClass& waiting, const NodeSet& nodes, bool with_victims) const;
 
   const Cluster& cluster_;
   const QueueTree& queues_;

@@ -40,6 +40,7 @@ class QueueRule final : public Constraint {
   Fit filter(const NodeState& node) const override {
     return excluder(node) == nullptr && reached(node) == nullptr ? Fit::yes() : Fit::no();
   }
+  bool bars(const NodeState& node) const override { return excluder(node) != nullptr; }
   std::string rejection(const NodeState& node) const override {
     if (const Queue* queue = excluder(node))
       return "node(s) did not match the nodeSelector of the queue " + queue->spec.name;
@@ -56,11 +57,7 @@ class QueueRule final : public Constraint {
 
  private:
   const Queue* excluder(const NodeState& node) const {
-    const Queue* queue = key_.pooled;
-    while (queue != nullptr &&
-           (!queue->spec.nodes || queue->spec.nodes->matches(node.node().name, node.node().labels)))
-      queue = queue->parent;
-    return queue;
+    return key_.pooled == nullptr ? nullptr : key_.pooled->excluder_of(node.node());
   }
 
   const Ceiling* reached(const NodeState& node) const {

@@ -119,25 +119,44 @@ double QueueTree::borrowed(const Queue& queue, QuotaKey key, const QuotaTally& u
   return std::max(use[key] - covered, 0.0);
 }
 
-Right QueueTree::right_of(const Queue& queue, std::span<const QuotaKey> keys,
-                          const QuotaTally& use) const {
-  if (std::ranges::all_of(keys, [&](QuotaKey key) { return borrowed(queue, key, use) == 0; }))
-    return Right::kGuarantee;
+Right QueueTree::right_of(const Queue& queue, std::span<const QuotaKey> keys, const QuotaTally& use,
+                          std::span<const Charge> need) const {
+  const auto is_covered = [&](QuotaKey key) {
+    const double after = borrowed(queue, key, use);
+    if (after == 0 || queue.guaranteed_parts.empty() || amount_in(need, key) == 0)
+      return after == 0;
+    QuotaTally before = use;
+    before.add(need, -1);
+    return after <= borrowed(queue, key, before);
+  };
+  if (std::ranges::all_of(keys, is_covered)) return Right::kGuarantee;
   const bool is_within_share = std::ranges::all_of(keys, [&](QuotaKey key) {
-    return borrowed(queue, key, use) == 0 || is_at_most(use[key], fair_share(queue, key));
+    return is_covered(key) || is_at_most(use[key], fair_share(queue, key));
   });
   return is_within_share ? Right::kFairShare : Right::kNone;
 }
 
-Right QueueTree::right_of(const Group& group) const {
-  if (group.queue == nullptr) return Right::kNone;
-  QuotaTally use = group.queue->active;
-  use.add(group.need);
-  // Its nodes are not known yet, so any model may be the one.
-  for (const QuotaKey part : group.queue->guaranteed_parts) {
-    if (!(*keys_)[part].model.empty()) use.add(part, amount_in(group.need, (*keys_)[part].whole));
+Right QueueTree::right_of(const Group& group, const Queue* against) const {
+  Right best = Right::kNone;
+  for (const Queue* queue = group.queue; queue != nullptr; queue = queue->parent) {
+    QuotaTally use = queue->active;
+    use.add(group.need);
+    // Its nodes are not known yet, so any model may be the one.
+    for (const QuotaKey part : queue->guaranteed_parts) {
+      if (!(*keys_)[part].model.empty()) use.add(part, amount_in(group.need, (*keys_)[part].whole));
+    }
+    best = std::max(best, right_of(*queue, judged_keys(group.need), use, group.need));
+    if (against == nullptr || against->is_under(queue->parent)) break;
   }
-  return right_of(*group.queue, judged_keys(group.need), use);
+  return best;
+}
+
+Right QueueTree::right_of(const TrackedPod& pod, const Queue& against) const {
+  const Charges own = keys_->charges_of(pod, cluster_->state(pod.node).node().gpu_model);
+  Right best = Right::kNone;
+  for (const Queue* queue = pod.charged_to; !against.is_under(queue); queue = queue->parent)
+    best = std::max(best, right_of(*queue, judged_keys(own), queue->active, own));
+  return best;
 }
 
 std::vector<QuotaKey> QueueTree::judged_keys(std::span<const Charge> charges) const {
@@ -182,18 +201,21 @@ double QueueTree::surplus(const Queue& queue) const {
   return most;
 }
 
-// Queues below their guarantee go first, by how much of it they have. The others follow by
-// priority, and then by what they have borrowed for their weight. So free room fills the shares.
-int QueueTree::compare(const Queue& a, const Queue& b) const {
-  const Queue* common = a.common_ancestor(b);
-  const auto standing = [&](const Queue* queue) {
+// Jobs that keep their queues within their guarantees go first, by how much of it those have. The
+// others follow by priority, and then by what they have borrowed for their weight. So free room
+// fills the shares, and a borrower does not start in room that is about to be reclaimed.
+int QueueTree::compare(const Group& a, const Group& b) const {
+  const Queue* common = a.queue->common_ancestor(*b.queue);
+  const auto standing = [&](const Group& group) {
+    const Queue* queue = group.queue;
     while (queue->parent != common) queue = queue->parent;
     std::optional<double> filled;
     double above = 0;
     for (const QuotaKey key : contested_keys(*queue)) {
       const double guarantee = queue->guarantee[key];
       const double use = queue->active[key];
-      if (use < guarantee) filled = std::max(filled.value_or(0), use / guarantee);
+      if (use < guarantee && use + static_cast<double>(amount_in(group.need, key)) <= guarantee)
+        filled = std::max(filled.value_or(0), use / guarantee);
       above = std::max(above, (use - guarantee) / std::max(capacity(key), 1.0));
     }
     if (filled) return std::tuple(0, int64_t{0}, *filled, queue->past_use);
@@ -201,7 +223,7 @@ int QueueTree::compare(const Queue& a, const Queue& b) const {
     return std::tuple(weight > 0 ? 1 : 2, -int64_t{queue->spec.priority},
                       weight > 0 ? above / weight : above, queue->past_use);
   };
-  const auto order = standing(&a) <=> standing(&b);
+  const auto order = standing(a) <=> standing(b);
   return order < 0 ? -1 : order > 0 ? 1 : 0;
 }
 

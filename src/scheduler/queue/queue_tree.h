@@ -89,16 +89,21 @@ class QueueTree final : public ReservePlugin,
   double beside_guarantees(const Queue& queue, QuotaKey key) const;
   // The part of `use` that its guarantee does not cover.
   double borrowed(const Queue& queue, QuotaKey key, const QuotaTally& use) const;
-  Right right_of(const Queue& queue, std::span<const QuotaKey> keys, const QuotaTally& use) const;
-  // Of the group's next pods, in its own queue. It counts their GPUs, or else cpu and memory.
-  Right right_of(const Group& group) const;
+  // `use` includes the job's `need`. A guarantee by model holds whatever else the queue borrows.
+  Right right_of(const Queue& queue, std::span<const QuotaKey> keys, const QuotaTally& use,
+                 std::span<const Charge> need = {}) const;
+  // Of the group's next pods. It counts their GPUs, or else cpu and memory. Against another queue
+  // it is the best at any level below their common ancestor.
+  Right right_of(const Group& group, const Queue* against = nullptr) const;
+  // The same for a pod that runs.
+  Right right_of(const TrackedPod& pod, const Queue& against) const;
   std::vector<QuotaKey> judged_keys(std::span<const Charge> charges) const;
   // Whether any queue that its own could take from uses more than its guarantee.
   bool has_borrowers(const Queue& taker) const;
   // How far it is above its fair share, as a part of the capacity.
   double surplus(const Queue& queue) const;
-  // Of two different leaves, negative if `a` is served first and 0 if they are level.
-  int compare(const Queue& a, const Queue& b) const;
+  // Of two groups in different queues, negative if `a` is served first and 0 if they are level.
+  int compare(const Group& a, const Group& b) const;
 
   // queue_limits.cc: what they may not exceed.
 

@@ -102,8 +102,8 @@ struct Group {
   std::vector<TrackedPod*> placed;
   std::vector<std::unique_ptr<TrackedPod>> expected;  // Placeholders, which are in `ready` too.
   Queue* queue = nullptr;
-  Charges need;              // Of next_pods(), if it has a queue.
-  bool is_requeued = false;  // It was evicted for running past its queue's maximum.
+  Charges need;                 // Of next_pods(), if it has a queue.
+  bool spares_overdue = false;  // See RunTimes.
   Time complete_since;
   QueueKey order;
 

@@ -44,6 +44,14 @@ struct Queue {
 
   double counted_for_limit(QuotaKey key) const { return used[key] + reserved[key]; }
 
+  // The first queue from here up whose node selector does not match, or null.
+  const Queue* excluder_of(const Node& node) const {
+    const Queue* queue = this;
+    while (queue != nullptr &&
+           (!queue->spec.nodes || queue->spec.nodes->matches(node.name, node.labels)))
+      queue = queue->parent;
+    return queue;
+  }
   bool is_under(const Queue* ancestor) const {
     const Queue* queue = this;
     while (queue != nullptr && queue != ancestor) queue = queue->parent;

@@ -9,14 +9,20 @@
 
 namespace platoon {
 
+// The terms on which a job runs in room that is reserved for another.
+struct Loan {
+  Time end;
+  // The holder may then evict it on that ground alone. Otherwise it needs a right by the laws.
+  bool is_agreed = false;
+};
+
 // What the actions know of a waiting job's reservation, besides its hold. It outlasts a hold that
 // has had to give way.
 struct Reservation {
   std::optional<Time> formed_at;      // Nothing while the job only asks for one.
   bool is_guaranteed = false;         // At its start, the job will be within its queue's guarantee.
   std::vector<std::string> blockers;  // The uids of the pods that must end first.
-  // The uids of the pods that have borrowed its room, and from when the holder may evict each.
-  std::map<std::string, Time> guests;
+  std::map<std::string, Loan> guests;  // The pods that have borrowed its room, by uid.
 
   Time told_start = Time::min();  // The expected start that its message names.
   Time planned_at = Time::min();

@@ -99,10 +99,20 @@ std::optional<Time> RunTimes::expected_end(const TrackedPod& pod, GpuAmount job_
   return now + age;
 }
 
-void RunTimes::note_requeue(const TrackedPod& victim, const Group& taker, Time now) {
+void RunTimes::note_eviction(const Group& taker, std::span<const TrackedPod* const> victims,
+                             std::span<const TrackedPod* const> overdue, Time now) {
+  if (overdue.empty() && !spares_overdue(taker)) return;
   std::erase_if(requeued_,
                 [&](const auto& entry) { return entry.second.at + kRequeueMemory < now; });
-  requeued_[job_identity(victim)] = {now, job_identity(**taker.pods.begin())};
+  std::erase_if(displaced_at_,
+                [&](const auto& entry) { return entry.second + kRequeueMemory < now; });
+  for (const TrackedPod* pod : victims) displaced_at_[job_identity(*pod)] = now;
+  for (const TrackedPod* pod : overdue)
+    requeued_[job_identity(*pod)] = {now, job_identity(**taker.pods.begin())};
+}
+
+bool RunTimes::spares_overdue(const Group& group) const {
+  return !displaced_at_.empty() && displaced_at_.contains(job_identity(**group.pods.begin()));
 }
 
 const RunTimes::Requeued* RunTimes::requeued(const Group& group) const {

@@ -36,7 +36,12 @@ class RunTimes {
   // foreseeable.
   std::optional<Time> expected_end(const TrackedPod& pod, GpuAmount job_gpus, Time now) const;
 
-  void note_requeue(const TrackedPod& victim, const Group& taker, Time now);
+  // `overdue` are those of the victims that have run past their queue's maximum.
+  void note_eviction(const Group& taker, std::span<const TrackedPod* const> victims,
+                     std::span<const TrackedPod* const> overdue, Time now);
+  // Whether it may not evict jobs for being overdue. That holds for all that lost their room to
+  // such an eviction, at once or through a chain of others, or they would take turns for ever.
+  bool spares_overdue(const Group& group) const;
   // Null for most jobs.
   const Requeued* requeued(const Group& group) const;
 
@@ -49,7 +54,9 @@ class RunTimes {
 
   std::vector<std::pair<Likeness, Time>> ending_;  // With their starts.
   std::map<Likeness, Samples> ended_;
-  std::map<std::string, Requeued> requeued_;  // By the job's identity.
+  // These two are by the job's identity.
+  std::map<std::string, Requeued> requeued_;
+  std::map<std::string, Time> displaced_at_;
 };
 
 // The GPUs of all the pods of the pod's job.

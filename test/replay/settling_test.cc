@@ -1,0 +1,98 @@
+// Law 10 over time. A victim's work starts over, so jobs that took turns would never end.
+// PLATOON_SEEDS sets how many traces run, and PLATOON_SEED the first.
+#include <fmt/format.h>
+
+#include "cluster/objects.h"
+#include "replay/inputs.h"
+#include "replay/replay.h"
+#include "support/dice.h"
+#include "support/matchers.h"
+#include "support/settings.h"
+#include "support/test_data.h"
+
+namespace platoon::test {
+namespace {
+
+// The jobs that never end, by their place in the trace.
+std::vector<size_t> unfinished(const std::string& queues, const std::string& rows, int nodes) {
+  SchedulerOptions options = options_from(fmt::format(
+      "profiles: [{{pluginConfig: [{{name: Queues, args: {{queues: [{}]}}}}]}}]", queues));
+  const TempDir folder;
+  ReplayInputs inputs{.nodes = fmt::format("{}x8", nodes)};
+  inputs.trace = folder.write(
+      "trace.csv", "name,submit,duration,members,gpus,priority,queue,expected_runtime\n" + rows);
+  options.checks_invariants = false;  // It would take minutes to find a loop.
+  const Scenario scenario = load_scenario(inputs, {&options, 1}).value().scenario;
+  const History history = replay(scenario, std::move(options));
+  std::vector<size_t> jobs;
+  for (size_t i = 0; i < history.jobs.size(); ++i) {
+    if (!history.jobs[i].finish) jobs.push_back(i);
+  }
+  return jobs;
+}
+
+// `late` evicts `owner` as overdue, which reclaims from `early`, which must not do the same.
+TEST(Settling, JobsDoNotTakeTurnsToEvictAnOverdueOne) {
+  EXPECT_THAT(unfinished("{name: a}, {name: b, maxRuntime: 2h, guaranteed: {nvidia.com/gpu: 12}}",
+                         "owner,0,20000,1,8,0,b,\nearly,700,300000,1,8,0,a,\n"
+                         "late,2600,300000,1,2,0,a,\n",
+                         2),
+              testing::IsEmpty());
+}
+
+// Only its parent's guarantee covers `pair`. As the guest of `small` it would be evicted, and
+// reclaim.
+TEST(Settling, AJobWithinItsParentsGuaranteeIsNoGuest) {
+  EXPECT_THAT(unfinished("{name: p}, {name: a, parent: p, guaranteed: {nvidia.com/gpu: 8}}, "
+                         "{name: b, parent: p, guaranteed: {nvidia.com/gpu: 4}}, "
+                         "{name: c, guaranteed: {nvidia.com/gpu: 4}}",
+                         "old,0,300000,1,2,0,c,\nwhole,3000,100000,1,8,0,a,\n"
+                         "urgent,6500,100000,1,1,5,c,600\nsmall,9800,20000,1,2,0,c,600\n"
+                         "pair,15000,100000,2,2,0,a,\n",
+                         2),
+              testing::IsEmpty());
+}
+
+std::string random_queues(Dice& dice, int nodes) {
+  std::string queues = "{name: p}";
+  const bool is_tree = dice.chance(50);
+  int left = nodes * 8;
+  for (const char* name : {"a", "b", "c"}) {
+    const int guaranteed = std::min(left, dice.pick({0, 0, 4, 8, 12}));
+    left -= guaranteed;
+    queues += fmt::format(", {{name: {}, guaranteed: {{nvidia.com/gpu: {}}}", name, guaranteed);
+    if (is_tree && *name != 'c') queues += ", parent: p";
+    for (const char* setting : {"maxRuntime: 2h", "defaultRuntime: 1h", "minRuntime: 10m",
+                                "priority: 1", "weight: 3", "order: StrictFIFO"}) {
+      if (dice.chance(15)) queues += fmt::format(", {}", setting);
+    }
+    queues += '}';
+  }
+  return queues;
+}
+
+TEST(Settling, EveryJobOfARandomTraceEnds) {
+  const int first = setting("PLATOON_SEED", 0);
+  for (int seed = first; seed < first + setting("PLATOON_SEEDS", 100); ++seed) {
+    Dice dice(seed);
+    const int nodes = dice.roll(2, 4);
+    const std::string queues = random_queues(dice, nodes);
+    std::string rows;
+    for (int job = dice.roll(4, 16); job > 0; --job) {
+      rows += fmt::format("j{},{},", job, dice.roll(0, 20'000));
+      rows += fmt::format("{},", dice.pick({500, 5'000, 20'000, 100'000, 300'000}));
+      rows += fmt::format("{},", dice.pick({1, 1, 1, 2, nodes}));
+      rows += fmt::format("{},", dice.pick({1, 2, 4, 8}));
+      rows += fmt::format("{},", dice.pick({0, 0, 5, 9}));
+      rows += fmt::format("{},", dice.pick({"a", "b", "c"}));
+      rows += fmt::format("{}\n", dice.pick({"", "", "600", "20000"}));
+    }
+    EXPECT_THAT(unfinished(queues, rows, nodes), testing::IsEmpty())
+        << "PLATOON_SEEDS=1 PLATOON_SEED=" << seed << '\n'
+        << nodes << " nodes, " << queues << '\n'
+        << rows;
+  }
+}
+
+}  // namespace
+}  // namespace platoon::test
