@@ -137,6 +137,17 @@ TEST_F(CounterExample, NorBeyondItsGuaranteeOnceTheSharesLeaveNothingOver) {
   EXPECT_THAT(evictions(), IsEmpty());
 }
 
+// Once etl has gone no other queue borrows, but it would be back for the room.
+TEST_F(CounterExample, NorThroughRoomThatOneHasCleared) {
+  const int only = node(8, 16);
+  const int lab = queue("lab", 8);
+  job({.name = "steady", .queue = lab, .priority = 2}, {{{.gpus = 1, .cpus = 8}, only}});
+  job({.name = "etl", .queue = queue("data")}, {{{.cpus = 8}, only}});
+  job({.name = "train", .queue = lab}, {{{.gpus = 4, .cpus = 8}}});
+  job({.name = "prep", .queue = lab, .priority = 1}, {{{.cpus = 8}}});
+  EXPECT_THAT(evictions(), ElementsAre("train [etl]"));
+}
+
 TEST_F(CounterExample, ButItPreemptsOneWhileNoOtherQueueRuns) {
   const int only = node(8, 16);
   const int lab = queue("lab", 8);

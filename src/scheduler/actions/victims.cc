@@ -189,7 +189,9 @@ class Finder {
     if (keys.empty() == gpu_keys_.empty()) return false;
     if (keys.empty()) keys = queues_.judged_keys(candidate.charges);
     const auto [known, added] = shielded_.try_emplace(keys);
-    if (added) known->second = platoon::is_shielded(queues_, taker_, need_, keys);
+    if (added)
+      known->second = platoon::is_shielded(queues_, taker_, need_, keys) &&
+                      queues_.has_borrowers(*taker_.queue);
     return known->second;
   }
 
@@ -473,8 +475,7 @@ bool is_shielded(const QueueTree& queues, const Group& taker, const Charges& nee
     for (const Queue* top : root->children) shared += queues.fair_share(*top, key);
     return is_at_most(queues.capacity(key), shared);
   });
-  return (right == Right::kNone || (right == Right::kFairShare && is_contested)) &&
-         queues.has_borrowers(*taker.queue);
+  return right == Right::kNone || (right == Right::kFairShare && is_contested);
 }
 
 bool is_shielded(const QueueTree& queues, const Group& taker, const Group& waiting) {

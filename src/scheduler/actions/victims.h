@@ -85,7 +85,7 @@ std::vector<Candidate> find_candidates(const Context& context, const Clearing& t
 // What the job is judged on if any member has GPUs, even one that waits. Otherwise empty.
 std::vector<QuotaKey> gpu_keys_of(const QueueTree& queues, const Group& job);
 // Law 10: whether the taker's priority does not count against a job of its queue that is judged on
-// `keys`.
+// `keys`. Against a job that runs, that holds only while another queue borrows.
 bool is_shielded(const QueueTree& queues, const Group& taker, const Charges& need,
                  std::span<const QuotaKey> keys);
 bool is_shielded(const QueueTree& queues, const Group& taker, const Group& waiting);
