@@ -293,6 +293,14 @@ std::string Judge::right_against(const Unit& unit, const Usage& reclaimed,
         return "law 3: " + scene_.queues[level].name + " loses a guaranteed model or profile";
     }
   }
+  constexpr int64_t kWeek = int64_t{7} * 24 * 3600;
+  const int64_t arrival = scene_.complete_since(job_);
+  for (const int pod : unit.pods) {
+    const int64_t lead = std::min(arrival - scene_.pods[pod].started - scene_.patience, kWeek);
+    if (!is_rival_ && scene_.patience > 0 && scene_.pods[pod].stage == Stage::kRunning &&
+        scene_.now - arrival < 4 * lead)
+      return "law 3: the taker has not waited long enough for " + scene_.pods[pod].name;
+  }
   return "";
 }
 

@@ -1,16 +1,6 @@
 #include "sharing/patience.h"
 
 namespace platoon::test {
-namespace {
-
-int64_t complete_since(const Scene& scene, int job) {
-  int64_t latest = 0;
-  for (const int pod : scene.pods_of(job, Scene::Stage::kWaiting))
-    latest = std::max(latest, scene.pods[pod].created);
-  return latest;
-}
-
-}  // namespace
 
 // A new engine counts from the creation of the jobs.
 std::optional<int64_t> PatienceClock::since(const Scene& scene, const Shares& shares,
@@ -19,7 +9,7 @@ std::optional<int64_t> PatienceClock::since(const Scene& scene, const Shares& sh
   if (entitled.empty()) return std::nullopt;
   int64_t start = since_.contains(queue) ? since_.at(queue) : scene.now;
   for (const int pod : entitled) {
-    if (is_new_) start = std::min(start, complete_since(scene, scene.pods[pod].job));
+    if (is_new_) start = std::min(start, scene.complete_since(scene.pods[pod].job));
   }
   return start;
 }
@@ -37,7 +27,7 @@ void PatienceClock::observe(const Scene& scene) {
 // A job whose right comes from elsewhere, such as a parent's guarantee, goes by its own wait.
 bool PatienceClock::has_run_out(const Scene& scene, int job) const {
   const int64_t start =
-      since(scene, Shares(scene), scene.jobs[job].queue).value_or(complete_since(scene, job));
+      since(scene, Shares(scene), scene.jobs[job].queue).value_or(scene.complete_since(job));
   return scene.now - start >= scene.patience;
 }
 

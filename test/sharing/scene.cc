@@ -95,6 +95,12 @@ std::optional<int64_t> Scene::inherited(int queue, std::optional<int64_t> Queue:
   return queues[queue].*setting;
 }
 
+int64_t Scene::complete_since(int job) const {
+  int64_t latest = 0;
+  for (const int pod : pods_of(job, Stage::kWaiting)) latest = std::max(latest, pods[pod].created);
+  return latest;
+}
+
 std::vector<int> Scene::pods_of(int job) const {
   std::vector<int> found;
   int index = 0;

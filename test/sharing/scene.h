@@ -121,6 +121,8 @@ struct Scene {
   // The setting of the nearest level that has one.
   std::optional<int64_t> inherited(int queue, std::optional<int64_t> Queue::*setting) const;
 
+  // When the newest of its waiting pods was created.
+  int64_t complete_since(int job) const;
   std::vector<int> pods_of(int job) const;
   std::vector<int> pods_of(int job, Stage stage) const;
   // What the job is judged on: kGpus or kCpus.

@@ -111,10 +111,13 @@ bool VictimSet::may_be_reclaimed(const Candidate& candidate) {
   const Right right = right_against(candidate);
   (right == Right::kNone ? obstacles_.is_over_share : obstacles_.has_right) = true;
   if (right == Right::kNone) return false;
-  if ((right == Right::kGuarantee || takes_only_surplus(candidate)) &&
-      (could_go_last(candidate) || have_order(candidate)))
-    return true;
-  obstacles_.owed.insert(candidate.queue->spec.name);
+  if ((right != Right::kGuarantee && !takes_only_surplus(candidate)) ||
+      !(could_go_last(candidate) || have_order(candidate))) {
+    obstacles_.owed.insert(candidate.queue->spec.name);
+    return false;
+  }
+  if (right == Right::kGuarantee || candidate.surplus_from <= context_.state.now) return true;
+  obstacles_.note_old(*candidate.pods[0], candidate.surplus_from);
   return false;
 }
 

@@ -14,6 +14,11 @@ using Ground = Candidate::Ground;
 constexpr size_t kMostNoted = 4;
 // How soon a taker looks again at a gang for which room is being cleared.
 constexpr Duration kClearingPause = std::chrono::seconds(5);
+// A fair share takes a job once the taker has waited this many times the job's lead on it. With
+// less, bursts of short jobs cost more work than they gain; more gains nothing.
+constexpr int kWaitPerLead = 4;
+// No job is safe from a fair share for ever.
+constexpr Duration kLongestLead = std::chrono::days(7);
 
 bool is_of_own_queue(const Group& taker, const TrackedPod& pod) {
   return pod.charged_to == taker.queue || pod.charged_to == nullptr || taker.queue == nullptr;
@@ -70,6 +75,7 @@ class Finder {
   std::vector<Candidate> find(const Charges& best_need,
                               const std::function<bool(NodeId)>& reaches) {
     const Queue* closed = out_of_reach(best_need);
+    const bool needs_surplus = closed != nullptr && has_no_guarantee();
     const auto is_closed = [&](const TrackedPod* pod) {
       if (closed == nullptr || is_of_own_queue(taker_, *pod) || !pod->charged_to->is_under(closed))
         return false;
@@ -88,7 +94,9 @@ class Finder {
         if (!pod.is_placeholder && !pod.terminating && pod.node != kNoNode && pod.group != &taker_)
           pods.push_back(&pod);
       }
-      std::erase_if(pods, is_closed);
+      std::erase_if(pods, [&](const TrackedPod* pod) {
+        return is_closed(pod) || (needs_surplus && !could_be_surplus(*pod));
+      });
       std::sort(pods.rbegin(), pods.rend(), Group::ByName());
       for (const TrackedPod* pod : pods) add_job_of(*pod);
     }
@@ -101,7 +109,10 @@ class Finder {
   // queue's lower priorities gone. Most of a long backlog is over its share, and is spared a
   // search.
   const Queue* out_of_reach(const Charges& best_need) const {
-    if (gpu_keys_.empty() || reservation_ != nullptr || queues_.has_max_runtimes()) return nullptr;
+    const bool has_guests =
+        reservation_ != nullptr &&
+        (!reservation_->guests.empty() || state_.pods.has_pods_that_accept_eviction());
+    if (gpu_keys_.empty() || has_guests || queues_.has_max_runtimes()) return nullptr;
     const auto first_with_right = [&](const Charges& gone) {
       const Queue* queue = taker_.queue;
       for (; queue->parent != nullptr; queue = queue->parent) {
@@ -125,6 +136,46 @@ class Finder {
       }
     }
     return first_with_right(gone);
+  }
+
+  bool has_no_guarantee() const {
+    for (const Queue* queue = taker_.queue; queue->parent != nullptr; queue = queue->parent) {
+      if (std::ranges::any_of(gpu_keys_, [&](QuotaKey key) { return queue->guarantee[key] > 0; }))
+        return false;
+    }
+    return true;
+  }
+
+  // A quick test of law 3 that can only rule a pod out.
+  bool could_be_surplus(const TrackedPod& pod) {
+    if (is_of_own_queue(taker_, pod)) return true;
+    const Queue& queue = *pod.charged_to;
+    const auto [surplus, added] = surplus_gpus_.try_emplace(&queue, 0);
+    for (QuotaKey key = 0; added && key < queues_.keys().size(); ++key) {
+      if (queues_.keys()[key].is_gpu && queues_.keys().is_whole(key))
+        surplus->second += std::max(queue.active[key] - queues_.fair_share(queue, key), 0.0);
+    }
+    if (!is_at_most(gpus_of(pod), surplus->second)) {
+      if (obstacles_.owed.size() < kMostNoted) obstacles_.owed.insert(queue.spec.name);
+      return false;
+    }
+    const Time from = pod.is_placed() ? surplus_from(pod.started) : Time::min();
+    if (from > state_.now) obstacles_.note_old(pod, from);
+    return from <= state_.now;
+  }
+
+  // Shares move with every burst of short jobs, and would cost weeks of work for minutes of
+  // waiting. So the taker first waits some multiple of the time that the victim had run when it
+  // came.
+  Time surplus_from(Time started) const {
+    const Duration patience = state_.options.policy.reclaim_patience;
+    // A lookahead is to a time when all such waits are over.
+    if (patience == Duration::zero() || lookahead_ != nullptr) return Time::min();
+
+    const Duration lead = taker_.complete_since - started - patience;
+    return lead <= Duration::zero()
+               ? Time::min()
+               : taker_.complete_since + kWaitPerLead * std::min<Duration>(lead, kLongestLead);
   }
 
   void add_job_of(const TrackedPod& pod) {
@@ -206,6 +257,7 @@ class Finder {
     const std::optional<Ground> ground = ground_for(candidate);
     if (!ground || !is_unprotected(candidate)) return;
     candidate.ground = *ground;
+    candidate.surplus_from = surplus_from(started);
     account(candidate);
     if (ground == Ground::kOutranked && is_shielded(candidate)) {
       obstacles_.has_shields = true;
@@ -410,11 +462,17 @@ class Finder {
   absl::flat_hash_map<const Group*, std::vector<QuotaKey>> gang_gpu_keys_;
   std::map<std::vector<QuotaKey>, bool> shielded_;
   absl::flat_hash_map<const Queue*, bool> borrows_gpus_;
+  absl::flat_hash_map<const Queue*, double> surplus_gpus_;
   absl::flat_hash_map<ResourceId, GpuAmount> millis_per_unit_;
   std::vector<Candidate> found_;
 };
 
 }  // namespace
+
+void Obstacles::note_old(const TrackedPod& pod, Time until) {
+  note(old, pod);
+  passes_at = earliest(passes_at, until);
+}
 
 std::vector<Cause> Obstacles::causes(const Group& taker) const {
   const auto list = [](const std::set<std::string>& names) {
@@ -432,6 +490,7 @@ std::vector<Cause> Obstacles::causes(const Group& taker) const {
     all.emplace_back(Refusal{Refusal::Kind::kOverShare, {taker.queue->spec.name}});
     return all;
   }
+  if (!old.empty()) all.emplace_back(Protection{Protection::Kind::kTooOld, list(old)});
   if (!owed.empty()) all.emplace_back(Refusal{Refusal::Kind::kWithinShare, list(owed)});
   if (!unreclaimable.empty())
     all.emplace_back(Refusal{Refusal::Kind::kNotReclaimable, list(unreclaimable)});

@@ -39,6 +39,9 @@ struct Candidate {
   std::vector<QuotaKey> keys;
   std::vector<QuotaKey> taker_keys;
 
+  // Law 3: from when the taker's fair share counts against it.
+  Time surplus_from = Time::min();
+
   int tier = 0;  // Lower ones go first: by ground, and then by the standing of their queues.
   int32_t priority = 0;
   int priority_rank = 0;  // Among the candidates of its own queue.
@@ -56,8 +59,9 @@ struct Candidate {
 // What has stood in the way of evictions.
 struct Obstacles {
   std::set<std::string> budgets;
-  std::set<std::string> marked;  // Jobs, as are the young.
+  std::set<std::string> marked;  // Jobs, as are the young and the old.
   std::set<std::string> young;
+  std::set<std::string> old;
   std::set<std::string> owed;  // Queues, as are the unreclaimable.
   std::set<std::string> unreclaimable;
   bool is_over_share = false;
@@ -65,6 +69,7 @@ struct Obstacles {
   bool has_right = false;         // Against some other queue.
   std::optional<Time> passes_at;  // When the first goes away by itself.
 
+  void note_old(const TrackedPod& pod, Time until);
   std::vector<Cause> causes(const Group& taker) const;
 };
 

@@ -155,7 +155,7 @@ struct ReclaimRefused {
 
 // Jobs that it could evict but for a protection.
 struct VictimsProtected {
-  enum class Kind { kMarked, kTooYoung };
+  enum class Kind { kMarked, kTooYoung, kTooOld };
   Kind kind = Kind::kMarked;
   std::vector<std::string> jobs;
 };

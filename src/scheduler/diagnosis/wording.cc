@@ -194,6 +194,9 @@ std::string sentence(const cause::ReclaimRefused& c) {
 }
 
 std::string sentence(const cause::VictimsProtected& c) {
+  if (c.kind == cause::VictimsProtected::Kind::kTooOld)
+    return "Beyond its guarantee it must wait longer to evict jobs that have run so long: " +
+           first_few(c.jobs);
   return (c.kind == cause::VictimsProtected::Kind::kMarked
               ? "Jobs in the way are marked never to be evicted: "
               : "Jobs in the way have not had their minimum run time: ") +
