@@ -63,7 +63,8 @@ std::string ReservationWatch::judge(const Witness& witness, const std::vector<Ru
   idle_gpus_ = count_idle_gpus(view);
   const bool has_promises =
       std::ranges::count(scene.pods, Scene::Stage::kPromised, &Scene::Pod::stage) > 0;
-  is_count_exact_ = is_count_exact_ && (held_.empty() || (view.is_exact && !has_promises));
+  is_count_exact_ = is_count_exact_ && !view.misses_a_reservation &&
+                    (held_.empty() || (view.is_exact && !has_promises));
   return wrong.empty() ? wrong : wrong + '\n' + scene.describe() + Shares(scene).describe();
 }
 

@@ -63,6 +63,49 @@ TEST(Reclaim, EvensOutSharesThatIdleQueuesAndCordonedNodesDoNotChange) {
   EXPECT_THAT(world.message("b4-0"), HasSubstr("would put the queue b above its fair share"));
 }
 
+// Two runs of 3 hours fill the cluster, and then a job of the queue b comes.
+void meet_long_runs(World& world) {
+  world.add_nodes(2);
+  for (const char* name : {"a1", "a2"}) world.add(queued("a", name, 1, 8));
+  world.pass(3 * kHour);
+  world.add(queued("b", "b", 1, 8));
+  world.run();
+}
+
+TEST(Reclaim, AFairShareWaitsFourTimesTheLeadOfALongRun) {
+  World world(with_queues("{name: a}, {name: b}"));
+  meet_long_runs(world);
+  world.pass(8 * kHour - 10);
+  EXPECT_THAT(world.evicted(), IsEmpty());
+  EXPECT_THAT(world.message("b-0"), HasSubstr("must wait longer to evict jobs that have run"));
+  world.pass(20);
+  EXPECT_THAT(world.evicted(), SizeIs(1));
+}
+
+TEST(Reclaim, AGuaranteeOrNoPatienceTakesALongRunAtOnce) {
+  for (const std::string& config :
+       {with_queues("{name: a}, " + team("b", 8)),
+        with_queues("{name: a}, {name: b}", "", "reclaimPatienceSeconds: 0")}) {
+    World world(config);
+    meet_long_runs(world);
+    EXPECT_THAT(world.evicted(), SizeIs(1)) << config;
+  }
+}
+
+TEST(Reclaim, QueuesInAPoolShareItUnderAParentWithItsSizeAsLimit) {
+  World world(with_queues(
+      "{name: pool, limit: {nvidia.com/gpu: 16}}, {name: a, parent: pool, nodeSelector: {pool: x}},"
+      "{name: b, parent: pool, nodeSelector: {pool: x}}"));
+  for (int node = 1; node <= 6; ++node)
+    world.add(labelled(make_node('n' + std::to_string(node)), "pool", node <= 2 ? "x" : "y"));
+  fill(world, "a", "a", 1, 2);
+  for (const char* name : {"b1", "b2"}) world.add(queued("b", name, 1, 8));
+  world.run();
+  finish_evictions(world);
+  EXPECT_EQ(world.bound("a"), 1);
+  EXPECT_EQ(world.bound("b"), 1);
+}
+
 TEST(Reclaim, GivesWhatIsNotGuaranteedToTheHigherQueuePriority) {
   World world(with_queues(team("low", 8) + "{name: high, priority: 1}"));
   world.add_nodes(4);

@@ -63,7 +63,8 @@ View EngineView::with(const std::vector<Spy::Occupant>& occupants) const {
   Scene& scene = view.scene;
   for (Scene::Node& node : scene.nodes) {
     if (node.has_claims && !slices_.contains(node.name)) node.size.gpus = 0;
-    if (!nodes_.contains(node.name)) node.size = {};
+    node.exists = nodes_.contains(node.name);
+    if (!node.exists) node.size = {};
   }
   scene.pods.reserve(pods_.size());
   for (const auto& [uid, known] : pods_) {
@@ -95,6 +96,7 @@ void EngineView::seat(const Spy::Occupant& occupant, View& view) const {
   const auto index = view.pods.find(occupant.uid);
   if (index == view.pods.end()) {
     view.is_exact = false;
+    view.misses_a_reservation |= occupant.kind == Kind::kReserved;
     return;
   }
   const int node = index_of(script_.nodes, occupant.node);

@@ -16,7 +16,9 @@ struct View {
   Scene scene;
   std::map<std::string, int> pods;  // By uid.
   std::map<int, int> reserved;      // The node of each pod that has reserved one.
-  bool is_exact = true;             // Nothing takes room or counts that the scene lacks.
+  bool is_exact = true;
+  // A job keeps the room that it reserved for a member that has since been deleted.
+  bool misses_a_reservation = false;  // Nothing takes room or counts that the scene lacks.
 };
 
 // Follows the events that an engine is given.

@@ -225,8 +225,10 @@ std::string Judge::protection_against(const std::vector<int>& victims) const {
       if (std::string why = protection_of(pod, ground_against(unit)); !why.empty()) return why;
     }
     const std::vector<int> running = scene_.pods_of(unit.job, Stage::kRunning);
-    const auto left = std::ranges::count_if(
-        running, [&](int pod) { return std::ranges::count(victims, pod) == 0; });
+    // A member on a deleted node does not run on.
+    const auto left = std::ranges::count_if(running, [&](int pod) {
+      return std::ranges::count(victims, pod) == 0 && scene_.nodes[scene_.pods[pod].node].exists;
+    });
     if (left > 0 && (left < scene_.jobs[unit.job].minimum || scene_.pods[unit.pods[0]].is_leader))
       return "law 7: the gang cannot spare " + scene_.names_of(unit.pods);
     if (left == 0 && !scene_.pods_of(unit.job, Stage::kPromised).empty())

@@ -41,6 +41,7 @@ struct Scene {
     std::optional<Measure> model;
     bool has_claims = false;  // Its GPUs go to resource claims only.
     bool is_cordoned = false;
+    bool exists = true;
   };
 
   struct Queue {

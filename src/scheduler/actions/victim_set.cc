@@ -140,7 +140,7 @@ bool VictimSet::takes_only_surplus(const Candidate& victim) const {
 bool VictimSet::is_lawful() const {
   return std::ranges::all_of(victims_, [&](const Candidate* victim) {
     return victim->ground != Ground::kBorrowed || right_against(*victim) == Right::kGuarantee ||
-           takes_only_surplus(*victim);
+           (victim->surplus_from <= context_.state.now && takes_only_surplus(*victim));
   });
 }
 
