@@ -66,7 +66,7 @@ Judge::Judge(const Scene& scene, std::vector<int> taker)
     if (pod.job == job_) racks_.insert(scene.nodes[pod.node].rack);
   }
   for (const int level : scene.levels(queue_)) {
-    if (scene.queues[level].limit != StatedAmounts()) limited_levels_.push_back(level);
+    if (scene.queues[level].limit != kNoneStated) limited_levels_.push_back(level);
   }
   for (const std::vector<int>& pods : {shares_.entitled_pods(queue_), taker_}) {
     int64_t gpus = 0;
@@ -462,7 +462,7 @@ std::string Judge::objection_to(const Choice& choice) {
 Harm Judge::harm_of(const Choice& choice) {
   set_gone(choice.victims, true);
   set_placed(choice.nodes, true);
-  const Harm harm = harm_now(units_of(choice.victims));
+  Harm harm = harm_now(units_of(choice.victims));
   set_placed(choice.nodes, false);
   set_gone(choice.victims, false);
   return harm;

@@ -39,7 +39,7 @@ std::vector<std::pair<const char*, bool>> features_of(const Ruling& ruling) {
           {"below a guarantee", harm.cuts_guarantee},
           {"queue tree", any_queue([](Queue queue) { return queue.parent > 0; })},
           {"queue priorities", any_queue([](Queue queue) { return queue.priority > 0; })},
-          {"limits", any_queue([](Queue queue) { return queue.limit != StatedAmounts(); })},
+          {"limits", any_queue([](Queue queue) { return queue.limit != kNoneStated; })},
           {"cpu guarantees", any_queue([](Queue queue) { return queue.guaranteed[kCpus] > 0; })},
           {"model guarantees", any_queue([](Queue queue) { return queue.guaranteed[kH100] > 0; })},
           {"minimum run times", any_queue([](Queue queue) { return queue.min_runtime > 0; })},

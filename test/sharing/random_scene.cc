@@ -213,13 +213,13 @@ class Generator {
     queues.insert(queues.end(), leaves_.begin(), leaves_.end());
     for (const int index : queues) {
       Scene::Queue& queue = scene_.queues[index];
-      if (queue.is_direct || queue.guaranteed != StatedAmounts() || dice_.chance(30)) continue;
+      if (queue.is_direct || queue.guaranteed != kNoneStated || dice_.chance(30)) continue;
       const Measure model = dice_.pick({kA100, kH100});
       int64_t plain = take(kGpus, 16) + take(model, 8);
       if (has_models_ && dice_.chance(60)) queue.guaranteed[model] = take(model, 8);
       if (has_slices_ && dice_.chance(50)) queue.guaranteed[kSlices] = take(kSlices, 4);
       for (const Measure part : kParts) plain += queue.guaranteed[part].value_or(0);
-      if (queue.guaranteed == StatedAmounts() || dice_.chance(50)) queue.guaranteed[kGpus] = plain;
+      if (queue.guaranteed == kNoneStated || dice_.chance(50)) queue.guaranteed[kGpus] = plain;
       if (dice_.chance(is_cpu_tight_ ? 60 : 15)) queue.guaranteed[kCpus] = take(kCpus, 24);
     }
     for (size_t index = scene_.queues.size() - 1; index > 0; --index) {

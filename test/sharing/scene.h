@@ -20,6 +20,8 @@ inline constexpr std::array<Measure, 3> kParts = {kA100, kH100, kSlices};
 // In thousandths of a GPU or a core.
 using Amounts = std::array<int64_t, kMeasures>;
 using StatedAmounts = std::array<std::optional<int64_t>, kMeasures>;
+inline constexpr Amounts kNothing{};
+inline constexpr StatedAmounts kNoneStated{};
 
 inline constexpr int64_t kUnit = 1000;
 inline constexpr int64_t kSliceMillis = 500;

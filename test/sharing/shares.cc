@@ -254,7 +254,7 @@ bool Shares::leaves_guarantees_whole(const std::vector<int>& pods,
 std::string Shares::describe() const {
   std::string text;
   for (int at = 1; at < std::ssize(scene_.queues); ++at) {
-    if (demand_[at] == Amounts()) continue;
+    if (demand_[at] == kNothing) continue;
     text += "share of " + scene_.queues[at].name + (scene_.queues[at].is_direct ? " itself" : "");
     for (const Measure measure : {kGpus, kCpus}) {
       text += fmt::format(
