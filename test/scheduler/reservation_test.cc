@@ -110,7 +110,34 @@ TEST(Reservation, LapsesWhenNothingEndsAndDoesNotFormAgainOnTheSamePods) {
   EXPECT_EQ(world.bound("small"), 1);
   world.remove("small");
   world.pass(kDay);
+  EXPECT_THAT(world.message("gang-0"), HasSubstr("A higher idleBudgetPercent"));
+  world.pass(kDay);
   EXPECT_THAT(world.message("gang-0"), HasSubstr("no end is in sight for ml/blocker"));
+}
+
+// The budget is 20 GPU-hours, and the gang idles 7 GPUs. Were a lapse forgiven like a start, it
+// could idle them again each day, on other jobs that do not end.
+TEST(Reservation, RepaysWhatItHasIdledInVain) {
+  const auto days_to_refill = [](int hours, bool blocker_ends) {
+    World world(with_queues(
+        "", fmt::format("{{name: Gang, args: {{reservationLapseSeconds: {}}}}}", hours * kHour)));
+    world.add_nodes(1);
+    world.add(on({1}, plain_job("blocker", 1, 1)));
+    world.add(plain_job("gang", 1, 8));
+    world.pass(kReserveAfter + 1);
+    world.pass(hours * kHour - 10);
+    EXPECT_THAT(world.message("gang-0"), HasSubstr(kHasReserved));
+    if (blocker_ends) world.remove("blocker");
+    world.pass(20);
+    int days = 0;
+    for (world.pass(kHour); world.scheduler().stats().idle_budget_gpu_seconds == 0; ++days)
+      world.pass(kDay);
+    return days;
+  };
+  EXPECT_EQ(days_to_refill(6, true), 1);
+  EXPECT_EQ(days_to_refill(6, false), 8);
+  EXPECT_EQ(days_to_refill(48, true), 1);
+  EXPECT_EQ(days_to_refill(48, false), 21);
 }
 
 TEST(Reservation, TakesTheNodeThatEndsFirstAndNotTheEmptiest) {

@@ -15,9 +15,17 @@ class IdleBudget {
     const double passed = std::chrono::duration<double>(now - now_.value_or(now)).count();
     now_ = now;
     total_ += idle_gpus_ * passed;
+    const double owed = std::max(spent_ + (idle_gpus_ - refill_) * passed, 0.0);
     // The debt has a bound, so that the wait for a new reservation has one too.
-    spent_ = std::clamp(spent_ + (idle_gpus_ - refill_) * passed, 0.0,
-                        std::max(spent_, kMostDebt * size()));
+    spent_ = std::min(owed, std::max(spent_, kMostDebt * size()));
+    forgiven_ = is_spent() ? forgiven_ + owed - spent_ : 0;
+  }
+
+  // Takes back what the bound has forgiven. Otherwise a job could idle nodes in vain again and
+  // again, at many times the budget.
+  void charge_for_lapse() {
+    spent_ = std::min(spent_ + forgiven_, std::max(spent_, kMostDebtAfterLapse * size()));
+    forgiven_ = 0;
   }
 
   // `part` is that of all GPU time that may idle.
@@ -42,7 +50,8 @@ class IdleBudget {
 
  private:
   static constexpr double kWeek = 7 * 24 * 3600;
-  static constexpr double kMostDebt = 8.0 / 7;  // A day's refill beyond the budget.
+  static constexpr double kMostDebt = 8.0 / 7;      // A day's refill beyond the budget.
+  static constexpr double kMostDebtAfterLapse = 4;  // Three weeks' refill beyond it.
 
   double size() const { return refill_ * kWeek; }
 
@@ -51,6 +60,7 @@ class IdleBudget {
   double refill_ = 0;  // GPU-seconds per second.
   bool is_unlimited_ = false;
   double spent_ = 0;
+  double forgiven_ = 0;  // Since it was last not spent.
   double total_ = 0;
 };
 

@@ -318,7 +318,8 @@ class Reserve final : public Action {
   }
 
   // Nothing that it waited for has ended in time, so nobody waits for those pods again.
-  Blocked lapse(const Group& group, Reservation& record) const {
+  Blocked lapse(const Group& group, Reservation& record) {
+    budget_.charge_for_lapse();
     for (const std::string& uid : record.blockers) {
       if (TrackedPod* pod = state_.pods.find(uid)) pod->seems_endless = true;
     }

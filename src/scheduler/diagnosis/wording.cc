@@ -245,8 +245,8 @@ std::string sentence(const cause::CannotReserve& c) {
           "or a defaultRuntime or maxRuntime on their queue, would give it a start time",
           names, marks::kExpectedRuntime);
     case cause::CannotReserve::Kind::kBudgetSpent:
-      return "It cannot reserve nodes while the budget of idle GPU time is spent" +
-             (c.until ? ", which is until " + until : "");
+      return "It cannot reserve nodes while the budget of idle GPU time is spent. A higher "
+             "idleBudgetPercent refills it sooner";
     case cause::CannotReserve::Kind::kTooEarly:
       return "It does not reserve nodes yet, since they would idle until about " + until;
     case cause::CannotReserve::Kind::kBehindOthers:
