@@ -53,6 +53,13 @@ TEST(Settling, AJobWithinItsParentsGuaranteeIsNoGuest) {
               testing::IsEmpty());
 }
 
+// `long` comes back ahead of `short` in the line, which must not cost that the room it has cleared.
+TEST(Settling, AStrictQueueLetsAJobStartOnceItHasEvicted) {
+  EXPECT_THAT(unfinished("{name: a, maxRuntime: 2h, order: StrictFIFO}",
+                         "long,0,20000,1,8,5,a,\nshort,700,500,1,1,0,a,\n", 1),
+              testing::IsEmpty());
+}
+
 std::string random_queues(Dice& dice, int nodes) {
   std::string queues = "{name: p}";
   const bool is_tree = dice.chance(50);

@@ -6,7 +6,7 @@
 
 namespace platoon {
 
-inline constexpr HoldKind kVictimsHold{.name = "victims"};
+inline constexpr HoldKind kVictimsHold{.name = "victims", .keeps_turn = true};
 inline constexpr HoldKind kReservationHold{.name = "reservation", .is_reservation = true};
 
 // After this wait a job may reserve beyond its fair share, and its reservation is firmer.

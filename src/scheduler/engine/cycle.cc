@@ -35,7 +35,9 @@ Group* Scheduler::Engine::next_group() {
 
 // One turn of a group: the first action that can do something for it decides.
 void Scheduler::Engine::serve(Group& group) {
-  if (backlog_.ahead_of(group) != nullptr) {
+  const auto keeps_turn = [](const Hold* hold) { return hold->kind->keeps_turn; };
+  if (backlog_.ahead_of(group) != nullptr &&
+      std::ranges::none_of(state_.holds.of(group), keeps_turn)) {
     give_up_plans(group);
     return park(group, {},
                 {{WaitReason::kWaitingForTurn, cause::StrictOrder{group.queue->spec.name}}});

@@ -21,6 +21,8 @@ struct HoldKind {
   bool is_reservation = false;  // It counts against its queue's limits, and not as its use.
   // A plan stands or falls as a whole, and ends unless an action renews it in its owner's turn.
   bool is_plan = true;
+  // Its owner goes on in a strict queue even if a job has since come to stand before it.
+  bool keeps_turn = false;
 };
 
 // The seats of a gang's members that are lost, or have yet to be made.
