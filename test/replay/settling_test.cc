@@ -60,6 +60,22 @@ TEST(Settling, AStrictQueueLetsAJobStartOnceItHasEvicted) {
               testing::IsEmpty());
 }
 
+// j9 has lost its place to j12, and j12 then reserves the room that j9 has cleared elsewhere. Each
+// would displace the other within one cycle.
+TEST(Settling, AReservationYieldsOnClearedRoomEvenToTheJobThatItReplaced) {
+  EXPECT_THAT(unfinished("{name: a, maxRuntime: 2h, minRuntime: 10m}, {name: b}, "
+                         "{name: c, minRuntime: 10m}",
+                         "j12,18660,20000,1,4,5,a,\n"
+                         "j11,6681,300000,1,4,5,b,\n"
+                         "j9,4035,100000,1,2,9,a,600\n"
+                         "j7,14817,20000,1,4,0,c,600\n"
+                         "j4,3662,300000,2,8,9,c,\n"
+                         "j2,1099,20000,1,1,9,a,20000\n"
+                         "j1,5769,300000,1,8,0,a,600\n",
+                         3),
+              testing::IsEmpty());
+}
+
 std::string random_queues(Dice& dice, int nodes) {
   std::string queues = "{name: p}";
   const bool is_tree = dice.chance(50);

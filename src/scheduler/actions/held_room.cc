@@ -93,6 +93,8 @@ Yield yield_of(const Context& context, const Hold& hold, const Group& group) {
   const bool shares_queue = owner.queue == group.queue;
   const bool outranks = shares_queue && owner.priority() < group.priority();
   if (!outranks && hold.kind != &kReservationHold) return Yield::kNever;
+  if (hold.kind == &kReservationHold && blocks_cleared_room(context, hold, group))
+    return Yield::kAtOnce;
   // Otherwise a job that was evicted as overdue would take its room back at once.
   const RunTimes::Requeued* requeued = state.run_times.requeued(group);
   if (requeued != nullptr && requeued->replaced_by == job_identity(**owner.pods.begin()))
@@ -108,7 +110,7 @@ Yield yield_of(const Context& context, const Hold& hold, const Group& group) {
   const Reservation& held = *reservation_of(state, owner);
   const bool is_in_line = shares_queue || reservation_of(state, group) != nullptr;
   if ((is_in_line && precedes(state, group, owner)) ||
-      group.order.kind == QueueKey::Kind::kHalfBound || blocks_cleared_room(context, hold, group))
+      group.order.kind == QueueKey::Kind::kHalfBound)
     return Yield::kAtOnce;
   if (held.is_guaranteed || context.queues.right_of(group, owner.queue) != Right::kGuarantee)
     return Yield::kNever;
