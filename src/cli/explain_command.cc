@@ -93,7 +93,7 @@ int inquire(const InquiryFlags& flags, const Registry& registry, const Answer& a
   if (!snapshot)
     return complain(flags.files.empty() ? kFailure : kBadInput, snapshot.error().message);
   warn(snapshot->warnings);
-  warn(queue_warnings(config->scheduler, snapshot->objects));
+  warn(queue_warnings(config->scheduler, snapshot->objects, snapshot->nodes));
   try {
     const Result<std::string> text = answer(*snapshot, [&] { return load().value().scheduler; });
     return text ? print(*text) : complain(kBadInput, text.error().message);

@@ -8,7 +8,8 @@
 namespace platoon {
 
 std::vector<std::string> queue_warnings(const SchedulerOptions& options,
-                                        std::span<const ObjectChange> changes) {
+                                        std::span<const ObjectChange> changes,
+                                        std::span<const Node> nodes) {
   if (!options.has_queues) return {};
   // By key, as in the engine, so that the same one of two with one name counts.
   std::map<std::string_view, std::shared_ptr<const QueueSpec>> objects;
@@ -23,6 +24,7 @@ std::vector<std::string> queue_warnings(const SchedulerOptions& options,
   std::vector<std::string> faults = queue_faults(queues);
   std::erase_if(faults,
                 [&](const std::string& fault) { return std::ranges::count(known, fault) > 0; });
+  std::ranges::move(unknown_models(queues, nodes), std::back_inserter(faults));
   return faults;
 }
 

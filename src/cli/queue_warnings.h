@@ -9,9 +9,10 @@
 
 namespace platoon {
 
-// The faults that queue objects add to those of the configuration, which has warned of its own.
-// Of several changes to one object, the last counts.
+// The faults that queue objects and nodes add to those of the configuration, which has warned of
+// its own. Of several changes to one object, the last counts.
 std::vector<std::string> queue_warnings(const SchedulerOptions& options,
-                                        std::span<const ObjectChange> changes);
+                                        std::span<const ObjectChange> changes,
+                                        std::span<const Node> nodes);
 
 }  // namespace platoon

@@ -147,7 +147,7 @@ void warn_of_queue_objects(const Scenario& scenario, std::span<const SchedulerOp
   }
   std::set<std::string> warnings;
   for (const SchedulerOptions& config : configs) {
-    for (std::string& warning : queue_warnings(config, objects))
+    for (std::string& warning : queue_warnings(config, objects, scenario.nodes))
       warnings.insert(std::move(warning));
   }
   warn({warnings.begin(), warnings.end()});

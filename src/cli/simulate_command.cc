@@ -51,7 +51,7 @@ int simulate_command(const SimulateFlags& flags, const Registry& registry) {
   Result<Snapshot> snapshot = load_snapshot(flags.files, now);
   if (!snapshot) return complain(kBadInput, snapshot.error().message);
   warn(snapshot->warnings);
-  warn(queue_warnings(config->scheduler, snapshot->objects));
+  warn(queue_warnings(config->scheduler, snapshot->objects, snapshot->nodes));
   // The simulation uses up the snapshot and the options, and a report needs them afterwards.
   Snapshot before = flags.report.empty() ? Snapshot() : *snapshot;
   state_device_gpus(before, config->scheduler);

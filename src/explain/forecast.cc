@@ -24,24 +24,25 @@ std::optional<Time> forecast_start(const Subject& subject, const Scene& scene) {
   const Time now = scene.snapshot.now;
   VirtualCluster cluster(subject.options(scene), {.start = now});
   cluster.load(scene.snapshot);
+  // A gang's queue is known only after a cycle.
+  Plan plan = cluster.cycle();
   for (const Pod& pod : scene.snapshot.pods) {
     if (pod.node_name.empty() || pod.phase != PodPhase::kActive) continue;
     const Time start = std::max(pod.started, pod.created);
+    const std::optional<Duration> runtime = cluster.scheduler().runtime_of(pod.uid);
     // One that has overrun its time may run for any time.
-    if (pod.runtime && start + *pod.runtime >= now)
-      end_pod_at(cluster, pod.uid, start + *pod.runtime);
+    if (runtime && start + *runtime >= now) end_pod_at(cluster, pod.uid, start + *runtime);
     if (pod.leaves_by) end_pod_at(cluster, pod.uid, *pod.leaves_by);
   }
 
-  while (!cluster.is_settled() || cluster.advance()) {
-    for (const Bind& bind : cluster.cycle().binds) {
+  for (;; plan = cluster.cycle()) {
+    for (const Bind& bind : plan.binds) {
       if (subject.has(bind.pod.uid)) return cluster.now();
-      const Pod* pod = cluster.server().find_pod(bind.pod.uid);
-      if (pod != nullptr && pod->runtime)
-        end_pod_at(cluster, pod->uid, cluster.now() + *pod->runtime);
+      if (const std::optional<Duration> runtime = cluster.scheduler().runtime_of(bind.pod.uid))
+        end_pod_at(cluster, bind.pod.uid, cluster.now() + *runtime);
     }
+    if (cluster.is_settled() && !cluster.advance()) return std::nullopt;
   }
-  return std::nullopt;
 }
 
 }  // namespace platoon

@@ -43,6 +43,21 @@ bool could_host(const Node& node, const Pod& pod) {
          });
 }
 
+// The node selectors of the queue and of those above it.
+std::vector<NodeSelector> pools_of(const Scene& scene, std::string queue) {
+  std::map<std::string, QueueSpec> specs;
+  for (const QueueSpec& spec : scene.policy.queues) specs.try_emplace(spec.name, spec);
+  for (const ObjectChange& change : scene.snapshot.objects) {
+    if (const auto spec = change.as<QueueSpec>()) specs.try_emplace(spec->name, *spec);
+  }
+  std::vector<NodeSelector> pools;
+  while (const auto entry = specs.extract(queue)) {
+    if (const auto& nodes = entry.mapped().nodes) pools.push_back(*nodes);
+    queue = entry.mapped().parent;
+  }
+  return pools;
+}
+
 // One node of each size that could take the largest pod. Copies share its labels, so under a
 // required topology it is from the domain with the most free GPUs.
 std::vector<const Node*> node_models(const Subject& subject, const Scene& scene, const Wait& wait) {
@@ -65,8 +80,12 @@ std::vector<const Node*> node_models(const Subject& subject, const Scene& scene,
   }
   std::map<std::string, int64_t> free;
   std::vector<std::pair<const Node*, std::string>> hosts;
+  const std::vector<NodeSelector> pools = pools_of(scene, wait.pod.queue);
   for (const Node& node : scene.snapshot.nodes) {
-    if (!could_host(node, largest)) continue;
+    const auto has_it = [&](const NodeSelector& pool) {
+      return pool.matches(node.name, node.labels);
+    };
+    if (!could_host(node, largest) || !std::ranges::all_of(pools, has_it)) continue;
     free[hosts.emplace_back(&node, domain_of(node)).second] +=
         subject.gpus_in(node.allocatable) - used[node.name];
   }

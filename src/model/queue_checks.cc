@@ -22,6 +22,14 @@ struct CheckedQueue {
 
 std::string_view resource_of(std::string_view key) { return key.substr(0, key.find('@')); }
 
+std::set<std::string_view> keys_of(const QueueSpec& spec) {
+  std::set<std::string_view> keys;
+  for (const Quota* quota : {&spec.guaranteed, &spec.limit}) {
+    for (const auto& [key, amount] : *quota) keys.insert(key);
+  }
+  return keys;
+}
+
 std::string amount_text(std::string_view key, int64_t amount) {
   return fmt::format("{} of {}", format_amount(resource_of(key), amount), printable(key));
 }
@@ -137,11 +145,7 @@ class Checker {
   }
 
   void check_keys(const QueueSpec& spec) {
-    std::set<std::string_view> keys;
-    for (const Quota* quota : {&spec.guaranteed, &spec.limit}) {
-      for (const auto& [key, amount] : *quota) keys.insert(key);
-    }
-    for (const std::string_view key : keys) {
+    for (const std::string_view key : keys_of(spec)) {
       if (resource_of(key) == key || (is_extended_resource(resource_of(key)) && key.back() != '@'))
         continue;
       report(spec, fmt::format("names {}, which is not a resource and a model, such as "
@@ -220,6 +224,25 @@ class Checker {
 
 std::vector<std::string> queue_faults(std::span<const QueueSpec> queues) {
   return Checker(queues).faults();
+}
+
+std::vector<std::string> unknown_models(std::span<const QueueSpec> queues,
+                                        std::span<const Node> nodes) {
+  std::set<std::string_view> names;
+  std::vector<std::string> faults;
+  for (const QueueSpec& spec : queues) {
+    if (nodes.empty() || !names.insert(spec.name).second) continue;
+    for (const std::string_view key : keys_of(spec)) {
+      const std::string_view model = key.substr(std::min(resource_of(key).size() + 1, key.size()));
+      const auto has_model = [&](const Node& node) {
+        return std::ranges::count(node.labels.entries(), model, &Labels::Entry::second) > 0;
+      };
+      if (model.empty() || std::ranges::any_of(nodes, has_model)) continue;
+      faults.push_back(fmt::format("The queue {} names the model {}, which no node has",
+                                   quote_text(spec.name), quote_text(model)));
+    }
+  }
+  return faults;
 }
 
 }  // namespace platoon

@@ -9,7 +9,7 @@ platoon_library(scheduler
     placement/layout.cc placement/placer.cc placement/request.cc placement/search.cc
     placement/stepwise.cc
     queue/admission.cc queue/backlog.cc queue/queue_accounts.cc queue/queue_limits.cc
-    queue/queue_shares.cc queue/queue_tree.cc queue/quota.cc
+    queue/queue_shares.cc queue/queue_steering.cc queue/queue_tree.cc queue/quota.cc
     diagnosis/locality.cc diagnosis/misfit.cc diagnosis/reporter.cc diagnosis/wording.cc
     actions/actions.cc actions/allocate.cc actions/backfill.cc actions/clearing.cc
     actions/held_room.cc actions/patience.cc actions/preempt.cc actions/repair.cc

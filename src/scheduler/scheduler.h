@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -59,6 +60,8 @@ class Scheduler {
   // Null if there is no such node. Valid until the next apply().
   const NodeState* find_node(std::string_view name) const;
   const Pod* find_pod(const std::string& uid) const;
+  // The run time that a pod declares, or else its queue's default. Call it after a cycle.
+  std::optional<Duration> runtime_of(const std::string& uid) const;
 
  private:
   class Engine;

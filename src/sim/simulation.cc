@@ -38,7 +38,12 @@ Simulation simulate(Snapshot snapshot, SchedulerOptions options) {
   Scheduler& scheduler = cluster->scheduler();
   scheduler.catch_up(cluster->now());
   result.before = scheduler.gpu_usage();
-  while (!cluster->is_settled()) {
+  // A job that would evict pods whose binds are under way looks again after a second.
+  auto wakes_after_binds = [&, seen = size_t{0}]() mutable {
+    return std::exchange(seen, result.placements.size()) < result.placements.size() &&
+           cluster->advance(cluster->now() + std::chrono::seconds(1));
+  };
+  while (!cluster->is_settled() || wakes_after_binds()) {
     Plan plan = cluster->cycle();
     std::ranges::move(plan.evictions, std::back_inserter(result.preemptions));
   }

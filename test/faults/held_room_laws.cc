@@ -26,6 +26,17 @@ int64_t gpus_needed(const Scene& scene, int job) {
   return sum;
 }
 
+// Whether the holder's guarantee may wait only for a minimum run time to take the job's room.
+bool may_reclaim_later(const Scene& scene, int holder, const Scene::Job& job) {
+  const int queue = scene.jobs[holder].queue;
+  const auto has_minimum = [](const Scene::Queue& any) {
+    return any.min_runtime_before_reclaim > 0;
+  };
+  return job.queue != queue && !job.is_protected && !scene.jobs[holder].never_preempts &&
+         (scene.min_runtime > 0 || std::ranges::any_of(scene.queues, has_minimum)) &&
+         gpus_needed(scene, holder) <= Shares(scene).guarantee(queue)[kGpus];
+}
+
 // A pod that the holder might evict has an end too.
 bool is_endless(const Scene& scene, const Scene::Pod& pod, int holder, int64_t at) {
   const Scene::Job& job = scene.jobs[pod.job];
@@ -38,7 +49,8 @@ bool is_endless(const Scene& scene, const Scene::Pod& pod, int holder, int64_t a
   const std::optional<int64_t> declared =
       job.runtime ? job.runtime : scene.inherited(job.queue, &Scene::Queue::default_runtime);
   const int64_t age = at - pod.started;
-  return age > declared.value_or(0) && (job.is_service || age > 7 * kDay);
+  return age > declared.value_or(0) && (job.is_service || age > 7 * kDay) &&
+         !may_reclaim_later(scene, holder, job);
 }
 
 }  // namespace

@@ -29,6 +29,14 @@ int count_idle_gpus(const View& view) {
   return idle;
 }
 
+std::set<std::string> pods_at(const View& view, Scene::Stage stage) {
+  std::set<std::string> uids;
+  for (const auto& [uid, pod] : view.pods) {
+    if (view.scene.pods[pod].stage == stage) uids.insert(uid);
+  }
+  return uids;
+}
+
 }  // namespace
 
 std::string ReservationWatch::judge(const Witness& witness, const std::vector<Ruling>& rulings,
@@ -55,9 +63,15 @@ std::string ReservationWatch::judge(const Witness& witness, const std::vector<Ru
   }
   std::erase_if(guests_, [&](const auto& entry) { return !held.contains(entry.first); });
 
+  const std::set<std::string> were_leaving =
+      std::exchange(leaving_, pods_at(view, Scene::Stage::kLeaving));
+  const bool has_spared =
+      std::ranges::any_of(pods_at(view, Scene::Stage::kRunning),
+                          [&](const auto& uid) { return were_leaving.contains(uid); });
+
   idle_gpu_seconds_ += static_cast<double>(idle_gpus_ * (scene.now - now_));
   if (wrong.empty() && held != held_)
-    wrong = judge_change(view, held, coordinator.stats(), has_evicted, verdicts);
+    wrong = judge_change(view, held, coordinator.stats(), has_evicted, has_spared, verdicts);
   now_ = scene.now;
   held_ = std::move(held);
   idle_gpus_ = count_idle_gpus(view);
@@ -105,7 +119,7 @@ std::string ReservationWatch::judge_loans(const Witness& witness, const Ruling& 
 }
 
 std::string ReservationWatch::judge_change(const View& view, const Held& held, const Stats& stats,
-                                           bool has_evicted, Verdicts& verdicts) {
+                                           bool has_evicted, bool has_spared, Verdicts& verdicts) {
   if (is_count_exact_ && std::abs(stats.idle_gpu_seconds - idle_gpu_seconds_) > 0.5) {
     return fmt::format("reservation law 4: {} idle GPU-seconds are counted as {}",
                        idle_gpu_seconds_, stats.idle_gpu_seconds);
@@ -119,7 +133,8 @@ std::string ReservationWatch::judge_change(const View& view, const Held& held, c
     if (held_.contains(job) || !view.is_exact || has_evicted) continue;
     ++verdicts["new reservations"];
     const std::string& name = scene.jobs[job].name;
-    if (!may_reserve(scene, job))
+    // A victim that is spared at the end of the cycle changes them too.
+    if (!has_spared && !may_reserve(scene, job))
       return "reservation law 1: " + name + " reserves beyond its share";
     if (waits_without_end(scene, job, nodes, scene.now))
       return "reservation law 2: " + name + " reserves against a job without an end";

@@ -26,10 +26,11 @@ class ReservationWatch {
   std::string judge_loans(const Witness& witness, const Ruling& start, const Held& held,
                           Verdicts& verdicts);
   std::string judge_change(const View& view, const Held& held, const Stats& stats, bool has_evicted,
-                           Verdicts& verdicts);
+                           bool has_spared, Verdicts& verdicts);
   bool could_evict_guests(const View& view, Scene scene, int holder) const;
 
   Held held_;
+  std::set<std::string> leaving_;
   std::set<int> holders_;                        // Of now and before.
   std::map<int, std::set<std::string>> guests_;  // By holder, the uids of pods in its room.
   int64_t now_ = 0;

@@ -155,6 +155,15 @@ TEST(QueueFaults, SettingsThatJustFitAreNone) {
               IsEmpty());
 }
 
+TEST(QueueFaults, AModelThatNoNodeHasIsNamed) {
+  const std::vector<Node> nodes = {labelled(make_node("n1"), "nvidia.com/gpu.product", "H100")};
+  const std::vector<QueueSpec> queues = {
+      {.name = "right", .guaranteed = {{"nvidia.com/gpu", 8}, {"nvidia.com/gpu@H100", 8}}},
+      {.name = "wrong", .limit = {{"nvidia.com/gpu@h100", 0}}}};
+  EXPECT_THAT(unknown_models(queues, nodes),
+              ElementsAre(R"(The queue "wrong" names the model "h100", which no node has)"));
+}
+
 TEST(QueueFaults, ParentsOfObjectsMayBeMissingOrFormACircle) {
   EXPECT_THAT(
       queue_faults(queues_in(volcano("a", "parent: b") + volcano("b", "parent: a") +

@@ -342,6 +342,33 @@ TEST(Explain, AJobThatIsSecondInLineStartsByMinute90IfRunTimesAreDeclared) {
   EXPECT_THAT(to_text(explained(cluster(""))), HasSubstr("Start:         unknown"));
 }
 
+TEST(Explain, AQueuesDefaultRunTimeCountsAsDeclared) {
+  const std::string label = "platoon.sched/queue: default,";
+  const Explanation found =
+      explained(nodes(2) + running("p", "n1", "", label) + running("q", "n2", "", label) +
+                    gang({.name = "a"}) + gang({}),
+                queues("{name: default, defaultRuntime: 1h}"));
+  EXPECT_EQ(found.starts_by, found.now + minutes(90));
+}
+
+TEST(Explain, NewNodesAreOfTheQueuesPool) {
+  const Explanation found =
+      explained(node("n1") + node("n2", "pool: x") + gang({.labels = "platoon.sched/queue: q,"}),
+                queues("{name: p, nodeSelector: {pool: x}}, {name: q, parent: p}"));
+  EXPECT_THAT(to_text(found), HasSubstr("add 1 more node like n2"));
+}
+
+TEST(WhatIf, AJobThatHasJustBeenPlacedCanBeAVictim) {
+  const Simulation result =
+      run(node("n1", "nvidia.com/gpu.product: A") +
+              gang({.name = "a", .pods = 1, .minimum = 1, .labels = "platoon.sched/queue: x,"}) +
+              gang({.pods = 1, .minimum = 1, .labels = "platoon.sched/queue: y,"}),
+          queues("{name: x, guaranteed: {nvidia.com/gpu@B: 8}}, "
+                 "{name: y, guaranteed: {nvidia.com/gpu@A: 8}}"));
+  ASSERT_THAT(result.placements, Not(IsEmpty()));
+  EXPECT_EQ(result.placements.back().bind.pod.name, "b-0");
+}
+
 TEST(Explain, AJobStartsByTheRollbackOfABrokenGangThoughNoPodDeclaresAnEnd) {
   Snapshot snapshot = load(nodes(2) + gang({.name = "a", .pods = 3, .minimum = 3}) + gang({}));
   for (const int i : {0, 1, 2}) {

@@ -1,4 +1,5 @@
 #include "cluster/world.h"
+#include "model/marks.h"
 #include "support/matchers.h"
 
 namespace platoon::test {
@@ -115,6 +116,23 @@ TEST_F(Permit, ChecksTheSeatsAgainBeforeBinding) {
   is_open = true;
   world->run();
   EXPECT_EQ(world->bound("g-"), 0);
+}
+
+TEST(PermitAndQuota, AProtectedGangDoesNotStartOnceItsSeatsAreAnotherQueuesGuarantee) {
+  bool is_open = false;
+  SchedulerOptions options = options_from(
+      "profiles: [{pluginConfig: [{name: Queues, args: {queues: [{name: a, guaranteed: "
+      "{nvidia.com/gpu: 8}}]}}]}]");
+  options.profiles[0].add(std::make_unique<Turnstile>(is_open));
+  World world(std::move(options));
+  world.add_nodes(2);
+  world.add(make_gang("g", 2, 4, Labels().with(marks::kDoNotPreempt, "true")));
+  world.run();
+  ASSERT_EQ(world.reason("g-0"), "WaitingForPermit");
+  world.apply(NodeDeleted{"n2"});
+  is_open = true;
+  EXPECT_EQ(world.run(), 0);
+  EXPECT_EQ(world.reason("g-0"), "WaitingForQuota");
 }
 
 }  // namespace

@@ -197,5 +197,19 @@ TEST_F(LeaderProgress, ALeaderOutsideTheSubgroupsJoinsTheirMinimum) {
   EXPECT_THAT(derive(1).essential(), ElementsAre(&a, &leader));
 }
 
+TEST(Leaders, AWorkerIsSpareAsSoonAsItsLateLeaderIsPlaced) {
+  World world;
+  world.add_nodes(2);
+  world.add(member_of_g("w1", 8, 1));
+  ASSERT_EQ(world.run(), 1);
+  world.add(master(8, 1));
+  ASSERT_THAT(world.decide().binds, testing::SizeIs(1));
+  Pod urgent = make_pod("urgent", 8);
+  urgent.priority = 9;
+  world.add(urgent);
+  world.pass(2);
+  EXPECT_THAT(world.evicted(), testing::ElementsAre("w1"));
+}
+
 }  // namespace
 }  // namespace platoon::test

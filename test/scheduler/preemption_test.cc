@@ -259,5 +259,49 @@ TEST(VictimChoice, IsNeverNeedlessAndMostlyOptimal) {
   EXPECT_GT(optimal, std::max(cases * 3 / 4, 150));
 }
 
+TEST_F(Preempting, ARollbackSpendsTheBudgetThatAPlanWouldCountOn) {
+  world.add_nodes(2);
+  for (const Pod& pod : make_gang("broken", 2, 4)) world.add(labelled(pod, "job", "x"));
+  ASSERT_EQ(world.run(), 2);
+  world.add(labelled(running("a", "n2", 8, 0), "job", "x"));
+  world.add(budget("x", 1));
+  Pod lost = world.pod("broken-1");
+  lost.phase = PodPhase::kFailed;
+  world.add(lost);
+  world.add(in_gang(make_pod("broken-2", 9), "broken", 2));
+  world.pass(400);
+  ASSERT_THAT(world.evicted(), ElementsAre("broken-0"));
+  world.add(urgent(2, 8));
+  world.run();
+  EXPECT_THAT(world.evicted(), ElementsAre("broken-0"));
+}
+
+// It would be incomplete again before the victims had left.
+TEST_F(Preempting, AGangEvictsNothingWhileAMemberIsOnADeletedNode) {
+  world.add_nodes(2);
+  world.add(running("x", "n1", 8, 0));
+  std::vector<Pod> gang = urgent(2, 4);
+  gang[0].node_name = "n2";
+  world.add(gang);
+  world.apply(NodeDeleted{"n2"});
+  world.run();
+  EXPECT_THAT(world.evicted(), IsEmpty());
+  world.remove("urgent-0");
+  world.add(urgent(2, 4)[0]);
+  world.run();
+  EXPECT_THAT(world.evicted(), ElementsAre("x"));
+}
+
+TEST(EvictionsOff, AJobThatCouldPreemptIsToldSo) {
+  World world("evictions: {enabled: false}");
+  world.add_nodes(1);
+  world.add(running("x", "n1", 8, 0));
+  world.add(urgent(1, 8));
+  world.add(make_pod("peer", 8));
+  world.run();
+  EXPECT_THAT(world.message("urgent-0"), HasSubstr("evictions.enabled"));
+  EXPECT_THAT(world.message("peer"), Not(HasSubstr("evictions.enabled")));
+}
+
 }  // namespace
 }  // namespace platoon::test

@@ -165,5 +165,15 @@ TEST(Queues, ComeFromOtherSchedulersObjects) {
   }
 }
 
+TEST(Queues, AClosedQueueClosesThoseBelowIt) {
+  World world;
+  world.add_nodes(1);
+  world.add(ObjectChange::of("top", QueueSpec{.name = "top", .is_open = false}));
+  world.add(ObjectChange::of("team", QueueSpec{.name = "team", .parent = "top"}));
+  world.add(queued("team", "job", 1, 1));
+  EXPECT_EQ(world.run(), 0);
+  EXPECT_THAT(world.message("job-0"), AllOf(HasSubstr("top"), HasSubstr("closed")));
+}
+
 }  // namespace
 }  // namespace platoon::test

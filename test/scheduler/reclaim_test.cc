@@ -352,5 +352,21 @@ TEST(MaxRuntime, AnEvictedJobDoesNotTakeRoomThatALowerPriorityHasClearedOfAnothe
   EXPECT_EQ(world.bound("low"), 1);
 }
 
+// The victim could reclaim the room from the larger job, and the smaller would evict it again.
+TEST(Reclaim, RoomClearedByAGuaranteeDoesNotGoToAHigherPriorityThatWouldBorrowIt) {
+  World world(with_queues(team("a", 4) + "{name: b}"));
+  world.add_nodes(1);
+  world.add(on({1}, queued("b", "b", 1, 8)));
+  world.add(queued("a", "small", 1, 2));
+  world.run();
+  ASSERT_THAT(world.evicted(), ElementsAre("b-0"));
+  world.add(queued("a", "large", 1, 8, 9));
+  world.add(queued("b", "next", 1, 8));
+  world.run();
+  world.remove("b-");
+  world.run();
+  EXPECT_EQ(world.bound("small"), 1);
+}
+
 }  // namespace
 }  // namespace platoon::test

@@ -271,5 +271,50 @@ TEST(Reservation, SeveralHaveTheirOwnStartsInTheOrderOfTheLine) {
   EXPECT_EQ(world.node_of("first-0"), "n1");
 }
 
+// Each short job is safe for its whole life, and the long one would outlast them all.
+TEST(Reservation, YoungBorrowersDoNotTakeTurnsAtKeepingAGuaranteeOut) {
+  for (const int guaranteed : {0, 2}) {
+    World world(with_queues(team("owner", 8) + team("guest", guaranteed, "minRuntime: 2h")));
+    world.add_nodes(1);
+    world.add(make_node("small", guaranteed));
+    world.add(lasting(30 * kDay, queued("guest", "long", 1, 4)));
+    int waited = 0;
+    for (int step = 0; step < 48 && world.bound("own") == 0; ++step) {
+      if (step == 6) world.add(queued("owner", "own", 1, 8));
+      if (step > 6) waited += kHour / 2;
+      if (step >= 2) world.remove(fmt::format("short{}-", step - 2));
+      world.add(lasting(kHour, queued("guest", fmt::format("short{}", step), 1, 2)));
+      world.pass(kHour / 2);
+      finish_evictions(world);
+    }
+    EXPECT_LE(waited, 2 * kHour) << guaranteed;
+  }
+}
+
+TEST(Reservation, AGuaranteeExpectsToStartOnceItMayReclaimAndLendsOnlyUntilThen) {
+  World world(with_queues(team("owner", 8) + "{name: guest, minRuntime: 2h}"));
+  world.add_nodes(1);
+  world.add(lasting(kDay, queued("guest", "long", 1, 4)));
+  world.pass(kHour);
+  world.add(queued("owner", "own", 1, 8));
+  world.pass(kReserveAfter + 1);
+  EXPECT_THAT(world.message("own-0"), starts_at("02:00:00"));
+  world.add(lasting(kHour, queued("guest", "late", 1, 4)));
+  world.pass(kHour - kReserveAfter);
+  EXPECT_THAT(world.evicted(), ElementsAre("long-0"));
+  finish_evictions(world);
+  EXPECT_EQ(world.bound("own"), 1);
+}
+
+TEST(Reservation, AJobBehindAnEndlessOneOfItsOwnQueueIsNotToldOfTheFairShare) {
+  World world(with_queues("{name: a}"));
+  world.add_nodes(1);
+  world.add(queued("a", "endless", 1, 8));
+  world.pass(8 * kDay);
+  world.add(queued("a", "next", 1, 8));
+  world.pass(kReserveAfter + 1);
+  EXPECT_THAT(world.message("next-0"), HasSubstr("no end is in sight for ml/endless"));
+}
+
 }  // namespace
 }  // namespace platoon::test

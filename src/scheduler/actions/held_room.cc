@@ -46,6 +46,18 @@ bool gives_up_model(const Context& context, const Group& group, std::span<const 
   return false;
 }
 
+// Whether the group would have less right to the room than the owner, who has cleared it. The
+// victims might then reclaim it, and the owner evict them again.
+bool has_less_right(const QueueTree& queues, const Group& group, const Group& owner) {
+  if (group.queue == nullptr) return false;
+  QuotaTally use = group.queue->active;
+  const Right of_owner =
+      queues.right_of(*group.queue, queues.judged_keys(owner.need), use, owner.need);
+  use.add(owner.need, -1);
+  use.add(group.need);
+  return queues.right_of(*group.queue, queues.judged_keys(group.need), use, group.need) < of_owner;
+}
+
 }  // namespace
 
 bool has_waited_long(const ClusterState& state, const Group& group) {
@@ -103,8 +115,10 @@ Yield yield_of(const Context& context, const Hold& hold, const Group& group) {
   if (state.evictions.depend_on(hold)) return Yield::kNever;
   // Nobody gets through a lower priority's eviction what it may not evict for itself.
   const bool is_barred =
-      hold.kind != &kReservationHold && ((group.spares_overdue && !owner.spares_overdue) ||
-                                         is_shielded(context.queues, group, owner));
+      outranks && hold.kind != &kReservationHold &&
+      ((group.spares_overdue && !owner.spares_overdue) ||
+       is_shielded(context.queues, group, owner) ||
+       (hold.kind == &kVictimsHold && has_less_right(context.queues, group, owner)));
   if (outranks && !is_barred) return Yield::kAtOnce;
   if (hold.kind != &kReservationHold) return Yield::kNever;
   const Reservation& held = *reservation_of(state, owner);

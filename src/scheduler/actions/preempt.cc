@@ -60,6 +60,8 @@ class Preempt final : public Action {
     }
     if (blocked.why.causes.empty() && is_kept_out_by_share(group))
       blocked.why.causes = Obstacles{.is_over_share = true}.causes(group);
+    if (!state_.options.policy.evicts && has_ground_to_evict(group))
+      blocked.why.causes.emplace_back(cause::EvictionsOff());
     return blocked;
   }
 
@@ -93,6 +95,13 @@ class Preempt final : public Action {
   bool may_evict(const Group& group) const {
     return group.profile->preemption != nullptr && state_.options.policy.evicts &&
            group.may_preempt();
+  }
+
+  bool has_ground_to_evict(const Group& group) const {
+    if (group.profile->preemption == nullptr || !group.may_preempt()) return false;
+    return state_.pods.lowest_priority() < group.priority() ||
+           (group.queue != nullptr && queues_.has_borrowers(*group.queue) &&
+            queues_.right_of(group) != Right::kNone);
   }
 
   bool outranks_some(const Group& group) const {
@@ -169,7 +178,7 @@ class Preempt final : public Action {
     const Seats vacated = seats_being_vacated(attempt, !leaving.empty());
     if (!vacated.empty() && group.admission.missing > 0) return Preemption{vacated};
 
-    if (is_being_made_anew(group, leaving)) {
+    if (is_being_made_anew(group, leaving) || will_lose_a_member(group)) {
       blocked.wake.any_departure = true;
       return vacated.empty() ? std::nullopt : std::optional(Preemption{vacated});
     }
@@ -189,6 +198,12 @@ class Preempt final : public Action {
     return std::ranges::any_of(leaving, [&](const TrackedPod* pod) {
       return pod->ns == group.ns && group.profile->groups->membership(*pod) == group.membership;
     });
+  }
+
+  // A pod outlasts its node for a while. Then its gang is incomplete, and gives up its room.
+  bool will_lose_a_member(const Group& group) const {
+    const auto is_lost = [&](const TrackedPod* pod) { return !state_.cluster.exists(pod->node); };
+    return group.admission.missing > 0 && std::ranges::any_of(group.placed, is_lost);
   }
 
   Pods remove_terminating(Transaction& transaction, WakeOn& wake) const {

@@ -1,10 +1,11 @@
 #include "scheduler/actions/reservation.h"
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <set>
 
-#include "scheduler/actions/victims.h"
+#include "scheduler/actions/victim_search.h"
 
 namespace platoon {
 namespace {
@@ -29,6 +30,26 @@ bool fits_share_alone(const QueueTree& queues, const Group& group, bool has_wait
   QuotaTally use;
   use.add(group.need);
   return group.queue == nullptr || is_within_share(queues, group, use, has_waited_long);
+}
+
+std::set<std::string> victims_once_ripe(const Context& context, Attempt& attempt,
+                                        const Diagnosis& why) {
+  const auto is_youth = [](const Cause& one) {
+    const auto* shield = std::get_if<cause::VictimsProtected>(&one);
+    return shield != nullptr && shield->kind == cause::VictimsProtected::Kind::kTooYoung;
+  };
+  const Group& group = attempt.group();
+  if (group.queue == nullptr || std::ranges::none_of(why.causes, is_youth) ||
+      context.queues.right_of(group) != Right::kGuarantee)
+    return {};
+  const Clearing taker(attempt, context.queues);
+  const VictimSearchResult result = search_victims({.context = context,
+                                                    .taker = taker,
+                                                    .outsized_above = [] { return HUGE_VAL; },
+                                                    .takes_young = true});
+  std::set<std::string> uids;
+  for (const TrackedPod* pod : result.plan ? result.plan->victims : Pods()) uids.insert(pod->uid);
+  return uids;
 }
 
 ReservationPlanner::ReservationPlanner(const Context& context, Attempt& attempt,
@@ -65,7 +86,7 @@ ReservationPlanner::ReservationPlanner(const Context& context, Attempt& attempt,
 
 std::optional<ReservationPlanner::Departure> ReservationPlanner::departure_of(
     const TrackedPod& pod) {
-  if (pod.seems_endless) return std::nullopt;
+  if (pod.seems_endless && !record_.victims.contains(pod.uid)) return std::nullopt;
   GpuAmount gpus;
   if (pod.group == nullptr) {
     gpus = job_gpus(pod, state_.cluster);
@@ -80,15 +101,18 @@ std::optional<ReservationPlanner::Departure> ReservationPlanner::departure_of(
   return end ? std::optional(Departure{*end, &pod, false}) : std::nullopt;
 }
 
-// Borrowers other than its guests are left out, since only some of them may go.
+// Only some borrowers may go, so only its guests and its chosen victims count.
 std::optional<Time> ReservationPlanner::evictable_at(const TrackedPod& pod) const {
   std::optional<Time> from;
+  const auto still_borrows = [&] {
+    return pod.charged_to != nullptr && pod.charged_to != group_.queue &&
+           context_.queues.right_of(pod, *group_.queue) != Right::kGuarantee;
+  };
   if (const auto guest = record_.guests.find(pod.uid); guest != record_.guests.end()) {
-    const bool still_borrows = record_.is_guaranteed && pod.charged_to != nullptr &&
-                               pod.charged_to != group_.queue &&
-                               context_.queues.right_of(pod, *group_.queue) != Right::kGuarantee;
-    if (guest->second.is_agreed || still_borrows) from = guest->second.end;
+    if (guest->second.is_agreed || (record_.is_guaranteed && still_borrows()))
+      from = guest->second.end;
   }
+  if (record_.victims.contains(pod.uid) && still_borrows()) from = state_.now;
   if (pod.charged_to != nullptr && pod.charged_to->spec.max_runtime && !group_.spares_overdue)
     from = earliest(from, pod.started + *pod.charged_to->spec.max_runtime);
   if ((pod.charged_to == group_.queue && priority_of(pod) < group_.priority()) ||

@@ -3,6 +3,7 @@
 // Works out where and when a waiting group's minimum will first fit.
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -58,6 +59,11 @@ class ReservationPlanner {
   std::optional<size_t> share_ends_;  // How many departures its queue's share needs.
   absl::flat_hash_map<const Group*, GpuAmount> gang_gpus_;
 };
+
+// The pods that a job within its guarantee could evict if all had had their minimum run time.
+// Unless it reserves against those, young borrowers can take turns at keeping it out.
+std::set<std::string> victims_once_ripe(const Context& context, Attempt& attempt,
+                                        const Diagnosis& why);
 
 // The quick part of has_share(): whether the group alone fits its queue's share.
 bool fits_share_alone(const QueueTree& queues, const Group& group, bool has_waited_long);

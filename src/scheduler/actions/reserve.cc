@@ -224,9 +224,16 @@ class Reserve final : public Action {
              !precedes(state_, group, *hold->owner);
     });
     for (Hold* hold : later) attempt.transaction().lift(*hold);
+    // A new choice would follow the youngest jobs from node to node.
+    if (held == nullptr || held->span.from <= now || record.victims.empty())
+      record.victims = victims_once_ripe(context_, attempt, earlier.why);
     ReservationPlanner planner(context_, attempt, record, has_waited_long(state_, group));
     std::optional<ReservationPlan> present = held != nullptr ? planner.review(*held) : std::nullopt;
-    if (!present && outsized == nullptr && !planner.has_share()) return give_up(over_share(group));
+    if (!present && outsized == nullptr && !planner.has_share()) {
+      const bool lacks_room = state_.options.tells_waits && !planner.plan();
+      const std::optional<Refusal> why = lacks_room ? why_no_plan(planner, group) : std::nullopt;
+      return give_up(why ? why : over_share(group));
+    }
     std::optional<ReservationPlan> next = planner.plan();
     const bool stays = present && !(next && is_better(*next, *present, group));
     if (stays) next = std::move(present);

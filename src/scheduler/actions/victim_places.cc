@@ -43,8 +43,8 @@ VictimPlaces::VictimPlaces(const VictimSearch& search, Obstacles& obstacles)
   };
   if (search.lookahead == nullptr ||
       std::ranges::any_of(search.lookahead->started, reaches, &TrackedPod::node))
-    candidates_ =
-        find_candidates(search.context, taker_, best_need_, reaches, search.lookahead, obstacles);
+    candidates_ = find_candidates(search.context, taker_, best_need_, reaches, search.lookahead,
+                                  search.takes_young, obstacles);
   found_ = candidates_.size();
   if (search.spares_starting) std::erase_if(candidates_, std::mem_fn(&Candidate::is_starting));
   if (taker_.group().queue != nullptr) keep_lawful(obstacles);

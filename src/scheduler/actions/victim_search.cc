@@ -449,7 +449,8 @@ class Search {
 // cluster some job is always starting, so a plan that is as good without it goes ahead.
 VictimSearchResult search_victims(const VictimSearch& search) {
   VictimSearchResult best = Search(search).run();
-  if (!best.plan || !best.plan->takes_starting || search.lookahead != nullptr) return best;
+  if (!best.plan || !best.plan->takes_starting || search.lookahead != nullptr || search.takes_young)
+    return best;
   VictimSearch at_once = search;
   at_once.spares_starting = true;
   VictimSearchResult other = Search(at_once).run();

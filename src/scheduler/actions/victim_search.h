@@ -29,6 +29,8 @@ struct VictimSearch {
   // If set, the search ends at the first plan that takes a foreseen candidate.
   const Lookahead* lookahead = nullptr;
   bool spares_starting = false;
+  // The plan is for the time when its victims have had their minimum run time.
+  bool takes_young = false;
 };
 
 struct VictimSearchResult {

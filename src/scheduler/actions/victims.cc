@@ -53,12 +53,13 @@ std::vector<QuotaKey> judged_keys_of(const QueueTree& queues, const Group& job,
 class Finder {
  public:
   Finder(const Context& context, const Clearing& taker, const Lookahead* lookahead,
-         Obstacles& obstacles)
+         bool takes_young, Obstacles& obstacles)
       : state_(context.state),
         queues_(context.queues),
         clearing_(taker),
         taker_(taker.group()),
         lookahead_(lookahead),
+        takes_young_(takes_young),
         obstacles_(obstacles),
         need_(taker.need()),
         requeued_(state_.run_times.requeued(taker_)),
@@ -179,7 +180,7 @@ class Finder {
   }
 
   void add_job_of(const TrackedPod& pod) {
-    if (pod.group == nullptr) return add({.pods = {&pod}});
+    if (pod.group == nullptr) return add({.pods = {&pod}, .has_overstayed = has_overstayed(pod)});
     const Group& group = *pod.group;
     if (!gangs_.insert(&group).second) return;
     Candidate whole{.most_spares = group.progress.spare()};
@@ -194,9 +195,16 @@ class Finder {
       whole.most_spares += static_cast<int>(lookahead_->started.size()) - group.admission.missing;
     }
     if (whole.most_spares > 0) whole.gang = &group;
+    // Where a whole gang may go, so may its spare members.
+    whole.has_overstayed = std::ranges::any_of(
+        whole.pods, [&](const TrackedPod* member) { return has_overstayed(*member); });
     for (const TrackedPod* member : whole.pods) {
       if (whole.gang == nullptr || !group.progress.can_spare(*member)) continue;
-      add({.pods = {member}, .gang = &group, .most_spares = whole.most_spares, .is_spare = true});
+      add({.pods = {member},
+           .gang = &group,
+           .most_spares = whole.most_spares,
+           .is_spare = true,
+           .has_overstayed = whole.has_overstayed});
     }
     add(std::move(whole));
   }
@@ -292,13 +300,15 @@ class Finder {
     return std::nullopt;
   }
 
-  bool is_guest(const Candidate& candidate) {
-    const auto has_overstayed = [&](const TrackedPod* pod) {
-      const auto guest = reservation_->guests.find(pod->uid);
-      return guest != reservation_->guests.end() && guest->second.is_agreed &&
-             has_come(guest->second.end);
-    };
-    return std::ranges::any_of(candidate.pods, has_overstayed) ||
+  bool has_overstayed(const TrackedPod& pod) {
+    if (reservation_ == nullptr) return false;
+    const auto guest = reservation_->guests.find(pod.uid);
+    return guest != reservation_->guests.end() && guest->second.is_agreed &&
+           has_come(guest->second.end);
+  }
+
+  bool is_guest(const Candidate& candidate) const {
+    return candidate.has_overstayed ||
            std::ranges::all_of(candidate.pods, [&](const TrackedPod* pod) {
              return steps_aside_for(queues_, taker_, *pod);
            });
@@ -326,7 +336,7 @@ class Finder {
       obstacles_.unreclaimable.insert(queue->spec.name);
       return false;
     }
-    const Duration least = min_runtime(taker_, first);
+    const Duration least = takes_young_ ? Duration::zero() : min_runtime(taker_, first);
     Time ripe = Time::min();
     for (const TrackedPod* pod : candidate.pods) {
       if (!is_unmarked(taker_, *pod)) {
@@ -451,6 +461,7 @@ class Finder {
   const Clearing& clearing_;
   const Group& taker_;
   const Lookahead* lookahead_;
+  bool takes_young_;
   Obstacles& obstacles_;
   Charges need_;
   std::vector<QuotaKey> gpu_keys_;  // Of the taker.
@@ -500,8 +511,9 @@ std::vector<Cause> Obstacles::causes(const Group& taker) const {
 std::vector<Candidate> find_candidates(const Context& context, const Clearing& taker,
                                        const Charges& best_need,
                                        const std::function<bool(NodeId)>& reaches,
-                                       const Lookahead* lookahead, Obstacles& obstacles) {
-  return Finder(context, taker, lookahead, obstacles).find(best_need, reaches);
+                                       const Lookahead* lookahead, bool takes_young,
+                                       Obstacles& obstacles) {
+  return Finder(context, taker, lookahead, takes_young, obstacles).find(best_need, reaches);
 }
 
 std::vector<QuotaKey> gpu_keys_of(const QueueTree& queues, const Group& job) {

@@ -27,8 +27,9 @@ struct Candidate {
   const Group* gang = nullptr;  // Set if the gang has spare members.
   int most_spares = 0;          // How many those are.
   bool is_spare = false;
-  bool is_overdue = false;   // It goes to the back of the line, even if it is a guest too.
-  bool is_foreseen = false;  // It reclaims a pod that only a lookahead has started.
+  bool has_overstayed = false;  // Its job's loan of the taker's reservation has ended.
+  bool is_overdue = false;      // It goes to the back of the line, even if it is a guest too.
+  bool is_foreseen = false;     // It reclaims a pod that only a lookahead has started.
   Ground ground = Ground::kOutranked;
   std::vector<Budgets::Budget*> budgets;  // Once for each pod that spends one.
 
@@ -85,7 +86,8 @@ struct Lookahead {
 std::vector<Candidate> find_candidates(const Context& context, const Clearing& taker,
                                        const Charges& best_need,
                                        const std::function<bool(NodeId)>& reaches,
-                                       const Lookahead* lookahead, Obstacles& obstacles);
+                                       const Lookahead* lookahead, bool takes_young,
+                                       Obstacles& obstacles);
 
 // What the job is judged on if any member has GPUs, even one that waits. Otherwise empty.
 std::vector<QuotaKey> gpu_keys_of(const QueueTree& queues, const Group& job);

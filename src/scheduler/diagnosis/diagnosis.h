@@ -174,6 +174,8 @@ struct WouldBeReclaimed {
 
 struct VictimSearchLimit {};
 
+struct EvictionsOff {};
+
 struct Reserved {
   Time start;
 };
@@ -208,8 +210,8 @@ using Cause =
                  cause::HeldFor, cause::AwaitingVictims, cause::PreemptionFallsShort,
                  cause::BudgetBlocked, cause::ProtectedLimit, cause::ReclaimRefused,
                  cause::VictimsProtected, cause::Outsized, cause::WouldBeReclaimed,
-                 cause::VictimSearchLimit, cause::Reserved, cause::CannotReserve, cause::BindError,
-                 cause::PermitTimeout, cause::RolledBack>;
+                 cause::VictimSearchLimit, cause::EvictionsOff, cause::Reserved,
+                 cause::CannotReserve, cause::BindError, cause::PermitTimeout, cause::RolledBack>;
 
 struct Diagnosis {
   Diagnosis() = default;

@@ -218,6 +218,10 @@ std::string sentence(const cause::VictimSearchLimit& /*c*/) {
   return "The search for victims reached its limit";
 }
 
+std::string sentence(const cause::EvictionsOff& /*c*/) {
+  return "It evicts nothing, since evictions.enabled is false";
+}
+
 std::string sentence(const cause::Reserved& c) {
   return "It has reserved nodes, and is expected to start at " + time_text(c.start);
 }

@@ -68,9 +68,9 @@ void Scheduler::Engine::start(Group& group, Attempt& attempt, const Start& decis
                              "An eviction would count against the Job's backoffLimit: give it a "
                              "podFailurePolicy that ignores DisruptionTarget"});
   }
-  // Nothing reads the admission of a gang that is exactly at its minimum.
-  const bool is_at_minimum =
-      seated == group.ready.size() && group.admission.missing == static_cast<int>(seated);
+  // Nothing reads the admission of a gang that has started with exactly its minimum.
+  const bool is_at_minimum = group.placed.empty() && seated == group.ready.size() &&
+                             group.admission.missing == static_cast<int>(seated);
   if (!is_at_minimum || !group.expected.empty()) state_.pods.changes().groups.insert(&group);
 }
 

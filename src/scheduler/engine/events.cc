@@ -15,7 +15,10 @@ SchedulerOptions with_queues(SchedulerOptions options, QueueTree& queues) {
   options.profiles[0].reserves.push_back(&queues);
   options.profiles[0].watches.push_back(&queues);
   options.profiles[0].workloads.push_back(&queues);
-  for (Profile& profile : options.profiles) profile.constraints.push_back(&queues);
+  for (Profile& profile : options.profiles) {
+    profile.constraints.push_back(&queues);
+    profile.preferences.push_back({&queues, QueueTree::kSteeringWeight});
+  }
   return options;
 }
 

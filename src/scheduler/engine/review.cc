@@ -123,7 +123,7 @@ bool Scheduler::Engine::resume_at_permit(Group& group) {
   // It had the seats before any hold came on top.
   for (Hold* hold : state_.holds.all()) transaction.lift(*hold);
   Attempt attempt(transaction, index_, group);
-  if (!attempt.place_as_planned(seats)) return false;
+  if (queues_.why_not(group, group.need) || !attempt.place_as_planned(seats)) return false;
   start(group, attempt, {});
   return true;
 }

@@ -55,6 +55,11 @@ const Pod* Scheduler::find_pod(const std::string& uid) const {
   return engine_->state_.pods.find(uid);
 }
 
+std::optional<Duration> Scheduler::runtime_of(const std::string& uid) const {
+  const TrackedPod* pod = engine_->state_.pods.find(uid);
+  return pod == nullptr ? std::nullopt : declared_runtime(*pod);
+}
+
 Stats Scheduler::stats() const {
   Stats stats{.usage = gpu_usage(), .queues = engine_->queues_.report()};
   stats.holds["permit"] = static_cast<int>(engine_->at_permit_.size());

@@ -88,10 +88,6 @@ double uncommitted(const Queue& queue, QuotaKey key, double capacity) {
   return std::max(left, queue.guarantee[key]);
 }
 
-bool has_pool(const Queue* queue) {
-  return queue != nullptr && (queue->spec.nodes || has_pool(queue->parent));
-}
-
 // What the pods count for under a key, if they all go where it applies.
 double most_under(QuotaKeys& keys, QuotaKey key, std::span<const Pod* const> pods) {
   Charges charges;
@@ -187,7 +183,7 @@ Constraints QueueTree::constrain(std::span<const Pod* const> pods, const Cluster
     if (limit && own->unevictable[key] + most_under(*keys_, key, pods) > *limit)
       near.push_back({own, &(*keys_)[key], key, true, *limit});
   }
-  const Queue* pooled = has_pool(own) ? own : nullptr;
+  const Queue* pooled = own->has_pool() ? own : nullptr;
   if (near.empty() && pooled == nullptr) return {};
   if (!rules_) rules_ = std::make_shared<Rules>();
   return for_each_pod<Constraints>(pods, [&](const Pod& pod) {

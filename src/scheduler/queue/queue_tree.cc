@@ -80,11 +80,16 @@ bool QueueTree::rebuild() {
   all_.clear();
   leaves_.clear();
   by_namespace_.clear();
+  confined_.clear();
   rules_.reset();
+  steering_.reset();
   open_queues();
   link_queues();
   complete(root_);
   settle_guarantee(root_);
+  std::ranges::copy_if(all_, std::back_inserter(confined_), [](const Queue* queue) {
+    return queue->has_pool() || !queue->guaranteed_parts.empty();
+  });
   recount();
   return true;
 }
@@ -218,8 +223,10 @@ std::optional<Diagnosis> QueueTree::refusal(const std::string& named, const std:
   if (queue == nullptr) return refuse(Kind::kUnknown);
   if (!is_open_to(*queue, ns)) return refuse(Kind::kWrongNamespace);
   if (!own.empty() && !belongs_to(*queue, ns)) return refuse(Kind::kNotOfNamespace);
-  if (!queue->spec.is_open) return refuse(Kind::kClosed);
-  return std::nullopt;
+  while (queue != nullptr && queue->spec.is_open) queue = queue->parent;
+  if (queue == nullptr) return std::nullopt;
+  return Diagnosis(WaitReason::kWaitingForQuota,
+                   cause::QueueRefusal{Kind::kClosed, queue->spec.name, ns, own});
 }
 
 }  // namespace platoon

@@ -24,7 +24,8 @@ inline bool is_at_most(double amount, double bound) { return amount <= bound * (
 class QueueTree final : public ReservePlugin,
                         public WatchPlugin,
                         public WorkloadPlugin,
-                        public ConstraintPlugin {
+                        public ConstraintPlugin,
+                        public PreferencePlugin {
  public:
   // What the queues remember, by name.
   struct History {
@@ -115,8 +116,15 @@ class QueueTree final : public ReservePlugin,
   bool limits_models(const Queue& queue) const;
   Constraints constrain(std::span<const Pod* const> pods, const Cluster& cluster) override;
 
+  // queue_steering.cc: which nodes they had better leave to each other.
+
+  // Above the default weights of packing and links together.
+  static constexpr int kSteeringWeight = 40;
+  Preferences prefer(std::span<const Pod* const> pods, const Cluster& cluster) override;
+
  private:
   struct Rules;
+  struct Steering;
 
   void open_queues();
   void link_queues();
@@ -150,6 +158,7 @@ class QueueTree final : public ReservePlugin,
   Queue root_;
   std::vector<Queue*> all_;  // Those that exist, each after its parent. The root is not among them.
   std::vector<Queue*> leaves_;
+  std::vector<const Queue*> confined_;  // Those with a pool, or a guarantee of part of a resource.
   std::map<std::string, Queue*> by_namespace_;
   const Queue* implicit_default_ = nullptr;
 
@@ -162,6 +171,7 @@ class QueueTree final : public ReservePlugin,
   uint64_t last_state_ = 0;
   std::optional<Time> now_;
   std::shared_ptr<Rules> rules_;
+  std::shared_ptr<Steering> steering_;
 };
 
 }  // namespace platoon

@@ -25,8 +25,7 @@ Eviction EvictionPlans::start(std::span<const TrackedPod* const> victims, Evicti
   }
   for (const std::string& uid : plan.victims) {
     TrackedPod& victim = *pods_.find(uid);
-    victim.was_preempted = eviction.cause != Eviction::Cause::kRollback;
-    if (victim.was_preempted) budgets_.spend(victim);
+    budgets_.spend(victim);
     pods_.start_eviction(victim);
   }
   std::ranges::sort(eviction.victims, {}, [](const Victim& victim) { return victim.pod.key(); });
@@ -35,7 +34,7 @@ Eviction EvictionPlans::start(std::span<const TrackedPod* const> victims, Evicti
 }
 
 void EvictionPlans::cancel(TrackedPod& victim) {
-  if (victim.was_preempted) budgets_.refund(victim);
+  budgets_.refund(victim);
   pods_.cancel_eviction(victim);
 }
 

@@ -44,6 +44,7 @@ struct Queue {
 
   double counted_for_limit(QuotaKey key) const { return used[key] + reserved[key]; }
 
+  bool has_pool() const { return spec.nodes || (parent != nullptr && parent->has_pool()); }
   // The first queue from here up whose node selector does not match, or null.
   const Queue* excluder_of(const Node& node) const {
     const Queue* queue = this;

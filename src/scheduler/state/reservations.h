@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,7 @@ struct Reservation {
   bool is_guaranteed = false;         // At its start, the job will be within its queue's guarantee.
   std::vector<std::string> blockers;  // The uids of the pods that must end first.
   std::map<std::string, Loan> guests;  // The pods that have borrowed its room, by uid.
+  std::set<std::string> victims;       // The uids of the pods that it will reclaim.
 
   Time told_start = Time::min();  // The expected start that its message names.
   Time planned_at = Time::min();

@@ -19,11 +19,6 @@ std::string queue_name(const TrackedPod& pod) {
   return pod.charged_to == nullptr ? "" : pod.charged_to->spec.name;
 }
 
-std::optional<Duration> declared_runtime(const TrackedPod& pod) {
-  return pod.runtime || pod.charged_to == nullptr ? pod.runtime
-                                                  : pod.charged_to->spec.default_runtime;
-}
-
 std::optional<Duration> capped_runtime(const TrackedPod& pod) {
   const std::optional<Duration> declared = declared_runtime(pod);
   if (pod.charged_to == nullptr || !pod.charged_to->spec.max_runtime) return declared;
@@ -31,6 +26,11 @@ std::optional<Duration> capped_runtime(const TrackedPod& pod) {
 }
 
 }  // namespace
+
+std::optional<Duration> declared_runtime(const TrackedPod& pod) {
+  return pod.runtime || pod.charged_to == nullptr ? pod.runtime
+                                                  : pod.charged_to->spec.default_runtime;
+}
 
 std::optional<Duration> stated_runtime(const Group& group) {
   Duration longest{};
@@ -83,12 +83,16 @@ void RunTimes::advance(Time now) {
 std::optional<Time> RunTimes::expected_end(const TrackedPod& pod, GpuAmount job_gpus,
                                            Time now) const {
   if (pod.seems_endless || pod.belongs_to_node()) return std::nullopt;
-  if (pod.terminating) return std::max(pod.leaves_by.value_or(now), now);
   const Duration age = std::max(now - pod.started, Duration::zero());
   // One that has overrun its declaration is like one without.
   const std::optional<Duration> declared = declared_runtime(pod);
-  if (declared && *declared >= age) return pod.started + *declared;
-  if (is_service(pod) || age > kEndlessAge) return std::nullopt;
+  const bool is_on_time = declared >= age;
+  const bool is_endless = !is_on_time && (is_service(pod) || age > kEndlessAge);
+  // An eviction that has not been seen yet may still be refused or withdrawn.
+  if (pod.terminating && !(is_endless && pod.is_being_evicted))
+    return std::max(pod.leaves_by.value_or(now), now);
+  if (is_endless) return std::nullopt;
+  if (declared && is_on_time) return pod.started + *declared;
 
   const auto like = ended_.find({queue_name(pod), job_gpus.ceil()});
   if (like != ended_.end()) {

@@ -9,8 +9,11 @@
 
 namespace platoon {
 
-// The longest run time of the group's waiting pods: what each declares, or else its queue's
-// default. The queue's maximum caps it. Nothing if a pod has none of these.
+// What the pod declares, or else its queue's default.
+std::optional<Duration> declared_runtime(const TrackedPod& pod);
+
+// The longest of those among the group's waiting pods. The queue's maximum caps it. Nothing if a
+// pod has none of these.
 std::optional<Duration> stated_runtime(const Group& group);
 
 // Whether a running pod's end is known from such a run time, and not just estimated.

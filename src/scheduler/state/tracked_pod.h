@@ -39,9 +39,8 @@ struct TrackedPod : Pod {
   bool is_own = false;  // It names a profile, or the engine has placed it.
   bool was_in_doubt = false;
   bool is_being_evicted = false;  // Eviction requested, not yet observed. It counts as terminating.
-  bool was_preempted = false;
-  bool is_protected = false;         // It or its gang is marked never to be evicted.
-  bool is_reserved = false;          // It is a reservation's placeholder.
+  bool is_protected = false;      // It or its gang is marked never to be evicted.
+  bool is_reserved = false;       // It is a reservation's placeholder.
   mutable bool is_demanded = false;  // The QueueTree counts it in its queue's demand.
   bool seems_endless = false;        // A reservation has lapsed waiting for it.
   Time spared_until = Time::min();   // Its eviction was refused, so others go first.
