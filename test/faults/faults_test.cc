@@ -35,6 +35,14 @@ TEST(Faults, NoNodeIsEverOverItsSizeNoLawIsBrokenAndAllSettlesWhole) {
     EXPECT_TRUE(verdicts[kind] > 0 || seeds < kSeeds) << "none was judged: " << kind;
 }
 
+// Each of these has shown a fault that few histories reach.
+TEST(Faults, RareHistoriesStayLawful) {
+  spdlog::set_level(spdlog::level::off);
+  for (const int seed :
+       {15332, 16615, 16668, 16722, 16929, 18002, 18787, 19230, 22273, 25345, 27164})
+    EXPECT_EQ(run_into_trouble(seed).wrong, "") << "PLATOON_SEEDS=1 PLATOON_SEED=" << seed;
+}
+
 // Hash tables and the heap are laid out differently in the second run.
 TEST(Faults, ASeedGivesTheSameDecisionsTwice) {
   spdlog::set_level(spdlog::level::off);

@@ -112,7 +112,10 @@ class Trouble {
     ++verdicts_["restarts at rest"];
     for (const Ruling& ruling : witness_->judge(evictions_in(coordinator_->step(now_)))) {
       const Scene::Job& job = ruling.view.scene.jobs[ruling.job];
-      if (before.scene.jobs[ruling.job].spares_overdue || job.reserved_since) break;
+      // A reservation that had lapsed may form again, and changes which victims are needless.
+      if (before.scene.jobs[ruling.job].spares_overdue || job.reserved_since ||
+          !ruling.view.reserved.empty())
+        break;
       return with_scene("law 10: after a restart, " + ruling.describe());
     }
     return "";

@@ -368,5 +368,21 @@ TEST(Reclaim, RoomClearedByAGuaranteeDoesNotGoToAHigherPriorityThatWouldBorrowIt
   EXPECT_EQ(world.bound("small"), 1);
 }
 
+// It was told no while the other job had only a promise.
+TEST(MaxRuntime, AJobThatStartsInClearedRoomIsEvictedOnceItIsOverdue) {
+  World world(with_queues(team("a", 8, "maxRuntime: 1h") + "{name: b}, {name: c, weight: 0}",
+                          "{name: Gang, args: {reserveAfterSeconds: 0}}"));
+  world.add_nodes(1);
+  fill(world, "b", "b", 1, 1);
+  world.add(queued("a", "a", 1, 8));
+  world.run();
+  world.add(queued("c", "c", 1, 8));
+  world.run();
+  finish_evictions(world);
+  ASSERT_EQ(world.bound("a"), 1);
+  world.pass(2 * kHour);
+  EXPECT_THAT(world.evicted(), ElementsAre("b1-0", "a-0"));
+}
+
 }  // namespace
 }  // namespace platoon::test

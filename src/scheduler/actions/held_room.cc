@@ -116,8 +116,7 @@ Yield yield_of(const Context& context, const Hold& hold, const Group& group) {
   // Nobody gets through a lower priority's eviction what it may not evict for itself.
   const bool is_barred =
       outranks && hold.kind != &kReservationHold &&
-      ((group.spares_overdue && !owner.spares_overdue) ||
-       is_shielded(context.queues, group, owner) ||
+      (group.spares_overdue || is_shielded(context.queues, group, owner) ||
        (hold.kind == &kVictimsHold && has_less_right(context.queues, group, owner)));
   if (outranks && !is_barred) return Yield::kAtOnce;
   if (hold.kind != &kReservationHold) return Yield::kNever;

@@ -32,6 +32,7 @@ class Preempt final : public Action {
       blocked.wake.room_without.emplace_back(
           [this](const Group& first) { return removable(first); });
       blocked.wake.shares = [this](const Group& first) { return may_reclaim(first); };
+      blocked.wake.holds = could_evict_a_holder(group);
     }
     const Transaction::Savepoint start = attempt.transaction().savepoint();
     std::vector<Hold*> yielding;
@@ -95,6 +96,17 @@ class Preempt final : public Action {
   bool may_evict(const Group& group) const {
     return group.profile->preemption != nullptr && state_.options.policy.evicts &&
            group.may_preempt();
+  }
+
+  // A job becomes a candidate when it starts in the room that it has cleared, and no node says so.
+  bool could_evict_a_holder(const Group& group) const {
+    if (state_.holds.empty() || !may_evict(group)) return false;
+    return std::ranges::any_of(state_.holds.all(), [&](const Hold* hold) {
+      const Group& owner = *hold->owner;
+      return hold->kind == &kVictimsHold && !hold->is_lifted && owner.queue != nullptr &&
+             (owner.queue->spec.max_runtime ||
+              (owner.queue == group.queue && owner.priority() < group.priority()));
+    });
   }
 
   bool has_ground_to_evict(const Group& group) const {

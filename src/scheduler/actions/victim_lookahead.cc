@@ -95,11 +95,7 @@ bool Rivals::could_reclaim(const Group& rival, const Lookahead& lookahead) {
 
   Transaction& transaction = taker_.attempt().transaction();
   const Transaction::Scope scope(transaction);
-  // A reservation that is in its way now may yield or end.
-  for (Hold* hold : context_.state.holds.all()) {
-    if (!hold->is_lifted && (hold->owner == &rival || hold->kind->is_reservation))
-      transaction.lift(*hold);
-  }
+  for (Hold* hold : context_.state.holds.of(rival)) transaction.lift(*hold);
   Attempt attempt(transaction, context_.index, rival);
   for (std::vector<Member>& extras : choices_of_members(attempt, {})) {
     const Clearing next(attempt, context_.queues, std::move(extras));
