@@ -576,9 +576,8 @@ bool steps_aside_for(const QueueTree& queues, const Group& holder, const Tracked
   if (!pod.accepts_eviction || std::ranges::all_of(holder.ready, &TrackedPod::accepts_eviction))
     return false;
   if (is_of_own_queue(holder, pod)) return priority_of(pod) <= holder.priority();
-  const Right right = queues.right_of(holder, pod.charged_to);
-  if (right != Right::kFairShare) return right == Right::kGuarantee;
-  return queues.right_of(pod, *holder.queue) != Right::kGuarantee;
+  return queues.right_of(holder, pod.charged_to) != Right::kNone &&
+         queues.right_of(pod, *holder.queue) != Right::kGuarantee;
 }
 
 }  // namespace platoon
