@@ -10,9 +10,8 @@ constexpr Duration kResendPause = std::chrono::seconds(2);
 constexpr int kMostRetries = 30;
 
 // A 409 means that the name now belongs to another pod.
-bool is_gone(const Outcome& outcome) {
-  return outcome.ok() || outcome.status == 404 || outcome.status == 409;
-}
+bool was_gone(const Outcome& outcome) { return outcome.status == 404 || outcome.status == 409; }
+bool is_gone(const Outcome& outcome) { return outcome.ok() || was_gone(outcome); }
 
 }  // namespace
 
@@ -78,11 +77,11 @@ std::vector<EvictionFailed> Evictor::finish(const EvictionWrite& write, const Ou
   const std::string& uid = write.victim.pod.uid;
   const auto job =
       std::ranges::find(jobs_, write.plan, [](const Job& one) { return one.eviction.id; });
-  if (job == jobs_.end())
-    return write.is_dry_run || is_gone(outcome) ? std::vector<EvictionFailed>()
-                                                : std::vector{EvictionFailed{uid, true}};
-  --job->out;
   std::vector<EvictionFailed> spared;
+  if (!write.is_dry_run && was_gone(outcome)) spared.push_back({.uid = uid, .was_gone = true});
+  if (job == jobs_.end())
+    return write.is_dry_run || is_gone(outcome) ? spared : std::vector{EvictionFailed{uid, true}};
+  --job->out;
   const bool is_refused = outcome.status >= 400 && outcome.status < 500;
   if (write.is_dry_run) {
     if (!is_gone(outcome)) job->refused.push_back(uid);

@@ -31,10 +31,11 @@ struct BindFailed {
   std::string message;
 };
 
-// A victim that stays after all.
+// A victim that was not evicted after all.
 struct EvictionFailed {
   std::string uid;
   bool is_at_fault = false;  // Its own eviction was refused, not that of another of its plan.
+  bool was_gone = false;     // The pod no longer exists, so it does not stay either.
 };
 
 using Event = std::variant<Node, NodeDeleted, Pod, PodDeleted, ObjectChange, BindFailed,

@@ -199,6 +199,10 @@ class Trouble {
       if (std::holds_alternative<EvictionWrite>(flight.write) && fate != kIsLate &&
           (fate != kLands || status >= 400))
         evictions_->note_failure(script_.now);
+      const auto* eviction = std::get_if<EvictionWrite>(&flight.write);
+      if (eviction != nullptr && !eviction->is_dry_run && flight.is_awaited && fate == kLands &&
+          (status == ApiServer::kNotFound || status == ApiServer::kConflict))
+        witness_->note_vain_eviction(eviction->victim.pod.uid);
       if (flight.is_awaited && fate != kIsLate)
         coordinator_->finish({flight.write, fate == kLosesItsAnswer ? 500 : status, "trouble"},
                              now_);

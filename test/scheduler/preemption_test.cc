@@ -303,5 +303,21 @@ TEST(EvictionsOff, AJobThatCouldPreemptIsToldSo) {
   EXPECT_THAT(world.message("peer"), Not(HasSubstr("evictions.enabled")));
 }
 
+TEST_F(Preempting, AVictimThatWasGoneAlreadyLeavesItsBudgetWhole) {
+  world.add_nodes(2);
+  world.add({labelled(running("a", "n1", 8, 0), "job", "x"),
+             labelled(running("b", "n2", 8, 1), "job", "x")});
+  world.add(budget("x", 1));
+  world.add(urgent(1, 8));
+  ASSERT_EQ(world.decide().evictions.at(0).victims.at(0).pod.name, "a");
+  world.remove("a");
+  world.apply(EvictionFailed{.uid = "a", .was_gone = true});
+  Pod next = make_pod("next", 8);
+  next.priority = 50;
+  world.add(next);
+  world.run();
+  EXPECT_THAT(world.evicted(), ElementsAre("b"));
+}
+
 }  // namespace
 }  // namespace platoon::test

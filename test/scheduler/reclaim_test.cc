@@ -384,5 +384,21 @@ TEST(MaxRuntime, AJobThatStartsInClearedRoomIsEvictedOnceItIsOverdue) {
   EXPECT_THAT(world.evicted(), ElementsAre("b1-0", "a-0"));
 }
 
+TEST(MaxRuntime, AJobWhoseEvictionWasWithdrawnKeepsItsRights) {
+  World world(with_queues("{name: default, maxRuntime: 1h}"));
+  world.add_nodes(2);
+  world.add(on({1}, queued("", "spared", 1, 8)));
+  world.pass(kHour);
+  world.add(on({2}, queued("", "young", 1, 8)));
+  world.pass(kHour / 2);
+  world.add(queued("", "taker", 1, 8));
+  ASSERT_EQ(world.decide().evictions.at(0).victims.at(0).pod.name, "spared-0");
+  world.remove("taker");
+  world.apply(EvictionFailed{"spared-0"});
+  world.add(in_gang(make_pod("spared-1", 8), "spared", 1));
+  world.pass(kHour);
+  EXPECT_THAT(world.evicted(), ElementsAre("young-0"));
+}
+
 }  // namespace
 }  // namespace platoon::test

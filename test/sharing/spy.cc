@@ -28,7 +28,7 @@ void Spy::reserve(const Pod& pod, const NodeState& node) {
          tracked(pod).is_reserved ? Occupant::Kind::kReserved : Occupant::Kind::kPromised});
   }
   if (!tracked(pod).is_being_evicted) {
-    victims_.erase(pod.uid);
+    if (victims_.erase(pod.uid) > 0 && !pod.terminating) spared_.push_back(pod.uid);
   } else if (victims_.insert(pod.uid).second) {
     moments_.push_back({.occupants = occupants(), .victim = pod.uid});
   }

@@ -36,6 +36,8 @@ class Spy final : public ReservePlugin, public PermitPlugin {
   std::vector<Moment> take_moments() { return std::exchange(moments_, {}); }
   // The seats that have been promised or reserved since the last call, however briefly.
   std::set<Occupant> take_holds() { return std::exchange(holds_, {}); }
+  // The uids of the victims that the engine has counted as running again since the last call.
+  std::vector<std::string> take_spared() { return std::exchange(spared_, {}); }
 
   void reserve(const Pod& pod, const NodeState& node) override;
   void unreserve(const Pod& pod, const NodeState& /*node*/) override { nodes_.erase(&pod); }
@@ -44,6 +46,7 @@ class Spy final : public ReservePlugin, public PermitPlugin {
  private:
   absl::flat_hash_map<const Pod*, std::string> nodes_;
   std::set<std::string> victims_;
+  std::vector<std::string> spared_;
   std::set<Occupant> holds_;
   mutable std::vector<Moment> moments_;
 };

@@ -66,6 +66,28 @@ Witness::Witness(const Scene& script, SchedulerOptions& options) : script_(scrip
   options.profiles[0].add(std::move(spy));
 }
 
+void Witness::observe(const Event& event) {
+  note_spared();
+  known_.observe(event);
+  has_news_ = true;
+  std::string ending;
+  if (const auto* gone = std::get_if<PodDeleted>(&event)) ending = gone->uid;
+  const auto* pod = std::get_if<Pod>(&event);
+  if (pod != nullptr && (pod->terminating || pod->phase != PodPhase::kActive)) ending = pod->uid;
+  if (const auto victim = evicting_.extract(ending)) {
+    const auto& [job, taker] = victim.mapped();
+    displaced_.insert(job);
+    if (taker) replaced_by_[job] = *taker;
+  }
+}
+
+void Witness::note_spared() {
+  for (const std::string& uid : spy_->take_spared()) {
+    known_.note_reprieve(uid);
+    evicting_.erase(uid);
+  }
+}
+
 View Witness::view_of(const std::vector<Spy::Occupant>& occupants) const {
   View view = known_.with(occupants);
   for (const auto& [job, taker] : replaced_by_) view.scene.jobs[job].replaced_by = taker;
@@ -94,6 +116,7 @@ std::vector<Ruling> Witness::judge(const std::vector<Eviction>& evictions) {
     if (eviction.cause != Eviction::Cause::kRollback) open.push_back(&eviction);
   }
   note_holds();
+  note_spared();
   for (const Spy::Moment& moment : spy_->take_moments()) {
     has_news_ = true;
     if (!moment.starters.empty()) rulings.push_back(judge_start(moment));
@@ -181,9 +204,12 @@ Ruling Witness::judge_eviction(const Spy::Moment& moment, const Eviction& evicti
   const bool spares_overdue = scene.jobs[ruling.job].spares_overdue;
   const auto is_overdue = [&](int pod) { return !spares_overdue && scene.is_overdue({pod}); };
   const bool displaces = spares_overdue || std::ranges::any_of(ruling.choice.victims, is_overdue);
-  for (const int pod : ruling.choice.victims) {
-    if (displaces) displaced_.insert(scene.pods[pod].job);
-    if (is_overdue(pod)) replaced_by_[scene.pods[pod].job] = ruling.job;
+  for (const Victim& victim : displaces ? eviction.victims : std::vector<Victim>()) {
+    const int job = scene.pods[ruling.view.pods.at(victim.pod.uid)].job;
+    const bool is_requeued = std::ranges::any_of(ruling.choice.victims, [&](int pod) {
+      return scene.pods[pod].job == job && is_overdue(pod);
+    });
+    evicting_[victim.pod.uid] = {job, is_requeued ? std::optional(ruling.job) : std::nullopt};
   }
   return ruling;
 }

@@ -32,10 +32,9 @@ class Witness {
   Witness(const Scene& script, SchedulerOptions& options);
 
   // Call it with each event that the engine is given.
-  void observe(const Event& event) {
-    known_.observe(event);
-    has_news_ = true;
-  }
+  void observe(const Event& event);
+  // The engine has heard that a victim was gone before its eviction.
+  void note_vain_eviction(const std::string& uid) { known_.note_reprieve(uid); }
   // Call it after each cycle, with the plan's evictions. The rulings are in the engine's order.
   std::vector<Ruling> judge(const std::vector<Eviction>& evictions);
 
@@ -46,8 +45,14 @@ class Witness {
   std::string what_is_owed(const Scene& scene, int job) const;
 
  private:
+  struct Displacement {
+    int job;
+    std::optional<int> replaced_by;
+  };
+
   View view_of(const std::vector<Spy::Occupant>& occupants) const;
   void note_holds();
+  void note_spared();
   Ruling judge_start(const Spy::Moment& moment);
   Ruling judge_eviction(const Spy::Moment& moment, const Eviction& eviction);
 
@@ -59,9 +64,10 @@ class Witness {
   View last_view_;
   PatienceClock patience_;
   std::set<std::pair<int, int>> promises_;
-  std::map<int, int> replaced_by_;         // Of the jobs that were evicted as overdue.
-  std::set<int> displaced_;                // Those, and the others that spare overdue jobs.
-  std::map<int, int64_t> first_reserved_;  // By job.
+  std::map<std::string, Displacement> evicting_;  // By uid, until the victim is seen to end.
+  std::map<int, int> replaced_by_;                // Of the jobs that were evicted as overdue.
+  std::set<int> displaced_;                       // Those, and the others that spare overdue jobs.
+  std::map<int, int64_t> first_reserved_;         // By job.
 };
 
 }  // namespace platoon::test

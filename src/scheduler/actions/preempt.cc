@@ -303,8 +303,8 @@ class Preempt final : public Action {
   HoldRoom carry_out(const Group& group, const Preemption& plan, std::vector<Hold*> yielding,
                      Blocked blocked) {
     state_.run_times.note_eviction(group, plan.victims, plan.overdue, state_.now);
-    if (!plan.victims.empty())
-      blocked.wake.time = earliest(blocked.wake.time, state_.now + kMargin);
+    // Also without victims, since a job that kept its devices can start on top of the room.
+    blocked.wake.time = earliest(blocked.wake.time, state_.now + kMargin);
     blocked.why = {WaitReason::kWaitingForPermit, cause::AwaitingVictims()};
     blocked.wake.any_departure = group.queue != nullptr;
     Seats seats = plan.seats;

@@ -139,10 +139,17 @@ void Scheduler::Engine::apply(const BindFailed& event) {
 }
 
 void Scheduler::Engine::apply(const EvictionFailed& event) {
+  // Its budget may have counted its going already, and would then not change again.
+  if (event.was_gone) {
+    state_.budgets.refund(event.uid);
+    has_new_budgets_ = true;
+    return;
+  }
   TrackedPod* pod = state_.pods.find(event.uid);
   if (pod == nullptr || !pod->is_being_evicted) return;
   if (event.is_at_fault) pod->spared_until = state_.now + kSparedFor;
   state_.evictions.cancel(*pod);
+  state_.run_times.note_spared(pod->uid);
   // Any plan may have counted on its going.
   for (const Hold* hold : state_.holds.all()) {
     if (hold->kind->is_plan) state_.pods.changes().groups.insert(hold->owner);

@@ -54,6 +54,12 @@ void Budgets::refund(const Pod& pod) {
   for (auto& [key, budget] : in_namespace->second) budget.spent.erase(pod.uid);
 }
 
+void Budgets::refund(const std::string& uid) {
+  for (auto& [ns, in_namespace] : budgets_) {
+    for (auto& [key, budget] : in_namespace) budget.spent.erase(uid);
+  }
+}
+
 uint64_t Budgets::checksum() const {
   uint64_t sum = 0;
   for (const auto& [ns, in_namespace] : budgets_) {

@@ -34,6 +34,8 @@ class Budgets {
   int allowed(const Budget& budget) const;
   void spend(const Pod& pod);
   void refund(const Pod& pod);
+  // The same for a pod that may be unknown by now.
+  void refund(const std::string& uid);
 
   uint64_t checksum() const;
 

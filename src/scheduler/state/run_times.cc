@@ -1,6 +1,7 @@
 #include "scheduler/state/run_times.h"
 
 #include <algorithm>
+#include <set>
 
 namespace platoon {
 namespace {
@@ -59,6 +60,11 @@ GpuAmount job_gpus(const TrackedPod& pod, const Cluster& cluster) {
 }
 
 void RunTimes::note_end(TrackedPod& pod, const Cluster& cluster) {
+  if (const auto victim = evicting_.extract(pod.uid)) {
+    const auto& [job, is_overdue, by] = victim.mapped();
+    displaced_at_[job] = by.at;
+    if (is_overdue) requeued_[job] = by;
+  }
   if (!pod.is_own || !pod.is_placed() || pod.terminating || is_service(pod)) return;
   // A gang counts once, when its first member ends.
   if (pod.group != nullptr && pod.group->history.has_ended) return;
@@ -110,9 +116,13 @@ void RunTimes::note_eviction(const Group& taker, std::span<const TrackedPod* con
                 [&](const auto& entry) { return entry.second.at + kRequeueMemory < now; });
   std::erase_if(displaced_at_,
                 [&](const auto& entry) { return entry.second + kRequeueMemory < now; });
-  for (const TrackedPod* pod : victims) displaced_at_[job_identity(*pod)] = now;
-  for (const TrackedPod* pod : overdue)
-    requeued_[job_identity(*pod)] = {now, job_identity(**taker.pods.begin())};
+  std::set<std::string> overdue_jobs;
+  for (const TrackedPod* pod : overdue) overdue_jobs.insert(job_identity(*pod));
+  const Requeued by{now, job_identity(**taker.pods.begin())};
+  for (const TrackedPod* pod : victims) {
+    const std::string job = job_identity(*pod);
+    evicting_[pod->uid] = {job, overdue_jobs.contains(job), by};
+  }
 }
 
 bool RunTimes::spares_overdue(const Group& group) const {

@@ -31,7 +31,7 @@ class RunTimes {
     std::string replaced_by;  // A job's identity.
   };
 
-  // Call it for a pod that ends by itself, before the pod cache hears of it.
+  // Call it for a pod that ends, before the pod cache hears of it.
   void note_end(TrackedPod& pod, const Cluster& cluster);
   // Events carry no time, so those ends count as of the next call of this.
   void advance(Time now);
@@ -39,9 +39,11 @@ class RunTimes {
   // foreseeable.
   std::optional<Time> expected_end(const TrackedPod& pod, GpuAmount job_gpus, Time now) const;
 
-  // `overdue` are those of the victims that have run past their queue's maximum.
+  // `overdue` are those of the victims that have run past their queue's maximum. An eviction counts
+  // once its victim is seen to end, unless that has been spared.
   void note_eviction(const Group& taker, std::span<const TrackedPod* const> victims,
                      std::span<const TrackedPod* const> overdue, Time now);
+  void note_spared(const std::string& uid) { evicting_.erase(uid); }
   // Whether it may not evict jobs for being overdue. That holds for all that lost their room to
   // such an eviction, at once or through a chain of others, or they would take turns for ever.
   bool spares_overdue(const Group& group) const;
@@ -55,6 +57,13 @@ class RunTimes {
     std::vector<Duration> sorted;
   };
 
+  struct Displacement {
+    std::string job;
+    bool is_overdue;
+    Requeued by;
+  };
+
+  std::map<std::string, Displacement> evicting_;   // By the victim's uid.
   std::vector<std::pair<Likeness, Time>> ending_;  // With their starts.
   std::map<Likeness, Samples> ended_;
   // These two are by the job's identity.
