@@ -29,14 +29,6 @@ int count_idle_gpus(const View& view) {
   return idle;
 }
 
-std::set<std::string> pods_at(const View& view, Scene::Stage stage) {
-  std::set<std::string> uids;
-  for (const auto& [uid, pod] : view.pods) {
-    if (view.scene.pods[pod].stage == stage) uids.insert(uid);
-  }
-  return uids;
-}
-
 }  // namespace
 
 std::string ReservationWatch::judge(const Witness& witness, const std::vector<Ruling>& rulings,
@@ -63,15 +55,10 @@ std::string ReservationWatch::judge(const Witness& witness, const std::vector<Ru
   }
   std::erase_if(guests_, [&](const auto& entry) { return !held.contains(entry.first); });
 
-  const std::set<std::string> were_leaving =
-      std::exchange(leaving_, pods_at(view, Scene::Stage::kLeaving));
-  const bool has_spared =
-      std::ranges::any_of(pods_at(view, Scene::Stage::kRunning),
-                          [&](const auto& uid) { return were_leaving.contains(uid); });
-
   idle_gpu_seconds_ += static_cast<double>(idle_gpus_ * (scene.now - now_));
   if (wrong.empty() && held != held_)
-    wrong = judge_change(view, held, coordinator.stats(), has_evicted, has_spared, verdicts);
+    wrong =
+        judge_change(view, held, coordinator.stats(), has_evicted, witness.has_spared(), verdicts);
   now_ = scene.now;
   held_ = std::move(held);
   idle_gpus_ = count_idle_gpus(view);

@@ -30,7 +30,6 @@ class ReservationWatch {
   bool could_evict_guests(const View& view, Scene scene, int holder) const;
 
   Held held_;
-  std::set<std::string> leaving_;
   std::set<int> holders_;                        // Of now and before.
   std::map<int, std::set<std::string>> guests_;  // By holder, the uids of pods in its room.
   int64_t now_ = 0;

@@ -319,5 +319,42 @@ TEST_F(Preempting, AVictimThatWasGoneAlreadyLeavesItsBudgetWhole) {
   EXPECT_THAT(world.evicted(), ElementsAre("b"));
 }
 
+// Once the victim counts as leaving, both extras fit n2. Moving there would withdraw its eviction.
+TEST(PreemptingExtras, KeepTheNodeThatTheirEvictionIsFor) {
+  for (const std::string small : {"n1", "n3"}) {
+    World world;
+    world.add(make_node("first", 4));
+    world.add(make_node(small, 4));
+    world.add(make_node("n2"));
+    std::vector<Pod> victim = make_gang("v", 3, 4);
+    for (Pod& pod : victim) pod.node_name = pod.name == "v-0" ? small : "n2";
+    world.add(victim);
+    std::vector<Pod> gang = urgent(3, 4);
+    gang[0].node_name = "first";
+    for (const Pod& pod : gang) world.add(in_gang(pod, "urgent", 1));
+    const Plan plan = world.decide();
+    EXPECT_THAT(plan.evictions, SizeIs(1));
+    EXPECT_THAT(plan.withdrawals, IsEmpty());
+  }
+}
+
+TEST_F(Preempting, NothingIsEvictedForRoomThatARollbackHasNoBudgetToFree) {
+  world.add_nodes(1);
+  for (const Pod& pod : make_gang("broken", 3, 2)) world.add(labelled(pod, "job", "x"));
+  ASSERT_EQ(world.run(), 3);
+  world.add(running("a", "n1", 2, 0));
+  world.add(budget("x", 1));
+  Pod lost = world.pod("broken-2");
+  lost.phase = PodPhase::kFailed;
+  world.add(lost);
+  world.add(in_gang(make_pod("broken-3", 9), "broken", 3));
+  world.run();
+  world.advance(400);
+  world.add(urgent(1, 8));
+  const Plan plan = world.decide();
+  ASSERT_THAT(plan.evictions, SizeIs(1));
+  EXPECT_EQ(plan.evictions[0].cause, Eviction::Cause::kRollback);
+}
+
 }  // namespace
 }  // namespace platoon::test

@@ -81,11 +81,13 @@ void Witness::observe(const Event& event) {
   }
 }
 
-void Witness::note_spared() {
-  for (const std::string& uid : spy_->take_spared()) {
+bool Witness::note_spared() {
+  const std::vector<std::string> uids = spy_->take_spared();
+  for (const std::string& uid : uids) {
     known_.note_reprieve(uid);
     evicting_.erase(uid);
   }
+  return !uids.empty();
 }
 
 View Witness::view_of(const std::vector<Spy::Occupant>& occupants) const {
@@ -116,7 +118,7 @@ std::vector<Ruling> Witness::judge(const std::vector<Eviction>& evictions) {
     if (eviction.cause != Eviction::Cause::kRollback) open.push_back(&eviction);
   }
   note_holds();
-  note_spared();
+  has_spared_ = note_spared();
   for (const Spy::Moment& moment : spy_->take_moments()) {
     has_news_ = true;
     if (!moment.starters.empty()) rulings.push_back(judge_start(moment));

@@ -39,6 +39,7 @@ class Witness {
   std::vector<Ruling> judge(const std::vector<Eviction>& evictions);
 
   const View& last_view() const { return last_view_; }  // After the last cycle.
+  bool has_spared() const { return has_spared_; }       // A victim, around the last cycle.
   // Whether a job that had its turn in the last cycle had room promised on the node.
   bool had_promise(int job, int node) const { return promises_.contains({job, node}); }
   // The start or the eviction that a job could have in a scene in which the engine is at rest.
@@ -52,13 +53,14 @@ class Witness {
 
   View view_of(const std::vector<Spy::Occupant>& occupants) const;
   void note_holds();
-  void note_spared();
+  bool note_spared();
   Ruling judge_start(const Spy::Moment& moment);
   Ruling judge_eviction(const Spy::Moment& moment, const Eviction& eviction);
 
   const Scene& script_;
   Spy* spy_;
   EngineView known_;
+  bool has_spared_ = false;
   bool has_news_ = true;  // Since the last view, which had these occupants:
   std::vector<Spy::Occupant> occupants_;
   View last_view_;

@@ -13,8 +13,9 @@ namespace {
 
 // A pod that is still there this long after its grace period may never go: its node may be dead.
 constexpr Duration kMargin = std::chrono::seconds(60);
-// No event tells that a job which could reclaim has got its permit.
-constexpr Duration kRivalPause = std::chrono::seconds(10);
+// No event tells that a job which could reclaim has got its permit, or that a rollback went
+// through.
+constexpr Duration kRetryPause = std::chrono::seconds(10);
 
 int64_t whole_gpus(double millis) {
   return std::llround(std::ceil(millis / GpuAmount::kMillisPerGpu));
@@ -198,7 +199,10 @@ class Preempt final : public Action {
     for (std::vector<Member>& extras : choices_of_members(attempt, vacated)) {
       if (!may_evict(group)) break;
       const Clearing taker(attempt, queues_, std::move(extras));
-      if (std::optional<Preemption> plan = search(taker, blocked)) return plan;
+      std::optional<Preemption> plan = search(taker, blocked);
+      if (!plan || (!vacated.empty() && would_withdraw(group, plan->seats))) continue;
+      if (plan->victims.empty() || !has_unsure_leavers(plan->seats, leaving)) return plan;
+      blocked.wake.time = earliest(blocked.wake.time, state_.now + kRetryPause);
     }
     return vacated.empty() ? std::nullopt : std::optional(Preemption{vacated});
   }
@@ -216,6 +220,27 @@ class Preempt final : public Action {
   bool will_lose_a_member(const Group& group) const {
     const auto is_lost = [&](const TrackedPod* pod) { return !state_.cluster.exists(pod->node); };
     return group.admission.missing > 0 && std::ranges::any_of(group.placed, is_lost);
+  }
+
+  // Evictions are withdrawn if the group leaves their nodes, even for room that they would free.
+  bool would_withdraw(const Group& group, const Seats& seats) const {
+    const Hold* hold = state_.holds.find(group, kVictimsHold);
+    if (hold == nullptr || !state_.evictions.depend_on(*hold)) return false;
+    const NodeSet nodes = nodes_of(seats);
+    return std::ranges::any_of(hold->placeholders,
+                               [&](const TrackedPod& pod) { return !nodes.contains(pod.node); });
+  }
+
+  // A rollback asks for all its evictions, though a budget may refuse some.
+  bool has_unsure_leavers(const Seats& seats, const Pods& leaving) const {
+    const NodeSet nodes = nodes_of(seats);
+    const auto is_overdrawn = [&](const Budgets::Budget* budget) {
+      return state_.budgets.allowed(*budget) < 0;
+    };
+    return std::ranges::any_of(leaving, [&](const TrackedPod* pod) {
+      return pod->is_being_evicted && nodes.contains(pod->node) &&
+             std::ranges::any_of(state_.budgets.spent_by(*pod), is_overdrawn);
+    });
   }
 
   Pods remove_terminating(Transaction& transaction, WakeOn& wake) const {
@@ -238,7 +263,9 @@ class Preempt final : public Action {
     const bool wants_more = seats.empty() || group.admission.missing == 0;
     if (!wants_more || !(has_leavers || is_nominated) || !attempt.place_next()) return seats;
     Seats anew = attempt.layout().undo_to(0);
-    return anew.size() > seats.size() ? anew : seats;
+    const bool is_better =
+        seats.empty() || (anew.size() > seats.size() && !would_withdraw(group, anew));
+    return is_better ? anew : seats;
   }
 
   std::optional<Preemption> search(const Clearing& taker, Blocked& blocked) {
@@ -264,7 +291,7 @@ class Preempt final : public Action {
       blocked.wake.add(
           {.any_departure = true, .holds = true, .shares = [](const Group&) { return true; }});
       if (!reclaimer->is<Unschedulable>())
-        blocked.wake.time = earliest(blocked.wake.time, state_.now + kRivalPause);
+        blocked.wake.time = earliest(blocked.wake.time, state_.now + kRetryPause);
     }
     std::vector<Cause>& causes = blocked.why.causes;
     if (result.plan && result.plan->harm.is_outsized) {
