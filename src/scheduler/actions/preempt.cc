@@ -200,7 +200,7 @@ class Preempt final : public Action {
       if (!may_evict(group)) break;
       const Clearing taker(attempt, queues_, std::move(extras));
       std::optional<Preemption> plan = search(taker, blocked);
-      if (!plan || (!vacated.empty() && would_withdraw(group, plan->seats))) continue;
+      if (!plan || !keeps_nodes(vacated, plan->seats)) continue;
       if (plan->victims.empty() || !has_unsure_leavers(plan->seats, leaving)) return plan;
       blocked.wake.time = earliest(blocked.wake.time, state_.now + kRetryPause);
     }
@@ -222,13 +222,12 @@ class Preempt final : public Action {
     return group.admission.missing > 0 && std::ranges::any_of(group.placed, is_lost);
   }
 
-  // Evictions are withdrawn if the group leaves their nodes, even for room that they would free.
-  bool would_withdraw(const Group& group, const Seats& seats) const {
-    const Hold* hold = state_.holds.find(group, kVictimsHold);
-    if (hold == nullptr || !state_.evictions.depend_on(*hold)) return false;
-    const NodeSet nodes = nodes_of(seats);
-    return std::ranges::any_of(hold->placeholders,
-                               [&](const TrackedPod& pod) { return !nodes.contains(pod.node); });
+  // Extra members do not move to make room for more. The evictions for their nodes would be
+  // withdrawn or wasted, though the new seats may count on them.
+  static bool keeps_nodes(const Seats& before, const Seats& after) {
+    const NodeSet nodes = nodes_of(after);
+    return std::ranges::all_of(before,
+                               [&](const Assignment& seat) { return nodes.contains(seat.node); });
   }
 
   // A rollback asks for all its evictions, though a budget may refuse some.
@@ -263,9 +262,7 @@ class Preempt final : public Action {
     const bool wants_more = seats.empty() || group.admission.missing == 0;
     if (!wants_more || !(has_leavers || is_nominated) || !attempt.place_next()) return seats;
     Seats anew = attempt.layout().undo_to(0);
-    const bool is_better =
-        seats.empty() || (anew.size() > seats.size() && !would_withdraw(group, anew));
-    return is_better ? anew : seats;
+    return anew.size() > seats.size() && keeps_nodes(seats, anew) ? anew : seats;
   }
 
   std::optional<Preemption> search(const Clearing& taker, Blocked& blocked) {
