@@ -39,7 +39,7 @@ TEST(Faults, NoNodeIsEverOverItsSizeNoLawIsBrokenAndAllSettlesWhole) {
 TEST(Faults, RareHistoriesStayLawful) {
   spdlog::set_level(spdlog::level::off);
   for (const int seed : {12476, 27066, 15332, 16615, 16668, 16722, 16929, 18002, 18787, 19230,
-                         22273, 25345, 27164, 39242, 41631, 43343, 56519, 62930})
+                         22273, 25345, 27164, 39242, 41631, 43343, 56519, 62930, 93790, 98769})
     EXPECT_EQ(run_into_trouble(seed).wrong, "") << "PLATOON_SEEDS=1 PLATOON_SEED=" << seed;
 }
 

@@ -44,7 +44,7 @@ bool is_endless(const Scene& scene, const Scene::Pod& pod, int holder, int64_t a
   if (pod.stage != Stage::kRunning || job.accepts_eviction ||
       scene.inherited(job.queue, &Scene::Queue::max_runtime) ||
       (job.queue == waiting.queue && job.priority < waiting.priority) ||
-      pod.started > waiting.reserved_since.value_or(at))
+      pod.started >= waiting.reserved_since.value_or(at))
     return false;
   const std::optional<int64_t> declared =
       job.runtime ? job.runtime : scene.inherited(job.queue, &Scene::Queue::default_runtime);

@@ -28,9 +28,17 @@ void Spy::reserve(const Pod& pod, const NodeState& node) {
          tracked(pod).is_reserved ? Occupant::Kind::kReserved : Occupant::Kind::kPromised});
   }
   if (!tracked(pod).is_being_evicted) {
-    if (victims_.erase(pod.uid) > 0 && !pod.terminating) spared_.push_back(pod.uid);
+    victims_.erase(pod.uid);
   } else if (victims_.insert(pod.uid).second) {
     moments_.push_back({.occupants = occupants(), .victim = pod.uid});
+  }
+}
+
+void Spy::pod_comes(const Pod& pod) {
+  if (tracked(pod).is_being_evicted) {
+    evicting_.insert(pod.uid);
+  } else if (evicting_.erase(pod.uid) > 0 && !pod.terminating) {
+    spared_.push_back(pod.uid);
   }
 }
 

@@ -7,13 +7,13 @@
 #include <utility>
 #include <vector>
 
-#include "scheduler/plugin.h"
+#include "scheduler/workload_plugin.h"
 
 namespace platoon::test {
 
 // A plan does not tell in which order its binds and evictions were decided, nor which writes the
 // engine counted on. So this plugin notes what is on the nodes at the moment of each decision.
-class Spy final : public ReservePlugin, public PermitPlugin {
+class Spy final : public ReservePlugin, public PermitPlugin, public WorkloadPlugin {
  public:
   struct Occupant {
     enum class Kind { kRunning, kLeaving, kPromised, kReserved };
@@ -41,11 +41,14 @@ class Spy final : public ReservePlugin, public PermitPlugin {
 
   void reserve(const Pod& pod, const NodeState& node) override;
   void unreserve(const Pod& pod, const NodeState& /*node*/) override { nodes_.erase(&pod); }
+  void pod_comes(const Pod& pod) override;
+  void pod_goes(const Pod& /*pod*/) override {}
   Verdict permit(std::span<const Seat> seats, Time now) const override;
 
  private:
   absl::flat_hash_map<const Pod*, std::string> nodes_;
   std::set<std::string> victims_;
+  std::set<std::string> evicting_;  // Like victims_, but also those on deleted nodes.
   std::vector<std::string> spared_;
   std::set<Occupant> holds_;
   mutable std::vector<Moment> moments_;

@@ -58,7 +58,29 @@ bool has_less_right(const QueueTree& queues, const Group& group, const Group& ow
   return queues.right_of(*group.queue, queues.judged_keys(group.need), use, group.need) < of_owner;
 }
 
+bool has_unconfirmed_victims(const Cluster& cluster, const Hold& hold) {
+  return std::ranges::any_of(hold.placeholders, [&](const TrackedPod& seat) {
+    return std::ranges::any_of(cluster.state(seat.node).pods(),
+                               [](const Pod* pod) { return tracked(*pod).is_being_evicted; });
+  });
+}
+
+// A job that has taken over a reservation of its own queue counts from that one's wait. Otherwise
+// the two and a job of another queue could take the room from each other in a circle.
+Time waiting_since(const ClusterState& state, const Group& group) {
+  const auto found = state.reservations.find(group.key);
+  return found == state.reservations.end()
+             ? group.complete_since
+             : std::min(group.complete_since, found->second.inherited_wait);
+}
+
 }  // namespace
+
+void inherit_wait(ClusterState& state, const Group& group, const Group& owner) {
+  if (owner.queue != group.queue) return;
+  state.reservations[group.key].inherited_wait =
+      std::min(waiting_since(state, group), waiting_since(state, owner));
+}
 
 bool has_waited_long(const ClusterState& state, const Group& group) {
   return group.complete_since + kLongWait <= state.now;
@@ -68,7 +90,7 @@ bool has_waited_long(const ClusterState& state, const Group& group) {
 bool precedes(const ClusterState& state, const Group& group, const Group& owner) {
   if (group.queue == owner.queue) return group.order < owner.order;
   if (has_waited_long(state, group) || has_waited_long(state, owner))
-    return group.complete_since < owner.complete_since;
+    return waiting_since(state, group) < waiting_since(state, owner);
   const Reservation* own = reservation_of(state, group);
   return own != nullptr && own->formed_at < reservation_of(state, owner)->formed_at;
 }
@@ -113,6 +135,9 @@ Yield yield_of(const Context& context, const Hold& hold, const Group& group) {
     return Yield::kNever;
   // Its evictions would be withdrawn, and the group might have no right to make them again.
   if (state.evictions.depend_on(hold)) return Yield::kNever;
+  // The group could count on evictions that are withdrawn later, and the room be lost to both.
+  if (hold.kind == &kVictimsHold && has_unconfirmed_victims(state.cluster, hold))
+    return Yield::kNever;
   // Nobody gets through a lower priority's eviction what it may not evict for itself.
   const bool is_barred =
       outranks && hold.kind != &kReservationHold &&

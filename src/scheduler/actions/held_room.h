@@ -15,6 +15,8 @@ inline constexpr Duration kLongWait = std::chrono::days(1);
 bool has_waited_long(const ClusterState& state, const Group& group);
 // Reservation law 5: whether the group comes before the owner of a reservation.
 bool precedes(const ClusterState& state, const Group& group, const Group& owner);
+// Call it when the group's reservation takes the room of the owner's.
+void inherit_wait(ClusterState& state, const Group& group, const Group& owner);
 
 // A reservation that keeps the group from starting on any node, or null. The group would take the
 // room that other queues are guaranteed beside it, and so drive their jobs into the reserved room.

@@ -252,6 +252,7 @@ class Reserve final : public Action {
         .span = {.from = next->start},
         .displaced = stays ? std::vector<Hold*>() : holds_under(std::move(later), next->seats),
         .retries = !record.formed_at && state_.pods.has_pods_that_accept_eviction()};
+    for (const Hold* hold : room.displaced) inherit_wait(state_, group, *hold->owner);
     if (held == nullptr || !held->has_seats(room.seats)) note_progress(record, group, next->start);
     if (!record.formed_at) {
       record.formed_at = now;

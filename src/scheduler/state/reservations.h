@@ -26,7 +26,8 @@ struct Reservation {
   std::map<std::string, Loan> guests;  // The pods that have borrowed its room, by uid.
   std::set<std::string> victims;       // The uids of the pods that it will reclaim.
 
-  Time told_start = Time::min();  // The expected start that its message names.
+  Time inherited_wait = Time::max();  // Since when the jobs that it has displaced have waited.
+  Time told_start = Time::min();      // The expected start that its message names.
   Time planned_at = Time::min();
   Time plan_again_at = Time::min();
   Time lapses_at = Time::max();
