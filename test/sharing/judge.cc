@@ -171,7 +171,7 @@ std::string Judge::protection_of(int pod, Ground ground) const {
   const Scene::Job& job = scene_.jobs[victim.job];
   if (scene_.jobs[job_].never_preempts) return "protection: the taker never preempts";
   if (victim.job == job_) return "law 1: the taker evicts its own member " + victim.name;
-  if (scene_.jobs[job_].replaced_by == victim.job && !is_guest(victim.job))
+  if (scene_.jobs[job_].replaced_by == victim.job && ground != Ground::kGuest)
     return "law 10: an overdue job takes its room back from " + victim.name;
   if (job.is_protected) return "protection: a mark protects " + victim.name;
   const std::optional<int64_t> least =

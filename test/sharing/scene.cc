@@ -96,7 +96,7 @@ std::optional<int64_t> Scene::inherited(int queue, std::optional<int64_t> Queue:
 }
 
 int64_t Scene::complete_since(int job) const {
-  int64_t latest = 0;
+  int64_t latest = jobs[job].requeued_at;
   for (const int pod : pods_of(job, Stage::kWaiting)) latest = std::max(latest, pods[pod].created);
   return latest;
 }

@@ -81,6 +81,7 @@ struct Scene {
     int64_t submitted = 0;    // No pod of it was ever older.
     // The job that evicted it for running past its queue's maxRuntime.
     std::optional<int> replaced_by;
+    int64_t requeued_at = 0;      // Then its wait began anew.
     bool spares_overdue = false;  // It has lost its room to such an eviction, or to a job that had.
     std::optional<int64_t> reserved_since;  // When it first had a reservation.
   };

@@ -75,9 +75,9 @@ void Witness::observe(const Event& event) {
   const auto* pod = std::get_if<Pod>(&event);
   if (pod != nullptr && (pod->terminating || pod->phase != PodPhase::kActive)) ending = pod->uid;
   if (const auto victim = evicting_.extract(ending)) {
-    const auto& [job, taker] = victim.mapped();
-    displaced_.insert(job);
-    if (taker) replaced_by_[job] = *taker;
+    const Displacement& lost = victim.mapped();
+    displaced_.insert(lost.job);
+    if (lost.replaced_by) requeued_[lost.job] = lost;
   }
 }
 
@@ -92,7 +92,10 @@ bool Witness::note_spared() {
 
 View Witness::view_of(const std::vector<Spy::Occupant>& occupants) const {
   View view = known_.with(occupants);
-  for (const auto& [job, taker] : replaced_by_) view.scene.jobs[job].replaced_by = taker;
+  for (const auto& [job, lost] : requeued_) {
+    view.scene.jobs[job].replaced_by = lost.replaced_by;
+    view.scene.jobs[job].requeued_at = lost.at;
+  }
   for (const int job : displaced_) view.scene.jobs[job].spares_overdue = true;
   for (const auto& [job, since] : first_reserved_) view.scene.jobs[job].reserved_since = since;
   return view;
@@ -211,7 +214,8 @@ Ruling Witness::judge_eviction(const Spy::Moment& moment, const Eviction& evicti
     const bool is_requeued = std::ranges::any_of(ruling.choice.victims, [&](int pod) {
       return scene.pods[pod].job == job && is_overdue(pod);
     });
-    evicting_[victim.pod.uid] = {job, is_requeued ? std::optional(ruling.job) : std::nullopt};
+    evicting_[victim.pod.uid] = {job, is_requeued ? std::optional(ruling.job) : std::nullopt,
+                                 scene.now};
   }
   return ruling;
 }

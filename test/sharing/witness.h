@@ -49,6 +49,7 @@ class Witness {
   struct Displacement {
     int job;
     std::optional<int> replaced_by;
+    int64_t at;
   };
 
   View view_of(const std::vector<Spy::Occupant>& occupants) const;
@@ -67,7 +68,7 @@ class Witness {
   PatienceClock patience_;
   std::set<std::pair<int, int>> promises_;
   std::map<std::string, Displacement> evicting_;  // By uid, until the victim is seen to end.
-  std::map<int, int> replaced_by_;                // Of the jobs that were evicted as overdue.
+  std::map<int, Displacement> requeued_;          // The jobs that were evicted as overdue.
   std::set<int> displaced_;                       // Those, and the others that spare overdue jobs.
   std::map<int, int64_t> first_reserved_;         // By job.
 };
