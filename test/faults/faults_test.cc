@@ -38,8 +38,9 @@ TEST(Faults, NoNodeIsEverOverItsSizeNoLawIsBrokenAndAllSettlesWhole) {
 // Each of these has shown a fault that few histories reach.
 TEST(Faults, RareHistoriesStayLawful) {
   spdlog::set_level(spdlog::level::off);
-  for (const int seed : {12476, 27066, 15332, 16615, 16668, 16722, 16929, 18002, 18787, 19230,
-                         22273, 25345, 27164, 39242, 41631, 43343, 56519, 62930, 93790, 98769})
+  for (const int seed :
+       {12476, 27066, 15332, 16615, 16668, 16722, 16929, 18002, 18787, 19230, 22273,
+        25345, 27164, 39242, 41631, 43343, 56519, 62930, 72664, 93790, 98769})
     EXPECT_EQ(run_into_trouble(seed).wrong, "") << "PLATOON_SEEDS=1 PLATOON_SEED=" << seed;
 }
 

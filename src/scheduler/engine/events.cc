@@ -22,6 +22,15 @@ SchedulerOptions with_queues(SchedulerOptions options, QueueTree& queues) {
   return options;
 }
 
+void note_end(ClusterState& state, TrackedPod& pod) {
+  state.run_times.note_end(pod, state.cluster);
+  const std::optional<std::string> job = state.run_times.confirm_eviction(pod.uid);
+  if (!job) return;
+  // The victim has left its gang already, whose waiting members now lose their place in line.
+  const auto gang = state.pods.groups().find(*job);
+  if (gang != state.pods.groups().end()) state.pods.changes().groups.insert(&**gang);
+}
+
 }  // namespace
 
 Scheduler::Engine::Engine(SchedulerOptions options)
@@ -65,8 +74,7 @@ void Scheduler::Engine::refresh_node(const std::string& name) {
 void Scheduler::Engine::apply(Pod&& pod) {
   TrackedPod* known = state_.pods.find(pod.uid);
   if (known != nullptr && known->node != kNoNode && pod.rejection.empty()) {
-    if (pod.terminating || pod.phase != PodPhase::kActive)
-      state_.run_times.note_end(*known, state_.cluster);
+    if (pod.terminating || pod.phase != PodPhase::kActive) note_end(state_, *known);
     // A pod that is not ready may be free of its disruption budget.
     has_new_budgets_ = has_new_budgets_ || pod.health > known->health;
   }
@@ -82,8 +90,7 @@ void Scheduler::Engine::apply(Pod&& pod) {
 }
 
 void Scheduler::Engine::apply(const PodDeleted& event) {
-  if (TrackedPod* known = state_.pods.find(event.uid))
-    state_.run_times.note_end(*known, state_.cluster);
+  if (TrackedPod* known = state_.pods.find(event.uid)) note_end(state_, *known);
   state_.pods.delete_pod(event.uid);
 }
 

@@ -60,11 +60,6 @@ GpuAmount job_gpus(const TrackedPod& pod, const Cluster& cluster) {
 }
 
 void RunTimes::note_end(TrackedPod& pod, const Cluster& cluster) {
-  if (const auto victim = evicting_.extract(pod.uid)) {
-    const auto& [job, is_overdue, by] = victim.mapped();
-    displaced_at_[job] = by.at;
-    if (is_overdue) requeued_[job] = by;
-  }
   if (!pod.is_own || !pod.is_placed() || pod.terminating || is_service(pod)) return;
   // A gang counts once, when its first member ends.
   if (pod.group != nullptr && pod.group->history.has_ended) return;
@@ -123,6 +118,15 @@ void RunTimes::note_eviction(const Group& taker, std::span<const TrackedPod* con
     const std::string job = job_identity(*pod);
     evicting_[pod->uid] = {job, overdue_jobs.contains(job), by};
   }
+}
+
+std::optional<std::string> RunTimes::confirm_eviction(const std::string& uid) {
+  const auto victim = evicting_.extract(uid);
+  if (!victim) return std::nullopt;
+  const auto& [job, is_overdue, by] = victim.mapped();
+  displaced_at_[job] = by.at;
+  if (is_overdue) requeued_[job] = by;
+  return job;
 }
 
 bool RunTimes::spares_overdue(const Group& group) const {

@@ -43,6 +43,8 @@ class RunTimes {
   // once its victim is seen to end, unless that has been spared.
   void note_eviction(const Group& taker, std::span<const TrackedPod* const> victims,
                      std::span<const TrackedPod* const> overdue, Time now);
+  // Returns the identity of the job, if the pod that ends is such a victim.
+  std::optional<std::string> confirm_eviction(const std::string& uid);
   void note_spared(const std::string& uid) { evicting_.erase(uid); }
   // Whether it may not evict jobs for being overdue. That holds for all that lost their room to
   // such an eviction, at once or through a chain of others, or they would take turns for ever.
