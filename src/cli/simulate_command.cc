@@ -59,6 +59,7 @@ int simulate_command(const SimulateFlags& flags, const Registry& registry) {
   const std::vector<std::string> gpu_resources = config->scheduler.gpu_resources;
   const Clock::time_point loaded = Clock::now();
   const Simulation result = simulate(*std::move(snapshot), std::move(config->scheduler));
+  warn(result.warnings);
 
   std::optional<Timing> timing;
   if (flags.timing) {

@@ -4,6 +4,7 @@
 
 #include "codec/gpu_annotations.h"
 #include "model/marks.h"
+#include "model/pod_marks.h"
 #include "model/text.h"
 
 namespace platoon {
@@ -58,11 +59,31 @@ Labels short_annotations(const api::ObjectMeta& metadata) {
   for (const api::TextEntry& entry : metadata.annotations()) {
     const std::string& key = entry.key();
     // A mark is kept whatever its length: dropping it would ignore a constraint.
-    const bool is_mark = key.starts_with("platoon.sched/") || key.starts_with("kueue.x-k8s.io/");
+    const bool is_mark = key.starts_with("platoon.sched/") || key.starts_with("kueue.x-k8s.io/") ||
+                         key.find("koordinator.sh/") != std::string::npos ||
+                         key.starts_with("yunikorn.apache.org/");
     if (is_gpu_annotation(key) || (!is_mark && entry.value().size() > kLongAnnotation)) continue;
     result.emplace_back(key, entry.value());
   }
   return Labels(std::move(result));
+}
+
+std::optional<Controller> controller_of(const api::ObjectMeta& metadata) {
+  for (const api::OwnerReference& owner : metadata.owner_references()) {
+    if (owner.controller()) return Controller{owner.kind(), owner.name(), owner.uid()};
+  }
+  return std::nullopt;
+}
+
+Lineage lineage_of(const api::ObjectMeta& metadata) {
+  const auto inherited = [](const Repeated<api::TextEntry>& entries) {
+    std::vector<Labels::Entry> kept;
+    for (const api::TextEntry& entry : entries) {
+      if (is_inherited(entry.key())) kept.emplace_back(entry.key(), entry.value());
+    }
+    return Labels(std::move(kept));
+  };
+  return {controller_of(metadata), inherited(metadata.labels()), inherited(metadata.annotations())};
 }
 
 LabelSelector to_model(const api::LabelSelector& selector) {

@@ -31,6 +31,8 @@ SpreadConstraint to_model(const api::SpreadConstraint& constraint, const Labels&
 
 // Long annotations, such as kubectl's copy of the object, are left out.
 Labels short_annotations(const api::ObjectMeta& metadata);
+std::optional<Controller> controller_of(const api::ObjectMeta& metadata);
+Lineage lineage_of(const api::ObjectMeta& metadata);
 
 using Quantities = std::map<std::string, Millis, std::less<>>;
 

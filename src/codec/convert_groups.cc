@@ -28,6 +28,12 @@ TopologyRequest request_of(const api::TopologyConstraint& constraint) {
           constraint.topology()};
 }
 
+std::optional<Duration> runtime_of(const api::Duration& duration) {
+  const std::optional<Duration> read = parse_duration(duration.text());
+  if (!read) return std::nullopt;
+  return std::clamp(*read, Duration::zero(), kLongestSetting);
+}
+
 void read_volcano(const api::PodGroup::Spec& spec, PodGroup& group) {
   group.topology = request_of(spec.network_topology());
   for (const api::CountEntry& role : spec.min_task_member())
@@ -46,7 +52,9 @@ void read_volcano(const api::PodGroup::Spec& spec, PodGroup& group) {
 
 void read_kai(const api::PodGroup::Spec& spec, PodGroup& group) {
   group.topology = request_of(spec.topology_constraint());
-  group.is_protected = spec.preemptibility() == "non-preemptible";
+  if (!spec.preemptibility().empty())
+    group.is_preemptible = spec.preemptibility() != "non-preemptible";
+  group.preemption_delay = runtime_of(spec.preemption_delay()).value_or(Duration::zero());
   if (spec.staleness_grace_period().starts_with('-'))
     group.annotations = group.annotations.with("platoon.sched/rollback", "false");
   if (spec.has_min_sub_group()) group.min_subgroups = spec.min_sub_group();
@@ -64,6 +72,35 @@ void read_native(const api::PodGroup::Spec& spec, PodGroup& group) {
     group.topology.required = level.key();
   for (const api::PodGroup::Member& member : spec.pod_groups())
     group.minimums[member.name()] = member.policy().gang().min_count();
+  if (spec.scheduling_policy().gang().has_min_group_count())
+    group.min_subgroups = std::max(spec.scheduling_policy().gang().min_group_count(), 1);
+  if (const std::string& parent = spec.parent_composite_pod_group_name(); !parent.empty())
+    group.lineage.parent = {"CompositePodGroup", parent};
+  const std::string& mode = spec.disruption_mode().text();
+  group.goes_whole = mode == R"("PodGroup")" || mode.find(R"("all":{)") != std::string::npos;
+  group.never_preempts = spec.preemption_policy() == "Never";
+  if (spec.has_priority()) group.priority = spec.priority();
+}
+
+TopologyRequest request_of(const api::PodGang::Constraint& constraint) {
+  return {constraint.pack_constraint().hard(), constraint.pack_constraint().preferred()};
+}
+
+PodGroup group_named(const api::ObjectMeta& metadata, Dialect dialect, std::string api_version) {
+  PodGroup group{.uid = metadata.uid(),
+                 .ns = metadata.ns(),
+                 .name = metadata.name(),
+                 .created = to_model(metadata.creation_timestamp()),
+                 .dialect = dialect,
+                 .api_version = std::move(api_version),
+                 .version = metadata.resource_version(),
+                 .annotations = short_annotations(metadata),
+                 .lineage = lineage_of(metadata)};
+  // Its controller is no group, and its pods find their own.
+  if (group.lineage.parent)
+    group.annotations = group.annotations.with(marks::kGroupOwner, group.lineage.parent->kind);
+  group.lineage.parent.reset();
+  return group;
 }
 
 Quota to_quota(const Repeated<api::QuantityEntry>& entries) {
@@ -91,12 +128,6 @@ std::optional<NodeSelector> nodes_of(const api::VolcanoQueue::Affinity& affinity
   return NodeSelector{{std::move(term)}};
 }
 
-std::optional<Duration> runtime_of(const api::Duration& duration) {
-  const std::optional<Duration> read = parse_duration(duration.text());
-  if (!read) return std::nullopt;
-  return std::clamp(*read, Duration::zero(), kLongestSetting);
-}
-
 // KAI's default is 100 and everyone else's is 0, and queues that state none must be equals.
 int32_t priority_of(const api::KaiQueue::Spec& spec) {
   constexpr int32_t kKaiDefault = 100;
@@ -107,22 +138,14 @@ int32_t priority_of(const api::KaiQueue::Spec& spec) {
 }  // namespace
 
 PodGroup to_pod_group(const api::PodGroup& group, Dialect dialect) {
-  const api::ObjectMeta& metadata = group.metadata();
   const api::PodGroup::Spec& spec = group.spec();
   const api::PodGroup::Status& status = group.status();
-  PodGroup result{
-      .uid = metadata.uid(),
-      .ns = metadata.ns(),
-      .name = metadata.name(),
-      .created = to_model(metadata.creation_timestamp()),
-      .min_members = std::max(spec.min_member(), 1),
-      .dialect = dialect,
-      .api_version = group.api_version(),
-      .version = metadata.resource_version(),
-      .annotations = short_annotations(metadata),
-      .queue = queue_name(spec.queue()),
-      .priority_class = spec.priority_class_name(),
-      .status = {status.phase(), status.running(), status.succeeded(), status.failed()}};
+  PodGroup result = group_named(group.metadata(), dialect, group.api_version());
+  result.min_members = std::max(spec.min_member(), 1);
+  result.min_resources = to_resources(to_quantities(spec.min_resources()));
+  result.queue = queue_name(spec.queue());
+  result.priority_class = spec.priority_class_name();
+  result.status = {status.phase(), status.running(), status.succeeded(), status.failed()};
   if (spec.schedule_timeout_seconds() > 0)
     result.permit_timeout = std::chrono::seconds(spec.schedule_timeout_seconds());
   for (const api::Condition& condition : status.conditions()) {
@@ -130,13 +153,33 @@ PodGroup to_pod_group(const api::PodGroup& group, Dialect dialect) {
     result.status.reason = condition.reason();
     result.status.message = condition.message();
   }
-  for (const api::OwnerReference& owner : metadata.owner_references()) {
-    if (owner.controller())
-      result.annotations = result.annotations.with(marks::kGroupOwner, owner.kind());
-  }
   if (dialect == Dialect::kVolcano) read_volcano(spec, result);
   if (dialect == Dialect::kKai) read_kai(spec, result);
-  if (dialect == Dialect::kNative || dialect == Dialect::kNativeWorkload) read_native(spec, result);
+  if (dialect == Dialect::kNative || dialect == Dialect::kNativeWorkload ||
+      dialect == Dialect::kComposite)
+    read_native(spec, result);
+  return result;
+}
+
+PodGroup from_pod_gang(const api::PodGang& gang) {
+  const api::PodGang::Spec& spec = gang.spec();
+  PodGroup result = group_named(gang.metadata(), Dialect::kGrove, gang.api_version());
+  result.priority_class = spec.priority_class_name();
+  result.topology = request_of(spec.topology_constraint());
+  std::map<std::string, std::string> parents;
+  for (const api::PodGang::Group& config : spec.topology_constraint_group_configs()) {
+    // The number keeps it apart from the groups of pods, whose names it may share.
+    const std::string name = config.name() + " #" + std::to_string(result.subgroups.size() + 1);
+    result.subgroups.push_back(
+        {.name = name, .topology = request_of(config.topology_constraint())});
+    for (const std::string& child : config.pod_group_names()) parents[child] = name;
+  }
+  for (const api::PodGang::Group& group : spec.podgroups()) {
+    result.subgroups.push_back({.name = group.name(),
+                                .parent = parents[group.name()],
+                                .min_members = group.min_replicas(),
+                                .topology = request_of(group.topology_constraint())});
+  }
   return result;
 }
 

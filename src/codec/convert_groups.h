@@ -8,6 +8,7 @@
 namespace platoon {
 
 PodGroup to_pod_group(const api::PodGroup& group, Dialect dialect);
+PodGroup from_pod_gang(const api::PodGang& gang);
 TopologyAliases to_aliases(const api::KaiTopology& topology);
 HyperNode to_hyper_node(const api::HyperNode& node);
 

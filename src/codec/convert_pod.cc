@@ -5,8 +5,9 @@
 #include "codec/convert_storage.h"
 #include "codec/requests.h"
 #include "model/duration.h"
+#include "model/integer.h"
 #include "model/marks.h"
-#include "model/queue_name.h"
+#include "model/pod_marks.h"
 #include "model/text.h"
 
 namespace platoon {
@@ -38,18 +39,6 @@ void read_node_rules(const api::PodSpec& spec, Demand& demand) {
     if (is_sidecar(container)) add_host_ports(container, demand);
   }
   for (const api::Container& container : spec.containers()) add_host_ports(container, demand);
-}
-
-void read_required_link(Pod& pod) {
-  const auto link = pod.annotations.find(marks::kRequiredLink);
-  if (link == "nvlink") {
-    pod.demand.required_link = RequiredLink::kNvlink;
-  } else if (link == "pcie-switch") {
-    pod.demand.required_link = RequiredLink::kPcieSwitch;
-  } else if (link) {
-    pod.unsupported = "The annotation " + std::string(marks::kRequiredLink) + " is " +
-                      quote_text(*link) + ", not nvlink or pcie-switch";
-  }
 }
 
 PodAffinityTerm term_of(const api::PodAffinityTerm& term, const std::string& ns) {
@@ -101,7 +90,7 @@ void read_status(const api::Pod& message, Pod& pod) {
   }
 }
 
-void read_marks(const api::PodSpec& spec, Pod& pod) {
+void read_native_group(const api::PodSpec& spec, Pod& pod) {
   if (!spec.scheduling_group().pod_group_name().empty())
     pod.annotations =
         pod.annotations.with(marks::kNativeGroup, spec.scheduling_group().pod_group_name());
@@ -111,35 +100,27 @@ void read_marks(const api::PodSpec& spec, Pod& pod) {
         pod.annotations.with(marks::kNativeWorkload, ref.name() + '/' + ref.pod_group() +
                                                          (replica.empty() ? "" : '/' + replica));
   }
-  for (const char* key : {"gpu-fraction", "gpu-memory"}) {
-    if (pod.annotations.contains(key))
-      pod.unsupported = "The pod asks for part of a GPU by KAI's annotation " + std::string(key) +
-                        "; use a resource claim";
-  }
-  pod.never_preempts = spec.preemption_policy() == "Never";
-  pod.accepts_eviction = pod.annotations.find(marks::kAcceptsEviction) == "true";
-  for (const auto& name :
-       {pod.annotations.find("scheduling.volcano.sh/queue-name"),
-        pod.labels.find("volcano.sh/queue-name"), pod.labels.find("kai.scheduler/queue"),
-        pod.labels.find(marks::kQueue)}) {
-    if (name) pod.queue = queue_name(*name);
-  }
 }
 
-// Returns what is wrong with the annotation, if anything.
-std::string read_runtime(const api::PodSpec& spec, Pod& pod) {
-  constexpr int64_t kMostSeconds = kLongestSetting / std::chrono::seconds(1);
-  if (spec.active_deadline_seconds() > 0)
-    pod.runtime = std::chrono::seconds(std::min(spec.active_deadline_seconds(), kMostSeconds));
-  const auto text = pod.annotations.find(marks::kExpectedRuntime);
-  if (!text) return "";
-  const Duration expected = parse_duration(*text).value_or(Duration::zero());
-  if (expected <= Duration::zero() || expected > kLongestSetting) {
-    return std::string(marks::kExpectedRuntime) + " is " + quote_text(*text) +
-           ", not a duration such as 90m";
+// Kept apart from the annotations, so that a bind changes nothing that the engine has not foreseen.
+void read_start_note(Pod& pod) {
+  const auto note = pod.annotations.find(marks::kStartedWith);
+  if (!note) return;
+  // On a pod that is not bound, it was copied from another.
+  if (!pod.node_name.empty()) {
+    pod.started_with = static_cast<int>(
+        std::clamp<int64_t>(parse_integer(*note).value_or(0), 0, std::numeric_limits<int>::max()));
   }
-  pod.runtime = std::min(expected, pod.runtime.value_or(Duration::max()));
-  return "";
+  std::vector<Labels::Entry> rest = pod.annotations.entries();
+  std::erase_if(rest,
+                [](const Labels::Entry& entry) { return entry.first == marks::kStartedWith; });
+  pod.annotations = Labels(std::move(rest));
+}
+
+std::optional<Duration> deadline_of(const api::PodSpec& spec) {
+  constexpr int64_t kMostSeconds = kLongestSetting / std::chrono::seconds(1);
+  if (spec.active_deadline_seconds() <= 0) return std::nullopt;
+  return std::chrono::seconds(std::min(spec.active_deadline_seconds(), kMostSeconds));
 }
 
 void read_images(const api::PodSpec& spec, Pod& pod) {
@@ -195,26 +176,26 @@ Decoded<Pod> to_model(const api::Pod& pod) {
              .created = to_model(metadata.creation_timestamp()),
              .labels = to_model(metadata.labels()),
              .annotations = short_annotations(metadata),
+             .controller = controller_of(metadata),
              .scheduler_name = spec.scheduler_name(),
              .node_name = spec.node_name(),
              .phase = phase_of(pod.status()),
              .terminating = metadata.has_deletion_timestamp(),
-             .priority = spec.priority()};
-  for (const api::OwnerReference& owner : metadata.owner_references()) {
-    if (owner.controller()) result.controller = {owner.kind(), owner.name(), owner.uid()};
-  }
+             .priority = spec.priority(),
+             .priority_class = spec.priority_class_name(),
+             .never_preempts = spec.preemption_policy() == "Never",
+             .runtime = deadline_of(spec)};
   for (const api::Named& gate : spec.scheduling_gates()) result.gates.push_back(gate.name());
   read_node_rules(spec, result.demand);
-  read_required_link(result);
   read_relations(spec, result);
   read_images(spec, result);
   read_status(pod, result);
-  read_marks(spec, result);
+  read_native_group(spec, result);
+  read_start_note(result);
+  read_marks(result);
   read_volumes(spec, result);
   read_device_claims(pod, result);
   std::vector<std::string> warnings;
-  if (const std::string problem = read_runtime(spec, result); !problem.empty())
-    warnings.push_back(printable("pod " + result.key()) + ": " + problem);
   if (const std::string problem = add_up_requests(pod, result.demand); !problem.empty()) {
     result.unsupported = "The pod's requests cannot be read: " + problem;
     warnings.push_back(printable("pod " + result.key()) + ": " + problem);

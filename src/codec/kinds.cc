@@ -38,10 +38,18 @@ ObjectKind group_kind(std::string_view kind, std::string_view group,
   return with(to_group<Of>, {kind, group, std::move(versions), plural, true, true, key_prefix(Of)});
 }
 
+// `prefix` is the kind and a colon.
+ObjectKind owner_kind(std::string_view prefix, std::string_view group,
+                      std::vector<std::string_view> versions, std::string_view plural) {
+  return {
+      prefix.substr(0, prefix.size() - 1), group, std::move(versions), plural, true, true, prefix};
+}
+
 }  // namespace
 
 const std::vector<ObjectKind>& object_kinds() {
   constexpr std::string_view kStorage = "storage.k8s.io";
+  constexpr std::string_view kKubeflow = "kubeflow.org";
   static const std::vector<ObjectKind> kinds = {
       with(to_namespace, {"Namespace", "", {"v1"}, "namespaces"}),
       with(to_claim, {"PersistentVolumeClaim", "", {"v1"}, "persistentvolumeclaims", true}),
@@ -59,17 +67,26 @@ const std::vector<ObjectKind>& object_kinds() {
            {"Deployment", "apps", {"v1"}, "deployments", true, false, "Deployment:"}),
       with(from_stateful_set,
            {"StatefulSet", "apps", {"v1"}, "statefulsets", true, false, "StatefulSet:"}),
-      with(from_job_set,
-           {"JobSet", "jobset.x-k8s.io", {"v1", "v1alpha2"}, "jobsets", true, true, "JobSet:"}),
-      with(from_leader_worker_set, {"LeaderWorkerSet",
-                                    "leaderworkerset.x-k8s.io",
-                                    {"v1"},
-                                    "leaderworkersets",
-                                    true,
-                                    true,
-                                    "LeaderWorkerSet:"}),
-      with(from_mpi_job,
-           {"MPIJob", "kubeflow.org", {"v2beta1", "v1"}, "mpijobs", true, true, "MPIJob:"}),
+      with(from_owner, owner_kind("CronJob:", "batch", {"v1"}, "cronjobs")),
+      with(from_job_set, owner_kind("JobSet:", "jobset.x-k8s.io", {"v1", "v1alpha2"}, "jobsets")),
+      with(from_owner, owner_kind("TrainJob:", "trainer.kubeflow.org", {"v1alpha1"}, "trainjobs")),
+      with(from_leader_worker_set,
+           owner_kind("LeaderWorkerSet:", "leaderworkerset.x-k8s.io", {"v1"}, "leaderworkersets")),
+      with(from_disaggregated_set, owner_kind("DisaggregatedSet:", "disaggregatedset.x-k8s.io",
+                                              {"v1"}, "disaggregatedsets")),
+      with(from_kubeflow_job, owner_kind("MPIJob:", kKubeflow, {"v2beta1", "v1"}, "mpijobs")),
+      with(from_kubeflow_job, owner_kind("PyTorchJob:", kKubeflow, {"v1"}, "pytorchjobs")),
+      with(from_kubeflow_job, owner_kind("TFJob:", kKubeflow, {"v1"}, "tfjobs")),
+      with(from_kubeflow_job, owner_kind("XGBoostJob:", kKubeflow, {"v1"}, "xgboostjobs")),
+      with(from_kubeflow_job, owner_kind("JAXJob:", kKubeflow, {"v1"}, "jaxjobs")),
+      with(from_kubeflow_job, owner_kind("PaddleJob:", kKubeflow, {"v1"}, "paddlejobs")),
+      with(from_ray_cluster,
+           owner_kind("RayCluster:", "ray.io", {"v1", "v1alpha1"}, "rayclusters")),
+      with(from_owner, owner_kind("RayJob:", "ray.io", {"v1"}, "rayjobs")),
+      with(from_owner, owner_kind("SparkApplication:", "sparkoperator.k8s.io", {"v1beta2"},
+                                  "sparkapplications")),
+      with(from_volcano_job,
+           {"Job", "batch.volcano.sh", {"v1alpha1"}, "jobs", true, true, "VolcanoJob:"}),
 
       group_kind<Dialect::kCoscheduling>("PodGroup", "scheduling.x-k8s.io", {"v1alpha1"}),
       group_kind<Dialect::kCoscheduling>("PodGroup", "scheduling.sigs.k8s.io", {"v1alpha1"}),
@@ -79,6 +96,15 @@ const std::vector<ObjectKind>& object_kinds() {
                                    {"v1beta1", "v1alpha3", "v1alpha2"}),
       group_kind<Dialect::kNativeWorkload>("Workload", "scheduling.k8s.io", {"v1alpha1"},
                                            "workloads"),
+      group_kind<Dialect::kComposite>("CompositePodGroup", "scheduling.k8s.io", {"v1alpha3"},
+                                      "compositepodgroups"),
+      with(from_pod_gang, {"PodGang",
+                           "scheduler.grove.io",
+                           {"v1alpha1"},
+                           "podgangs",
+                           true,
+                           true,
+                           key_prefix(Dialect::kGrove)}),
       with(to_aliases, {"Topology", "kai.scheduler", {"v1alpha1"}, "topologies", false, true}),
       with(to_hyper_node,
            {"HyperNode", "topology.volcano.sh", {"v1alpha1"}, "hypernodes", false, true}),

@@ -16,7 +16,7 @@ std::optional<Change> open_gates(const Subject& subject, const Scene& scene) {
   std::set<std::string> gates;
   int64_t gated = 0;
   for (const Pod& pod : scene.snapshot.pods) {
-    if (pod.gates.empty() || !is_pending(pod) || job_of(pod) != subject.name()) continue;
+    if (pod.gates.empty() || !is_pending(pod) || subject.job_of(pod) != subject.name()) continue;
     gates.insert(pod.gates.begin(), pod.gates.end());
     ++gated;
   }
@@ -30,7 +30,8 @@ std::optional<Change> open_gates(const Subject& subject, const Scene& scene) {
 std::optional<Change> add_members(const Subject& subject, const Scene& scene, const Wait& wait) {
   constexpr int64_t kMostAdded = 20'000;
   const int64_t present = std::ranges::count_if(scene.snapshot.pods, [&](const Pod& pod) {
-    return pod.phase == PodPhase::kActive && !pod.terminating && job_of(pod) == subject.name();
+    return pod.phase == PodPhase::kActive && !pod.terminating &&
+           subject.job_of(pod) == subject.name();
   });
   const Pod model = *subject.pods(scene).back();
   if (const std::string& key = wait.pod.pod_group;
@@ -40,13 +41,12 @@ std::optional<Change> add_members(const Subject& subject, const Scene& scene, co
                    .name = key.substr(key.find('/') + 1),
                    .created = model.created,
                    .min_members = static_cast<int>(present)};
-    for (const Dialect dialect :
-         {Dialect::kVolcano, Dialect::kKai, Dialect::kNative, Dialect::kNativeWorkload}) {
+    for (const Dialect dialect : {Dialect::kVolcano, Dialect::kKai, Dialect::kNative,
+                                  Dialect::kNativeWorkload, Dialect::kComposite}) {
       if (key.starts_with(key_prefix(dialect))) group.dialect = dialect;
     }
     return Change{"CreateGroup",
-                  fmt::format("create the {} {} with a minimum of {}",
-                              group.dialect == Dialect::kNativeWorkload ? "Workload" : "PodGroup",
+                  fmt::format("create the {} {} with a minimum of {}", group_kind_of(key),
                               group.name, present),
                   [key, group](Scene& changed) {
                     changed.snapshot.objects.push_back(ObjectChange::of(key, group));

@@ -89,8 +89,9 @@ std::optional<int> fit_by_itself(const Subject& subject, Scene scene, const Simu
 std::vector<const Pod*> pods_named(const std::string& target, const Snapshot& snapshot) {
   const std::string ns = target.substr(0, target.find('/'));
   const std::string name = target.substr(target.find('/') + 1);
+  const GangCatalog catalog(snapshot.objects);
   const std::array<std::function<bool(const Pod&)>, 3> ways = {
-      [&](const Pod& pod) { return job_of(pod) == target; },
+      [&](const Pod& pod) { return catalog.job_of(pod) == target; },
       [&](const Pod& pod) { return pod.name == name; },
       [&](const Pod& pod) { return !name.empty() && is_of_workload(pod, name); }};
   std::vector<const Pod*> pods;
@@ -134,7 +135,7 @@ Result<Explanation> explain(const std::string& target, const Snapshot& snapshot,
   result.other_jobs.assign(others.begin(), others.end());
   find_place(run, result);
 
-  const Subject subject(result.name, std::move(waiting), options);
+  const Subject subject(result.name, std::move(waiting), snapshot, options);
   Scene scene{snapshot, options().policy};
   state_device_gpus(scene.snapshot, options());
   const auto* share = first->diagnosis->find<cause::PodsFit>();

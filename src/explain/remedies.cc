@@ -151,14 +151,14 @@ std::optional<Change> fewest_nodes(const Subject& subject, const Scene& scene, c
   return best;
 }
 
-Change jobs_end(const std::vector<std::string>& jobs) {
+Change jobs_end(const Subject& subject, const std::vector<std::string>& jobs) {
   return {"Wait",
           fmt::format("wait: it starts when {} end{}", list_of(jobs), jobs.size() == 1 ? "s" : ""),
-          [gone = std::set(jobs.begin(), jobs.end())](Scene& scene) {
+          [&subject, gone = std::set(jobs.begin(), jobs.end())](Scene& scene) {
             std::set<std::string, std::less<>> pods;
             std::set<std::string> uids;
             for (const Pod& pod : scene.snapshot.pods) {
-              if (!gone.contains(job_of(pod))) continue;
+              if (!gone.contains(subject.job_of(pod))) continue;
               pods.insert(pod.key());
               uids.insert(pod.uid);
             }
@@ -183,7 +183,7 @@ std::vector<std::string> jobs_in_the_way(const Subject& subject, const Scene& sc
     if (pod.phase != PodPhase::kActive || pod.belongs_to_node() ||
         (pod.node_name.empty() && !placed.contains(pod.uid)))
       continue;
-    auto& [end, negated_gpus] = ranks[job_of(pod)];
+    auto& [end, negated_gpus] = ranks[subject.job_of(pod)];
     const Time start =
         pod.node_name.empty() ? scene.snapshot.now : std::max(pod.started, pod.created);
     end = std::max(end, pod.runtime ? start + *pod.runtime : Time::max());
@@ -212,14 +212,14 @@ std::optional<Change> fewest_ends(const Subject& subject, const Scene& scene,
                                   const Simulation& run) {
   std::vector<std::string> jobs = jobs_in_the_way(subject, scene, run);
   const auto suffice = [&](const std::vector<std::string>& some) {
-    return subject.starts(scene, jobs_end(some));
+    return subject.starts(scene, jobs_end(subject, some));
   };
   const size_t count = least_enough(jobs.size(), [&](size_t n) {
     return suffice({jobs.begin(), jobs.begin() + static_cast<ptrdiff_t>(n)});
   });
   if (count == 0) return std::nullopt;
   for (size_t i = 1; count > 1 && i < std::min(jobs.size(), kMostSingleJobs); ++i) {
-    if (suffice({jobs[i]})) return jobs_end({jobs[i]});
+    if (suffice({jobs[i]})) return jobs_end(subject, {jobs[i]});
   }
   jobs.resize(count);
   // Drops those that make no difference, in ever smaller batches.
@@ -236,7 +236,7 @@ std::optional<Change> fewest_ends(const Subject& subject, const Scene& scene,
       }
     }
   }
-  return jobs_end(jobs);
+  return jobs_end(subject, jobs);
 }
 
 Scene scene_after(Scene scene, const Steps& steps) {

@@ -2,20 +2,34 @@
 
 #include <algorithm>
 
-#include "plugins/gang/dialects.h"
+#include "model/workload.h"
 
 namespace platoon {
+namespace {
 
-std::string job_of(const Pod& pod) {
-  const std::optional<Membership> membership = membership_of(pod);
-  return membership ? pod.ns + '/' + membership->name : pod.key();
+// Only the workloads that the pod takes marks from are changed.
+void edit_inherited_marks(const Pod& member, const std::function<void(Pod&)>& edit, Scene& scene) {
+  for (const std::string& key : GangCatalog(scene.snapshot.objects).owners_of(member)) {
+    for (ObjectChange& change : scene.snapshot.objects) {
+      if (!change.is<Workload>() || change.key != key) continue;
+      Workload owner = *change.as<Workload>();
+      Pod marks{.annotations = owner.lineage.annotations};
+      edit(marks);
+      owner.lineage.annotations = marks.annotations;
+      change = ObjectChange::of(key, std::move(owner));
+    }
+  }
 }
+
+}  // namespace
 
 std::string job_of(const PodRef& pod) { return pod.group.empty() ? pod.key() : pod.group; }
 
-Subject::Subject(std::string name, std::set<std::string> uids, const OptionsFactory& options)
+Subject::Subject(std::string name, std::set<std::string> uids, const Snapshot& snapshot,
+                 const OptionsFactory& options)
     : name_(std::move(name)),
       uids_(std::move(uids)),
+      catalog_(snapshot.objects),
       options_(options),
       gpu_resources_(options().gpu_resources) {}
 
@@ -41,7 +55,7 @@ std::vector<const Pod*> Subject::pods(const Scene& scene) const {
 }
 
 const PodGroup* Subject::group(const Scene& scene) const {
-  const std::optional<Membership> membership = membership_of(*pods(scene).front());
+  const std::optional<Membership> membership = catalog_.membership_of(*pods(scene).front());
   for (const ObjectChange& change : scene.snapshot.objects) {
     if (membership && change.is<PodGroup>() && change.key == membership->pod_group)
       return change.as<PodGroup>().get();
@@ -50,15 +64,7 @@ const PodGroup* Subject::group(const Scene& scene) const {
 }
 
 int Subject::minimum(const Scene& scene) const {
-  const PodGroup* object = group(scene);
-  int minimum = std::max(
-      {stated_minimum(pods(scene)).value_or(1), object == nullptr ? 1 : object->min_members, 1});
-  if (object == nullptr || object->dialect != Dialect::kNativeWorkload) return minimum;
-  for (const auto& [role, count] : object->minimums) {
-    if ((name_ + '/').starts_with(object->ns + '/' + object->name + '/' + role + '/'))
-      minimum = std::max(minimum, count);
-  }
-  return minimum;
+  return GangCatalog(scene.snapshot.objects).minimum_of(pods(scene));
 }
 
 Change Subject::edit(std::string kind, std::string text, std::function<void(Pod&)> pod,
@@ -70,6 +76,7 @@ Change Subject::edit(std::string kind, std::string text, std::function<void(Pod&
               if (is_pending(member) && (has(member.uid) || job_of(member) == name_))
                 edit_pod(member);
             }
+            if (edit_group) edit_inherited_marks(*pods(scene).front(), edit_pod, scene);
             if (object == nullptr) return;
             PodGroup edited = *object;
             edit_group(edited);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "explain/explain.h"
+#include "plugins/gang/catalog.h"
 
 namespace platoon {
 
@@ -25,7 +26,6 @@ struct Change {
 };
 
 // "namespace/name" of the pod's gang, or of the pod.
-std::string job_of(const Pod& pod);
 std::string job_of(const PodRef& pod);
 
 inline bool is_pending(const Pod& pod) {
@@ -35,10 +35,12 @@ inline bool is_pending(const Pod& pod) {
 class Subject {
  public:
   // `uids` are the job's pods that wait.
-  Subject(std::string name, std::set<std::string> uids, const OptionsFactory& options);
+  Subject(std::string name, std::set<std::string> uids, const Snapshot& snapshot,
+          const OptionsFactory& options);
 
   const std::string& name() const { return name_; }
   bool has(const std::string& uid) const { return uids_.contains(uid); }
+  std::string job_of(const Pod& pod) const { return catalog_.job_of(pod); }
   SchedulerOptions options(const Scene& scene) const;
   int64_t gpus_in(const Resources& resources) const;
 
@@ -47,7 +49,8 @@ class Subject {
   const PodGroup* group(const Scene& scene) const;
   int minimum(const Scene& scene) const;
 
-  // A change to all its pods that are not bound, and to its group object.
+  // A change to all its pods that are not bound, and to its group object. With `group`, the
+  // marks of the pods' owners change as the pods' own do.
   Change edit(std::string kind, std::string text, std::function<void(Pod&)> pod,
               std::function<void(PodGroup&)> group = {}) const;
 
@@ -59,6 +62,7 @@ class Subject {
  private:
   std::string name_;
   std::set<std::string> uids_;
+  GangCatalog catalog_;
   const OptionsFactory& options_;
   std::vector<std::string> gpu_resources_;
 };

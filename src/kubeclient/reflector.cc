@@ -70,7 +70,7 @@ Reflector::Next Reflector::list(int round, const std::stop_token& stop) {
     const std::optional<std::string> path = options_.locate(stop);
     if (!path) return Next::kRetryList;
     if (path->empty()) {
-      finish_list(round);
+      finish_list(round, 404);
       return Next::kAwaitResource;
     }
     options_.path = *path;
@@ -87,7 +87,7 @@ Reflector::Next Reflector::list(int round, const std::stop_token& stop) {
     if (stop.stop_requested()) return Next::kRetryList;
     if (options_.optional && (response.status == 404 || response.status == 403)) {
       if (response.status == 403) complain("cannot list: " + response.describe());
-      finish_list(round);
+      finish_list(round, response.status);
       return Next::kAwaitResource;
     }
     const std::optional<Page> page = response.ok() ? decoder.finish() : std::nullopt;
@@ -101,11 +101,13 @@ Reflector::Next Reflector::list(int round, const std::stop_token& stop) {
     version_ = page->version;
   } while (!next_page.empty());
   complain("");
-  finish_list(round);
+  finish_list(round, 200);
   return Next::kWatch;
 }
 
-void Reflector::finish_list(int round) {
+void Reflector::finish_list(int round, int status) {
+  if (status != last_status_ && observer_.answered) observer_.answered(status);
+  last_status_ = status;
   for (auto entry = known_.begin(); entry != known_.end();) {
     if (entry->second.list == lists_) {
       ++entry;

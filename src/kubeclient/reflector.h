@@ -43,6 +43,8 @@ class Reflector {
     std::function<void(const Identity&)> deleted;
     // A whole list has been passed on. It began after the call of relist() that returned `round`.
     std::function<void(int round)> synced;
+    // If set, it hears before synced(), and on each change, how lists end: 200, 403 or 404.
+    std::function<void(int status)> answered;
   };
 
   Reflector(Client& client, Options options, Observer observer)
@@ -64,7 +66,7 @@ class Reflector {
   Next watch(const std::stop_token& stop);
   void update(const Identity& identity, std::string_view bytes, bool protobuf);
   void remove(const Identity& identity);
-  void finish_list(int round);
+  void finish_list(int round, int status);
   void complain(const std::string& problem);
 
   Client& client_;
@@ -74,6 +76,7 @@ class Reflector {
   std::string version_;
   int lists_ = 0;
   int synced_round_ = -1;
+  int last_status_ = 0;
   std::string last_problem_;
 
   std::mutex mutex_;

@@ -11,7 +11,7 @@ ObjectRef ref_of(const PodRef& pod) { return {"v1", "Pod", pod.ns, pod.name, pod
 }  // namespace
 
 std::string_view reason_of(Notice::Kind kind) {
-  constexpr std::array<std::string_view, 10> kReasons = {"GangRepaired",
+  constexpr std::array<std::string_view, 11> kReasons = {"GangRepaired",
                                                          "GangRolledBack",
                                                          "GangShort",
                                                          "MemberNodeNotReady",
@@ -20,7 +20,8 @@ std::string_view reason_of(Notice::Kind kind) {
                                                          "RejectedByKubelet",
                                                          "NodeSetAside",
                                                          "Reserved",
-                                                         "QueueMisconfigured"};
+                                                         "QueueMisconfigured",
+                                                         "MarkIgnored"};
   return kReasons[static_cast<size_t>(kind)];
 }
 
@@ -37,9 +38,8 @@ void Announcer::observe(const ObjectChange& change) {
   }
   Group& known = groups_[change.key];
   if (known.ref.uid == group->uid) return;
-  known = {{group->api_version,
-            group->dialect == Dialect::kNativeWorkload ? "Workload" : "PodGroup", group->ns,
-            group->name, group->uid}};
+  known = {{group->api_version, std::string(group_kind_of(change.key)), group->ns, group->name,
+            group->uid}};
 }
 
 void Announcer::evicted(const EvictionWrite& write, Time now) {

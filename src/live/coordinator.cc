@@ -94,6 +94,9 @@ Coordinator::Step Coordinator::step(Time now) {
     return step;
   }
   add_urgent(plan, step, now);
+  std::ranges::move(plan.notes, std::back_inserter(notes_));
+  if (notes_retry_at_ <= now) notes_retry_at_.reset();
+  step.wake_at = earliest(step.wake_at, notes_retry_at_);
   for (const Notice& notice : plan.notices) announcer_.tell(notice, now);
   for (Wait& wait : plan.waits) {
     statuses_.note(wait);
@@ -123,6 +126,11 @@ Coordinator::Step Coordinator::step(Time now) {
 }
 
 std::optional<Write> Coordinator::next_background(Time now) {
+  if (!notes_.empty() && !notes_retry_at_) {
+    StartNote note = std::move(notes_.front());
+    notes_.pop_front();
+    return note;
+  }
   if (auto write = statuses_.next(now)) return *std::move(write);
   if (auto write = conditions_.next(now)) return *std::move(write);
   if (auto write = announcer_.next()) return *std::move(write);
@@ -160,7 +168,8 @@ void Coordinator::log(const Plan& plan) const {
 }
 
 void Coordinator::finish(const Outcome& outcome, Time now) {
-  const bool is_patch = std::holds_alternative<Preparation>(outcome.write) ||
+  const bool is_patch = std::holds_alternative<StartNote>(outcome.write) ||
+                        std::holds_alternative<Preparation>(outcome.write) ||
                         std::holds_alternative<ConditionWrite>(outcome.write) ||
                         std::holds_alternative<GroupStatusWrite>(outcome.write);
   metrics_.count_request(is_patch ? "PATCH" : "POST", outcome.status);
@@ -180,6 +189,15 @@ void Coordinator::finish(const Bind& bind, const Outcome& outcome, Time now) {
   spdlog::log(is_race ? spdlog::level::info : spdlog::level::warn, "binding {} to {} failed: {}",
               printable(bind.pod.key()), printable(bind.node), outcome.error);
   scheduler_.apply(BindFailed{bind.pod.uid, is_refused, status == 409 ? "" : outcome.error});
+}
+
+void Coordinator::finish(const StartNote& note, const Outcome& outcome, Time now) {
+  --background_out_;
+  complain("a pod's annotation", outcome);
+  const int status = outcome.status;
+  if (outcome.ok() || (status >= 400 && status < 500 && status != 408 && status != 429)) return;
+  notes_.push_front(note);
+  notes_retry_at_ = now + std::chrono::seconds(2);
 }
 
 void Coordinator::finish(const Preparation& write, const Outcome& outcome, Time /*now*/) {

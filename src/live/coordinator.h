@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <vector>
 
@@ -50,6 +51,7 @@ class Coordinator {
 
  private:
   void finish(const Bind& bind, const Outcome& outcome, Time now);
+  void finish(const StartNote& note, const Outcome& outcome, Time now);
   void finish(const Preparation& write, const Outcome& outcome, Time now);
   void finish(const EvictionWrite& write, const Outcome& outcome, Time now);
   void finish(const ConditionWrite& write, const Outcome& outcome, Time now);
@@ -71,6 +73,8 @@ class Coordinator {
   Evictor evictor_;
   OnceEach once_each_;
   Shadow shadow_;
+  std::deque<StartNote> notes_;
+  std::optional<Time> notes_retry_at_;
   int urgent_out_ = 0;
   int background_out_ = 0;
   int last_complaint_ = -1;

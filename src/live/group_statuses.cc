@@ -41,7 +41,9 @@ void GroupStatuses::observe(const Observation& observation) {
 }
 
 void GroupStatuses::note(const Wait& wait) {
-  const auto found = groups_.find(wait.pod.pod_group);
+  // In a tree of groups, the pod's own is not the one that the engine names.
+  const auto pod = pods_.find(wait.pod.uid);
+  const auto found = pod == pods_.end() ? groups_.end() : groups_.find(pod->second.first);
   if (found == groups_.end() || wait.status.reason == WaitReason::kSchedulingGated) return;
   found->second.last_wait = {wait.status.reason, shortened(printable(wait.status.message), 4096)};
   due_.insert(found->first);

@@ -9,6 +9,7 @@
 #include "kubeclient/lease.h"
 #include "kubeclient/url.h"
 #include "live/claim_requests.h"
+#include "model/marks.h"
 #include "model/text.h"
 
 namespace platoon {
@@ -58,14 +59,29 @@ Json condition_of(const GroupStatusWrite& write) {
   return condition;
 }
 
+std::string annotations_for(int started_with) {
+  return fmt::format(R"("annotations":{{"{}":"{}"}})", marks::kStartedWith, started_with);
+}
+
 struct Encoder {
   const std::string& instance;
 
   kube::Request operator()(const Bind& bind) const {
-    return {"POST", path_of(bind.pod) + "/binding",
-            fmt::format(R"({{"apiVersion":"v1","kind":"Binding","metadata":{{"name":{},"uid":{}}},)"
-                        R"("target":{{"kind":"Node","name":{}}}}})",
-                        as_json(bind.pod.name), as_json(bind.pod.uid), as_json(bind.node))};
+    // The server copies a binding's annotations to the pod.
+    const std::string note = bind.started_with == 0 ? "" : ',' + annotations_for(bind.started_with);
+    return {
+        "POST", path_of(bind.pod) + "/binding",
+        fmt::format(R"({{"apiVersion":"v1","kind":"Binding","metadata":{{"name":{},"uid":{}{}}},)"
+                    R"("target":{{"kind":"Node","name":{}}}}})",
+                    as_json(bind.pod.name), as_json(bind.pod.uid), note, as_json(bind.node))};
+  }
+
+  // The status subresource takes annotations too, so platoon needs no right to change a pod's spec.
+  kube::Request operator()(const StartNote& note) const {
+    return {"PATCH", path_of(note.pod) + "/status",
+            fmt::format(R"({{"metadata":{{"uid":{},{}}}}})", as_json(note.pod.uid),
+                        annotations_for(note.started_with)),
+            kube::kMergePatch};
   }
 
   kube::Request operator()(const Preparation& write) const { return std::visit(*this, write); }

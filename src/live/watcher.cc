@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "model/text.h"
+#include "model/workload.h"
 
 namespace platoon {
 
@@ -10,12 +11,12 @@ Watcher::Watcher(kube::Client& client, Source source, std::function<void(Observa
                  std::function<void(int round)> synced)
     : source_(std::move(source)),
       observe_(std::move(observe)),
-      reflector_(
-          client, source_.options,
-          {[this](const kube::Identity& identity, std::string_view bytes, bool protobuf) {
-             changed(identity, {bytes, protobuf});
-           },
-           [this](const kube::Identity& identity) { deleted(identity); }, std::move(synced)}),
+      reflector_(client, source_.options,
+                 {[this](const kube::Identity& identity, std::string_view bytes, bool protobuf) {
+                    changed(identity, {bytes, protobuf});
+                  },
+                  [this](const kube::Identity& identity) { deleted(identity); }, std::move(synced),
+                  [this](int status) { answered(status); }}),
       thread_([this](const std::stop_token& stop) { reflector_.run(stop); }) {}
 
 void Watcher::changed(const kube::Identity& identity, Encoded object) {
@@ -34,6 +35,15 @@ void Watcher::changed(const kube::Identity& identity, Encoded object) {
 void Watcher::deleted(const kube::Identity& identity) {
   warned_.erase(identity.uid);
   observe_({source_.deletion(identity)});
+}
+
+void Watcher::answered(int status) {
+  if (source_.kind == nullptr || source_.kind->key_prefix.empty()) return;
+  using State = KindAccess::State;
+  const State state = status == 403   ? State::kForbidden
+                      : status == 404 ? State::kAbsent
+                                      : State::kReadable;
+  observe_({ObjectChange::of(std::string(source_.kind->key_prefix), KindAccess{state})});
 }
 
 void Watcher::warn(const std::string& uid, const std::vector<std::string>& warnings) {

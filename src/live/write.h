@@ -55,8 +55,8 @@ struct EventWrite {
   Time time;
 };
 
-using Write =
-    std::variant<Bind, Preparation, EvictionWrite, ConditionWrite, GroupStatusWrite, EventWrite>;
+using Write = std::variant<Bind, StartNote, Preparation, EvictionWrite, ConditionWrite,
+                           GroupStatusWrite, EventWrite>;
 
 struct Outcome {
   Write write;

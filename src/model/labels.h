@@ -27,6 +27,7 @@ class Labels {
   // Views stay valid until this object is changed, moved or destroyed.
   std::optional<std::string_view> find(std::string_view key) const;
   std::vector<Entry> entries() const;
+  std::string_view key(size_t index) const { return piece(2 * index); }
 
   bool contains(std::string_view key) const { return find(key).has_value(); }
   bool contains_all(const Labels& other) const;

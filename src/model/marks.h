@@ -13,6 +13,8 @@ inline constexpr std::string_view kQueue = "platoon.sched/queue";
 
 // Pod annotations.
 inline constexpr std::string_view kMinMembers = "platoon.sched/min-members";
+inline constexpr std::string_view kAutoGroup = "platoon.sched/auto-group";
+inline constexpr std::string_view kMixedModels = "platoon.sched/mixed-models";
 inline constexpr std::string_view kRequiredLink = "platoon.sched/required-link";
 inline constexpr std::string_view kRequiredTopology = "platoon.sched/required-topology";
 inline constexpr std::string_view kPreferredTopology = "platoon.sched/preferred-topology";
@@ -23,9 +25,11 @@ inline constexpr std::string_view kSlicePreferredTopology =
 
 inline constexpr std::string_view kExpectedRuntime = "platoon.sched/expected-runtime";
 inline constexpr std::string_view kAcceptsEviction = "platoon.sched/accepts-eviction";
-// A PodGroup may carry these two as well.
 inline constexpr std::string_view kDoNotPreempt = "platoon.sched/do-not-preempt";
 inline constexpr std::string_view kRollback = "platoon.sched/rollback";
+
+// Written by platoon with each bind of a gang: the minimum that the gang started with.
+inline constexpr std::string_view kStartedWith = "platoon.sched/started-with";
 
 // Not for users: the codec puts a pod's native workloadRef or schedulingGroup here, as
 // "workload/group/replica" or as the PodGroup's name.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "model/devices.h"
 #include "model/images.h"
 #include "model/labels.h"
+#include "model/lineage.h"
 #include "model/pod_affinity.h"
 #include "model/storage.h"
 #include "model/time.h"
@@ -21,12 +23,27 @@ enum class PodPhase { kActive, kSucceeded, kFailed };
 // What a disruption budget makes of an active pod that is bound.
 enum class PodHealth : uint8_t { kReady, kUnready, kPending };
 
-struct Controller {
-  std::string kind;
-  std::string name;
-  std::string uid;
+// What a pod's fields were before it took on the marks of its owners.
+struct OwnMarks {
+  struct Fields {
+    Labels labels;
+    Labels annotations;
+    Labels node_selector;
+    std::string queue;
+    std::string unsupported;
+    std::optional<Duration> runtime;
+    RequiredLink required_link = RequiredLink::kAny;
+    bool accepts_eviction = false;
+    bool never_preempts = false;
 
-  bool operator==(const Controller&) const = default;
+    bool operator==(const Fields&) const = default;
+  };
+
+  std::shared_ptr<const Fields> fields;  // Null if it has taken on none.
+
+  bool operator==(const OwnMarks& other) const {
+    return fields && other.fields ? *fields == *other.fields : fields == other.fields;
+  }
 };
 
 // What scheduling needs of a Pod. Status updates that do not bear on it leave it equal.
@@ -38,6 +55,7 @@ struct Pod {
   Labels labels;
   Labels annotations;  // Without long values.
   std::optional<Controller> controller;
+  OwnMarks own_marks;
 
   std::string scheduler_name;
   std::string node_name;  // Empty until it is bound.
@@ -45,6 +63,8 @@ struct Pod {
   bool terminating = false;
   PodHealth health = PodHealth::kReady;
   int32_t priority = 0;
+  std::string priority_class;
+  int started_with = 0;  // The minimum that its gang started with, if its bind has noted one.
   bool never_preempts = false;
   bool accepts_eviction = false;    // In return it may use reserved nodes.
   bool is_placeholder = false;      // It only keeps room, for a pod that is not there.

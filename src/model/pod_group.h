@@ -5,13 +5,15 @@
 #include <string>
 #include <vector>
 
+#include "model/lineage.h"
 #include "model/pod_affinity.h"
+#include "model/resources.h"
 #include "model/time.h"
 
 namespace platoon {
 
 // The scheduler whose API defines a group object.
-enum class Dialect { kCoscheduling, kVolcano, kKai, kNative, kNativeWorkload };
+enum class Dialect { kCoscheduling, kVolcano, kKai, kNative, kNativeWorkload, kComposite, kGrove };
 
 // The text before "namespace/name" in the keys of a dialect's objects.
 constexpr std::string_view key_prefix(Dialect dialect) {
@@ -24,10 +26,21 @@ constexpr std::string_view key_prefix(Dialect dialect) {
       return "native:";
     case Dialect::kNativeWorkload:
       return "workload:";
+    case Dialect::kComposite:
+      return "composite:";
+    case Dialect::kGrove:
+      return "grove:";
     case Dialect::kCoscheduling:
       break;
   }
   return "";
+}
+
+// The kind of the group object that has this key.
+constexpr std::string_view group_kind_of(std::string_view key) {
+  if (key.starts_with(key_prefix(Dialect::kNativeWorkload))) return "Workload";
+  if (key.starts_with(key_prefix(Dialect::kComposite))) return "CompositePodGroup";
+  return key.starts_with(key_prefix(Dialect::kGrove)) ? "PodGang" : "PodGroup";
 }
 
 // Node label keys, of which some pods must or should share one value. Either may be empty.
@@ -37,7 +50,7 @@ struct TopologyRequest {
   std::string topology;  // The KAI Topology whose aliases they may be.
 };
 
-// KAI's subgroup: the pods that carry its name, and the subgroups below it.
+// KAI's or Grove's subgroup: the pods that carry its name, and the subgroups below it.
 struct SubGroup {
   std::string name;
   std::string parent;
@@ -77,6 +90,7 @@ struct PodGroup {
   Time created;
   int min_members = 1;
   std::optional<Duration> permit_timeout;
+  Resources min_resources;  // Of the whole job, including pods that have yet to be made.
 
   Dialect dialect = Dialect::kCoscheduling;
   std::string api_version;
@@ -90,7 +104,12 @@ struct PodGroup {
   TopologyRequest topology;
   std::string queue;
   std::string priority_class;
-  bool is_protected = false;  // It may not be preempted.
+  std::optional<int32_t> priority;  // Comes before that of the class.
+  std::optional<bool> is_preemptible;
+  bool goes_whole = false;  // No member may be evicted alone.
+  bool never_preempts = false;
+  Duration preemption_delay{};
+  Lineage lineage;  // The parent is a CompositePodGroup.
   GroupStatus status;
 
   std::string key() const { return std::string(key_prefix(dialect)) + ns + '/' + name; }
@@ -100,6 +119,7 @@ struct PriorityClass {
   static constexpr std::string_view kKind = "PriorityClass";
 
   int32_t value = 0;
+  Lineage lineage;
 };
 
 // KAI's Topology object, which gives short names to node label keys.

@@ -4,26 +4,50 @@
 #include <string>
 #include <vector>
 
-#include "model/demand.h"
-#include "model/pod_affinity.h"
+#include "model/pod.h"
 
 namespace platoon {
 
-// What a controller's object says of the pods that it has yet to make. Its key is
-// "Kind:namespace/name".
+// What a controller's object says of its pods. Its key is "Kind:namespace/name".
 struct Workload {
   static constexpr std::string_view kKind = "Workload";
 
+  // The pods of one template.
   struct Role {
     std::string name;
     int pods = 0;
-    Demand demand;
+    int minimum = 0;
+    int batch = 1;          // The pods of one Job of a JobSet, or of one replica of a Ray group.
+    int batch_minimum = 1;  // How many of those a batch needs.
+    bool is_late = false;   // They are made only after those of another role have started.
+    std::string stage;      // The roles that must have completed first.
+    Pod pattern;
+
+    bool operator==(const Role&) const = default;
   };
 
   int most_pods = 0;       // The most pods that one gang has at a time.
   bool is_staged = false;  // Some pods are made only after others have started.
   bool fails_on_eviction = false;
-  std::vector<Role> roles;  // Left out if all pods are alike.
+  std::vector<Role> roles;       // Left out if all pods are alike.
+  int minimum = 0;               // If it states one, that replaces those of the roles.
+  std::optional<int> min_roles;  // All, if not set.
+  int finished = 0;              // Pods that have ended and will not be made again.
+  std::string queue;
+  std::string priority_class;
+  Time created;
+  Lineage lineage;
+
+  bool operator==(const Workload&) const = default;
+};
+
+// What the API server lets the daemon see of a kind. Its key is the prefix of that kind's keys.
+// Offline there is none, and an object that is not in the files will never come.
+struct KindAccess {
+  static constexpr std::string_view kKind = "KindAccess";
+
+  enum class State { kReadable, kAbsent, kForbidden };
+  State state = State::kReadable;
 };
 
 struct DisruptionBudget {

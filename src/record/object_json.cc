@@ -18,14 +18,28 @@ using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 using ObjectJson = nlohmann::ordered_json;
 
-constexpr auto kSchedulingAnnotations = std::to_array<std::string_view>(
-    {"platoon.sched/", "alpha.jobset.sigs.k8s.io/", "batch.kubernetes.io/job-completion-index",
-     "gang.scheduling.koordinator.sh/", "jobset.sigs.k8s.io/job-", "kai.scheduler/",
-     "kubernetes.io/config.mirror", "kueue.x-k8s.io/", "leaderworkerset.sigs.k8s.io/",
-     "pod-group-name", "pv.kubernetes.io/bind-completed", "resource.kubernetes.io/",
-     "scheduling.k8s.io/", "scheduling.volcano.sh/", "storageclass.kubernetes.io/is-default-class",
-     "volcano.sh/", "volume.beta.kubernetes.io/storage-class",
-     "volume.kubernetes.io/selected-node"});
+constexpr auto kSchedulingAnnotations =
+    std::to_array<std::string_view>({"platoon.sched/",
+                                     "alpha.jobset.sigs.k8s.io/",
+                                     "batch.kubernetes.io/job-completion-index",
+                                     "gang.scheduling.koordinator.sh/",
+                                     "scheduling.koordinator.sh/",
+                                     "yunikorn.apache.org/",
+                                     "preemption-toleration.scheduling.x-k8s.io/",
+                                     "jobset.sigs.k8s.io/job-",
+                                     "kai.scheduler/",
+                                     "kubernetes.io/config.mirror",
+                                     "kueue.x-k8s.io/",
+                                     "leaderworkerset.sigs.k8s.io/",
+                                     "pod-group-name",
+                                     "pv.kubernetes.io/bind-completed",
+                                     "resource.kubernetes.io/",
+                                     "scheduling.k8s.io/",
+                                     "scheduling.volcano.sh/",
+                                     "storageclass.kubernetes.io/is-default-class",
+                                     "volcano.sh/",
+                                     "volume.beta.kubernetes.io/storage-class",
+                                     "volume.kubernetes.io/selected-node"});
 
 void trim_metadata(api::ObjectMeta& metadata) {
   metadata.clear_resource_version();
@@ -102,6 +116,8 @@ ObjectJson json_of_repeated(const Message& message, const FieldDescriptor* field
 ObjectJson json_of_message(const Message& message) {
   if (const auto* quantity = dynamic_cast<const api::Quantity*>(&message))
     return quantity->text().empty() ? ObjectJson() : ObjectJson(quantity->text());
+  if (const auto* raw = dynamic_cast<const api::RawJson*>(&message))
+    return ObjectJson::parse(raw->text(), nullptr, /*allow_exceptions=*/false);
   if (const auto* duration = dynamic_cast<const api::Duration*>(&message)) return duration->text();
   if (const auto* time = dynamic_cast<const api::Time*>(&message))
     return time->has_seconds() ? ObjectJson(timestamp_text(to_model(*time))) : ObjectJson();

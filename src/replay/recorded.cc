@@ -6,7 +6,8 @@
 #include <deque>
 #include <set>
 
-#include "plugins/gang/dialects.h"
+#include "model/workload.h"
+#include "plugins/gang/catalog.h"
 #include "replay/ledger.h"
 
 namespace platoon {
@@ -45,7 +46,11 @@ class RecordingSorter {
     } else if (const auto* change = std::get_if<ObjectChange>(&event)) {
       if (change->is<DeviceClaim>()) return take_claim(*change, time, is_snapshot);
       // A gang may run later than it did, and then still needs these.
-      if ((change->is<PodGroup>() || change->is<DeviceClaimTemplate>()) && !change->object) return;
+      if ((change->is<PodGroup>() || change->is<Workload>() || change->is<DeviceClaimTemplate>()) &&
+          !change->object)
+        return;
+      if (change->is<Workload>()) event = without_later_progress(*change, is_snapshot);
+      catalog_.observe(*change);
       if (const auto group = change->as<PodGroup>()) groups_[change->key] = group;
     }
     scenario_.changes.push_back({time, std::move(event)});
@@ -67,6 +72,16 @@ class RecordingSorter {
     size_t job;
   };
 
+  // From the snapshot on, a Job's pods end when the replay says so.
+  ObjectChange without_later_progress(const ObjectChange& change, bool is_snapshot) {
+    Workload workload = *change.as<Workload>();
+    if (is_snapshot) finished_[change.key] = {workload.created, workload.finished};
+    const auto before = finished_.find(change.key);
+    const bool is_same = before != finished_.end() && before->second.first == workload.created;
+    workload.finished = is_same ? before->second.second : 0;
+    return ObjectChange::of(change.key, std::move(workload));
+  }
+
   // A claim comes when it did. From the snapshot on, the replay allocates and frees it.
   void take_claim(const ObjectChange& change, Time time, bool is_snapshot) {
     if (!change.object) return;
@@ -85,7 +100,7 @@ class RecordingSorter {
   }
 
   size_t job_for(const Pod& pod) {
-    const std::optional<Membership> membership = membership_of(pod);
+    const std::optional<Membership> membership = catalog_.membership_of(pod);
     if (membership) {
       const auto [open, is_new] = open_.try_emplace(pod.ns + '/' + membership->id);
       if (!is_new && jobs_[open->second].alive > 0) return open->second;
@@ -135,14 +150,7 @@ class RecordingSorter {
     std::vector<const Pod*> pods;
     pods.reserve(job.lives.size());
     for (const PodLife* life : job.lives) pods.push_back(&life->pod);
-    int minimum = std::max(stated_minimum(pods).value_or(1), 1);
-    if (const PodGroup* object = object_of(job)) {
-      minimum = std::max(minimum, object->min_members);
-      for (const auto& [part, least] : object->minimums) {
-        if ((job.membership->name + '/').find('/' + part + '/') != std::string::npos)
-          minimum = std::max(minimum, least);
-      }
-    }
+    const int minimum = catalog_.minimum_of(pods);
     // With no member waiting, the missing ones may have finished before the recording began.
     const bool is_settled = std::ranges::all_of(job.lives, &PodLife::was_running);
     return is_settled ? std::min(minimum, static_cast<int>(pods.size())) : minimum;
@@ -150,7 +158,7 @@ class RecordingSorter {
 
   void add_job(const RecordedJob& recorded) {
     ScenarioJob job{recorded.name,
-                    recorded.lives[0]->pod.queue,
+                    catalog_.adopted(recorded.lives[0]->pod).queue,
                     Time::max(),
                     static_cast<int>(scenario_.members.size()),
                     static_cast<int>(recorded.lives.size()),
@@ -162,6 +170,7 @@ class RecordingSorter {
       Pod pod = life->pod;
       pod.node_name.clear();
       pod.nominated_node.clear();
+      pod.started_with = 0;
       // A replay has no kubelets: a pod works from its bind on.
       pod.health = PodHealth::kReady;
       JobMember member{.job = static_cast<int>(scenario_.jobs.size()),
@@ -185,6 +194,9 @@ class RecordingSorter {
   absl::flat_hash_map<std::string, size_t> open_;  // The latest job of each gang.
   absl::flat_hash_map<std::string, std::shared_ptr<const PodGroup>> groups_;
   std::set<std::string> claims_;
+  GangCatalog catalog_;
+  // Of each workload in the snapshot: when it was made, and how many of its pods had finished.
+  absl::flat_hash_map<std::string, std::pair<Time, int>> finished_;
 };
 
 // Also tells each member how long it works: only from when enough of its gang were bound.

@@ -13,7 +13,7 @@ platoon_library(scheduler
     diagnosis/locality.cc diagnosis/misfit.cc diagnosis/reporter.cc diagnosis/wording.cc
     actions/actions.cc actions/allocate.cc actions/backfill.cc actions/clearing.cc
     actions/held_room.cc actions/patience.cc actions/preempt.cc actions/repair.cc
-    actions/reservation.cc actions/reserve.cc actions/room_estimate.cc
+    actions/reservation.cc actions/reserve.cc actions/room_estimate.cc actions/start_first.cc
     actions/victim_lookahead.cc actions/victim_places.cc
     actions/victim_search.cc actions/victim_seats.cc actions/victim_set.cc actions/victims.cc
     engine/cycle.cc engine/decisions.cc engine/events.cc engine/invariants.cc engine/review.cc

@@ -34,6 +34,13 @@ struct Bind {
   std::string locality;
   Duration waited{};          // Since the pod was made.
   bool starts_group = false;  // No member was placed before.
+  int started_with = 0;       // The minimum to note on a member of a gang.
+};
+
+// Lowers the minimum that a bind has noted, once the gang runs with less.
+struct StartNote {
+  PodRef pod;
+  int started_with = 0;
 };
 
 // A pod whose reason or message differs from what the engine last said of it.
@@ -122,7 +129,8 @@ struct Notice {
     kRejected,
     kNodeSetAside,
     kReserved,
-    kQueueMisconfigured
+    kQueueMisconfigured,
+    kMarkIgnored
   };
 
   Kind kind;
@@ -139,6 +147,7 @@ struct Plan {
   // The ids of evictions that are no longer needed. Report each victim that stays as
   // EvictionFailed.
   std::vector<uint64_t> withdrawals;
+  std::vector<StartNote> notes;
   std::vector<Notice> notices;
   // When the next cycle is due if no event comes first.
   std::optional<Time> wake_at;

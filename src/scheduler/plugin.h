@@ -127,11 +127,24 @@ class PermitPlugin : public virtual Plugin {
 
 // Which group a pod belongs to, within its namespace.
 struct Membership {
-  std::string id;         // Equal for all members, and for no other pod.
-  std::string name;       // As people know the group.
-  std::string pod_group;  // The key of the group object that it needs, if any.
+  std::string id;            // Equal for all members, and for no other pod.
+  std::string name;          // As people know the group.
+  std::string pod_group;     // The key of the group object that it needs, if any.
+  bool is_inferred = false;  // No mark has asked for it.
 
   bool operator==(const Membership&) const = default;
+};
+
+// Finds a PodGroup, Workload, PriorityClass, TopologyAliases or KindAccess. Whoever asks for one is
+// asked again when it changes.
+struct ObjectLookup {
+  std::function<const void*(std::string_view kind, const std::string& key)> look_up;
+
+  // Null if there is none.
+  template <class T>
+  const T* find(const std::string& key) const {
+    return static_cast<const T*>(look_up(T::kKind, key));
+  }
 };
 
 // A group's pods. Failed and terminating ones are left out.
@@ -141,14 +154,14 @@ struct Members {
   std::vector<const Pod*> blocked;  // Gated or unsupported.
   std::vector<const Pod*> placed;   // Bound, or being bound.
   std::vector<const Pod*> succeeded;
-  std::function<const void*(std::string_view kind, const std::string& key)> look_up;
+  ObjectLookup objects;
   std::function<int(std::string_view)> nodes_with;  // How many nodes have a label key.
+  // Whether another gang of the namespace, by its Membership::id, exists and has yet to start.
+  std::function<bool(const std::string& id)> is_waiting;
 
-  // A PodGroup, Workload, PriorityClass or TopologyAliases; null if there is none. The group is
-  // admitted again when it changes.
   template <class T>
   const T* find(const std::string& key) const {
-    return static_cast<const T*>(look_up(T::kKind, key));
+    return objects.find<T>(key);
   }
 };
 
@@ -158,7 +171,8 @@ struct Admission {
   // How many ready members must be placed together; 0 once the minimum is met. The engine raises it
   // to `minimum` less `started`. With subgroups, it works both `minimum` and `missing` out anew.
   int missing = 0;
-  int started = 0;  // Placed or succeeded. The engine raises it to the number of placed members.
+  int started = 0;    // Placed or succeeded. The engine raises it to the number of placed members.
+  int collected = 0;  // Of those, how many have no pod any more.
   // Set if the group may not be tried yet. The engine sets it too, if too few members are ready.
   std::optional<Diagnosis> wait;
   std::optional<Duration> permit_timeout;
@@ -170,7 +184,11 @@ struct Admission {
   std::string queue;
   int32_t priority = std::numeric_limits<int32_t>::min();
   bool is_protected = false;
+  bool goes_whole = false;  // No member may be evicted alone.
+  bool never_preempts = false;
+  Duration preemption_delay{};  // How long it waits before it evicts others.
   bool may_roll_back = true;
+  bool is_updating = false;           // A rolling update is replacing its members.
   bool is_evicted_at_a_cost = false;  // Its controller counts an eviction as a failure.
 };
 
@@ -179,6 +197,11 @@ class GroupPlugin : public virtual Plugin {
  public:
   // Nothing for a lone pod.
   virtual std::optional<Membership> membership(const Pod& pod) const = 0;
+  // The same for a pod that platoon schedules. It may go by the pod's owners, and give the pod
+  // their marks with inherit() of model/pod_marks.h.
+  virtual std::optional<Membership> adopt(Pod& pod, const ObjectLookup& /*objects*/) const {
+    return membership(pod);
+  }
   virtual Admission admit(const Members& members) const = 0;
   // Placeholders for the members that can only appear once the ready ones have started. They are
   // then admitted as ready, and room is held for them.

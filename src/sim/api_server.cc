@@ -31,8 +31,18 @@ ApiServer::Status ApiServer::bind(const Bind& bind, Time now) {
   Pod pod = *stored;
   pod.node_name = bind.node;
   pod.started = now;
+  pod.started_with = bind.started_with;
   pod.nominated_node.clear();
   pod.extended_requests.clear();
+  apply(std::move(pod));
+  return kOk;
+}
+
+ApiServer::Status ApiServer::write(const StartNote& note) {
+  const Pod* stored = find_pod(note.pod.uid);
+  if (stored == nullptr) return kNotFound;
+  Pod pod = *stored;
+  pod.started_with = note.started_with;
   apply(std::move(pod));
   return kOk;
 }

@@ -39,6 +39,7 @@ class ApiServer {
   // period, goes at once.
   Status evict(const std::string& uid, Duration grace_period, Time now);
   Status write(const ClaimWrite& write);
+  Status write(const StartNote& note);
 
   // Null if there is none. Valid until the next change.
   const Pod* find_pod(const std::string& uid) const;

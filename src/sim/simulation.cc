@@ -1,8 +1,10 @@
 #include "sim/simulation.h"
 
 #include <algorithm>
+#include <set>
 
 #include "model/gpu_links.h"
+#include "model/text.h"
 #include "sim/virtual_cluster.h"
 
 namespace platoon {
@@ -43,9 +45,14 @@ Simulation simulate(Snapshot snapshot, SchedulerOptions options) {
     return std::exchange(seen, result.placements.size()) < result.placements.size() &&
            cluster->advance(cluster->now() + std::chrono::seconds(1));
   };
+  std::set<std::string> warned;
   while (!cluster->is_settled() || wakes_after_binds()) {
     Plan plan = cluster->cycle();
     std::ranges::move(plan.evictions, std::back_inserter(result.preemptions));
+    for (const Notice& notice : plan.notices) {
+      if (notice.kind == Notice::Kind::kMarkIgnored && warned.insert(notice.message).second)
+        result.warnings.push_back(printable("pod " + notice.pod.key()) + ": " + notice.message);
+    }
   }
   result.pending = scheduler.waiting();
   result.claims = allocated_claims(cluster->server());

@@ -22,6 +22,7 @@ struct Simulation {
   std::vector<Wait> pending;          // In the order of the line.
   std::vector<Eviction> preemptions;
   std::vector<ObjectChange> claims;  // The resource claims that end up allocated.
+  std::vector<std::string> warnings;
   GpuUsage before;
   GpuUsage after;
 };

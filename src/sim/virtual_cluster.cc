@@ -73,6 +73,7 @@ void VirtualCluster::carry_out(const Plan& plan) {
     if (const auto* write = std::get_if<VolumeWrite>(&preparation)) bind_volume(*write, server_);
   }
 
+  for (const StartNote& note : plan.notes) server_.write(note);
   for (const Bind& bind : plan.binds) server_.bind(bind, now_);
   const NodeAgents::Grants grants =
       agents_ ? agents_->start_pods(plan.binds) : NodeAgents::Grants();

@@ -123,6 +123,14 @@ void date_if_new(Time& created, Time now) {
   if (order.count() < std::numeric_limits<int32_t>::max()) created = now + Duration(order.count());
 }
 
+template <class T>
+void date_if_new(ObjectChange& change, Time now) {
+  if (!change.is<T>()) return;
+  T object = *change.as<T>();
+  date_if_new(object.created, now);
+  change = ObjectChange::of(change.key, std::move(object));
+}
+
 }  // namespace
 
 Result<Snapshot> load_snapshot(const std::vector<std::string>& paths, std::optional<Time> now) {
@@ -152,10 +160,8 @@ Result<Snapshot> complete_snapshot(SnapshotFiles& files, std::optional<Time> now
   const Time newest = std::max(snapshot.now, files.latest);
   for (Pod& pod : snapshot.pods) date_if_new(pod.created, newest);
   for (ObjectChange& change : snapshot.objects) {
-    if (!change.is<PodGroup>()) continue;
-    PodGroup group = *change.as<PodGroup>();
-    date_if_new(group.created, newest);
-    change = ObjectChange::of(change.key, std::move(group));
+    date_if_new<PodGroup>(change, newest);
+    date_if_new<Workload>(change, newest);
   }
   return snapshot;
 }

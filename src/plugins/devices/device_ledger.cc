@@ -139,6 +139,14 @@ void DeviceLedger::describe(Pod& pod, const Pays& pays) {
     if (pays(key)) gpus += gpus_of(*entry->object, inventory);
     pod.needs_clique = pod.needs_clique || joins_compute_domain(entry->object->wish);
   }
+  for (const DeviceClaimUse& use : pod.device_claims) {
+    // A placeholder never gets the claims of its templates.
+    const auto pattern =
+        pod.is_placeholder ? templates_.find(pod.ns + '/' + use.pattern) : templates_.end();
+    if (pattern == templates_.end()) continue;
+    gpus += gpus_of({.wish = pattern->second->wish}, inventory);
+    pod.needs_clique = pod.needs_clique || joins_compute_domain(pattern->second->wish);
+  }
   set_claimed_gpus(pod.demand.requests, gpus);
 }
 
@@ -248,6 +256,8 @@ bool DeviceLedger::observe(const ObjectChange& change) {
     changes_.is_everything = true;
     return true;
   }
+  if (change.is<DeviceClaimTemplate>()) templates_.erase(change.key);
+  if (auto pattern = change.as<DeviceClaimTemplate>()) templates_[change.key] = std::move(pattern);
   if (!change.is<DeviceClaim>() && !change.is<ClaimWriteRefused>()) return false;
   Entry& entry = entries_[change.key];
   const auto object = change.is<DeviceClaim>() ? change.as<DeviceClaim>() : entry.object;

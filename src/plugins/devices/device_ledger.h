@@ -69,6 +69,7 @@ class DeviceLedger final : public DeviceTracker, public ReservePlugin, public Wa
   void update(const std::string& key, std::set<std::string>* nodes);
 
   std::map<std::string, Entry> entries_;
+  std::map<std::string, std::shared_ptr<const DeviceClaimTemplate>> templates_;
   std::map<const Pod*, std::vector<std::string>> seated_by_;
   std::map<const Pod*, std::vector<std::string>> away_;
   std::set<std::string> unattended_;  // With a write in flight, or a consumer that uses no node.

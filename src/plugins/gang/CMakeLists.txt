@@ -1,4 +1,5 @@
 platoon_library(gang
-  SOURCES dialects.cc gang.cc leaders.cc owners.cc ranks.cc subgroups.cc topology_marks.cc
+  SOURCES catalog.cc dialects.cc gang.cc inference.cc late_members.cc leaders.cc linked_groups.cc
+          membership.cc owners.cc ranks.cc runs.cc serving.cc subgroups.cc topology_marks.cc
   PUBLIC platoon::scheduler
-  PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+  PRIVATE absl::strings fmt::fmt nlohmann_json::nlohmann_json)

@@ -16,13 +16,13 @@ constexpr auto kRoleMarks = std::to_array<std::string_view>(
      "volcano.sh/task-spec", "spark-role", "kueue.x-k8s.io/podset",
      "jobset.sigs.k8s.io/replicatedjob-name"});
 
+}  // namespace
+
 bool has_leader_role(const Pod& pod) {
   return std::ranges::any_of(kRoleMarks, [&](std::string_view key) {
     return is_leader_role(pod.labels.find(key).value_or(pod.annotations.find(key).value_or("")));
   });
 }
-
-}  // namespace
 
 bool is_leader_role(std::string_view role) { return std::ranges::count(kLeaderRoles, role) > 0; }
 
@@ -47,8 +47,7 @@ std::string_view promised_leader(const Pod& member, const Owner& owner, const Po
   if (maker == "RayCluster" || maker == "RayJob")
     return member.labels.find("ray.io/node-type") == "worker" ? "head" : "";
   // Volcano makes groups for the pods of one controller too, under other names.
-  if (maker.empty() || owner.workload == nullptr || !owner.name.ends_with(' ' + group.name))
-    return "";
+  if (maker.empty() || owner.workload == nullptr || owner.name != group.name) return "";
   for (const Workload::Role& role : owner.workload->roles) {
     if (role.pods > 0 && is_leader_role(role.name)) return role.name;
   }

@@ -14,6 +14,8 @@ namespace platoon {
 // A master, chief, head, launcher, leader or driver.
 bool is_leader_role(std::string_view role);
 
+bool has_leader_role(const Pod& pod);
+
 // `sorted` is the whole gang, by rank.
 std::vector<const Pod*> leaders_among(std::span<const Pod* const> sorted, int minimum);
 

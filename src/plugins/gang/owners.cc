@@ -1,91 +1,91 @@
 #include "plugins/gang/owners.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <map>
-#include <set>
+#include <array>
+
+#include "model/integer.h"
 
 namespace platoon {
 namespace {
 
-std::string_view role_of(const Pod& pod) {
-  if (const auto job = pod.labels.find("jobset.sigs.k8s.io/replicatedjob-name")) return *job;
-  if (const auto index = pod.labels.find("leaderworkerset.sigs.k8s.io/worker-index"))
-    return index == "0" ? "leader" : "worker";
-  return pod.labels.find("training.kubeflow.org/job-role").value_or("");
-}
+// Owners name their own, so a mistake can make a cycle.
+constexpr size_t kMostOwners = 4;
+
+constexpr auto kKubeflowKinds = std::to_array<std::string_view>(
+    {"PyTorchJob", "TFJob", "MPIJob", "XGBoostJob", "JAXJob", "PaddleJob"});
 
 }  // namespace
 
-Owner owner_of(const Pod& pod, const Members& members) {
-  const auto find = [&](std::string_view kind, std::string_view name) {
-    return Owner{members.find<Workload>(fmt::format("{}:{}/{}", kind, pod.ns, name)),
-                 fmt::format("{} {}", kind, name)};
-  };
-  // Pods that are grouped by their controller belong to that Job or StatefulSet, even if a JobSet
-  // or LeaderWorkerSet owns it.
-  if (!members.membership->id.starts_with("owner/")) {
-    if (const auto name = pod.labels.find("jobset.sigs.k8s.io/jobset-name"))
-      return find("JobSet", *name);
-    if (const auto name = pod.labels.find("leaderworkerset.sigs.k8s.io/name"))
-      return find("LeaderWorkerSet", *name);
-  }
+Owner find_owner(std::string kind, std::string_view name, const std::string& ns,
+                 const ObjectLookup& objects) {
+  const auto* workload = objects.find<Workload>((kind + ':' + ns + '/').append(name));
+  return {std::move(kind), std::string(name), workload};
+}
+
+Owner controller_of(const Pod& pod, const ObjectLookup& objects) {
+  if (!pod.controller || pod.controller->kind == "Pod") return {};
   if (const std::string deployment = deployment_of(pod); !deployment.empty())
-    return find("Deployment", deployment);
-  return pod.controller ? find(pod.controller->kind, pod.controller->name) : Owner();
+    return find_owner("Deployment", deployment, pod.ns, objects);
+  const bool is_volcano =
+      pod.controller->kind == "Job" && pod.labels.contains("volcano.sh/job-name");
+  return find_owner(is_volcano ? "VolcanoJob" : pod.controller->kind, pod.controller->name, pod.ns,
+                    objects);
 }
 
-bool is_staged(const Pod& pod, const Owner& owner) {
-  const bool waits_for_leader =
-      pod.annotations.contains("alpha.jobset.sigs.k8s.io/exclusive-topology") &&
-      !pod.annotations.contains("alpha.jobset.sigs.k8s.io/node-selector");
-  return waits_for_leader ||
-         pod.annotations.contains("leaderworkerset.sigs.k8s.io/exclusive-topology") ||
-         pod.annotations.find("kueue.x-k8s.io/pod-group-fast-admission") == "true" ||
-         (owner.workload != nullptr && owner.workload->is_staged);
+Owner operator_of(const Pod& pod, const ObjectLookup& objects) {
+  if (const auto name = pod.labels.find(operator_keys::kLwsName))
+    return find_owner("LeaderWorkerSet", *name, pod.ns, objects);
+  if (const auto name = pod.labels.find("sparkoperator.k8s.io/app-name"))
+    return find_owner("SparkApplication", *name, pod.ns, objects);
+  // An orphan keeps its labels.
+  if (!pod.controller) return {};
+  const std::string& kind = pod.controller->kind;
+  if (const auto name = pod.labels.find(operator_keys::kJobSetName))
+    return find_owner("JobSet", *name, pod.ns, objects);
+  if (kind == "RayCluster") return controller_of(pod, objects);
+  const auto name = pod.labels.find("training.kubeflow.org/job-name");
+  if (name && std::ranges::count(kKubeflowKinds, kind) > 0) return controller_of(pod, objects);
+  // The MPI operator runs its launcher through a Job.
+  if (name && kind == "Job" && role_of(pod) == "launcher")
+    return find_owner("MPIJob", *name, pod.ns, objects);
+  return {};
 }
 
-std::vector<Pod> expected_members(std::span<const Pod* const> existing, const Owner& owner,
-                                  int count) {
-  std::vector<Pod> pods;
-  const auto add = [&](const Pod& like) -> Pod& {
-    Pod& pod = pods.emplace_back(like);
-    pod.name = pod.uid = fmt::format("{}+{}", like.name, pods.size());
-    pod.node_name.clear();
-    pod.nominated_node.clear();
-    pod.claims.clear();
-    pod.device_claims.clear();
-    pod.extended_requests.clear();
-    pod.phase = PodPhase::kActive;
-    return pod;
-  };
-  // Each Job of a JobSet has a leader of its own, whose affinity its followers share.
-  std::map<std::string_view, std::vector<const Pod*>> leaders;
-  std::map<std::string_view, int> present;
-  std::set<std::string_view> controllers;
-  for (const Pod* pod : existing) {
-    ++present[role_of(*pod)];
-    const std::string_view controller =
-        pod->controller ? std::string_view(pod->controller->uid) : "";
-    const bool is_first_of_controller = controllers.insert(controller).second;
-    if (is_first_of_controller) leaders[role_of(*pod)].push_back(pod);
+std::vector<const Lineage*> lineages_from(const Owner& owner, const std::string& ns,
+                                          const ObjectLookup& objects) {
+  std::vector<const Lineage*> found;
+  for (const Workload* next = owner.workload; next != nullptr && found.size() < kMostOwners;) {
+    const std::optional<Controller>& parent = found.emplace_back(&next->lineage)->parent;
+    next = parent ? find_owner(parent->kind, parent->name, ns, objects).workload : nullptr;
   }
-  for (size_t i = 0; owner.workload != nullptr && i < owner.workload->roles.size(); ++i) {
-    const Workload::Role& role = owner.workload->roles[i];
-    const std::vector<const Pod*>& alike = leaders[role.name];
-    for (int n = present[role.name]; n < role.pods && std::ssize(pods) < count; ++n) {
-      if (!alike.empty()) {
-        add(*alike[n % alike.size()]);
-      } else {
-        add(*existing.back()).demand = role.demand;
-      }
-    }
+  return found;
+}
+
+bool is_marked_from(const Owner& owner, const std::string& ns, const ObjectLookup& objects,
+                    bool (*is_wanted)(const Labels& annotations)) {
+  return std::ranges::any_of(lineages_from(owner, ns, objects), is_wanted, &Lineage::annotations);
+}
+
+std::string role_of(const Pod& pod) {
+  if (const auto index = pod.labels.find(operator_keys::kLwsWorkerIndex))
+    return index == "0" ? "leader" : "worker";
+  if (pod.labels.find("ray.io/node-type") == "head") return "head";
+  if (const auto group = pod.labels.find("ray.io/group")) return "group " + std::string(*group);
+  for (const std::string_view key :
+       {"jobset.sigs.k8s.io/replicatedjob-name", "training.kubeflow.org/replica-type",
+        "training.kubeflow.org/job-role", "volcano.sh/task-spec"}) {
+    if (const auto role = pod.labels.find(key)) return std::string(*role);
   }
-  const std::vector<const Pod*>& alike = leaders[role_of(*existing.back())];
-  while (std::ssize(pods) < count)
-    add(alike.empty() ? *existing.back() : *alike[pods.size() % alike.size()]);
-  return pods;
+  return "";
+}
+
+int replica_size(const Pod& pod, const Owner& owner) {
+  if (const auto size = pod.annotations.find("leaderworkerset.sigs.k8s.io/size")) {
+    return static_cast<int>(
+        std::clamp<int64_t>(parse_integer(*size).value_or(0), 0, std::numeric_limits<int>::max()));
+  }
+  const bool is_known = owner.kind == "LeaderWorkerSet" && owner.workload != nullptr;
+  return is_known ? 1 + owner.workload->roles.back().pods : 0;
 }
 
 }  // namespace platoon

@@ -1,7 +1,10 @@
 #pragma once
 
+// The objects that make a pod, as its labels and its controller tell them.
+
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/workload.h"
@@ -9,20 +12,39 @@
 
 namespace platoon {
 
-// The object that makes a gang's pods.
+namespace operator_keys {
+inline constexpr std::string_view kJobSetName = "jobset.sigs.k8s.io/jobset-name";
+inline constexpr std::string_view kLwsName = "leaderworkerset.sigs.k8s.io/name";
+inline constexpr std::string_view kLwsGroupIndex = "leaderworkerset.sigs.k8s.io/group-index";
+inline constexpr std::string_view kLwsGroupKey = "leaderworkerset.sigs.k8s.io/group-key";
+inline constexpr std::string_view kLwsWorkerIndex = "leaderworkerset.sigs.k8s.io/worker-index";
+}  // namespace operator_keys
+
 struct Owner {
+  std::string kind;  // Empty if the pod has no owner.
+  std::string name;
   const Workload* workload = nullptr;  // Null if it is not known.
-  std::string name;                    // "Job train".
+
+  std::string title() const { return kind + ' ' + name; }
 };
 
-Owner owner_of(const Pod& pod, const Members& members);
+Owner find_owner(std::string kind, std::string_view name, const std::string& ns,
+                 const ObjectLookup& objects);
+// A Deployment stands for its ReplicaSets.
+Owner controller_of(const Pod& pod, const ObjectLookup& objects);
+// The operator's object that describes the pod's whole job, such as the JobSet above its Job.
+Owner operator_of(const Pod& pod, const ObjectLookup& objects);
 
-// Whether the pod's controller makes some members only once others have started.
-bool is_staged(const Pod& pod, const Owner& owner);
+// Those of an owner and of the known objects above it, nearest first.
+std::vector<const Lineage*> lineages_from(const Owner& owner, const std::string& ns,
+                                          const ObjectLookup& objects);
+// Whether any of those has an annotation of which `is_wanted` says so.
+bool is_marked_from(const Owner& owner, const std::string& ns, const ObjectLookup& objects,
+                    bool (*is_wanted)(const Labels& annotations));
 
-// Placeholders for `count` more members, made from the owner's templates, or else copied from
-// `existing`, which is sorted by rank.
-std::vector<Pod> expected_members(std::span<const Pod* const> existing, const Owner& owner,
-                                  int count);
+// The name of the owner's role that the pod has. Empty if all its pods are alike.
+std::string role_of(const Pod& pod);
+// The pods of one LeaderWorkerSet replica, from its leader's annotation or its owner; else 0.
+int replica_size(const Pod& pod, const Owner& owner);
 
 }  // namespace platoon

@@ -16,7 +16,9 @@ constexpr std::array<std::string_view, 4> kReplicaLabels = {
     "jobset.sigs.k8s.io/job-global-index", "jobset.sigs.k8s.io/job-index",
     "leaderworkerset.sigs.k8s.io/group-index", "ray.io/worker-group-replica-index"};
 
-constexpr std::array<std::string_view, 7> kIndexLabels = {
+constexpr std::array<std::string_view, 9> kIndexLabels = {
+    "kueue.x-k8s.io/pod-group-pod-index",
+    "gang.scheduling.koordinator.sh/network-topology-index",
     "leaderworkerset.sigs.k8s.io/worker-index",
     "training.kubeflow.org/replica-index",
     "batch.kubernetes.io/job-completion-index",
@@ -45,6 +47,13 @@ int64_t number_in(const Pod& pod, std::span<const std::string_view> keys) {
   return number < 0 || number > std::numeric_limits<int>::max() ? kUnranked : number;
 }
 
+// Kueue's annotation may name the label that has the index.
+int64_t index_of(const Pod& pod) {
+  const auto key = pod.annotations.find("kueue.x-k8s.io/pod-group-pod-index-label");
+  const int64_t named = key ? number_in(pod, {&*key, 1}) : kUnranked;
+  return named != kUnranked ? named : number_in(pod, kIndexLabels);
+}
+
 bool is_leader(const Pod& pod, std::string_view role) {
   return role == "master" || role == "launcher" || role == "chief" || role == "driver" ||
          pod.labels.find("ray.io/node-type") == "head";
@@ -54,9 +63,8 @@ auto rank_key(const Pod& pod) {
   const std::string_view role = first_of(pod, kRoleLabels).value_or("");
   const std::string_view name = pod.name;
   const size_t digits = name.find_last_not_of("0123456789") + 1;
-  return std::tuple(!is_leader(pod, role), role, number_in(pod, kReplicaLabels),
-                    number_in(pod, kIndexLabels), name.substr(0, digits), name.size(), name,
-                    std::string_view(pod.uid));
+  return std::tuple(!is_leader(pod, role), role, number_in(pod, kReplicaLabels), index_of(pod),
+                    name.substr(0, digits), name.size(), name, std::string_view(pod.uid));
 }
 
 }  // namespace
@@ -74,7 +82,7 @@ std::vector<RankedPod> number_ranks(std::span<const Pod* const> sorted) {
   std::vector<RankedPod> ranked;
   bool rises = true;
   for (const Pod* pod : sorted) {
-    const auto index = static_cast<int>(number_in(*pod, kIndexLabels));
+    const auto index = static_cast<int>(index_of(*pod));
     rises = rises && index > (ranked.empty() ? kUnranked : ranked.back().rank);
     ranked.push_back({pod, index});
   }

@@ -27,17 +27,16 @@ std::vector<RankedPod> select_members(const GangSpec& whole, Predicate matches) 
 }
 
 void add_topology(const TopologyRequest& request, const Members& members, TopologySpec& topology) {
-  const auto* aliases =
-      request.topology.empty() ? nullptr : members.find<TopologyAliases>(request.topology);
-  const auto label_key = [&](const std::string& name) {
-    return aliases != nullptr && aliases->keys.contains(name) ? aliases->keys.at(name) : name;
-  };
-  if (!request.required.empty()) topology.required.push_back(label_key(request.required));
-  if (!request.preferred.empty()) topology.preferred.push_back(label_key(request.preferred));
+  if (!request.required.empty())
+    topology.required.push_back(label_key_of(request.required, request.topology, members));
+  if (!request.preferred.empty())
+    topology.preferred.push_back(label_key_of(request.preferred, request.topology, members));
 }
 
 std::vector<GangSpec> kai_subgroups(const PodGroup& group, const Members& members,
                                     const GangSpec& whole, const std::string& parent, int depth) {
+  const std::string_view label =
+      group.dialect == Dialect::kGrove ? "grove.io/podclique" : "kai.scheduler/subgroup-name";
   std::vector<GangSpec> specs;
   for (const SubGroup& sub : group.subgroups) {
     if (sub.parent != parent || sub.name.empty() || depth > kMaxSubgroupDepth) continue;
@@ -51,7 +50,7 @@ std::vector<GangSpec> kai_subgroups(const PodGroup& group, const Members& member
       for (const RankedPod& member : child.members) below.insert(member.pod);
     }
     spec.members = select_members(whole, [&](const Pod& pod) {
-      return below.contains(&pod) || pod.labels.find("kai.scheduler/subgroup-name") == sub.name;
+      return below.contains(&pod) || pod.labels.find(label) == sub.name;
     });
     specs.push_back(std::move(spec));
   }
@@ -124,8 +123,14 @@ void add_volcano_roles(const PodGroup& group, GangSpec& whole) {
 
 }  // namespace
 
-Result<void> add_subgroups(const PodGroup& group, const Members& members, GangSpec& whole) {
-  const size_t pod_sets = whole.children.size();
+std::string label_key_of(const std::string& level, std::string_view topology,
+                         const Members& members) {
+  const auto* aliases =
+      topology.empty() ? nullptr : members.find<TopologyAliases>(std::string(topology));
+  return aliases != nullptr && aliases->keys.contains(level) ? aliases->keys.at(level) : level;
+}
+
+void add_subgroups(const PodGroup& group, const Members& members, GangSpec& whole) {
   whole.min_children = group.min_subgroups;
   add_topology(group.topology, members, whole.topology);
   for (GangSpec& child : kai_subgroups(group, members, whole, "", 0))
@@ -134,14 +139,6 @@ Result<void> add_subgroups(const PodGroup& group, const Members& members, GangSp
     add_volcano_policies(group, members, whole);
     add_volcano_roles(group, whole);
   }
-
-  const bool is_divided_already = pod_sets > 0 || !whole.topology.slices.empty();
-  const auto added = std::span(whole.children).subspan(pod_sets);
-  if (is_divided_already && std::ranges::any_of(added, &GangSpec::has_own_topology)) {
-    return fail(
-        "The topology of the PodGroup's subgroups cannot be combined with slices or pod sets");
-  }
-  return {};
 }
 
 }  // namespace platoon

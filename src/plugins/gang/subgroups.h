@@ -1,12 +1,15 @@
 #pragma once
 
-#include "model/result.h"
 #include "scheduler/plugin.h"
 
 namespace platoon {
 
 // Adds the roles, subgroups and topology that a group object states to `whole`, which has its
-// members. The error says what cannot be combined.
-Result<void> add_subgroups(const PodGroup& group, const Members& members, GangSpec& whole);
+// members.
+void add_subgroups(const PodGroup& group, const Members& members, GangSpec& whole);
+
+// The node label that a level of KAI's Topology `topology` stands for.
+std::string label_key_of(const std::string& level, std::string_view topology,
+                         const Members& members);
 
 }  // namespace platoon

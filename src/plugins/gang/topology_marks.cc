@@ -4,12 +4,15 @@
 #include <array>
 #include <map>
 
+#include <absl/strings/match.h>
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "model/integer.h"
 #include "model/marks.h"
+#include "plugins/gang/owners.h"
 #include "plugins/gang/ranks.h"
+#include "plugins/gang/subgroups.h"
 
 namespace platoon {
 namespace {
@@ -23,11 +26,12 @@ struct AnnotationKeys {
   std::string_view slice_preferred;
   std::string_view nested_slices;
 
-  bool is_used_by(const Pod& pod) const {
+  bool is_used_in(const Labels& annotations) const {
     return std::ranges::any_of(
         std::array{required, preferred, slice_size, slice_required, slice_preferred, nested_slices},
-        [&](std::string_view key) { return pod.annotations.contains(key); });
+        [&](std::string_view key) { return annotations.contains(key); });
   }
+  bool is_used_by(const Pod& pod) const { return is_used_in(pod.annotations); }
 };
 
 constexpr AnnotationKeys kOwn = {marks::kRequiredTopology, marks::kPreferredTopology,
@@ -40,10 +44,12 @@ constexpr AnnotationKeys kKueue = {"kueue.x-k8s.io/podset-required-topology",
                                    "",
                                    "kueue.x-k8s.io/podset-slice-required-topology-constraints"};
 
-constexpr AnnotationKeys kKai = {
-    "kai.scheduler/topology-required-placement", "kai.scheduler/topology-preferred-placement",
-    "kai.scheduler/segment-size", "kai.scheduler/segment-topology-required-placement",
-    "kai.scheduler/segment-topology-preferred-placement"};
+constexpr AnnotationKeys kKai = {"kai.scheduler/topology-required-placement",
+                                 "kai.scheduler/topology-preferred-placement"};
+// The size is read apart, since it may be elsewhere, and is no error without a level.
+constexpr AnnotationKeys kKaiSegments = {"kai.scheduler/segment-topology-required-placement",
+                                         "kai.scheduler/segment-topology-preferred-placement"};
+constexpr std::string_view kSegmentSize = "kai.scheduler/segment-size";
 
 constexpr std::string_view kVolcanoTier = "volcano.sh/network-topology-highest-tier";
 constexpr std::string_view kCliqueLabel = "nvidia.com/gpu.clique";
@@ -136,52 +142,198 @@ std::string pod_set_of(const Pod& pod) {
                      pod.annotations.find(kKueue.preferred).value_or(""));
 }
 
-}  // namespace
+// Some pods, and the rules that cover them.
+struct CoveredPods {
+  std::vector<RankedPod> members;
+  TopologySpec topology;
+};
 
-bool has_topology_marks(const Pod& pod) {
-  return !pod.annotations.empty() &&
-         (kOwn.is_used_by(pod) || kKueue.is_used_by(pod) || kKai.is_used_by(pod) ||
-          pod.annotations.contains(kVolcanoTier));
+std::string replica_of(const Pod& pod) {
+  return std::string(pod.labels.find(operator_keys::kLwsGroupKey).value_or(""));
 }
 
-Result<GangSpec> read_topology_marks(std::span<const Pod* const> pods) {
-  const bool uses_kai =
-      std::ranges::none_of(pods, [](const Pod* pod) { return kOwn.is_used_by(*pod); }) &&
-      std::ranges::any_of(pods, [](const Pod* pod) { return kKai.is_used_by(*pod); });
-  Result<TopologySpec> own = read_rules(pods, uses_kai ? kKai : kOwn);
-  if (!own) return fail(own.error());
-  GangSpec whole{.members = number_ranks(pods), .topology = *std::move(own)};
-  TopologySpec& topology = whole.topology;
-  if (const auto tier = pods.empty() ? std::nullopt : pods[0]->annotations.find(kVolcanoTier)) {
-    const bool is_soft = pods[0]->annotations.find("volcano.sh/network-topology-mode") == "soft";
-    (is_soft ? topology.preferred : topology.required)
+std::string template_of(const Pod& pod) {
+  if (std::string replica = replica_of(pod); !replica.empty()) return replica;
+  const std::string deployment = deployment_of(pod);
+  return deployment.empty() && pod.controller ? pod.controller->uid : deployment;
+}
+
+// Reads one scheduler's rules for each set of pods that `set_of` gives a name.
+template <class SetOf>
+Result<void> read_sets(const GangSpec& whole, const AnnotationKeys& keys, SetOf set_of,
+                       std::vector<CoveredPods>& sets) {
+  std::map<std::string, std::vector<const Pod*>> by_name;
+  for (const RankedPod& member : whole.members) {
+    if (const std::optional<std::string> name = set_of(*member.pod))
+      by_name[*name].push_back(member.pod);
+  }
+  for (const auto& [name, pods] : by_name) {
+    Result<TopologySpec> rules = read_rules(pods, keys);
+    if (!rules) return fail(rules.error());
+    if (!rules->empty()) sets.push_back({number_ranks(pods), *std::move(rules)});
+  }
+  return {};
+}
+
+void resolve_aliases(const Members& members, CoveredPods& set) {
+  std::string_view topology;
+  for (const RankedPod& member : set.members)
+    topology = member.pod->annotations.find("kai.scheduler/topology").value_or(topology);
+  for (auto* levels : {&set.topology.required, &set.topology.preferred}) {
+    for (std::string& level : *levels) level = label_key_of(level, topology, members);
+  }
+}
+
+// Makes slices of the levels that `set` has from KAI's segment annotations.
+Result<void> cut_into_segments(CoveredPods& set) {
+  const Pod& last = *set.members.back().pod;
+  const auto number = [&](std::string_view key) {
+    return parse_integer(last.annotations.find(key).value_or("")).value_or(0);
+  };
+  const int64_t subgroup_size = number("leaderworkerset.sigs.k8s.io/subgroup-size");
+  const int64_t size = subgroup_size > 0 ? subgroup_size : number(kSegmentSize);
+  if (!is_size(size)) return bad_annotation(last, kSegmentSize, "is not a number above 0");
+  TopologySpec segments;
+  for (const std::string& key : set.topology.required)
+    segments.slices.push_back({key, static_cast<int>(size)});
+  for (const std::string& key : set.topology.preferred)
+    segments.slices.push_back({key, static_cast<int>(size), false});
+  set.topology = std::move(segments);
+  // Where the workers fill whole segments, their leader is an extra member of the first.
+  if (replica_of(last).empty() || (number("leaderworkerset.sigs.k8s.io/size") - 1) % size != 0)
+    return {};
+  for (RankedPod& member : set.members) {
+    const auto index =
+        parse_integer(member.pod->labels.find(operator_keys::kLwsWorkerIndex).value_or(""));
+    member.rank = static_cast<int>(
+        std::clamp<int64_t>(index.value_or(0) - 1, 0, std::numeric_limits<int>::max()));
+  }
+  return {};
+}
+
+std::optional<std::string> segmented_set_of(const Pod& pod, RuleScope scope) {
+  if (pod.labels.find("training.kubeflow.org/replica-type") == "master") return std::nullopt;
+  if (pod.labels.find(operator_keys::kLwsWorkerIndex) == "0" &&
+      pod.annotations.find("leaderworkerset.sigs.k8s.io/subgroup-policy-type") == "LeaderExcluded")
+    return std::nullopt;
+  return scope == RuleScope::kGang ? replica_of(pod) : template_of(pod);
+}
+
+Result<void> read_kai_sets(const Members& members, RuleScope scope, const GangSpec& whole,
+                           std::vector<CoveredPods>& sets) {
+  const size_t first = sets.size();
+  const auto placed_set_of = [&](const Pod& pod) -> std::optional<std::string> {
+    if (scope == RuleScope::kGang) return "";
+    if (!kKai.is_used_by(pod)) return std::nullopt;
+    return template_of(pod).append(pod.labels.find("ray.io/group").value_or(""));
+  };
+  Result<void> read = read_sets(whole, kKai, placed_set_of, sets);
+  const size_t first_segmented = sets.size();
+  if (read)
+    read = read_sets(
+        whole, kKaiSegments, [&](const Pod& pod) { return segmented_set_of(pod, scope); }, sets);
+  for (size_t i = first; read && i < sets.size(); ++i) {
+    resolve_aliases(members, sets[i]);
+    if (i >= first_segmented) read = cut_into_segments(sets[i]);
+  }
+  return read;
+}
+
+void note_innermost(const GangSpec& spec, std::vector<size_t>& path,
+                    std::map<const Pod*, std::vector<size_t>>& paths) {
+  for (const RankedPod& member : spec.members) paths[member.pod] = path;
+  for (size_t i = 0; i < spec.children.size(); ++i) {
+    if (!spec.children[i].has_own_topology()) continue;
+    path.push_back(i);
+    note_innermost(spec.children[i], path, paths);
+    path.pop_back();
+  }
+}
+
+// Puts each set into the tree, below the innermost part with a topology that has all its pods.
+Result<void> nest_sets(std::vector<CoveredPods> sets, GangSpec& whole) {
+  if (sets.empty()) return {};
+  std::map<const Pod*, std::vector<size_t>> paths;
+  std::vector<size_t> root;
+  note_innermost(whole, root, paths);
+  std::ranges::stable_sort(sets, std::greater(),
+                           [](const CoveredPods& set) { return set.members.size(); });
+  for (CoveredPods& set : sets) {
+    const Pod& first = *set.members.front().pod;
+    const bool is_all = set.members.size() == whole.members.size();
+    const std::vector<size_t> path = is_all ? root : paths[&first];
+    GangSpec* around = &whole;
+    for (const size_t child : path) around = &around->children[child];
+    const bool is_same = set.members.size() == around->members.size();
+    const bool is_inside = is_all || std::ranges::all_of(set.members, [&](const RankedPod& member) {
+                             return paths[member.pod] == path;
+                           });
+    const bool adds_slices = is_same && !set.topology.slices.empty();
+    if (!is_inside || (!around->topology.slices.empty() && (!is_same || adds_slices)) ||
+        (adds_slices && around->has_child_with_topology())) {
+      return fail(
+          fmt::format("The topology rules of pod {} overlap with slices, pod sets or subgroups "
+                      "that have others",
+                      first.name));
+    }
+    if (!is_same) {
+      for (const RankedPod& member : set.members)
+        paths[member.pod].push_back(around->children.size());
+      around->children.push_back({.members = std::move(set.members),
+                                  .is_topology_only = true,
+                                  .topology = std::move(set.topology)});
+      continue;
+    }
+    std::ranges::move(set.topology.required, std::back_inserter(around->topology.required));
+    std::ranges::move(set.topology.preferred, std::back_inserter(around->topology.preferred));
+    if (!adds_slices) continue;
+    around->topology.slices = std::move(set.topology.slices);
+    around->members = std::move(set.members);
+  }
+  return {};
+}
+
+}  // namespace
+
+bool has_topology_marks(const Labels& annotations) {
+  return !annotations.empty() &&
+         (kOwn.is_used_in(annotations) || kKueue.is_used_in(annotations) ||
+          kKai.is_used_in(annotations) || kKaiSegments.is_used_in(annotations) ||
+          annotations.contains(kVolcanoTier));
+}
+
+Result<void> add_topology_marks(const Members& members, RuleScope scope, GangSpec& whole) {
+  const auto any_pod = [&](auto predicate) {
+    return std::ranges::any_of(whole.members,
+                               [&](const RankedPod& member) { return predicate(*member.pod); });
+  };
+  if (!any_pod([](const Pod& pod) { return has_topology_marks(pod.annotations); })) return {};
+  // KAI's pod-grouper has turned its annotations into the PodGroup's rules.
+  const bool skips_kai = any_pod([](const Pod& pod) { return kOwn.is_used_by(pod); }) ||
+                         (members.membership->pod_group.starts_with(key_prefix(Dialect::kKai)) &&
+                          whole.has_own_topology());
+  const Labels& first = whole.members.front().pod->annotations;
+  if (const auto tier = first.find(kVolcanoTier)) {
+    const bool is_soft = absl::EqualsIgnoreCase(
+        std::string(first.find("volcano.sh/network-topology-mode").value_or("")), "soft");
+    (is_soft ? whole.topology.preferred : whole.topology.required)
         .push_back(HyperNode::label_for(std::string(*tier)));
   }
 
-  std::map<std::string, std::vector<const Pod*>> pod_sets;
-  for (const Pod* pod : pods) {
-    if (kKueue.is_used_by(*pod) && !is_placed_by_kueue(*pod))
-      pod_sets[pod_set_of(*pod)].push_back(pod);
-  }
-  for (const auto& [name, members] : pod_sets) {
-    Result<TopologySpec> set = read_rules(members, kKueue);
-    if (!set) return fail(set.error());
-    const bool is_whole = members.size() == pods.size();
-    if (!topology.slices.empty() && (!is_whole || !set->slices.empty())) {
-      return bad_annotation(*members.front(), marks::kSliceSize,
-                            "cannot be combined with Kueue's pod sets or slices");
-    }
-    if (!is_whole) {
-      whole.children.push_back({.members = number_ranks(members),
-                                .is_topology_only = true,
-                                .topology = *std::move(set)});
-      continue;
-    }
-    std::ranges::copy(set->required, std::back_inserter(topology.required));
-    std::ranges::copy(set->preferred, std::back_inserter(topology.preferred));
-    if (topology.slices.empty()) topology.slices = std::move(set->slices);
-  }
-  return whole;
+  const auto own_set_of = [&](const Pod& pod) -> std::optional<std::string> {
+    if (scope == RuleScope::kGang) return "";
+    return kOwn.is_used_by(pod) ? std::optional(template_of(pod)) : std::nullopt;
+  };
+  const auto kueue_set_of = [](const Pod& pod) -> std::optional<std::string> {
+    if (!kKueue.is_used_by(pod) || is_placed_by_kueue(pod)) return std::nullopt;
+    return replica_of(pod) + pod_set_of(pod);
+  };
+  std::vector<CoveredPods> sets;
+  return read_sets(whole, kOwn, own_set_of, sets)
+      .and_then(
+          [&] { return skips_kai ? Result<void>() : read_kai_sets(members, scope, whole, sets); })
+      .and_then([&] { return read_sets(whole, kKueue, kueue_set_of, sets); })
+      .and_then([&] { return nest_sets(std::move(sets), whole); });
 }
 
 void add_clique_rule(const Members& members, TopologySpec& topology) {

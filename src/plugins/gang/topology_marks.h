@@ -1,18 +1,21 @@
 #pragma once
 
-#include <span>
-
 #include "model/result.h"
 #include "scheduler/plugin.h"
 
 namespace platoon {
 
-bool has_topology_marks(const Pod& pod);
+bool has_topology_marks(const Labels& annotations);
 
-// A gang of `pods`, which are sorted by rank, with the rules from platoon's, Kueue's, KAI's and
-// Volcano's annotations. Kueue's pod sets are its children. The error names the pod and the
-// annotation that makes no sense.
-Result<GangSpec> read_topology_marks(std::span<const Pod* const> pods);
+// What a rule of platoon's or KAI's on a pod covers.
+enum class RuleScope {
+  kGang,
+  kController,  // The marked pods of the same controller, or LeaderWorkerSet replica.
+};
+
+// Adds the rules from platoon's, Kueue's, KAI's and Volcano's annotations to `whole`, which has its
+// members and subgroups. The error names the pod and the annotation that makes no sense.
+Result<void> add_topology_marks(const Members& members, RuleScope scope, GangSpec& whole);
 
 // Keeps a gang in one NVLink clique if any member claims a ComputeDomain of NVIDIA's DRA driver,
 // and the nodes are labelled with their cliques.

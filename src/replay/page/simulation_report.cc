@@ -3,7 +3,7 @@
 #include <set>
 
 #include "model/gpu_links.h"
-#include "plugins/gang/dialects.h"
+#include "plugins/gang/catalog.h"
 #include "replay/page/report.h"
 #include "replay/page/report_page.h"
 
@@ -18,17 +18,12 @@ ReplayJson usage_column(const char* name, const GpuUsage& usage) {
           {"freeNodes", usage.free_nodes}};
 }
 
-std::string job_title(const Pod& pod) {
-  const std::optional<Membership> membership = membership_of(pod);
-  return membership ? pod.ns + '/' + membership->name : pod.key();
-}
-
 // The map's data. Its time counts decisions: 0 is the snapshot, and each job placed adds 1.
 class DecisionMap {
  public:
   DecisionMap(const Snapshot& before, const Simulation& simulation,
               const std::vector<std::string>& gpu_resources)
-      : before_(before), gpu_resources_(gpu_resources) {
+      : before_(before), catalog_(before.objects), gpu_resources_(gpu_resources) {
     for (size_t i = 0; i < before.nodes.size(); ++i) node_ids_[before.nodes[i].name] = i;
     for (const Pod& pod : before.pods) pods_[pod.uid] = &pod;
     std::vector<int> step_of_placement;
@@ -62,7 +57,7 @@ class DecisionMap {
   // Its number on the page.
   size_t job_of(const std::string& uid) { return job_of(*pods_.at(uid)); }
   size_t job_of(const Pod& pod) {
-    const auto [entry, is_new] = job_ids_.try_emplace(job_title(pod), job_ids_.size());
+    const auto [entry, is_new] = job_ids_.try_emplace(catalog_.job_of(pod), job_ids_.size());
     if (is_new) jobs_.emplace_back(entry->first, 0);
     jobs_[entry->second].second += gpus_in(pod.demand.requests, gpu_resources_);
     return entry->second;
@@ -98,6 +93,7 @@ class DecisionMap {
   }
 
   const Snapshot& before_;
+  GangCatalog catalog_;
   const std::vector<std::string>& gpu_resources_;
   std::map<std::string_view, size_t> node_ids_;
   std::map<std::string_view, const Pod*> pods_;

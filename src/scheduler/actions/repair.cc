@@ -34,15 +34,15 @@ class Repair final : public Action {
     if (!group.membership) return;
     const Admission& admission = group.admission;
     const bool is_ours = std::ranges::any_of(group.pods, &TrackedPod::is_own);
-    const bool is_short = is_ours && !group.placed.empty() &&
-                          (admission.missing > 0 || admission.started < admission.minimum);
+    const bool is_short = is_ours && group.order.kind == QueueKey::Kind::kHalfBound;
     keep_seats(group, is_short);
+    if (is_ours) lower_notes(group);
     const bool has_doubts = std::ranges::any_of(group.placed, [&](const TrackedPod* pod) {
       return !is_bound(pod) && (pod->was_in_doubt || group.history.is_broken);
     });
     group.history.is_broken =
         std::ranges::any_of(group.placed, is_bound) &&
-        (is_short || (has_doubts && certain_members(group) < admission.minimum));
+        (is_short || (has_doubts && certain_members(group) < group.started_with));
     if (group.history.is_broken) return wait_for_members(group, has_doubts || !group.ready.empty());
     if (records_.broken.erase(group.key) > 0 && !group.placed.empty())
       notify(Notice::Kind::kRepaired, group, "The gang is whole again");
@@ -68,7 +68,7 @@ class Repair final : public Action {
     records_.broken.erase(group.key);
     records_.rollbacks.erase(group.key);
   }
-  std::vector<const HoldKind*> hold_kinds() const override { return {&kSeatsHold}; }
+  std::vector<const HoldKind*> hold_kinds() const override { return {&kSeatsHold, &kExpectedHold}; }
   void report(Stats& stats) const override {
     stats.broken_gangs = static_cast<int>(records_.broken.size());
   }
@@ -89,7 +89,20 @@ class Repair final : public Action {
     std::map<std::string, int> rollbacks;
   };
 
+  // Otherwise the next leader would take a gang that shrinks, and then grows again, for broken.
+  void lower_notes(const Group& group) {
+    if (group.history.whole_with == 0) return;
+    for (TrackedPod* pod : group.placed) {
+      if (pod->started_with <= group.started_with) continue;
+      pod->started_with = group.started_with;
+      plan_.notes.push_back({ref_of(*pod), pod->started_with});
+    }
+  }
+
   void keep_seats(Group& group, bool is_short) {
+    for (Hold* own : state_.holds.of(group)) {
+      if (own->kind == &kExpectedHold && group.placed.empty()) state_.holds.drop(*own);
+    }
     const auto vacancies = state_.pods.changes().vacancies.extract(&group);
     Hold* hold = state_.holds.find(group, kSeatsHold);
     if (!is_short && hold != nullptr) state_.holds.drop(*hold);
@@ -107,6 +120,31 @@ class Repair final : public Action {
     hold->span.until = state_.now + group.profile->repair_timeout;
   }
 
+  // When the grace period ends of a member that is still terminating. Its controller may make no
+  // replacement until it has gone, which on a dead node it never does.
+  std::optional<Time> stuck_since(const Group& group) {
+    std::optional<Time> since;
+    for (const TrackedPod* pod : state_.pods.terminating()) {
+      if (!pod->leaves_by || pod->ns != group.ns) continue;
+      Pod copy = *pod;
+      GroupObjects::Lookups lookups;
+      if (state_.pods.membership_of(copy, lookups) == group.membership)
+        since = earliest(since, pod->leaves_by);
+      state_.pods.objects().settle(nullptr, std::move(lookups));
+    }
+    return since;
+  }
+
+  // Dry runs spend no budget, so they would all pass where only some evictions do.
+  bool exceeds_budgets(const Group& group) {
+    std::map<const Budgets::Budget*, int> spent;
+    return std::ranges::any_of(group.placed, [&](const TrackedPod* pod) {
+      const std::vector<Budgets::Budget*> budgets = state_.budgets.spent_by(*pod);
+      return budgets.size() > 1 ||
+             (budgets.size() == 1 && ++spent[budgets[0]] > state_.budgets.allowed(*budgets[0]));
+    });
+  }
+
   void wait_for_members(Group& group, bool has_pending) {
     const Time now = state_.now;
     Breakage& breakage = records_.broken.try_emplace(group.key, Breakage{now}).first->second;
@@ -116,11 +154,20 @@ class Repair final : public Action {
     const Time deadline = breakage.since + group.profile->repair_timeout;
     if (now < deadline) return state_.timers.set(this, &group, deadline);
 
-    const char* obstacle = !has_pending              ? "no member is pending"
+    const std::optional<Time> lost_at = has_pending ? std::nullopt : stuck_since(group);
+    if (lost_at && now < *lost_at + group.profile->repair_timeout)
+      return state_.timers.set(this, &group, *lost_at + group.profile->repair_timeout);
+
+    const bool is_over_budget = exceeds_budgets(group);
+    // No event tells a gang that a budget allows more.
+    if (is_over_budget) state_.timers.set(this, &group, now + kFirstPause);
+    const char* obstacle = !has_pending && !lost_at  ? "no member is pending"
                            : !has_controllers(group) ? "no controller would make its pods again"
                            : !group.admission.may_roll_back ? "it opts out of rollbacks"
+                           : group.admission.is_updating    ? "a rolling update is under way"
                            : !state_.options.policy.evicts  ? "evictions are switched off"
-                                                            : nullptr;
+                           : is_over_budget ? "a disruption budget would not let all of them go"
+                                            : nullptr;
     if (group.is<AtPermit>() && !breakage.permit_due) breakage.permit_due = now + kFirstPause;
     if (obstacle != nullptr) {
       if (breakage.is_left_alone) return;

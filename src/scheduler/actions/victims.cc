@@ -5,6 +5,8 @@
 
 #include "scheduler/actions/held_room.h"
 
+#include "model/pod_marks.h"
+
 namespace platoon {
 namespace {
 
@@ -563,12 +565,13 @@ bool is_evictable_by(const Group& taker, const TrackedPod& pod) {
 }
 
 Duration min_runtime(const Group& taker, const TrackedPod& pod) {
-  const Duration of_profile = taker.profile->preemption->min_runtime();
-  if (pod.charged_to == nullptr) return of_profile;
+  const Duration of_pod =
+      std::max(taker.profile->preemption->min_runtime(), sheltered_for(pod, taker.priority()));
+  if (pod.charged_to == nullptr) return of_pod;
   const QueueSpec& spec = pod.charged_to->spec;
   const std::optional<Duration> of_queue =
       is_of_own_queue(taker, pod) ? spec.min_runtime : spec.min_runtime_before_reclaim;
-  return std::max(of_profile, of_queue.value_or(Duration::zero()));
+  return std::max(of_pod, of_queue.value_or(Duration::zero()));
 }
 
 // It must not be able to take its room back at once, by priority or by its queue's guarantee.

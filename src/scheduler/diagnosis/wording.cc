@@ -145,7 +145,8 @@ std::string sentence(const cause::StrictOrder& c) {
 }
 
 std::string sentence(const cause::HeldFor& c) {
-  if (c.kind == "seats") return "The room is kept for the missing members of " + c.owner;
+  if (c.kind == "seats" || c.kind == "expected")
+    return "The room is kept for the missing members of " + c.owner;
   if (c.kind == "victims") return "The room is being cleared for " + c.owner;
   if (c.kind == "reservation")
     return "The room is reserved for " + c.owner + ", which has waited too long";

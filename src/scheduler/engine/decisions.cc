@@ -21,6 +21,30 @@ Verdict ask_permit(Attempt& attempt, Time now) {
   return verdict;
 }
 
+// Those of a hold's placeholders that the members in `seats` do not stand for. The members may
+// differ from them in shape, so placeholders go until they add up to as much, on the same nodes
+// first.
+std::vector<PodOnNode> still_expected(const Hold& hold, std::span<const Assignment> seats) {
+  std::map<ResourceId, int64_t> taken;
+  for (const Assignment& seat : seats) {
+    for (const Amount& amount : seat.member.requests) {
+      if (amount.id != ResourceId::kPods) taken[amount.id] += amount.value;
+    }
+  }
+  std::vector<PodOnNode> held;
+  for (const TrackedPod& pod : hold.placeholders) held.push_back({&pod, pod.node});
+  const NodeSet nodes = nodes_of(seats);
+  std::ranges::stable_partition(held,
+                                [&](const PodOnNode& one) { return nodes.contains(one.node); });
+  std::vector<PodOnNode> rest;
+  for (const PodOnNode& one : held) {
+    const auto is_taken = [&](const Amount& amount) { return taken[amount.id] > 0; };
+    if (std::ranges::none_of(one.pod->requests, is_taken)) rest.push_back(one);
+    for (const Amount& amount : one.pod->requests) taken[amount.id] -= amount.value;
+  }
+  return rest;
+}
+
 }  // namespace
 
 // Binds, keeps or gives up the seats of an attempt, as the permit plugins say. The group is Queued.
@@ -63,6 +87,7 @@ void Scheduler::Engine::start(Group& group, Attempt& attempt, const Start& decis
   }
   group.state = Running();
   has_timed_out = false;
+  state_.pods.objects().announce(group, state_.pods.changes().groups);
   if (group.admission.is_evicted_at_a_cost && group.placed.empty()) {
     plan_.notices.push_back({Notice::Kind::kEvictionsCount, plan_.binds.back().pod, "",
                              "An eviction would count against the Job's backoffLimit: give it a "
@@ -80,7 +105,17 @@ void Scheduler::Engine::take_seats(Group& group, Attempt& attempt, const Start& 
   std::vector<Assignment> seats = attempt.layout().commit();
   std::ranges::sort(seats, {}, [](const Assignment& seat) { return seat.member.order; });
   displace(decision.displaced);
-  state_.holds.drop_all(group);
+  for (Hold* hold : state_.holds.of(group)) {
+    if (hold->kind == &kExpectedHold) {
+      if (const std::vector<PodOnNode> rest = still_expected(*hold, seats); !rest.empty())
+        state_.holds.add(group, kExpectedHold, hold->span, rest);
+    }
+    state_.holds.drop(*hold);
+  }
+  if (group.membership && group.placed.empty()) {
+    group.started_with =
+        std::min(group.stated_minimum, group.admission.started + static_cast<int>(seats.size()));
+  }
   std::vector<PodOnNode> expected;
   for (const Assignment& seat : seats) {
     TrackedPod& pod = *group.ready[seat.member.order];
@@ -93,17 +128,20 @@ void Scheduler::Engine::take_seats(Group& group, Attempt& attempt, const Start& 
     if (binds) bind(pod, locality);
   }
   if (expected.empty()) return;
-  state_.holds.add(group, kSeatsHold, {.until = state_.now + group.profile->repair_timeout},
-                   expected);
+  const bool is_short =
+      group.admission.started + std::ssize(seats) - std::ssize(expected) < group.stated_minimum;
+  state_.holds.add(group, is_short ? kSeatsHold : kExpectedHold,
+                   {.until = state_.now + group.profile->repair_timeout}, expected);
 }
 
 void Scheduler::Engine::bind(TrackedPod& pod, const std::string& locality) {
   pod.stage = Stage::kBinding;
   pod.started = state_.now;
+  pod.started_with = pod.group->started_with;
   pod.last_report.reset();
   plan_.binds.push_back({ref_of(pod), state_.pods.node_name(pod), locality,
                          std::max(state_.now - pod.created, Duration::zero()),
-                         pod.group->placed.empty()});
+                         pod.group->placed.empty(), pod.started_with});
 }
 
 void Scheduler::Engine::hold_room(Group& group, const HoldRoom& decision) {

@@ -57,6 +57,7 @@ class Scheduler::Engine {
   // review.cc
   void review_changed_groups();
   void review(Group& group);
+  void check_marks(Group& group);
   void forget(Group& group);
   void back_off(Group& group, Diagnosis why);
   void resend_binds(Group& group);

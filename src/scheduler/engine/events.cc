@@ -122,7 +122,7 @@ void Scheduler::Engine::apply(const ObjectChange& change) {
   } else {
     objects_[change.kind].erase(change.key);
   }
-  state_.pods.objects().observe(change, state_.pods.changes().groups);
+  state_.pods.observe(change);
   has_new_budgets_ = state_.budgets.observe(change) || has_new_budgets_;
   has_new_objects_ = state_.cluster.observe(change) || has_new_objects_;
 }

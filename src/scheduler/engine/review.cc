@@ -1,5 +1,6 @@
 // Brings the state of a group that has changed up to date.
 
+#include "model/pod_marks.h"
 #include "scheduler/engine/engine.h"
 #include "scheduler/queue/admission.h"
 
@@ -30,6 +31,7 @@ void Scheduler::Engine::review(Group& group) {
     if (std::get<BackingOff>(group.state).until <= state_.now) resend_binds(group);
   }
   admit(group, state_, queues_);
+  check_marks(group);
   for (const auto& action : actions_) action->reconcile(group);
   // An action has changed its pods, so it is reviewed again.
   if (state_.pods.changes().groups.contains(&group)) return;
@@ -60,6 +62,19 @@ void Scheduler::Engine::review(Group& group) {
   }
   release(group, Stage::kAtPermit);
   backlog_.push(group);
+}
+
+void Scheduler::Engine::check_marks(Group& group) {
+  if (group.ready.empty() || group.history.has_checked_marks) return;
+  group.history.has_checked_marks = true;
+  std::set<std::string> told;
+  for (const TrackedPod* pod : group.ready) {
+    for (std::string& warning :
+         pod->is_placeholder ? std::vector<std::string>() : mark_warnings(*pod)) {
+      if (told.insert(warning).second)
+        plan_.notices.push_back({Notice::Kind::kMarkIgnored, ref_of(*pod), "", std::move(warning)});
+    }
+  }
 }
 
 void Scheduler::Engine::forget(Group& group) {

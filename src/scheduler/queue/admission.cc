@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <numeric>
 
 #include "scheduler/queue/admission.h"
 
+#include "model/pod_marks.h"
 #include "scheduler/placement/request.h"
 
 namespace platoon {
@@ -9,6 +11,66 @@ namespace {
 
 // With the network's own levels, these fit in a LevelSet.
 constexpr size_t kMaxTopologyKeys = 16;
+
+// The fewest members that meet every minimum in the tree.
+int64_t least_members(const GangSpec& spec) {
+  std::vector<int64_t> sizes;
+  for (const GangSpec& child : spec.children) {
+    if (!child.is_topology_only) sizes.push_back(least_members(child));
+  }
+  std::ranges::sort(sizes);
+  sizes.resize(
+      std::clamp<int64_t>(spec.min_children.value_or(std::ssize(sizes)), 0, std::ssize(sizes)));
+  return std::max<int64_t>(spec.min_pods, std::accumulate(sizes.begin(), sizes.end(), int64_t{0}));
+}
+
+// The least note is the safe one, since it makes the gang slowest to count as broken.
+void recall_start(Group& group) {
+  int& whole_with = group.history.whole_with;
+  const auto is_bound = [](const TrackedPod* pod) { return pod->stage == Stage::kBound; };
+  if (group.placed.empty()) {
+    whole_with = 0;
+  } else if (group.admission.missing == 0 && !group.admission.wait &&
+             std::ranges::all_of(group.placed, is_bound)) {
+    whole_with = group.stated_minimum;
+  }
+  int noted = 0;
+  for (const TrackedPod* pod : group.placed) {
+    if (pod->started_with > 0 && (noted == 0 || pod->started_with < noted))
+      noted = pod->started_with;
+  }
+  // Without a note, an inferred gang may have started pod by pod, before platoon knew of it.
+  if (noted == 0 && group.membership->is_inferred) {
+    group.started_with = 0;
+  } else {
+    group.started_with = whole_with > 0 ? whole_with : noted > 0 ? noted : group.stated_minimum;
+  }
+}
+
+// A gang whose minimum has only been raised runs on, and its new members wait their turn.
+bool has_lost_members(const Group& group) {
+  return !group.placed.empty() && (group.started_with >= group.stated_minimum ||
+                                   group.admission.started < group.started_with);
+}
+
+// Returns when the group must be admitted again, if there is such a time.
+std::optional<Time> apply_delays(Group& group, ClusterState& state) {
+  Admission& admission = group.admission;
+  for (const TrackedPod* pod : group.ready) {
+    const std::optional<Time> until = state.pods.objects().awaits_owner(*pod, state.now);
+    if (!until) continue;
+    admission.wait = {WaitReason::kWaitingForMembers, "The pod's owner has not been seen yet"};
+    return until;
+  }
+  if (group.ready.empty()) return std::nullopt;
+  admission.preemption_delay =
+      std::max(admission.preemption_delay, preemption_delay(*group.ready.front()));
+  const Time preempts_at = group.complete_since + admission.preemption_delay;
+  if (admission.preemption_delay == Duration::zero() || preempts_at <= state.now)
+    return std::nullopt;
+  admission.never_preempts = true;
+  return preempts_at;
+}
 
 QueueKey queue_key_of(const Group& group) {
   const Admission& admission = group.admission;
@@ -21,7 +83,7 @@ QueueKey queue_key_of(const Group& group) {
   if (admission.created) key.created = *admission.created;
   if (admission.missing == 0) {
     key.kind = QueueKey::Kind::kExtras;
-  } else if (!group.placed.empty()) {
+  } else if (has_lost_members(group)) {
     key.kind = QueueKey::Kind::kHalfBound;
   }
   const std::string& name = group.membership ? group.membership->name : (*group.pods.begin())->name;
@@ -32,10 +94,17 @@ QueueKey queue_key_of(const Group& group) {
 
 Members members_of(Group& group, ClusterState& state) {
   Members members{&*group.membership};
-  members.look_up = [&state, &group](std::string_view kind, const std::string& key) {
+  members.objects.look_up = [&state, &group](std::string_view kind, const std::string& key) {
     return state.pods.objects().find(kind, key, group);
   };
   members.nodes_with = [&state](std::string_view key) { return state.cluster.nodes_with(key); };
+  members.is_waiting = [&state, &group](const std::string& id) {
+    const std::string key = gang_key(group.ns, id);
+    state.pods.objects().follow(key, group);
+    const auto other = state.pods.groups().find(key);
+    return other != state.pods.groups().end() &&
+           std::ranges::none_of((*other)->pods, &TrackedPod::is_placed);
+  };
   for (const TrackedPod* pod : group.pods) {
     if (pod->stage == Stage::kSucceeded) {
       members.succeeded.push_back(pod);
@@ -50,9 +119,14 @@ Members members_of(Group& group, ClusterState& state) {
 
 void expect_members(Group& group, Members& members, ClusterState& state) {
   for (Pod& pod : group.profile->groups->foresee(members)) {
+    pod.is_placeholder = true;
+    // Its claims do not exist, so it only counts their GPUs.
+    if (!pod.device_claims.empty() && state.cluster.devices() != nullptr)
+      state.cluster.devices()->describe(pod, [](const std::string&) { return true; });
+    pod.device_claims.clear();
+    pod.unsupported.clear();
     TrackedPod& placeholder =
         *group.expected.emplace_back(std::make_unique<TrackedPod>(TrackedPod{std::move(pod)}));
-    placeholder.is_placeholder = true;
     placeholder.requests = state.cluster.amounts_of(placeholder.demand);
     placeholder.evaluator = state.pods.evaluator_for(placeholder);
     placeholder.group = &group;
@@ -90,6 +164,8 @@ void admit(Group& group, ClusterState& state, QueueTree& queues) {
     Members members = members_of(group, state);
     expect_members(group, members, state);
     admission = group.profile->groups->admit(members);
+    group.stated_minimum = static_cast<int>(std::clamp<int64_t>(
+        least_members(admission.whole), admission.minimum, std::numeric_limits<int>::max()));
     group.progress = GangProgress::derive(members, admission);
   } else {
     admission = {.missing = first.is_placed() ? 0 : 1, .started = first.is_placed() ? 1 : 0};
@@ -101,7 +177,6 @@ void admit(Group& group, ClusterState& state, QueueTree& queues) {
 
   const std::string& queue = first.queue.empty() ? admission.queue : first.queue;
   group.queue = queues.queue_for(first, queue);
-  if (!admission.wait) admission.wait = queues.refusal(queue, group.ns);
   group.complete_since = first.created;
   for (const RankedPod& member : admission.whole.members) {
     // They are all the pod cache's own.
@@ -114,12 +189,16 @@ void admit(Group& group, ClusterState& state, QueueTree& queues) {
       group.complete_since = std::max(group.complete_since, pod.created);
     }
   }
+  if (group.membership) recall_start(group);
+  if (!admission.wait) admission.wait = queues.refusal(queue, group.ns);
   group.order = queue_key_of(group);
   group.spares_overdue = state.run_times.spares_overdue(group);
   if (const RunTimes::Requeued* requeued = state.run_times.requeued(group)) {
     group.order.created = std::max(group.order.created, requeued->at);
     group.complete_since = std::max(group.complete_since, requeued->at);
   }
+  if (const std::optional<Time> time = apply_delays(group, state))
+    state.timers.set(&state.pods, &group, time);
   if (group.queue != nullptr) count_demand(group, queues);
 }
 

@@ -46,7 +46,7 @@ void fill_in_defaults(const Members& members, Admission& admission) {
   GangSpec& whole = admission.whole;
   if (whole.members.empty()) whole.members = ranked_by_name(members);
   if (whole.name.empty()) whole.name = "gang";
-  whole.min_pods = admission.minimum;
+  whole.min_pods = admission.minimum - admission.collected;
 }
 
 }  // namespace
@@ -162,6 +162,7 @@ GangProgress GangProgress::derive(const Members& members, Admission& admission) 
   } else if (!admission.whole.leaders.empty()) {
     progress.apply_leaders(members, admission);
   }
+  if (admission.goes_whole) progress.spare_ = 0;
   const Pods& leaders = admission.whole.leaders;
   progress.indispensable_.insert(progress.indispensable_.end(), leaders.begin(), leaders.end());
   sort_unique(progress.indispensable_);

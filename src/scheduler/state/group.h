@@ -70,6 +70,10 @@ struct Degraded {};
 using GroupState =
     std::variant<Incomplete, Queued, Unschedulable, BackingOff, AtPermit, Running, Degraded>;
 
+inline std::string gang_key(const std::string& ns, const std::string& id) {
+  return ns + "/group/" + id;
+}
+
 // A gang, or a lone pod.
 struct Group {
   struct ByName {
@@ -83,8 +87,10 @@ struct Group {
     int failures = 0;  // Each doubles the next back-off.
     // What it waited for at permit may never come, so from now on it waits without seats.
     bool has_timed_out = false;
-    bool is_broken = false;            // It has started, and is not known to be whole.
-    bool has_ended = false;            // A member has, so its run time has been noted.
+    bool is_broken = false;  // It has started, and is not known to be whole.
+    bool has_ended = false;  // A member has, so its run time has been noted.
+    bool has_checked_marks = false;
+    int whole_with = 0;                // Its minimum when it was last seen whole.
     Time first_created = Time::max();  // Keeps its place in line through a rollback.
   };
 
@@ -105,6 +111,8 @@ struct Group {
   Charges need;                 // Of next_pods(), if it has a queue.
   bool spares_overdue = false;  // See RunTimes.
   Time complete_since;
+  int stated_minimum = 1;  // Whatever has started, and without placeholders.
+  int started_with = 0;    // The minimum that it started with; 0 if that is not known.
   QueueKey order;
 
   // Written by the Backlog. Set from a failed attempt until the group starts or changes.
@@ -121,7 +129,9 @@ struct Group {
   std::string title() const { return membership ? name() : (*pods.begin())->key(); }
   int32_t priority() const { return static_cast<int32_t>(-order.negated_priority); }
   bool is_protected() const { return std::ranges::any_of(ready, &TrackedPod::is_protected); }
-  bool may_preempt() const { return std::ranges::none_of(ready, &TrackedPod::never_preempts); }
+  bool may_preempt() const {
+    return !admission.never_preempts && std::ranges::none_of(ready, &TrackedPod::never_preempts);
+  }
 };
 
 struct ByQueueKey {

@@ -3,31 +3,122 @@
 #include "model/workload.h"
 
 namespace platoon {
+namespace {
 
-void GroupObjects::observe(const ObjectChange& change, absl::flat_hash_set<Group*>& affected) {
+// Watches are rarely more than milliseconds apart.
+constexpr Duration kOwnerGrace = std::chrono::seconds(2);
+
+std::string entry_name(std::string_view kind, std::string_view key) {
+  std::string name;
+  name.reserve(kind.size() + key.size() + 1);
+  return std::move(name.append(kind).append(1, ' ').append(key));
+}
+
+template <class T>
+bool keeps_lineage(const void* before, const ObjectChange& change) {
+  return change.is<T>() && static_cast<const T*>(before)->lineage == change.as<T>()->lineage;
+}
+
+}  // namespace
+
+GroupObjects::Entry& GroupObjects::entry_for(std::string_view kind, std::string_view key) {
+  std::string name = entry_name(kind, key);
+  auto found = entries_.find(name);
+  if (found == entries_.end())
+    found = entries_.insert(std::make_unique<Entry>(Entry{std::move(name)})).first;
+  return **found;
+}
+
+void GroupObjects::drop_if_unused(const Entry& entry) {
+  if (!entry.object && entry.groups.empty() && entry.pods.empty() && entry.unsettled == 0)
+    entries_.erase(entries_.find(entry.name));
+}
+
+std::vector<TrackedPod*> GroupObjects::observe(const ObjectChange& change,
+                                               absl::flat_hash_set<Group*>& affected) {
   if (!change.is<PodGroup>() && !change.is<Workload>() && !change.is<PriorityClass>() &&
-      !change.is<TopologyAliases>())
-    return;
-  const auto entry = entries_.try_emplace(std::string(change.kind) + ' ' + change.key).first;
-  entry->second.object = change.object;
-  affected.insert(entry->second.askers.begin(), entry->second.askers.end());
-  if (!change.object && entry->second.askers.empty()) entries_.erase(entry);
+      !change.is<TopologyAliases>() && !change.is<KindAccess>())
+    return {};
+  is_live_ = is_live_ || change.is<KindAccess>();
+  Entry& entry = entry_for(change.kind, change.key);
+  const void* before = change.object ? entry.object.get() : nullptr;
+  // Most changes of a workload are to a status that is not read.
+  if (before != nullptr && change.is<Workload>() &&
+      *static_cast<const Workload*>(before) == *change.as<Workload>())
+    return {};
+  std::vector<TrackedPod*> pods;
+  if (before == nullptr ||
+      !(keeps_lineage<Workload>(before, change) || keeps_lineage<PodGroup>(before, change)))
+    pods.assign(entry.pods.begin(), entry.pods.end());
+  std::ranges::sort(pods, Group::ByName());
+  entry.object = change.object;
+  entry.missed_since.reset();
+  affected.insert(entry.groups.begin(), entry.groups.end());
+  drop_if_unused(entry);
+  return pods;
 }
 
 const void* GroupObjects::find(std::string_view kind, const std::string& key, Group& asker) {
-  auto& [name, entry] = *entries_.try_emplace(std::string(kind) + ' ' + key).first;
-  if (entry.askers.insert(&asker).second) lookups_[&asker].push_back(name);
+  Entry& entry = entry_for(kind, key);
+  if (entry.groups.insert(&asker).second) by_group_[&asker].push_back(&entry);
   return entry.object.get();
 }
 
 void GroupObjects::forget(Group& asker) {
-  const auto lookups = lookups_.extract(&asker);
+  const auto lookups = by_group_.extract(&asker);
   if (!lookups) return;
-  for (const std::string& name : lookups.mapped()) {
-    const auto entry = entries_.find(name);
-    entry->second.askers.erase(&asker);
-    if (!entry->second.object && entry->second.askers.empty()) entries_.erase(entry);
+  for (Entry* entry : lookups.mapped()) {
+    entry->groups.erase(&asker);
+    drop_if_unused(*entry);
   }
+}
+
+const void* GroupObjects::find(std::string_view kind, const std::string& key, Lookups& lookups) {
+  Entry& entry = entry_for(kind, key);
+  if (std::ranges::count(lookups, &entry) == 0) {
+    lookups.push_back(&entry);
+    ++entry.unsettled;
+  }
+  return entry.object.get();
+}
+
+void GroupObjects::settle(TrackedPod* asker, Lookups lookups) {
+  if (const auto earlier = by_pod_.extract(asker)) {
+    for (Entry* entry : earlier.mapped()) {
+      entry->pods.erase(asker);
+      drop_if_unused(*entry);
+    }
+  }
+  for (Entry* entry : lookups) {
+    --entry->unsettled;
+    if (asker != nullptr) entry->pods.insert(asker);
+    drop_if_unused(*entry);
+  }
+  if (asker != nullptr && !lookups.empty()) by_pod_[asker] = std::move(lookups);
+}
+
+std::optional<Time> GroupObjects::awaits_owner(const TrackedPod& pod, Time now) {
+  const auto lookups = is_live_ ? by_pod_.find(&pod) : by_pod_.end();
+  if (lookups == by_pod_.end()) return std::nullopt;
+  for (Entry* entry : lookups->second) {
+    if (entry->object || !entry->name.starts_with(Workload::kKind)) continue;
+    const std::string_view key = std::string_view(entry->name).substr(Workload::kKind.size() + 1);
+    const auto access =
+        entries_.find(entry_name(KindAccess::kKind, key.substr(0, key.find(':') + 1)));
+    const auto* known = access == entries_.end()
+                            ? nullptr
+                            : static_cast<const KindAccess*>((*access)->object.get());
+    if (known == nullptr || known->state != KindAccess::State::kReadable) continue;
+    if (!entry->missed_since) entry->missed_since = now;
+    if (now < *entry->missed_since + kOwnerGrace) return *entry->missed_since + kOwnerGrace;
+  }
+  return std::nullopt;
+}
+
+void GroupObjects::announce(const Group& group, absl::flat_hash_set<Group*>& affected) const {
+  const auto found =
+      group.membership ? entries_.find(entry_name(kGang, group.key)) : entries_.end();
+  if (found != entries_.end()) affected.insert((*found)->groups.begin(), (*found)->groups.end());
 }
 
 }  // namespace platoon

@@ -2,29 +2,60 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
+#include <absl/container/inlined_vector.h>
 
+#include <memory>
 #include <string>
 
 #include "scheduler/state/group.h"
+#include "scheduler/state/keyed_set.h"
 
 namespace platoon {
 
-// The objects that admission looks up, and which groups have asked for each.
+// The objects that a GroupPlugin looks up, and which groups and pods have asked for each.
 class GroupObjects {
  public:
-  // Adds to `affected` the groups that must be admitted again.
-  void observe(const ObjectChange& change, absl::flat_hash_set<Group*>& affected);
+  struct Entry {
+    std::string name;  // The kind, a space and the key.
+    std::shared_ptr<const void> object;
+    absl::flat_hash_set<Group*> groups;
+    absl::flat_hash_set<TrackedPod*> pods;
+    int unsettled = 0;  // Lookups for a pod that settle() has yet to get.
+    std::optional<Time> missed_since;
+  };
+  using Lookups = absl::InlinedVector<Entry*, 2>;
+
+  // Adds to `affected` the groups that must be admitted again, and returns the pods whose marks or
+  // group may have changed.
+  std::vector<TrackedPod*> observe(const ObjectChange& change,
+                                   absl::flat_hash_set<Group*>& affected);
+
   const void* find(std::string_view kind, const std::string& key, Group& asker);
   void forget(Group& asker);
 
- private:
-  struct Entry {
-    std::shared_ptr<const void> object;
-    absl::flat_hash_set<Group*> askers;
-  };
+  // For a pod that may not be tracked yet. Call settle() next, with null if it will not be.
+  const void* find(std::string_view kind, const std::string& key, Lookups& lookups);
+  void settle(TrackedPod* asker, Lookups lookups);
+  void forget(TrackedPod& asker) { settle(&asker, {}); }
 
-  absl::flat_hash_map<std::string, Entry> entries_;
-  absl::flat_hash_map<const Group*, std::vector<std::string>> lookups_;
+  // A pod's watch can be ahead of its owner's, whose marks it would then miss. This says until when
+  // the pod waits for an owner that has not been seen, if it does.
+  std::optional<Time> awaits_owner(const TrackedPod& pod, Time now);
+
+  // One gang may wait for another, which calls announce() when it starts or goes.
+  void follow(const std::string& group_key, Group& asker) { find(kGang, group_key, asker); }
+  void announce(const Group& group, absl::flat_hash_set<Group*>& affected) const;
+
+ private:
+  static constexpr std::string_view kGang = "Gang";
+
+  Entry& entry_for(std::string_view kind, std::string_view key);
+  void drop_if_unused(const Entry& entry);
+
+  KeyedSet<Entry, &Entry::name> entries_;
+  absl::flat_hash_map<const Group*, std::vector<Entry*>> by_group_;
+  absl::flat_hash_map<const TrackedPod*, Lookups> by_pod_;
+  bool is_live_ = false;
 };
 
 }  // namespace platoon

@@ -27,6 +27,8 @@ struct HoldKind {
 
 // The seats of a gang's members that are lost, or have yet to be made.
 inline constexpr HoldKind kSeatsHold{.name = "seats", .is_plan = false};
+// The same for members that a gang runs without, such as a driver's executors.
+inline constexpr HoldKind kExpectedHold{.name = "expected", .is_plan = false};
 
 struct TimeSpan {
   Time from = Time::min();   // When the owner is expected to need the room.

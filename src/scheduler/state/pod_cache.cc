@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/pod_marks.h"
 #include "scheduler/workload_plugin.h"
 
 namespace platoon {
@@ -70,15 +71,33 @@ void PodCache::confirm(TrackedPod& pod, const Pod& bound) {
   pod.group = nullptr;
 }
 
+std::optional<Membership> PodCache::membership_of(Pod& pod, GroupObjects::Lookups& lookups) {
+  const std::optional<size_t> profile = profile_of(pod);
+  const GroupPlugin* groups = options_->profiles[profile.value_or(0)].groups;
+  if (groups == nullptr) return std::nullopt;
+  if (!profile) return groups->membership(pod);
+  return groups->adopt(pod, {[&](std::string_view kind, const std::string& key) {
+                         return objects_.find(kind, key, lookups);
+                       }});
+}
+
 void PodCache::set_pod(Pod&& pod, bool is_own) {
+  disinherit(pod);
   if (!pod.device_claims.empty() && cluster_->devices() != nullptr) {
     cluster_->devices()->describe(
         pod, [&](const std::string& claim) { return claim_users_.pays(pod, claim); });
   }
+  GroupObjects::Lookups lookups;
+  std::optional<Membership> membership = membership_of(pod, lookups);
+  TrackedPod* stored = store(std::move(pod), is_own, std::move(membership));
+  objects_.settle(stored, std::move(lookups));
+}
+
+TrackedPod* PodCache::store(Pod&& pod, bool is_own, std::optional<Membership> membership) {
   TrackedPod* known = find(pod.uid);
   if (known != nullptr) {
     // A pod is never unbound, so this is an old copy.
-    if (!known->node_name.empty() && pod.node_name.empty()) return;
+    if (!known->node_name.empty() && pod.node_name.empty()) return known;
     if (known->stage == Stage::kBinding &&
         cluster_->state(known->node).node().name == pod.node_name)
       confirm(*known, pod);
@@ -89,15 +108,15 @@ void PodCache::set_pod(Pod&& pod, bool is_own) {
     // Only disruption budgets care, so it changes in place.
     known->health = pod.health;
     if (known->node != kNoNode) pod.started = known->started;
-    if (static_cast<const Pod&>(*known) == pod) return;
+    if (known->is_placed() && known->started_with > 0) pod.started_with = known->started_with;
   }
+  if (pod.terminating) membership.reset();
+  if (known != nullptr && static_cast<const Pod&>(*known) == pod &&
+      (known->group == nullptr ? !membership : known->group->membership == membership))
+    return known;
   pod.started = std::max(pod.started, pod.created);
 
   const std::optional<size_t> profile = profile_of(pod);
-  const GroupPlugin* groups = options_->profiles[profile.value_or(0)].groups;
-  std::optional<Membership> membership;
-  if (groups != nullptr && !pod.terminating) membership = groups->membership(pod);
-
   const bool is_active = pod.phase == PodPhase::kActive;
   const bool has_bind_out = known != nullptr && known->is_placed();
   Stage stage = Stage::kWaiting;
@@ -112,7 +131,8 @@ void PodCache::set_pod(Pod&& pod, bool is_own) {
     stage = Stage::kBound;
     node = cluster_->state(known->node).node().name;
   } else if (!is_active || !profile || pod.terminating) {
-    return delete_pod(pod.uid);
+    delete_pod(pod.uid);
+    return nullptr;
   } else if (known != nullptr && known->node != kNoNode) {
     stage = known->stage;
     node = cluster_->state(known->node).node().name;
@@ -129,6 +149,18 @@ void PodCache::set_pod(Pod&& pod, bool is_own) {
     static_cast<Pod&>(*known) = std::move(pod);
   }
   enter(*known, stage, node.empty() ? kNoNode : cluster_->id_for(node), std::move(membership));
+  return known;
+}
+
+void PodCache::refresh(TrackedPod& pod) {
+  if (pod.group != nullptr && pod.awaits_bind()) changes_.groups.insert(pod.group);
+  Pod copy = pod;
+  copy.terminating = copy.terminating && !pod.is_being_evicted;
+  set_pod(std::move(copy));
+}
+
+void PodCache::observe(const ObjectChange& change) {
+  for (TrackedPod* pod : objects_.observe(change, changes_.groups)) refresh(*pod);
 }
 
 void PodCache::enter(TrackedPod& pod, Stage stage, NodeId node,
@@ -164,7 +196,7 @@ void PodCache::enter(TrackedPod& pod, Stage stage, NodeId node,
   if (is_settled && !membership) return;
 
   std::string key =
-      absl::StrCat(pod.ns, membership ? "/group/" : "/", membership ? membership->id : pod.uid);
+      membership ? gang_key(pod.ns, membership->id) : absl::StrCat(pod.ns, "/", pod.uid);
   auto group = groups_.find(key);
   if (group == groups_.end()) {
     std::unique_ptr<Group> made(new Group{std::move(key), pod.ns, std::move(membership)});
@@ -251,6 +283,7 @@ void PodCache::delete_pod(const std::string& uid) {
   if (found == pods_.end()) return;
   note_vacancy(**found);
   leave(**found);
+  objects_.forget(**found);
   pods_.erase(found);
 }
 
@@ -264,9 +297,11 @@ void PodCache::cancel_eviction(TrackedPod& pod) {
   leave(pod);
   pod.is_being_evicted = false;
   pod.terminating = false;
-  const GroupPlugin* groups = profile_for(pod).groups;
+  GroupObjects::Lookups lookups;
+  std::optional<Membership> membership = membership_of(pod, lookups);
+  objects_.settle(&pod, std::move(lookups));
   enter(pod, pod.node_name.empty() ? Stage::kInDoubt : Stage::kBound, cluster_->id_for(node),
-        groups == nullptr ? std::nullopt : groups->membership(pod));
+        std::move(membership));
   if (pod.stage != Stage::kInDoubt) return;
   // Its bind was out when it was evicted, and is sent again after a back-off.
   pod.was_in_doubt = true;
@@ -277,12 +312,8 @@ void PodCache::cancel_eviction(TrackedPod& pod) {
 
 void PodCache::refresh_claims(DeviceTracker::Changes changes) {
   for (TrackedPod* pod :
-       claim_users_.take_affected(std::move(changes.claims), changes.is_everything)) {
-    if (pod->group != nullptr && pod->awaits_bind()) changes_.groups.insert(pod->group);
-    Pod copy = *pod;
-    copy.terminating = copy.terminating && !pod->is_being_evicted;
-    set_pod(std::move(copy));
-  }
+       claim_users_.take_affected(std::move(changes.claims), changes.is_everything))
+    refresh(*pod);
   claim_users_.take_affected({}, false);
 }
 
@@ -292,6 +323,7 @@ void PodCache::touch_all_groups() {
 
 void PodCache::erase(Group& group) {
   objects_.forget(group);
+  objects_.announce(group, changes_.groups);
   changes_.groups.erase(&group);
   changes_.vacancies.erase(&group);
   groups_.erase(groups_.find(group.key));

@@ -42,6 +42,8 @@ class PodCache {
   // `is_own` says of a new pod that the engine has placed it, whichever scheduler it names.
   void set_pod(Pod&& pod, bool is_own = false);
   void delete_pod(const std::string& uid);
+  // For an object that a GroupPlugin may look up.
+  void observe(const ObjectChange& change);
   // Describes anew the pods that use these claims.
   void refresh_claims(DeviceTracker::Changes changes);
 
@@ -76,6 +78,9 @@ class PodCache {
   // Recounts those three. Returns the first difference in words, if there is any.
   std::string audit() const;
 
+  // The gang that a pod is in, or was in before it began to terminate.
+  std::optional<Membership> membership_of(Pod& pod, GroupObjects::Lookups& lookups);
+
   // Frees a group that has no pods.
   void erase(Group& group);
   void touch_all_groups();
@@ -86,6 +91,9 @@ class PodCache {
   // The index of the profile that schedules the pod, if any.
   std::optional<size_t> profile_of(const Pod& pod) const;
   bool names_profile(const Pod& pod) const;
+  // Returns the pod if it is tracked from now on.
+  TrackedPod* store(Pod&& pod, bool is_own, std::optional<Membership> membership);
+  void refresh(TrackedPod& pod);
   void confirm(TrackedPod& pod, const Pod& bound);
   void enter(TrackedPod& pod, Stage stage, NodeId node, std::optional<Membership> membership);
   void count(TrackedPod& pod, int sign);

@@ -20,21 +20,29 @@ rules:
       [deviceclasses, devicetaintrules, resourceslices, resourceclaims, resourceclaimtemplates]
     verbs: [list, watch]
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
-  # Owners, which tell how large a gang can get.
-  - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+  # Owners, which tell how large a gang is, and whose marks count for their pods.
+  - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [list, watch]}
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list, watch]}
+  - {apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [list, watch]}
   - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list, watch]}
-  - {apiGroups: [kubeflow.org], resources: [mpijobs], verbs: [list, watch]}
+  - {apiGroups: [disaggregatedset.x-k8s.io], resources: [disaggregatedsets], verbs: [list, watch]}
+  - apiGroups: [kubeflow.org]
+    resources: [mpijobs, pytorchjobs, tfjobs, xgboostjobs, jaxjobs, paddlejobs]
+    verbs: [list, watch]
+  - {apiGroups: [ray.io], resources: [rayclusters, rayjobs], verbs: [list, watch]}
+  - {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [list, watch]}
+  - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [list, watch]}
   # Groups, queues and topologies, in every dialect.
   - apiGroups: [scheduling.k8s.io]
-    resources: [priorityclasses, podgroups, workloads]
+    resources: [priorityclasses, podgroups, compositepodgroups, workloads]
     verbs: [list, watch]
   - {apiGroups: [scheduling.x-k8s.io], resources: [podgroups, elasticquotas], verbs: [list, watch]}
   - {apiGroups: [scheduling.sigs.k8s.io], resources: [podgroups], verbs: [list, watch]}
   - apiGroups: [scheduling.volcano.sh, scheduling.run.ai]
     resources: [podgroups, queues]
     verbs: [list, watch]
+  - {apiGroups: [scheduler.grove.io], resources: [podgangs], verbs: [list, watch]}
   - {apiGroups: [kai.scheduler], resources: [topologies], verbs: [list, watch]}
   - {apiGroups: [topology.volcano.sh], resources: [hypernodes], verbs: [list, watch]}
   {{- if not .Values.dryRun }}
