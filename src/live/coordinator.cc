@@ -194,9 +194,10 @@ void Coordinator::finish(const Bind& bind, const Outcome& outcome, Time now) {
 void Coordinator::finish(const StartNote& note, const Outcome& outcome, Time now) {
   --background_out_;
   complain("a pod's annotation", outcome);
-  const int status = outcome.status;
-  if (outcome.ok() || (status >= 400 && status < 500 && status != 408 && status != 429)) return;
-  notes_.push_front(note);
+  // These say that the pod is gone, or that its name belongs to another.
+  if (outcome.ok() || outcome.status == 404 || outcome.status == 409 || outcome.status == 422)
+    return;
+  notes_.push_back(note);
   notes_retry_at_ = now + std::chrono::seconds(2);
 }
 

@@ -1,7 +1,8 @@
 platoon_test(scheduler
   SOURCES bind_test.cc brute_force_test.cc cluster_test.cc dialects_test.cc engine_test.cc
-          gang_spec_test.cc leaders_test.cc
+          gang_spec_test.cc inference_test.cc leaders_test.cc marks_test.cc
           gang_test.cc healing_test.cc links_test.cc network_test.cc node_rules_test.cc
           packing_test.cc preemption_test.cc reference_test.cc relations_reference_test.cc
-          relations_test.cc queues_test.cc reclaim_test.cc reservation_test.cc starvation_test.cc steering_test.cc
+          relations_test.cc queues_test.cc reclaim_test.cc reservation_test.cc
+          starvation_test.cc steering_test.cc
   PRIVATE platoon::test_cluster)

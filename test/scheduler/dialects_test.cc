@@ -166,7 +166,7 @@ TEST(LateMembers, HaveTheShapeOfTheirOwnTemplate) {
   const std::vector<Case> cases = {
       {"apiVersion: kubeflow.org/v2beta1, kind: MPIJob, spec: {launcherCreationPolicy: "
        "WaitForWorkersReady, mpiReplicaSpecs: {Launcher: {template: " +
-           small + "}, Worker: {template: " + large + "}}}",
+           small + "}, Worker: {replicas: 1, template: " + large + "}}}",
        labels(make_pod("p", 8), {{"training.kubeflow.org/job-role", "worker"}})},
       {"apiVersion: jobset.x-k8s.io/v1alpha2, kind: JobSet, spec: {replicatedJobs: [{name: init, "
        "template: {spec: {template: " +

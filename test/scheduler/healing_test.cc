@@ -1,5 +1,6 @@
 #include "cluster/world.h"
 #include "model/marks.h"
+#include "scheduler/operator_pods.h"
 #include "support/matchers.h"
 
 namespace platoon::test {
@@ -39,6 +40,26 @@ class Healing : public testing::Test {
     replace("g-3");
     ASSERT_EQ(world.run(), 0);
     ASSERT_THAT(world.message("g-3x"), StartsWith("3 of 4"));
+  }
+
+  // The PodGroup g gets this minimum and as many pods, as an operator scales it.
+  void scale_to(int size) {
+    world.add(PodGroup{.ns = "ml", .name = "g", .min_members = size});
+    for (int i = 0; i < 4; ++i) {
+      const std::string name = "g-" + std::to_string(i);
+      if (i >= size) world.remove(name);
+      if (i < size && !world.pods().contains(name))
+        world.add(owned_pod(name, 8, "Scaler", "g", {{"scheduling.x-k8s.io/pod-group", "g"}}));
+    }
+    world.pass(10);
+  }
+
+  void add_revision(const std::string& hash, int first, int end, int minimum, int gpus = 8) {
+    for (int i = first; i < end; ++i) {
+      world.add(annotated(owned_pod(hash + std::to_string(i), gpus, "ReplicaSet", "d-" + hash,
+                                    {{"pod-template-hash", hash}}),
+                          marks::kMinMembers, std::to_string(minimum)));
+    }
   }
 
   World world;
@@ -180,6 +201,159 @@ TEST_F(Healing, AMemberThatLostARaceForItsNodeGoesElsewhere) {
   EXPECT_EQ(world.node_of("g-1x"), "n3");
   EXPECT_EQ(world.notices(Notice::Kind::kConflict), 1);
   EXPECT_EQ(world.scheduler().stats().holds["seats"], 0);
+}
+
+TEST_F(Healing, RaisingTheMinimumEvictsNothingAndJumpsNoQueue) {
+  for (const bool restarts : {false, true}) {
+    world = World();
+    world.add_nodes(2);
+    scale_to(2);
+    Pod earlier = make_pod("earlier", 8);
+    earlier.priority = 1;
+    earlier.never_preempts = true;
+    world.add(earlier);
+    scale_to(3);
+    if (restarts) world.restart();
+    world.pass(1000);
+    EXPECT_THAT(world.evicted(), IsEmpty());
+    world.add(make_node("n3"));
+    world.run();
+    EXPECT_EQ(world.bound("earlier"), 1);
+  }
+}
+
+TEST_F(Healing, AGangThatShrinksAndGrowsAgainIsNotBrokenForTheNextLeader) {
+  world.add_nodes(4);
+  scale_to(4);
+  scale_to(2);
+  world.add({bound_pod("x", "n3", 8), bound_pod("y", "n4", 8)});
+  scale_to(4);
+  world.restart();
+  world.pass(1000);
+  EXPECT_EQ(world.bound("g-"), 2);
+  EXPECT_THAT(world.evicted(), IsEmpty());
+}
+
+TEST_F(Healing, ARaisedGangThatLosesAMemberIsBroken) {
+  world.add_nodes(2);
+  scale_to(2);
+  scale_to(3);
+  world.restart();
+  world.apply(NodeDeleted{world.node_of("g-1")});
+  end("g-1", PodPhase::kFailed);
+  replace("g-1");
+  world.pass(400);
+  EXPECT_THAT(world.evicted(), ElementsAre("g-0"));
+}
+
+TEST_F(Healing, AnInferredGangIsRolledBackOnlyIfItsStartWasNoted) {
+  for (const bool is_noted : {false, true}) {
+    world = World();
+    world.add_nodes(1);
+    Pod leader = lws_pod("s", 0, 0, 2);
+    leader.node_name = "n1";
+    leader.started_with = is_noted ? 2 : 0;
+    world.add({leader, lws_pod("s", 0, 1, 2)});
+    world.pass(400);
+    EXPECT_EQ(world.evicted().size(), is_noted ? 1 : 0);
+  }
+}
+
+TEST_F(Healing, AMemberThatCannotFinishTerminatingIsLostAndANodeThatIsDownLosesNone) {
+  world.add_nodes(2);
+  world.add(make_gang("g", 2, 8));
+  world.run();
+  Node dead = make_node(world.node_of("g-1"));
+  dead.taints = {{"node.kubernetes.io/unreachable", "", "NoSchedule"}};
+  world.add(dead);
+  world.pass(1000);
+  Pod stuck = world.pod("g-1");
+  stuck.terminating = true;
+  stuck.leaves_by = stuck.started + std::chrono::seconds(1600);
+  world.add(stuck);
+  world.pass(400);
+  world.restart();
+  world.pass(490);
+  EXPECT_THAT(world.evicted(), IsEmpty());
+  world.pass(20);
+  EXPECT_THAT(world.evicted(), ElementsAre("g-0"));
+}
+
+TEST_F(Healing, ARollbackTakesAllOrWaitsForABudgetThatLetsIt) {
+  const auto allow = [&](int evictions) {
+    world.add(ObjectChange::of("ml/b", DisruptionBudget{LabelSelector(), evictions}));
+  };
+  allow(2);
+  lose_a_node();
+  world.pass(1000);
+  EXPECT_THAT(world.evicted(), IsEmpty());
+  allow(3);
+  world.pass(30);
+  EXPECT_EQ(world.evicted().size(), 3);
+}
+
+TEST_F(Healing, MembersThatHaveEndedAndWereCollectedStillCount) {
+  for (const char* status : {"succeeded: 3", "succeeded: 1, failedIndexes: '0-1'"}) {
+    world = World();
+    world.add_nodes(1);
+    world.add_yaml(
+        "{apiVersion: batch/v1, kind: Job, metadata: {namespace: ml, name: g}, spec: {parallelism: "
+        "4, template: " +
+            template_yaml(8) + "}, status: {" + status + "}}",
+        /*with_pods=*/false);
+    world.add(make_gang("g", 4, 8).back());
+    EXPECT_EQ(world.run(), 1) << status;
+  }
+}
+
+TEST_F(Healing, YesterdaysMembersDoNotHideALoss) {
+  world.add_nodes(2);
+  for (const std::string day : {"monday", "tuesday"}) {
+    for (const Pod& pod : make_gang(day, 2, 8)) world.add(labelled(pod, marks::kGroup, "daily"));
+    world.pass(3600);
+    if (day == "monday") end("monday-0", PodPhase::kSucceeded);
+    if (day == "monday") end("monday-1", PodPhase::kSucceeded);
+  }
+  world.apply(NodeDeleted{world.node_of("tuesday-1")});
+  end("tuesday-1", PodPhase::kFailed);
+  replace("tuesday-1");
+  world.pass(400);
+  EXPECT_THAT(world.evicted(), ElementsAre("tuesday-0"));
+}
+
+TEST_F(Healing, ARollingUpdateThatIsStuckTakesNoOldMemberDown) {
+  world.add_nodes(3);
+  add_revision("old", 0, 3, 3);
+  world.run();
+  world.remove("old2");
+  add_revision("new", 0, 1, 3, 16);
+  world.pass(1000);
+  EXPECT_THAT(world.evicted(), IsEmpty());
+}
+
+TEST_F(Healing, ARollingUpdateMayLowerTheMinimum) {
+  world.add_nodes(4);
+  add_revision("old", 0, 4, 4);
+  world.run();
+  for (const char* name : {"old1", "old2", "old3"}) world.remove(name);
+  add_revision("new", 0, 1, 2);
+  EXPECT_EQ(world.run(), 1);
+}
+
+TEST_F(Healing, ASuspendedGangHoldsNothingAndResumesWhole) {
+  world.add_nodes(2);
+  world.add(make_gang("g", 2, 8));
+  world.add(make_pod("lone", 8));
+  world.run();
+  for (const char* name : {"g-0", "g-1"}) {
+    world.remove(name);
+    world.run();
+  }
+  EXPECT_EQ(world.bound("lone"), 1);
+  world.add(make_gang("g", 2, 8));
+  EXPECT_EQ(world.run(), 0);
+  world.remove("lone");
+  EXPECT_EQ(world.run(), 2);
 }
 
 }  // namespace

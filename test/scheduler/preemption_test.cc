@@ -351,9 +351,7 @@ TEST_F(Preempting, NothingIsEvictedForRoomThatARollbackHasNoBudgetToFree) {
   world.run();
   world.advance(400);
   world.add(urgent(1, 8));
-  const Plan plan = world.decide();
-  ASSERT_THAT(plan.evictions, SizeIs(1));
-  EXPECT_EQ(plan.evictions[0].cause, Eviction::Cause::kRollback);
+  EXPECT_THAT(world.decide().evictions, IsEmpty());
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "model/marks.h"
 #include "model/pod_marks.h"
@@ -240,6 +241,28 @@ void add_serving_roles(const Members& members, const GangFacts& facts, GangSpec&
   }
 }
 
+// Some members start with the leaders although the minimum could do without them: placeholders, and
+// those that make up the resources which a group of one has asked for.
+void add_followers(const Members& members, const GangFacts& facts, Admission& admission) {
+  if (std::ssize(members.ready) <= admission.missing || facts.started > 0) return;
+  std::vector<const Pod*>& leaders = admission.whole.leaders;
+  const std::set<const Pod*> known(leaders.begin(), leaders.end());
+  const bool comes_first = admission.minimum == 1 && facts.object != nullptr && !leaders.empty();
+  Resources left = comes_first ? facts.object->min_resources : Resources();
+  // Placeholders come on top of the minimum.
+  int beside = members.ready.back()->is_placeholder ? admission.minimum : 0;
+  for (const Pod* pod : facts.pods) {
+    bool is_needed = pod->is_placeholder || beside > 0;
+    beside -= pod->is_placeholder ? 0 : 1;
+    for (const Resource& request : pod->demand.requests) {
+      const int64_t wanted = amount_of(left, request.name);
+      if (wanted > 0) set_amount(left, request.name, std::max<int64_t>(wanted - request.amount, 0));
+      is_needed = is_needed || wanted > 0;
+    }
+    if (is_needed && !known.contains(pod)) leaders.push_back(pod);
+  }
+}
+
 void build_tree(const Members& members, const GangFacts& facts, Admission& admission) {
   const Membership& membership = *members.membership;
   const GangPart& main = facts.main();
@@ -268,14 +291,7 @@ void build_tree(const Members& members, const GangFacts& facts, Admission& admis
   whole.leaders =
       leaders_among(facts.pods, is_serving_gang(membership) ? static_cast<int>(facts.pods.size())
                                                             : admission.minimum);
-  // A placeholder is there to be seated, even if the minimum could do without it.
-  if (std::ssize(members.ready) <= admission.missing || !members.ready.back()->is_placeholder)
-    return;
-  for (const Pod* pod : members.ready) {
-    if (pod->is_placeholder ||
-        (admission.minimum == 1 && std::ranges::count(whole.leaders, pod) == 0))
-      whole.leaders.push_back(pod);
-  }
+  add_followers(members, facts, admission);
 }
 
 // The role of the leader without which the gang would start, or "". Some operators make the leader

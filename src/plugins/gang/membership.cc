@@ -14,6 +14,8 @@
 namespace platoon {
 namespace {
 
+constexpr std::string_view kGroveGang = "grove.io/podgang";
+
 void inherit_from_owners(Pod& pod, const Owner& job, const ObjectLookup& objects) {
   for (const Owner& owner : {controller_of(pod, objects), job}) {
     for (const Lineage* lineage : lineages_from(owner, pod.ns, objects)) inherit(pod, *lineage);
@@ -60,7 +62,7 @@ std::optional<Membership> job_gang(const Pod& pod, const Owner& job) {
 
 std::optional<Membership> inferred_gang(const Pod& pod, const Owner& job,
                                         const ObjectLookup& objects) {
-  if (const auto name = pod.labels.find("grove.io/podgang"))
+  if (const auto name = pod.labels.find(kGroveGang))
     return group_of_object(Dialect::kGrove, pod.ns, *name);
   if (std::optional<Membership> service = serving_gang(pod, objects);
       service && is_first_replica(pod))
@@ -73,6 +75,10 @@ std::optional<Membership> inferred_gang(const Pod& pod, const Owner& job,
 std::optional<Membership> adopt_pod(Pod& pod, const ObjectLookup& objects) {
   const Owner job = operator_of(pod, objects);
   inherit_from_owners(pod, job, objects);
+  if (const auto name = pod.labels.find(kGroveGang)) {
+    const std::string key = group_of_object(Dialect::kGrove, pod.ns, *name).pod_group;
+    if (const auto* gang = objects.find<PodGroup>(key)) inherit(pod, gang->lineage);
+  }
   if (std::optional<Membership> named = named_group(pod)) {
     const auto* object =
         named->pod_group.empty() ? nullptr : objects.find<PodGroup>(named->pod_group);

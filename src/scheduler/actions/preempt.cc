@@ -104,8 +104,8 @@ class Preempt final : public Action {
     if (state_.holds.empty() || !may_evict(group)) return false;
     return std::ranges::any_of(state_.holds.all(), [&](const Hold* hold) {
       const Group& owner = *hold->owner;
-      return hold->kind == &kVictimsHold && !hold->is_lifted && owner.queue != nullptr &&
-             (owner.queue->spec.max_runtime ||
+      return hold->kind == &kVictimsHold && !hold->is_lifted &&
+             ((owner.queue != nullptr && owner.queue->spec.max_runtime) ||
               (owner.queue == group.queue && owner.priority() < group.priority()));
     });
   }

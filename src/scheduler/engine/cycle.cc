@@ -43,7 +43,9 @@ void Scheduler::Engine::serve(Group& group) {
                 {{WaitReason::kWaitingForTurn, cause::StrictOrder{group.queue->spec.name}}});
   }
   Transaction transaction(state_);
-  for (Hold* own : state_.holds.of(group)) transaction.lift(*own);
+  for (Hold* own : state_.holds.of(group)) {
+    if (is_for(*own, group.complete_since)) transaction.lift(*own);
+  }
   Attempt attempt(transaction, index_, group);
   if (auto planned = planned_extras_.extract(&group)) attempt.prefer(std::move(planned.mapped()));
 

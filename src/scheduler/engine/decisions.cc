@@ -27,6 +27,7 @@ Verdict ask_permit(Attempt& attempt, Time now) {
 std::vector<PodOnNode> still_expected(const Hold& hold, std::span<const Assignment> seats) {
   std::map<ResourceId, int64_t> taken;
   for (const Assignment& seat : seats) {
+    if (!is_for(hold, seat.member.pod->created)) continue;
     for (const Amount& amount : seat.member.requests) {
       if (amount.id != ResourceId::kPods) taken[amount.id] += amount.value;
     }
@@ -130,8 +131,10 @@ void Scheduler::Engine::take_seats(Group& group, Attempt& attempt, const Start& 
   if (expected.empty()) return;
   const bool is_short =
       group.admission.started + std::ssize(seats) - std::ssize(expected) < group.stated_minimum;
-  state_.holds.add(group, is_short ? kSeatsHold : kExpectedHold,
-                   {.until = state_.now + group.profile->repair_timeout}, expected);
+  state_.holds.add(
+      group, is_short ? kSeatsHold : kExpectedHold,
+      {is_short ? Time::min() : group.complete_since, state_.now + group.profile->repair_timeout},
+      expected);
 }
 
 void Scheduler::Engine::bind(TrackedPod& pod, const std::string& locality) {

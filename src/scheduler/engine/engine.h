@@ -14,6 +14,12 @@
 namespace platoon {
 
 // Behind Scheduler. Start reading at cycle.cc.
+// Whether a member that was made at that time may use its gang's hold. The seats of expected
+// members are not for those that were there when the hold began.
+inline bool is_for(const Hold& hold, Time created) {
+  return hold.kind != &kExpectedHold || created > hold.span.from;
+}
+
 class Scheduler::Engine {
  public:
   explicit Engine(SchedulerOptions options);
