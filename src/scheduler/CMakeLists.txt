@@ -2,12 +2,12 @@ platoon_library(scheduler
   SOURCES
     gang_spec.cc node_state.cc profile.cc wait_reason.cc
     state/budgets.cc state/cluster.cc state/cluster_audit.cc state/eviction_plans.cc
-    state/gang_progress.cc state/group_objects.cc state/holds.cc state/pod_cache.cc
-    state/run_times.cc state/shape_evaluator.cc state/transaction.cc
+    state/gang_progress.cc state/group_objects.cc state/holds.cc state/minimum_search.cc
+    state/pod_cache.cc state/run_times.cc state/shape_evaluator.cc state/transaction.cc
     index/domain_tree.cc index/index.cc index/ranking.cc index/refinement.cc index/rules.cc
     placement/attempt.cc placement/compact.cc placement/cost_curve.cc placement/footprint.cc
     placement/layout.cc placement/placer.cc placement/request.cc placement/search.cc
-    placement/stepwise.cc
+    placement/stepwise.cc placement/tree_search.cc placement/cohorts.cc
     queue/admission.cc queue/backlog.cc queue/queue_accounts.cc queue/queue_limits.cc
     queue/queue_shares.cc queue/queue_steering.cc queue/queue_tree.cc queue/quota.cc
     diagnosis/locality.cc diagnosis/misfit.cc diagnosis/reporter.cc diagnosis/wording.cc

@@ -45,11 +45,14 @@ struct GangSpec {
   // Marks a child that is no subgroup: it has no minimum, and does not count for `min_children`.
   bool is_topology_only = false;
   TopologySpec topology;
-  // Those with topology rules share no pod, and cannot be combined with slices in `topology`.
+  // Those with topology rules share no pod.
   std::vector<GangSpec> children;
   // At the root: the members that the others depend on, such as a master or a launcher. They are
   // part of every minimum, and never spare.
   std::vector<const Pod*> leaders;
+  // At the root: the members with GPUs wait to share one value of this node label, unless no such
+  // domain could hold them even if it were empty.
+  std::string clique_key;
 
   bool has_subgroups() const;
   // Whether this child is placed as a unit, because rules cover it or some of its members.

@@ -5,4 +5,5 @@ platoon_test(scheduler
           packing_test.cc preemption_test.cc reference_test.cc relations_reference_test.cc
           relations_test.cc queues_test.cc reclaim_test.cc reservation_test.cc
           starvation_test.cc steering_test.cc
+          gang_trees_test.cc places_test.cc subgroups_test.cc tree_puzzle.cc
   PRIVATE platoon::test_cluster)

@@ -131,23 +131,5 @@ TEST_F(GangTree, AChildThatOnlyHasTopologyIsNoSubgroup) {
             "1 of 2 members of the subgroup b are ready");
 }
 
-TEST(Clique, AGangWithAComputeDomainStaysInOneIfNodesHaveTheLabel) {
-  std::vector<Pod> gang = make_gang("g", 2, 8);
-  gang[1].needs_clique = true;
-  World unlabelled;
-  unlabelled.add_nodes(2);
-  unlabelled.add(gang);
-  EXPECT_EQ(unlabelled.run(), 2);
-
-  World world;
-  for (const char* name : {"a1", "b2"})
-    world.add(labelled(make_node(name), "nvidia.com/gpu.clique", name + 1));
-  world.add(gang);
-  EXPECT_EQ(world.run(), 0);
-  world.add(labelled(make_node("c2"), "nvidia.com/gpu.clique", "2"));
-  EXPECT_EQ(world.run(), 2);
-  EXPECT_THAT(world.nodes_of("g-"), ElementsAre("b2", "c2"));
-}
-
 }  // namespace
 }  // namespace platoon::test

@@ -76,7 +76,8 @@ TEST(Queues, ALimitStopsExtrasAndSteersByModel) {
   world.add(labelled(make_node("n1"), "nvidia.com/gpu.product", "H100"));
   world.add(labelled(make_node("n2"), "nvidia.com/gpu.product", "A100"));
   world.add(labelled(make_node("n3"), "nvidia.com/gpu.product", "H100"));
-  for (const Pod& pod : queued("q", "g", 5, 4)) world.add(in_gang(pod, "g", 2));
+  for (const Pod& pod : queued("q", "g", 5, 4))
+    world.add(annotated(in_gang(pod, "g", 2), marks::kMixedModels, "true"));
   EXPECT_EQ(world.run(), 3);
   EXPECT_EQ(world.scheduler().stats().queues.back().used["nvidia.com/gpu@H100"], 4);
   EXPECT_EQ(world.reason("g-4"), "WaitingForQuota");

@@ -8,6 +8,7 @@
 
 #include "model/marks.h"
 #include "model/pod_marks.h"
+#include "plugins/gang/clique.h"
 #include "plugins/gang/dialects.h"
 #include "plugins/gang/inference.h"
 #include "plugins/gang/late_members.h"
@@ -286,7 +287,7 @@ void build_tree(const Members& members, const GangFacts& facts, Admission& admis
   const Result<void> added =
       add_topology_marks(members, covers_gang ? RuleScope::kGang : RuleScope::kController, whole);
   if (!added) admission.wait = {WaitReason::kUnsupported, added.error().message};
-  add_clique_rule(members, whole.topology);
+  add_clique_rule(members, whole);
 
   whole.leaders =
       leaders_among(facts.pods, is_serving_gang(membership) ? static_cast<int>(facts.pods.size())

@@ -52,7 +52,6 @@ constexpr AnnotationKeys kKaiSegments = {"kai.scheduler/segment-topology-require
 constexpr std::string_view kSegmentSize = "kai.scheduler/segment-size";
 
 constexpr std::string_view kVolcanoTier = "volcano.sh/network-topology-highest-tier";
-constexpr std::string_view kCliqueLabel = "nvidia.com/gpu.clique";
 
 tl::unexpected<Error> bad_annotation(const Pod& pod, std::string_view key, std::string_view cause) {
   return fail(fmt::format("The annotation {} of pod {} {}", key, pod.name, cause));
@@ -334,16 +333,6 @@ Result<void> add_topology_marks(const Members& members, RuleScope scope, GangSpe
           [&] { return skips_kai ? Result<void>() : read_kai_sets(members, scope, whole, sets); })
       .and_then([&] { return read_sets(whole, kKueue, kueue_set_of, sets); })
       .and_then([&] { return nest_sets(std::move(sets), whole); });
-}
-
-void add_clique_rule(const Members& members, TopologySpec& topology) {
-  const auto any_needs_clique = [](const std::vector<const Pod*>& pods) {
-    return std::ranges::any_of(pods, &Pod::needs_clique);
-  };
-  const bool is_needed = any_needs_clique(members.ready) || any_needs_clique(members.blocked) ||
-                         any_needs_clique(members.placed) || any_needs_clique(members.succeeded);
-  if (is_needed && members.nodes_with(kCliqueLabel) > 0)
-    topology.required.emplace_back(kCliqueLabel);
 }
 
 }  // namespace platoon

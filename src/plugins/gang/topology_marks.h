@@ -17,8 +17,4 @@ enum class RuleScope {
 // members and subgroups. The error names the pod and the annotation that makes no sense.
 Result<void> add_topology_marks(const Members& members, RuleScope scope, GangSpec& whole);
 
-// Keeps a gang in one NVLink clique if any member claims a ComputeDomain of NVIDIA's DRA driver,
-// and the nodes are labelled with their cliques.
-void add_clique_rule(const Members& members, TopologySpec& topology);
-
 }  // namespace platoon

@@ -5,6 +5,8 @@
 namespace platoon {
 namespace {
 
+constexpr Duration kModelPause = std::chrono::minutes(5);
+
 class Allocate final : public Action {
  public:
   explicit Allocate(const Context& context) : context_(context), queues_(context.queues) {}
@@ -19,6 +21,10 @@ class Allocate final : public Action {
       return waiting_for_quota(*std::move(over_limit));
     Blocked blocked;
     if (attempt.hit_search_limit()) blocked.why.causes.emplace_back(cause::SearchLimit());
+    // No event tells that the end of a pod on the model that it waits for is no longer foreseeable.
+    const Cohort* cohort = attempt.cohorts().in_the_way();
+    if (cohort != nullptr && cohort->is_by_model() && group.admission.missing > 0)
+      blocked.wake.time = context_.state.now + kModelPause;
     // One of its constraints may be its queue's limit, which a pod on any node can relieve.
     blocked.wake.any_departure =
         group.queue != nullptr && std::ranges::any_of(attempt.members(), [](const Member& member) {

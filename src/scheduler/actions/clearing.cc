@@ -24,6 +24,7 @@ Clearing::Clearing(Attempt& attempt, const QueueTree& queues, std::vector<Member
                              : static_cast<int>(extras_.size())),
       need_(need()) {
   std::ranges::sort(extras_, {}, &Member::order);
+  attempt.judge_cohorts();
 }
 
 Charges Clearing::need(std::string_view model) const {
@@ -49,7 +50,7 @@ std::optional<Seats> Clearing::seats_without(std::span<const TrackedPod* const> 
   attempt_.transaction().free_unused_claims();
   for (const TrackedPod* pod : pods) attempt_.transaction().evict(*pod);
   if (queues_.why_not(group(), need_)) return std::nullopt;
-  const bool fits = extras_.empty() ? attempt_.place_minimum(count_) : attempt_.place(extras_);
+  const bool fits = extras_.empty() ? attempt_.place_minimum() : attempt_.place(extras_);
   if (!fits || gives_devices_twice(attempt_.layout())) return std::nullopt;
   return attempt_.layout().undo_to(0);
 }
@@ -59,7 +60,9 @@ std::optional<Seats> Clearing::seats_as_planned(std::span<const TrackedPod* cons
   const Transaction::Scope scope(attempt_.transaction());
   attempt_.transaction().free_unused_claims();
   for (const TrackedPod* pod : pods) attempt_.transaction().remove(*pod);
-  if (queues_.why_not(group(), need_) || !attempt_.place_as_planned(nodes)) return std::nullopt;
+  if (queues_.why_not(group(), need_) || !attempt_.place_as_planned(nodes) ||
+      !attempt_.cohorts().allows(attempt_.layout().seats()))
+    return std::nullopt;
   return attempt_.layout().undo_to(0);
 }
 

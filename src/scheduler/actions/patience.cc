@@ -33,10 +33,16 @@ bool fits_empty_nodes(const Cluster& cluster, const Group& group) {
   for (const Pod* pod : next_pods(group)) ++counts[tracked(*pod).evaluator.get()];
   std::vector<std::string> labels = group.admission.whole.topology.required;
   if (labels.empty()) labels.emplace_back();
-  return std::ranges::all_of(counts, [&](const auto& shape) {
+  const auto fits = [&](const auto& shape) {
     return std::ranges::all_of(labels, [&](const std::string& label) {
       return fits_empty_domain(cluster, group, *shape.first, shape.second, label);
     });
+  };
+  if (std::ranges::all_of(counts, fits)) return true;
+  // A subgroup of another shape may start instead.
+  return std::ranges::any_of(group.progress.together(), [&](const GangProgress::Pods& subgroup) {
+    const ShapeEvaluator* shape = tracked(*subgroup.back()).evaluator.get();
+    return counts.try_emplace(shape).second && fits(std::pair(shape, 1));
   });
 }
 

@@ -10,7 +10,7 @@
 namespace platoon {
 namespace {
 
-constexpr size_t kMostNamed = 4;
+constexpr size_t kMostEndlessNamed = 4;
 
 bool is_within_share(const QueueTree& queues, const Group& group, const QuotaTally& use,
                      bool has_waited_long) {
@@ -306,7 +306,7 @@ std::vector<std::string> ReservationPlanner::endless_jobs() {
   for (const TrackedPod* pod : endless_) {
     if (nodes.contains(pod->node) || !has_share())
       names.insert(pod->group != nullptr ? pod->group->title() : pod->key());
-    if (names.size() > kMostNamed) names.erase(std::prev(names.end()));
+    if (names.size() > kMostEndlessNamed) names.erase(std::prev(names.end()));
   }
   return {names.begin(), names.end()};
 }

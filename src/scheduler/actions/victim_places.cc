@@ -37,9 +37,8 @@ VictimPlaces::VictimPlaces(const VictimSearch& search, Obstacles& obstacles)
     return std::ranges::count(search.lookahead->started, node, &TrackedPod::node) > 0;
   };
   const auto reaches = [&](NodeId node) {
-    return looks_everywhere ||
-           (taker_.is_useful(node) &&
-            (search.lookahead == nullptr || taker_.count() > 1 || is_foreseen(node)));
+    return looks_everywhere || (taker_.is_useful(node) && (search.lookahead == nullptr ||
+                                                           !needs_one_node() || is_foreseen(node)));
   };
   if (search.lookahead == nullptr ||
       std::ranges::any_of(search.lookahead->started, reaches, &TrackedPod::node))
@@ -52,6 +51,13 @@ VictimPlaces::VictimPlaces(const VictimSearch& search, Obstacles& obstacles)
   room_.emplace(taker_);
   index();
   if (taker_.has_constraints()) probe_constraints();
+}
+
+// Other subgroups than the smallest may make up a minimum.
+bool VictimPlaces::needs_one_node() const {
+  const Group& group = taker_.group();
+  return taker_.count() == 1 && (group.admission.missing == 0 || group.ready.size() == 1 ||
+                                 !group.admission.whole.has_subgroups());
 }
 
 // Drops the candidates that no plan could take, even with all that are nearer to the taker gone.
@@ -174,23 +180,35 @@ bool VictimPlaces::relieves_limit(std::span<const Candidate* const> victims,
 void VictimPlaces::for_each(const std::function<void(const VictimPlace&)>& visit) {
   const DomainTree& tree = taker_.attempt().layout().tree();
   const bool reaches_far = has_far_obstacles_ || !excesses_.empty();
-  int level = taker_.count() == 1 && !reaches_far ? tree.node_level() : 0;
+  int level = needs_one_node() && !reaches_far ? tree.node_level() : 0;
   for (const std::string& key : taker_.group().admission.whole.topology.required)
     level = std::max(level, tree.level_of(key));
 
+  const Cohorts& cohorts = taker_.attempt().cohorts();
+  const std::string& clique = taker_.group().admission.whole.clique_key;
+  const int clique_level = cohorts.binds(clique) && !clique.empty() ? tree.level_of(clique) : -1;
+
   std::vector<NodeId> nodes;
   for (DomainId domain = tree.size(); domain-- > 0;) {
-    if (tree[domain].level != level) continue;
+    if (tree[domain].level != level && (tree[domain].level != clique_level || clique_level < level))
+      continue;
     nodes.clear();
     for (DomainId id = tree[domain].end; id-- > domain;) {
       if (tree[id].node != kNoNode && room_->is_open(tree[id].node)) nodes.push_back(tree[id].node);
     }
     visit_nodes(nodes, visit);
     if (nodes.size() < 2) continue;
-    // The taker's rights depend on the model, so each that matters is a place too.
-    for (const std::string& model : models_) {
+    // The taker's rights depend on the model, so each that matters is a place too. So is each model
+    // for a role that stays on one, with the nodes that its members without GPUs may need.
+    const bool stays_on_one = cohorts.binds("");
+    std::set<std::string_view> models(models_.begin(), models_.end());
+    for (size_t i = 0; stays_on_one && i < nodes.size(); ++i) models.insert(model_of(nodes[i]));
+    for (const std::string_view model : models) {
       std::vector<NodeId> some = nodes;
-      std::erase_if(some, [&](NodeId node) { return model_of(node) != model; });
+      std::erase_if(some, [&](NodeId node) {
+        return model_of(node) != model &&
+               !(stays_on_one && taker_.cluster().state(node).gpu_capacity() == 0);
+      });
       if (some.size() < nodes.size()) visit_nodes(some, visit);
     }
   }

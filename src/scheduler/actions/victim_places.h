@@ -49,6 +49,7 @@ class VictimPlaces {
     double left(std::span<const Candidate* const> victims) const;
   };
 
+  bool needs_one_node() const;
   void keep_lawful(Obstacles& obstacles);
   void probe_constraints();
   void index();

@@ -69,6 +69,11 @@ struct TopologyRule {
   bool is_unlabelled = false;
 };
 
+// It would fit if a role ran on several GPU models.
+struct OneGpuModel {
+  std::optional<std::string> model;  // Set if the role has started on one. Empty if it is unknown.
+};
+
 struct NoNodes {};
 
 struct LargerThanCluster {
@@ -201,17 +206,16 @@ struct RolledBack {};
 
 }  // namespace cause
 
-using Cause =
-    std::variant<cause::Remark, cause::Gated, cause::MissingMembers, cause::MemberNotReady,
-                 cause::SubgroupShort, cause::SubgroupIncomplete, cause::PodsFit,
-                 cause::ExtrasDoNotFit, cause::SearchLimit, cause::TopologyRule, cause::NoNodes,
-                 cause::LargerThanCluster, cause::Obstacle, cause::BeingVacated, cause::Shortage,
-                 cause::FilterRejection, cause::QueueRefusal, cause::QueueLimit, cause::StrictOrder,
-                 cause::HeldFor, cause::AwaitingVictims, cause::PreemptionFallsShort,
-                 cause::BudgetBlocked, cause::ProtectedLimit, cause::ReclaimRefused,
-                 cause::VictimsProtected, cause::Outsized, cause::WouldBeReclaimed,
-                 cause::VictimSearchLimit, cause::EvictionsOff, cause::Reserved,
-                 cause::CannotReserve, cause::BindError, cause::PermitTimeout, cause::RolledBack>;
+using Cause = std::variant<
+    cause::Remark, cause::Gated, cause::MissingMembers, cause::MemberNotReady, cause::SubgroupShort,
+    cause::SubgroupIncomplete, cause::PodsFit, cause::ExtrasDoNotFit, cause::SearchLimit,
+    cause::TopologyRule, cause::OneGpuModel, cause::NoNodes, cause::LargerThanCluster,
+    cause::Obstacle, cause::BeingVacated, cause::Shortage, cause::FilterRejection,
+    cause::QueueRefusal, cause::QueueLimit, cause::StrictOrder, cause::HeldFor,
+    cause::AwaitingVictims, cause::PreemptionFallsShort, cause::BudgetBlocked,
+    cause::ProtectedLimit, cause::ReclaimRefused, cause::VictimsProtected, cause::Outsized,
+    cause::WouldBeReclaimed, cause::VictimSearchLimit, cause::EvictionsOff, cause::Reserved,
+    cause::CannotReserve, cause::BindError, cause::PermitTimeout, cause::RolledBack>;
 
 struct Diagnosis {
   Diagnosis() = default;

@@ -15,10 +15,15 @@ constexpr size_t kMostCauses = 4;
 // What limits the room for one shape, node by node.
 class Survey {
  public:
-  Survey(const Cluster& cluster, const Ranking& ranking)
-      : evaluator_(ranking.evaluator()), shortages_(evaluator_.needs().size()) {
+  // `unseated` are members of that shape without a seat. There is at least one.
+  Survey(Layout& layout, std::vector<Member> unseated)
+      : layout_(layout),
+        unseated_(std::move(unseated)),
+        evaluator_(unseated_[0].ranking->evaluator()),
+        shortages_(evaluator_.needs().size()) {
+    const Cluster& cluster = layout.cluster();
     for (NodeId id = 0; id < cluster.id_limit(); ++id) {
-      if (cluster.exists(id)) add(cluster.state(id), ranking);
+      if (cluster.exists(id)) add(cluster.state(id), *unseated_[0].ranking);
     }
   }
 
@@ -33,6 +38,7 @@ class Survey {
     list(by_pods_, causes);
     list(by_object_, causes);
   }
+  void describe_rules_about_pods(std::vector<Cause>& causes) const { list(by_pods_, causes); }
 
  private:
   struct Shortage {
@@ -55,11 +61,7 @@ class Survey {
     }
     const int by_resources = evaluator_.room_by_resources(node);
     const int room = ranking.room_now(node.id());
-    if (room < by_resources) {
-      ++by_pods_[room == 0
-                     ? ranking.rejection(node.id())
-                     : fmt::format("node(s) take only {} such pod{}", room, room == 1 ? "" : "s")];
-    }
+    if (room < by_resources && room < std::ssize(unseated_)) ++by_pods_[rule_on(node.id())];
     int64_t room_later = kMaxRoom;
     for (size_t i = 0; i < shortages_.size(); ++i) {
       const Request& need = evaluator_.needs()[i];
@@ -73,6 +75,20 @@ class Survey {
       room_later = std::min(room_later, room_without_leavers(node, need));
     }
     vacated_ += std::max<int64_t>(room_later - by_resources, 0);
+  }
+
+  // A rule that only the gang's own members break says so once they are on the node.
+  std::string rule_on(NodeId node) {
+    const size_t mark = layout_.size();
+    size_t seated = 0;
+    while (seated < unseated_.size() && layout_.try_seat(unseated_[seated], node)) ++seated;
+    std::string words = unseated_[0].ranking->rejection(node);
+    layout_.undo_to(mark);
+    if (seated == 0) return words;
+    constexpr std::string_view kSubject = "node(s) ";
+    if (words.starts_with(kSubject)) words.erase(0, kSubject.size());
+    return fmt::format("node(s) took only {} such pod{}{}{}", seated, seated == 1 ? "" : "s",
+                       words.empty() ? "" : ", and then ", words);
   }
 
   static int64_t room_without_leavers(const NodeState& node, const Request& need) {
@@ -104,6 +120,8 @@ class Survey {
     if (others > 0) causes.emplace_back(cause::FilterRejection{others});
   }
 
+  Layout& layout_;
+  std::vector<Member> unseated_;
   const ShapeEvaluator& evaluator_;
   std::vector<Shortage> shortages_;  // By need.
   std::map<std::string, int> by_pods_;
@@ -144,27 +162,45 @@ void describe_excess(const Group& group, const Cluster& cluster, std::vector<Cau
   }
 }
 
-// Seats as many as fit, and returns their number with the ranking of the first that does not.
-std::pair<int64_t, Ranking*> count_fitting(Attempt& attempt, int wanted, bool has_rules) {
-  std::vector<Role> roles = roles_of(attempt.members());
+// Seats as many as fit. Returns their number, and the rest of the first role that does not fit.
+std::pair<int64_t, std::vector<Member>> count_fitting(Attempt& attempt, int wanted,
+                                                      bool has_rules) {
+  const GangProgress::Pods& essential = attempt.group().progress.essential();
+  std::vector<Role> roles =
+      roles_of(essential.empty() ? attempt.members() : attempt.among(essential));
   // Those that wait for other members come last.
   std::stable_partition(roles.begin(), roles.end(),
                         [](const Role& role) { return role.bound == role.ranking; });
   if (roles.size() == 1 && !has_rules && !affect_each_other(attempt.members())) {
-    return {std::min<int64_t>(roles[0].ranking->room(kWholeCluster), wanted), roles[0].ranking};
+    return {std::min<int64_t>(roles[0].ranking->room(kWholeCluster), wanted), roles[0].members};
   }
   std::vector<Member> seated;
-  Ranking* stuck = nullptr;
+  std::vector<Member> stuck;
   for (const Role& role : roles) {
     // The whole is known not to fit.
-    const size_t most = std::min(role.members.size(), wanted - 1 - seated.size());
-    const size_t count = attempt.place_prefix(std::span(role.members).first(most), seated);
-    std::ranges::copy(std::span(role.members).first(count), std::back_inserter(seated));
-    if (stuck == nullptr && count < role.members.size()) stuck = role.ranking;
+    const std::span<const Member> members = role.members;
+    const size_t most = std::min(members.size(), wanted - 1 - seated.size());
+    const size_t count = attempt.place_prefix(members.first(most), seated);
+    std::ranges::copy(members.first(count), std::back_inserter(seated));
+    if (stuck.empty()) std::ranges::copy(members.subspan(count), std::back_inserter(stuck));
   }
-  if (stuck == nullptr) stuck = roles.back().ranking;
-  stuck->update();
+  stuck.at(0).ranking->update();
   return {seated.size(), stuck};
+}
+
+// Only a cohort that is all that keeps the group out is worth a word, or bears on the figures.
+void describe_cohort(Attempt& attempt, std::vector<Cause>& causes, std::string& domain) {
+  if (attempt.cohorts().empty()) return;
+  const bool fits = attempt.place_next();
+  attempt.layout().undo_to(0);
+  const Cohort* cohort = fits ? nullptr : attempt.cohorts().in_the_way();
+  if (cohort == nullptr) return attempt.cohorts().split_all();
+  if (cohort->is_by_model()) {
+    causes.emplace_back(cause::OneGpuModel{cohort->value});
+  } else {
+    domain = attempt.layout().cluster().level_noun(cohort->key);
+    causes.emplace_back(cause::TopologyRule{cohort->key, domain});
+  }
 }
 
 }  // namespace
@@ -176,18 +212,21 @@ std::vector<Cause> diagnose_misfit(Attempt& attempt) {
   const DomainTree& tree = attempt.layout().tree();
   std::vector<Cause> rules;
   describe_rules(admission.whole, cluster, rules);
+  std::string domain;
+  describe_cohort(attempt, rules, domain);
 
   const int wanted = std::max(admission.missing, 1);
   const auto [fit, stuck] = count_fitting(attempt, wanted, !rules.empty());
   const int64_t unseated = wanted - static_cast<int64_t>(attempt.layout().size());
-  const bool is_kept_out_by_rules = !rules.empty() && stuck->room(kWholeCluster) >= unseated;
+  const bool is_kept_out_by_rules =
+      !rules.empty() && stuck[0].ranking->room(kWholeCluster) >= unseated;
 
   std::vector<Cause> causes;
   if (admission.missing == 0) {
     causes.emplace_back(cause::ExtrasDoNotFit{static_cast<int>(group.ready.size())});
   } else {
     const int have = admission.minimum - admission.missing;
-    cause::PodsFit share{have + static_cast<int>(fit), admission.minimum, have};
+    cause::PodsFit share{have + static_cast<int>(fit), admission.minimum, have, domain};
     if (!admission.whole.topology.required.empty()) {
       share.domain = cluster.level_noun(
           *std::ranges::max_element(admission.whole.topology.required, {},
@@ -207,13 +246,13 @@ std::vector<Cause> diagnose_misfit(Attempt& attempt) {
     causes.emplace_back(cause::Obstacle{member.pod->name, obstacle});
     return causes;
   }
-  if (!is_kept_out_by_rules) {
-    const Survey survey(cluster, *stuck);
-    if (fit + survey.room_being_vacated() >= wanted) {
-      causes.emplace_back(cause::BeingVacated());
-    }
-    survey.describe(causes);
+  const Survey survey(attempt.layout(), stuck);
+  if (is_kept_out_by_rules) {
+    survey.describe_rules_about_pods(causes);
+    return causes;
   }
+  if (fit + survey.room_being_vacated() >= wanted) causes.emplace_back(cause::BeingVacated());
+  survey.describe(causes);
   return causes;
 }
 

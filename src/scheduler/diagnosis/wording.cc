@@ -80,6 +80,14 @@ std::string sentence(const cause::TopologyRule& c) {
                      c.domain, c.key, c.is_unlabelled ? ", and no node has that label" : "");
 }
 
+std::string sentence(const cause::OneGpuModel& c) {
+  std::string model =
+      c.model ? "the GPU model that its role runs on" : "one GPU model for each role";
+  if (c.model && !c.model->empty()) model += ", " + *c.model;
+  return fmt::format("It waits for room on {}. The annotation {}: \"true\" lets it mix models",
+                     model, marks::kMixedModels);
+}
+
 std::string sentence(const cause::NoNodes& /*c*/) { return "There are no nodes"; }
 
 std::string sentence(const cause::LargerThanCluster& c) {

@@ -95,7 +95,7 @@ void Scheduler::Engine::start(Group& group, Attempt& attempt, const Start& decis
                              "podFailurePolicy that ignores DisruptionTarget"});
   }
   // Nothing reads the admission of a gang that has started with exactly its minimum.
-  const bool is_at_minimum = group.placed.empty() && seated == group.ready.size() &&
+  const bool is_at_minimum = group.placed.empty() && seated == group.pods.size() &&
                              group.admission.missing == static_cast<int>(seated);
   if (!is_at_minimum || !group.expected.empty()) state_.pods.changes().groups.insert(&group);
 }

@@ -57,6 +57,12 @@ Ranking& Index::ranking(const std::shared_ptr<const ShapeEvaluator>& evaluator, 
   return ranking;
 }
 
+Ranking& Index::ranking(const std::shared_ptr<const ShapeEvaluator>& evaluator, const View& view,
+                        Rules rules, const NodeClass& only) {
+  rules.constraints.push_back(class_rules_.get(only, *cluster_));
+  return ranking(evaluator, view, rules);
+}
+
 void Index::trim() {
   const size_t keep = std::min(kMaxRankings, 8 + kMaxRankedNodes / (cluster_->id_limit() + 1));
   while (rankings_.size() > keep) {

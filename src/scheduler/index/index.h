@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "scheduler/index/node_class.h"
 #include "scheduler/index/ranking.h"
 
 namespace platoon {
@@ -30,6 +31,10 @@ class Index {
   Ranking& ranking(const std::shared_ptr<const ShapeEvaluator>& evaluator, const View& view,
                    const Rules& rules = {});
 
+  // The same for pods that must also stay on the nodes of one class.
+  Ranking& ranking(const std::shared_ptr<const ShapeEvaluator>& evaluator, const View& view,
+                   Rules rules, const NodeClass& only);
+
   // Drops the rankings that were used least recently.
   void trim();
 
@@ -45,6 +50,7 @@ class Index {
   std::map<TreeKey, std::shared_ptr<const DomainTree>> trees_;
   Rankings rankings_;  // Most recently used first.
   std::map<RankingKey, Rankings::iterator> places_;
+  RulePool<NodeClass, NodeClassRule> class_rules_;
 };
 
 }  // namespace platoon

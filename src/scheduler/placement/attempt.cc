@@ -1,17 +1,58 @@
 #include "scheduler/placement/attempt.h"
 
-#include <algorithm>
-
 #include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <map>
+
 #include "scheduler/placement/search.h"
 
 namespace platoon {
+namespace {
+
+// For trying other members than the first. A step is about one member placed.
+constexpr int64_t kChoiceSteps = 20'000;
+constexpr int64_t kChoiceStepsPerMember = 8;
+// Once some extra members have seats, the others wait for the group's next turn.
+constexpr size_t kMostExtrasTried = 2'000;
+
+std::vector<const Pod*> pods_of_members(std::span<const Member> members) {
+  std::vector<const Pod*> pods;
+  pods.reserve(members.size());
+  for (const Member& member : members) pods.push_back(member.pod);
+  return pods;
+}
+
+// Whether a part of a valid layout may be invalid.
+bool depend_on_each_other(std::span<const Member> members) {
+  return std::ranges::any_of(members,
+                             [](const Member& member) { return member.bound != member.ranking; });
+}
+
+bool has_required_topology(const GangSpec& spec) {
+  return !spec.topology.required.empty() ||
+         std::ranges::any_of(spec.children, has_required_topology);
+}
+
+// Gives each pod the number of the narrowest subgroup that has topology rules.
+void number_parts(const GangSpec& spec, absl::flat_hash_map<const Pod*, int>& parts, int& last) {
+  for (const GangSpec& child : spec.children) {
+    if (!child.has_own_topology()) continue;
+    ++last;
+    for (const RankedPod& member : child.members) parts[member.pod] = last;
+    number_parts(child, parts, last);
+  }
+}
+
+}  // namespace
 
 Attempt::Attempt(Transaction& transaction, Index& index, const Group& group)
     : group_(group),
       view_(index.view(group.profile->network, group.admission.whole.topology_keys())),
       layout_(transaction, *view_.tree),
-      placer_(layout_) {
+      placer_(layout_),
+      cohorts_(group, index, view_, layout_),
+      choice_steps_(kChoiceSteps + kChoiceStepsPerMember * std::ssize(group.ready)) {
   const std::vector<const Pod*> pods(group.ready.begin(), group.ready.end());
   const std::vector<Rules> rules = rules_for(pods, *group.profile, transaction.cluster());
   Ranking* ranking = nullptr;
@@ -35,18 +76,42 @@ Attempt::Attempt(Transaction& transaction, Index& index, const Group& group)
 }
 
 bool Attempt::place_next() {
-  if (group_.admission.missing > 0) return place_minimum(group_.admission.missing);
-  if (preferred_.empty() || !place_as_planned(preferred_)) place_most();
+  if (!place_needed() && !(cohorts_.in_the_way() != nullptr && judge_cohorts() && place_needed()))
+    return false;
+  if (group_.admission.missing > 0 && layout_.size() + planned_extras_.size() < members_.size())
+    make_room_to_grow();
+  return true;
+}
+
+bool Attempt::place_needed() {
+  if (group_.admission.missing > 0) return place_minimum();
+  if ((preferred_.empty() || !place_as_planned(preferred_)) && !place(members_, Effort::kQuick))
+    place_most(true);
   return layout_.size() > 0;
 }
 
-bool Attempt::place(std::span<const Member> some) {
+bool Attempt::judge_cohorts() {
+  if (cohorts_.empty()) return false;
+  const bool has_split = cohorts_.split_hopeless(members_, [this] { return place_needed(); });
+  planned_extras_.clear();
+  return has_split;
+}
+
+bool Attempt::place(std::span<const Member> some, Effort effort) {
+  if (cohorts_.empty()) return place_anywhere(some, effort);
+  return cohorts_.place(
+      some, [&](std::span<const Member> confined) { return place_anywhere(confined, effort); });
+}
+
+bool Attempt::place_anywhere(std::span<const Member> some, Effort effort) {
+  members_tried_ += some.size();
   const auto place_with = [&](bool preferred_slices) {
     const PlacementRequest request =
         placement_request(group_.admission.whole, some, anchors_, *view_.tree, preferred_slices);
     // For a lone pod, stated preferences are just part of the weighted score.
     const bool weighs_preferences = has_preferences_ && some.size() + anchors_.size() > 1;
-    return (weighs_preferences && placer_.place_by_preference(request)) || placer_.place(request);
+    return (weighs_preferences && placer_.place_by_preference(request)) || placer_.place(request) ||
+           (effort == Effort::kFull && !preferred_slices && placer_.backtrack(request));
   };
   return (group_.admission.whole.has_preferred_slices() && place_with(true)) || place_with(false);
 }
@@ -59,72 +124,106 @@ std::vector<Member> Attempt::among(std::span<const Pod* const> pods) const {
   return found;
 }
 
-bool Attempt::place_minimum(int count) {
-  if (static_cast<int>(members_.size()) == count) return place(members_);
-  // Part of a valid layout need not be valid if the members' rules depend on each other.
-  const std::vector<Member> essential = among(group_.progress.essential());
-  if (affect_each_other(members_) || !place(members_))
-    return essential.empty() ? place_any(count) : place(essential) || place_beside_leaders(count);
+std::vector<Member> Attempt::seated() const {
+  std::vector<Member> found;
+  for (const Assignment& seat : layout_.seats()) found.push_back(seat.member);
+  std::ranges::sort(found, {}, &Member::order);
+  return found;
+}
+
+bool Attempt::place_minimum() {
+  planned_extras_.clear();
+  const auto count = static_cast<size_t>(group_.admission.missing);
+  if (members_.size() < count) return false;
+  if (members_.size() == count && !group_.admission.whole.has_subgroups()) return place(members_);
+  std::vector<Member> first = among(group_.progress.essential());
+  if (first.empty()) std::ranges::copy(std::span(members_).first(count), std::back_inserter(first));
+  if (first.size() < members_.size() && !affect_each_other(members_) &&
+      place(members_, Effort::kQuick)) {
+    keep_only(first);
+    return true;
+  }
+  return place(first) || place_other_choice(first);
+}
+
+// The other seats become the planned extras.
+void Attempt::keep_only(std::span<const Member> minimum) {
   std::vector<Assignment> seats = layout_.undo_to(0);
   std::ranges::sort(seats, {}, [](const Assignment& seat) { return seat.member.order; });
-  std::stable_partition(seats.begin(), seats.end(), [&](const Assignment& seat) {
-    return std::ranges::binary_search(essential, seat.member.order, {}, &Member::order);
-  });
-  for (const Assignment& seat : std::span(seats).first(count)) layout_.seat(seat.member, seat.node);
-  planned_extras_.assign(seats.begin() + count, seats.end());
-  return true;
-}
-
-bool Attempt::place_any(int count) {
-  if (place(std::span(members_).first(count))) return true;
-  std::vector<Role> roles = roles_of(members_);
-  if (roles.size() == 1) return false;
-  std::vector<Member> chosen;
-  if (members_.size() <= kMaxSmallGang) return place_choices(roles, count, chosen);
-  // Too many choices to try them all, so only the members that are easiest to place are tried.
-  for (auto role = roles.rbegin(); role != roles.rend(); ++role) {
-    const int64_t wanted = count - static_cast<int>(chosen.size());
-    const auto taken = std::min<int64_t>({role->size(), role->bound->room(kWholeCluster), wanted});
-    chosen.insert(chosen.end(), role->members.begin(), role->members.begin() + taken);
+  planned_extras_.clear();
+  for (const Assignment& seat : seats) {
+    if (std::ranges::binary_search(minimum, seat.member.order, {}, &Member::order)) {
+      layout_.seat(seat.member, seat.node);
+    } else {
+      planned_extras_.push_back(seat);
+    }
   }
-  return static_cast<int>(chosen.size()) == count && place(chosen);
 }
 
-// Without subgroups, any members may join the leaders, not only the first by rank.
-bool Attempt::place_beside_leaders(int count) {
+const MinimumSearch& Attempt::choices() {
+  if (choices_) return *choices_;
+  shapes_ = roles_of(members_);
+  // A large gang cannot try every choice, so it starts with the members that are easiest to place.
+  if (members_.size() > kMaxSmallGang) std::ranges::reverse(shapes_);
+  absl::flat_hash_map<const Pod*, int> shapes;
+  for (int shape = 0; shape < std::ssize(shapes_); ++shape) {
+    for (const Member& member : shapes_[shape].members) shapes[member.pod] = shape;
+  }
+  return choices_.emplace(group_.admission, [&](const Pod* pod) {
+    if (const auto ready = shapes.find(pod); ready != shapes.end()) return ready->second;
+    const bool has_started = tracked(*pod).is_placed() || !tracked(*pod).awaits_bind();
+    return has_started ? MinimumSearch::kStarted : MinimumSearch::kAbsent;
+  });
+}
+
+// Places `besides` with a set that MinimumSearch::find() gives. `tried` is known not to fit.
+bool Attempt::place_other_choice(std::span<const Member> tried, std::span<const Member> besides,
+                                 const Pod* joining) {
+  if (group_.admission.whole.children.empty() &&
+      std::ranges::count(members_, members_[0].ranking, &Member::ranking) == std::ssize(members_))
+    return false;
+  const MinimumSearch& search = choices();
+  std::vector<int64_t> room;
+  for (const Role& shape : shapes_) {
+    shape.bound->update();
+    room.push_back(shape.bound->room(kWholeCluster));
+  }
+  const bool parts_say_nothing = depend_on_each_other(members_);
+  const auto fits = [&](MinimumSearch::Pods pods, bool is_whole_set) {
+    if (!is_whole_set && parts_say_nothing) return true;
+    for (const Member& member : besides) pods.push_back(member.pod);
+    const std::vector<Member> some = among(pods);
+    if (std::ranges::equal(some, tried, {}, &Member::order, &Member::order) || !place(some))
+      return false;
+    if (!is_whole_set) layout_.undo_to(0);
+    return true;
+  };
+  int64_t unlimited = std::numeric_limits<int64_t>::max();
+  return search.find(fits, room, members_.size() <= kMaxSmallGang ? unlimited : choice_steps_,
+                     joining);
+}
+
+// Extra members must stay in the domain or class of the minimum, which has seats. So it moves to
+// where the most of them fit.
+void Attempt::make_room_to_grow() {
   const GangSpec& whole = group_.admission.whole;
-  if (whole.has_subgroups() || members_.size() > kMaxSmallGang) return false;
-  std::vector<Member> chosen = among(whole.leaders);
-  std::vector<Member> others = members_;
-  std::erase_if(others, [&](const Member& member) {
-    return std::ranges::count(whole.leaders, member.pod) > 0;
-  });
-  const std::vector<Role> roles = roles_of(others);
-  return roles.size() > 1 && place_choices(roles, count - static_cast<int>(chosen.size()), chosen);
-}
-
-// Tries every way of choosing `count` more members from `roles`.
-bool Attempt::place_choices(std::span<const Role> roles, int count, std::vector<Member>& chosen) {
-  if (count == 0) return place(chosen);
-  if (roles.empty()) return false;
-  const std::vector<Member>& members = roles.front().members;
-  for (int taken = std::min(count, roles.front().size()); taken >= 0; --taken) {
-    chosen.insert(chosen.end(), members.begin(), members.begin() + taken);
-    if (place_choices(roles.subspan(1), count - taken, chosen)) return true;
-    chosen.erase(chosen.end() - taken, chosen.end());
-  }
-  return false;
+  const bool is_confined = !cohorts_.empty() || !whole.topology.required.empty();
+  if (!(is_confined || has_required_topology(whole)) || depend_on_each_other(members_)) return;
+  const std::vector<Member> minimum = seated();
+  place_most(is_confined);
+  keep_only(minimum);
 }
 
 bool Attempt::place_as_planned(const absl::flat_hash_map<const Pod*, NodeId>& nodes) {
   std::vector<Member> planned;
   std::ranges::copy_if(members_, std::back_inserter(planned),
                        [&](const Member& member) { return nodes.contains(member.pod); });
-  // The plan may be older than the leader's pod.
-  for (const Pod* leader : group_.admission.whole.leaders) {
-    if (!nodes.contains(leader) && std::ranges::count(group_.progress.essential(), leader) > 0)
-      return false;
-  }
+  // The plan may be older than the leader's pod, or than the minimums.
+  const GangSpec& whole = group_.admission.whole;
+  const bool is_enough = whole.has_subgroups() || !group_.progress.essential().empty()
+                             ? choices().allows(pods_of_members(planned))
+                             : std::ssize(planned) >= group_.admission.missing;
+  if (planned.empty() || !is_enough) return false;
   const auto place_all = [&] {
     // One member may need another to be there first.
     for (std::vector<Member> left = planned; !left.empty();) {
@@ -135,33 +234,52 @@ bool Attempt::place_as_planned(const absl::flat_hash_map<const Pod*, NodeId>& no
     }
     return true;
   };
-  if (static_cast<int>(planned.size()) >= std::max(group_.admission.missing, 1) && place_all() &&
-      keeps_rules(placement_request(group_.admission.whole, planned, anchors_, *view_.tree, false),
-                  *view_.tree, nodes)) {
+  if (place_all() && keeps_rules(placement_request(whole, planned, anchors_, *view_.tree, false),
+                                 *view_.tree, nodes)) {
     return true;
   }
   layout_.undo_to(0);
   return false;
 }
 
-void Attempt::place_most() {
-  if (place(members_)) return;
-  std::vector<Member> placed;
+// Adds as many members as it can find room for. Those that have seats may move.
+void Attempt::place_most(bool with_subgroups) {
+  const size_t before = layout_.size();
+  const size_t enough = members_tried_ + kMostExtrasTried;
+  const auto is_done = [&] { return layout_.size() > before && members_tried_ > enough; };
+  absl::flat_hash_set<const Pod*> settled;
+  for (const GangProgress::Pods& subgroup : group_.progress.together()) {
+    settled.insert(subgroup.begin(), subgroup.end());
+    if (with_subgroups && !is_done()) add_subgroup(subgroup);
+  }
+  for (const Assignment& seat : layout_.seats()) settled.insert(seat.member.pod);
   std::vector<Member> independent = members_;
-  for (const std::vector<const Pod*>& pods : group_.progress.together()) {
-    std::erase_if(independent,
-                  [&](const Member& member) { return std::ranges::count(pods, member.pod) > 0; });
-    std::vector<Member> tried = among(pods);
-    tried.insert(tried.end(), placed.begin(), placed.end());
-    if (place(tried)) placed = std::move(tried);
-    layout_.undo_to(0);
-  }
-  if (!placed.empty()) place(placed);
+  std::erase_if(independent, [&](const Member& member) { return settled.contains(member.pod); });
+
+  // One subgroup's domain may be full while another's is not.
+  absl::flat_hash_map<const Pod*, int> parts;
+  int last_part = 0;
+  number_parts(group_.admission.whole, parts, last_part);
   for (const Role& role : roles_of(independent)) {
-    const size_t count = place_prefix(role.members, placed);
-    placed.insert(placed.end(), role.members.begin(),
-                  role.members.begin() + static_cast<ptrdiff_t>(count));
+    std::map<int, std::vector<Member>> by_part;
+    for (const Member& member : role.members) by_part[parts[member.pod]].push_back(member);
+    for (const auto& [part, some] : by_part) {
+      if (!is_done()) place_prefix(some, seated());
+    }
   }
+}
+
+// All of it if that fits, or else its minimum.
+void Attempt::add_subgroup(const GangProgress::Pods& subgroup) {
+  const std::vector<Member> besides = seated();
+  const std::vector<Assignment> before = layout_.undo_to(0);
+  GangProgress::Pods pods = pods_of_members(besides);
+  pods.insert(pods.end(), subgroup.begin(), subgroup.end());
+  const std::vector<Member> all = among(pods);
+  const bool is_allowed = choices().allows(pods_of_members(all));
+  if (is_allowed && place(all, before.empty() ? Effort::kFull : Effort::kQuick)) return;
+  if (group_.admission.missing > 0 || !place_other_choice(all, besides, subgroup.front()))
+    layout_.seat(before);
 }
 
 size_t Attempt::place_prefix(std::span<const Member> some, std::span<const Member> besides) {
@@ -172,14 +290,14 @@ size_t Attempt::place_prefix(std::span<const Member> some, std::span<const Membe
     const size_t count = fit == 0 ? 1 : (fit + too_many) / 2;
     std::vector<Member> tried(besides.begin(), besides.end());
     std::ranges::copy(some.first(count), std::back_inserter(tried));
-    if (place(tried)) {
+    if (place(tried, Effort::kQuick)) {
       fit = count;
       best = layout_.undo_to(0);
     } else {
       too_many = count;
     }
   }
-  for (const Assignment& seat : best) layout_.seat(seat.member, seat.node);
+  layout_.seat(best);
   return fit;
 }
 

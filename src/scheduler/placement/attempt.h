@@ -1,11 +1,14 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "scheduler/index/index.h"
+#include "scheduler/placement/cohorts.h"
 #include "scheduler/placement/placer.h"
 #include "scheduler/state/group.h"
+#include "scheduler/state/minimum_search.h"
 
 namespace platoon {
 
@@ -21,7 +24,11 @@ class Attempt {
   Layout& layout() { return layout_; }
   const std::vector<Member>& members() const { return members_; }
   const std::vector<Anchor>& anchors() const { return anchors_; }
-  bool hit_search_limit() const { return placer_.hit_search_limit(); }
+  Cohorts& cohorts() { return cohorts_; }
+  // Whether a failure may have missed a layout.
+  bool hit_search_limit() const {
+    return placer_.hit_search_limit() || cohorts_.hit_search_limit() || choice_steps_ <= 0;
+  }
 
   // The members that are among these pods, by rank.
   std::vector<Member> among(std::span<const Pod* const> pods) const;
@@ -31,32 +38,49 @@ class Attempt {
   // Where extra members go if those nodes still have room.
   void prefer(Nodes nodes) { preferred_ = std::move(nodes); }
   // Places all of `some`, or none.
-  bool place(std::span<const Member> some);
-  // Places `count` members: the gang's essential ones, or else any, the first ranks if they fit. If
-  // the rest fit too, it leaves room beside them, and planned_extras() says where.
-  bool place_minimum(int count);
+  bool place(std::span<const Member> some) { return place(some, Effort::kFull); }
+  // Places the gang's essential members or first ranks, or else any others that make up its
+  // minimum. If more fit, it may leave room beside them, and planned_extras() says where.
+  bool place_minimum();
   const std::vector<Assignment>& planned_extras() const { return planned_extras_; }
   // Places the members on the given nodes if that is still valid and meets the minimum, else none.
   bool place_as_planned(const absl::flat_hash_map<const Pod*, NodeId>& nodes);
-  // Places as many as it can find room for, role by role.
-  void place_most();
   // Places the longest prefix of `some` that fits together with `besides`, and returns its length.
   size_t place_prefix(std::span<const Member> some, std::span<const Member> besides = {});
+  // Decides which cohorts may be split, and returns whether any has been. Only place_next() does so
+  // by itself. Call it while the layout is empty, and before any victim is taken off its node.
+  bool judge_cohorts();
 
  private:
-  bool place_any(int count);
-  bool place_beside_leaders(int count);
-  bool place_choices(std::span<const Role> roles, int count, std::vector<Member>& chosen);
+  // Backtracking is not worth its cost where a failure only means fewer extra members.
+  enum class Effort { kQuick, kFull };
+
+  bool place(std::span<const Member> some, Effort effort);
+  bool place_anywhere(std::span<const Member> some, Effort effort);
+  bool place_needed();
+  bool place_other_choice(std::span<const Member> tried, std::span<const Member> besides = {},
+                          const Pod* joining = nullptr);
+  const MinimumSearch& choices();
+  void keep_only(std::span<const Member> minimum);
+  void make_room_to_grow();
+  void place_most(bool with_subgroups);
+  void add_subgroup(const GangProgress::Pods& subgroup);
+  std::vector<Member> seated() const;
 
   const Group& group_;
   Index::View view_;
   Layout layout_;
   Placer placer_;
+  Cohorts cohorts_;
   std::vector<Member> members_;  // By rank.
   std::vector<Anchor> anchors_;
   std::vector<Assignment> planned_extras_;
   Nodes preferred_;
   bool has_preferences_ = false;
+  std::optional<MinimumSearch> choices_;
+  std::vector<Role> shapes_;  // As `choices_` numbers them.
+  int64_t choice_steps_;
+  size_t members_tried_ = 0;
 };
 
 }  // namespace platoon

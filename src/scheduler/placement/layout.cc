@@ -26,6 +26,10 @@ void Layout::seat(const Member& member, NodeId node) {
   seats_.push_back({member, node});
 }
 
+void Layout::seat(std::span<const Assignment> seats) {
+  for (const Assignment& one : seats) seat(one.member, one.node);
+}
+
 std::vector<Assignment> Layout::undo_to(size_t size) {
   std::vector<Assignment> undone(seats_.begin() + static_cast<ptrdiff_t>(size), seats_.end());
   if (size < seats_.size()) transaction_->roll_back_to(savepoints_[size]);

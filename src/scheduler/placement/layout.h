@@ -53,6 +53,7 @@ class Layout final : Transaction::Observer {
   size_t try_shares(std::span<const Member> members, std::span<const Share> shares);
   // For a layout that has been tried already.
   void seat(const Member& member, NodeId node);
+  void seat(std::span<const Assignment> seats);
   // Returns the seats that it took back, in their order.
   std::vector<Assignment> undo_to(size_t size);
   // Commits the transaction, and returns the seats.

@@ -1,25 +1,20 @@
 #include "scheduler/placement/placer.h"
 
 #include <algorithm>
-#include <tuple>
 
 #include "scheduler/placement/search.h"
 #include "scheduler/placement/stepwise.h"
+#include "scheduler/placement/tree_search.h"
 
 namespace platoon {
 namespace {
 
 // How many of the domains that can hold a gang of several roles are compared, tightest first.
 constexpr int kDomainsCompared = 8;
-
-// The narrowest domain that holds all anchors whose node exists; kNoDomain without any.
-DomainId around_anchors(const PlacementRequest& request, const DomainTree& tree) {
-  DomainId around = kNoDomain;
-  for (const DomainId anchor : request.anchors) {
-    if (anchor != kNoDomain) around = around == kNoDomain ? anchor : tree.common(around, anchor);
-  }
-  return around;
-}
+// A tree of up to so many members is searched for a tighter layout than the greedy one.
+constexpr size_t kMaxSmallTree = 16;
+// Preemption asks thousands of times in one attempt. Each question may still search a little.
+constexpr int64_t kStepsPerQuestion = 200;
 
 // The widest domain that the rest of a started gang may use; kNoDomain if its anchors already break
 // the rule.
@@ -39,7 +34,27 @@ bool has_room_for_each(std::span<const Role> roles, DomainId id) {
 
 }  // namespace
 
-bool Placer::place(const PlacementRequest& request, DomainId within) {
+bool Placer::place(const PlacementRequest& request) {
+  spare_steps_ = std::max(spare_steps_, kStepsPerQuestion);
+  return place_within(request, kWholeCluster);
+}
+
+bool Placer::backtrack(const PlacementRequest& request) {
+  if (request.parts.empty() && (request.slices.empty() || !affect_each_other(request.members)))
+    return false;
+  tree_steps_ = std::max(tree_steps_, kStepsPerQuestion);
+  const size_t mark = layout_.size();
+  const TreeResult result = search_tree(layout_, request, {}, tree_steps_);
+  may_have_missed_ = may_have_missed_ || result == TreeResult::kUnknown;
+  if (result != TreeResult::kFound || keeps_rules_as_seated(request, mark, true))
+    return result == TreeResult::kFound;
+  const std::vector<Assignment> seats = layout_.undo_to(mark);
+  if (search_tree(layout_, request, {.with_preferred = true}, spare_steps_) != TreeResult::kFound)
+    layout_.seat(seats);
+  return true;
+}
+
+bool Placer::place_within(const PlacementRequest& request, DomainId within) {
   const bool has_preferred_level = (request.preferred & ~request.required) != 0;
   return (has_preferred_level &&
           place_under(request, within, request.required | request.preferred)) ||
@@ -128,7 +143,7 @@ bool Placer::place_by_search(const PlacementRequest& request, std::span<const Ro
       ++compared;
       if (compared == kDomainsCompared || tree_[domain].node != kNoNode) break;
     }
-    for (const Assignment& seat : best) layout_.seat(seat.member, seat.node);
+    layout_.seat(best);
     if (!best.empty()) return true;
   }
   return false;
@@ -210,7 +225,7 @@ std::vector<std::vector<DomainId>> Placer::candidates(const PlacementRequest& re
 }
 
 bool Placer::fill(const PlacementRequest& request, std::span<const Role> roles, DomainId domain) {
-  if (!request.parts.empty()) return fill_with_parts(request, domain);
+  if (!request.parts.empty()) return fill_tree(request, domain);
   if (follows_preferences_ || affect_each_other(request.members))
     return fill_coupled(request, roles, domain);
   const size_t mark = layout_.size();
@@ -231,25 +246,44 @@ bool Placer::fill(const PlacementRequest& request, std::span<const Role> roles, 
     return true;
   }
   layout_.undo_to(mark);
-  for (const Assignment& seat : greedy) layout_.seat(seat.member, seat.node);
+  layout_.seat(greedy);
   return true;
 }
 
+bool Placer::fill_tree(const PlacementRequest& request, DomainId domain) {
+  const size_t mark = layout_.size();
+  if (fill_with_parts(request, domain) && !request.overlaps.empty() &&
+      !keeps_rules_as_seated(request, mark, false))
+    layout_.undo_to(mark);
+  const bool is_filled = layout_.size() > mark;
+  if (follows_preferences_ || request.members.size() > kMaxSmallTree || spare_steps_ <= 0)
+    return is_filled;
+
+  TreeGoal goal{.within = domain, .with_preferred = true, .wants_tightest = true};
+  if (is_filled && keeps_rules_as_seated(request, mark, true))
+    goal.tighter_than = layout_.footprint().spans();
+  const std::vector<Assignment> greedy = layout_.undo_to(mark);
+  if (search_tree(layout_, request, goal, spare_steps_) == TreeResult::kFound) return true;
+  layout_.seat(greedy);
+  goal.with_preferred = false;
+  return is_filled || search_tree(layout_, request, goal, spare_steps_) == TreeResult::kFound;
+}
+
+bool Placer::keeps_rules_as_seated(const PlacementRequest& request, size_t mark,
+                                   bool with_preferred) const {
+  absl::flat_hash_map<const Pod*, NodeId> nodes;
+  for (const Assignment& seat : std::span(layout_.seats()).subspan(mark))
+    nodes[seat.member.pod] = seat.node;
+  return keeps_rules(request, tree_, nodes, with_preferred);
+}
+
 bool Placer::fill_with_parts(const PlacementRequest& request, DomainId domain) {
-  // Parts that have started have the least choice; then come those that need the most.
-  std::vector<std::tuple<bool, int64_t, size_t>> order;
-  for (const PlacementRequest& part : request.parts) {
-    int64_t gpus = 0;
-    for (const Member& member : part.members)
-      gpus += member.ranking->evaluator().shape().gpu_amount.ceil();
-    order.emplace_back(part.anchors.empty(), -gpus, order.size());
-  }
-  std::ranges::sort(order);
+  std::vector<const PlacementRequest*> order = parts_in_order(request);
   const size_t mark = layout_.size();
   // A part that fails gets one more chance, by going first.
   for (int attempt = 0; attempt < 2; ++attempt) {
     const auto failed = std::ranges::find_if_not(
-        order, [&](const auto& entry) { return place(request.parts[std::get<2>(entry)], domain); });
+        order, [&](const PlacementRequest* part) { return place_within(*part, domain); });
     if (failed == order.end()) return true;
     layout_.undo_to(mark);
     if (failed == order.begin()) break;

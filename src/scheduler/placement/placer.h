@@ -15,17 +15,21 @@ class Placer {
  public:
   explicit Placer(Layout& layout) : layout_(layout), tree_(layout.tree()) {}
 
-  bool place(const PlacementRequest& request, DomainId within = kWholeCluster);
+  // It may miss the layout of a request with parts.
+  bool place(const PlacementRequest& request);
+  // For a request that place() has failed for. Looks for any layout, however loose.
+  bool backtrack(const PlacementRequest& request);
 
   // The same, but stated preferences come before compactness. It may miss a layout.
   bool place_by_preference(const PlacementRequest& request);
   // Whether a failure may have missed a layout.
-  bool hit_search_limit() const { return steps_ <= 0; }
+  bool hit_search_limit() const { return steps_ <= 0 || may_have_missed_; }
 
  private:
   // About 50 ms of backtracking.
   static constexpr int64_t kSearchSteps = 100'000;
 
+  bool place_within(const PlacementRequest& request, DomainId within);
   bool place_under(const PlacementRequest& request, DomainId within, LevelSet required);
   bool place_by_search(const PlacementRequest& request, std::span<const Role> roles,
                        DomainId within, LevelSet required);
@@ -38,6 +42,9 @@ class Placer {
                                                 std::span<const Role> roles, DomainId within,
                                                 LevelSet required) const;
   bool fill(const PlacementRequest& request, std::span<const Role> roles, DomainId domain);
+  bool fill_tree(const PlacementRequest& request, DomainId domain);
+  bool keeps_rules_as_seated(const PlacementRequest& request, size_t mark,
+                             bool with_preferred) const;
   bool fill_with_parts(const PlacementRequest& request, DomainId domain);
   bool fill_with_roles(std::span<const Role> roles, DomainId domain);
   bool fill_with_role(const Role& role, DomainId domain);
@@ -47,6 +54,9 @@ class Placer {
   Layout& layout_;
   const DomainTree& tree_;
   int64_t steps_ = kSearchSteps;
+  int64_t tree_steps_ = kSearchSteps;
+  int64_t spare_steps_ = kSearchSteps / 25;  // For what only makes a layout better.
+  bool may_have_missed_ = false;
   bool follows_preferences_ = false;
 };
 

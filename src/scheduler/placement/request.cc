@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include <absl/container/flat_hash_set.h>
 
@@ -26,9 +27,14 @@ class RequestBuilder {
       }
     }
     PlacementRequest request = sliced(spec.members, slices);
+    const bool has_parts = spec.has_child_with_topology();
+    if (has_parts && !slices.empty() && !request.members.empty()) {
+      PlacementRequest overlap = std::exchange(request, without_rules(spec.members));
+      request.overlaps.push_back(std::move(overlap));
+    }
     request.required = levels(spec.topology.required);
     request.preferred = levels(spec.topology.preferred);
-    if (!spec.has_child_with_topology()) return request;
+    if (!has_parts) return request;
     absl::flat_hash_set<const Pod*> in_parts;
     for (const GangSpec& child : spec.children) {
       if (!child.has_own_topology()) continue;
@@ -97,6 +103,16 @@ class RequestBuilder {
   absl::flat_hash_map<const Pod*, DomainId> anchors_;
 };
 
+DomainId around_all(const PlacementRequest& request, const DomainTree& tree,
+                    const absl::flat_hash_map<const Pod*, NodeId>& nodes) {
+  DomainId around = around_anchors(request, tree);
+  for (const Member& member : request.members) {
+    const DomainId node = tree.domain_of(nodes.at(member.pod));
+    around = around == kNoDomain ? node : tree.common(around, node);
+  }
+  return around;
+}
+
 }  // namespace
 
 PlacementRequest placement_request(const GangSpec& spec, std::span<const Member> members,
@@ -106,19 +122,38 @@ PlacementRequest placement_request(const GangSpec& spec, std::span<const Member>
 }
 
 bool keeps_rules(const PlacementRequest& request, const DomainTree& tree,
-                 const absl::flat_hash_map<const Pod*, NodeId>& nodes) {
+                 const absl::flat_hash_map<const Pod*, NodeId>& nodes, bool with_preferred) {
   if (!request.slices.empty()) return keeps_rules(split_into_slices(request), tree, nodes);
-  DomainId around = tree.domain_of(nodes.at(request.members.front().pod));
-  for (const Member& member : request.members) {
-    around = tree.common(around, tree.domain_of(nodes.at(member.pod)));
-  }
+  const auto is_kept = [&](const PlacementRequest& part) {
+    return keeps_rules(part, tree, nodes, with_preferred) &&
+           (!with_preferred || tree.is_within(around_all(part, tree, nodes), part.preferred));
+  };
+  return tree.is_within(around_all(request, tree, nodes), request.required) &&
+         std::ranges::all_of(request.parts, is_kept) &&
+         std::ranges::all_of(request.overlaps, is_kept);
+}
+
+DomainId around_anchors(const PlacementRequest& request, const DomainTree& tree) {
+  DomainId around = kNoDomain;
   for (const DomainId anchor : request.anchors) {
-    if (anchor != kNoDomain) around = tree.common(around, anchor);
+    if (anchor != kNoDomain) around = around == kNoDomain ? anchor : tree.common(around, anchor);
   }
-  return tree.is_within(around, request.required) &&
-         std::ranges::all_of(request.parts, [&](const PlacementRequest& part) {
-           return keeps_rules(part, tree, nodes);
-         });
+  return around;
+}
+
+std::vector<const PlacementRequest*> parts_in_order(const PlacementRequest& request) {
+  std::vector<std::tuple<bool, int64_t, const PlacementRequest*>> order;
+  for (const PlacementRequest& part : request.parts) {
+    int64_t gpus = 0;
+    for (const Member& member : part.members)
+      gpus += member.ranking->evaluator().shape().gpu_amount.ceil();
+    order.emplace_back(part.anchors.empty(), -gpus, &part);
+  }
+  std::ranges::sort(order);
+  std::vector<const PlacementRequest*> parts;
+  parts.reserve(order.size());
+  for (const auto& entry : order) parts.push_back(std::get<2>(entry));
+  return parts;
 }
 
 PlacementRequest split_into_slices(const PlacementRequest& request) {

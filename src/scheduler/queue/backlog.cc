@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "scheduler/placement/cohorts.h"
 #include "scheduler/queue/queue_tree.h"
 #include "scheduler/state/run_times.h"
 
@@ -17,11 +18,13 @@ uint64_t fingerprint_of(const EquivalenceClass& waiting) {
   return sum;
 }
 
-EquivalenceClass::Need need_of(const Group& group, std::span<const Member> members, bool is_alone) {
+EquivalenceClass::Need need_of(const Cluster& cluster, const Group& group,
+                               std::span<const Member> members, bool is_alone) {
   if (members.empty()) return {.queue = group.queue, .is_behind = true};
   const Admission& admission = group.admission;
   EquivalenceClass::Need need{.pods = std::max(admission.missing, 1),
                               .required = admission.whole.topology.required,
+                              .clique_key = admission.whole.clique_key,
                               .queue = group.queue,
                               .priority = group.priority(),
                               .preempts = group.may_preempt(),
@@ -29,11 +32,14 @@ EquivalenceClass::Need need_of(const Group& group, std::span<const Member> membe
                               .is_extra = admission.missing == 0};
   std::set<const Ranking*> roles;
   for (const Member& member : members) {
+    need.mixes_models = need.mixes_models || (need.pods > 1 && mixes_models(*member.pod));
     if (!roles.insert(member.ranking).second) continue;
     need.evaluators.push_back(tracked(*member.pod).evaluator);
     std::ranges::copy(member.ranking->rules().constraints, std::back_inserter(need.constraints));
   }
-  const bool is_pinned = !group.placed.empty() && (!need.required.empty() || !need.is_extra);
+  const bool is_pinned =
+      !group.placed.empty() && (!need.required.empty() || !need.is_extra ||
+                                !need.clique_key.empty() || cluster.has_several_gpu_models());
   if (is_alone || group.spares_overdue || roles.size() > 1 || is_pinned ||
       !admission.whole.topology.slices.empty() || admission.whole.has_child_with_topology() ||
       !group.progress.together().empty()) {
@@ -87,7 +93,7 @@ Group* Backlog::pop() {
 
 EquivalenceClass& Backlog::park(Group& group, std::span<const Member> members, bool is_alone,
                                 Blocked blocked) {
-  EquivalenceClass::Need need = need_of(group, members, is_alone);
+  EquivalenceClass::Need need = need_of(cluster_, group, members, is_alone);
   if (group.equivalence_class != nullptr && *group.equivalence_class->need != need)
     leave_class(group, true);
   popped_ = nullptr;
@@ -140,7 +146,7 @@ void Backlog::leave_class(Group& group, bool was_due) {
 
 const EquivalenceClass* Backlog::class_ahead_of(const Group& group,
                                                 std::span<const Member> members) const {
-  const auto found = classes_.find(need_of(group, members, false));
+  const auto found = classes_.find(need_of(cluster_, group, members, false));
   return found != classes_.end() && found->second.first().order < group.order ? &found->second
                                                                               : nullptr;
 }

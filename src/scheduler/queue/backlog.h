@@ -18,12 +18,14 @@ struct EquivalenceClass {
     std::vector<std::shared_ptr<const ShapeEvaluator>> evaluators;
     int pods = 0;
     std::vector<std::string> required;
+    std::string clique_key;
     Constraints constraints;
     const Queue* queue = nullptr;
     int32_t priority = 0;
     bool preempts = false;
     bool is_protected = false;
     bool is_extra = false;
+    bool mixes_models = false;
     bool is_behind = false;        // Another is first in its strict queue.
     const Group* alone = nullptr;  // Set if no other group can be known to need the same.
 

@@ -219,6 +219,10 @@ void Cluster::count_node(const Slot& slot, int sign) {
   if (!slot.exists) return;
   count_usage(slot, sign);
   for (WatchPlugin* watch : watches_) watch->count_node(slot.state.node(), sign);
+  const std::string& model = slot.state.node().gpu_model;
+  if (model.empty() && slot.state.gpu_capacity() == 0) return;
+  gpu_models_[model] += sign;
+  if (gpu_models_[model] == 0) gpu_models_.erase(model);
 }
 
 void Cluster::count_usage(const Slot& slot, int sign) {

@@ -76,6 +76,8 @@ class Cluster {
   }
 
   int nodes_with(std::string_view label_key) const;
+  // GPUs of an unknown model count as one more.
+  bool has_several_gpu_models() const { return gpu_models_.size() > 1; }
   // The node's domain under a topology label. Empty if it is in none.
   std::string_view domain_name(NodeId id, std::string_view label_key) const;
   // What people call one domain of a level: "rack" for example.com/rack.
@@ -127,6 +129,7 @@ class Cluster {
   std::vector<NodeId> free_ids_;
   absl::flat_hash_map<std::string, NodeId> ids_;
   absl::flat_hash_map<std::string, int> label_keys_;
+  absl::flat_hash_map<std::string, int> gpu_models_;
 
   NodeId newest_ = kNoNode;
   Version version_ = 0;

@@ -17,7 +17,8 @@ class GangProgress {
   // corrects `minimum`, `missing` and `wait` for what the subgroups and the leaders need.
   static GangProgress derive(const Members& members, Admission& admission);
 
-  // The `missing` ready pods that make up the minimum, by rank. Empty if any will do.
+  // The ready pods that are tried first for the minimum, by rank: of subgroups, those that take the
+  // fewest GPUs. `missing` is lower if other subgroups take fewer pods. Empty if any will do.
   const Pods& essential() const { return essential_; }
   // The ready pods of each subgroup beyond the minimum, which start together or not at all.
   const std::vector<Pods>& together() const { return together_; }
@@ -31,11 +32,8 @@ class GangProgress {
   bool can_spare(const Pod& pod) const { return !std::ranges::binary_search(indispensable_, &pod); }
 
  private:
-  class Chooser;
-
   void apply_leaders(const Members& members, Admission& admission);
   void apply_subgroups(const Members& members, Admission& admission);
-  void classify_members(const GangSpec& spec, const Chooser& chooser);
 
   Pods essential_;
   std::vector<Pods> together_;

@@ -46,6 +46,7 @@ class Transaction {
   Transaction& operator=(const Transaction&) = delete;
 
   const Cluster& cluster() const { return state_.cluster; }
+  const ClusterState& state() const { return state_; }
 
   // Puts a pod on a node, without asking whether it fits.
   void place(const TrackedPod& pod, NodeId node, Observer* observer = nullptr);
