@@ -73,6 +73,48 @@ Judge::Judge(const Scene& scene, std::vector<int> taker)
     for (const int pod : pods) gpus += scene.amounts_of(pod, -1)[kGpus];
     entitled_gpus_ = std::max(entitled_gpus_, gpus);
   }
+  if (!scene.jobs[job_].mixes_models &&
+      std::ranges::any_of(scene.nodes,
+                          [](const Scene::Node& node) { return node.model.has_value(); }))
+    keep_roles_on_one_model();
+}
+
+// A role is split only if it is so already, or no model could hold it. The scenes with models have
+// no endless pods, so for that all other jobs count as gone.
+void Judge::keep_roles_on_one_model() {
+  std::vector<int> others;
+  std::vector<int> own;
+  for (int pod = 0; pod < std::ssize(scene_.pods); ++pod) {
+    if (scene_.pods[pod].counts()) (scene_.pods[pod].job == job_ ? own : others).push_back(pod);
+  }
+  set_gone(others, true);
+  for (const int pod : taker_) {
+    const Size& role = scene_.pods[pod].size;
+    std::set<std::optional<Measure>> models;
+    for (const int member : own) {
+      if (scene_.pods[member].size == role)
+        models.insert(scene_.nodes[scene_.pods[member].node].model);
+    }
+    if (role.gpus == 0 || models.size() > 1) continue;
+    unsplit_.push_back(role);
+    const bool is_extra = std::ssize(own) >= scene_.jobs[job_].minimum && !models.empty();
+    if (!is_extra && !fits()) unsplit_.pop_back();
+  }
+  set_gone(others, false);
+}
+
+bool Judge::splits_role(int pod, int node, const std::vector<int>& chosen) const {
+  const Size& role = scene_.pods[pod].size;
+  if (std::ranges::count(unsplit_, role) == 0) return false;
+  const auto differs = [&](int other, int at) {
+    return scene_.pods[other].size == role && scene_.nodes[at].model != scene_.nodes[node].model;
+  };
+  for (size_t i = 0; i < chosen.size(); ++i) {
+    if (differs(taker_[i], chosen[i])) return true;
+  }
+  return std::ranges::any_of(scene_.pods_of(job_), [&](int other) {
+    return scene_.pods[other].counts() && differs(other, scene_.pods[other].node);
+  });
 }
 
 void Judge::move(int pod, int node, int sign) {
@@ -98,6 +140,7 @@ bool Judge::has_room(int pod, int node, const std::vector<int>& chosen) const {
   const Scene::Job& job = scene_.jobs[job_];
   if (!is_usable_[node] || (size.gpus > 0 && job.uses_claims != scene_.nodes[node].has_claims))
     return false;
+  if (splits_role(pod, node, chosen)) return false;
   const int rack = scene_.nodes[node].rack;
   if (job.needs_rack && (racks_.size() > racks_.count(rack) ||
                          (!chosen.empty() && scene_.nodes[chosen[0]].rack != rack)))

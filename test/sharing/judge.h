@@ -66,6 +66,8 @@ class Judge {
   };
   using Visit = std::function<bool(const std::vector<int>& nodes)>;
 
+  void keep_roles_on_one_model();
+  bool splits_role(int pod, int node, const std::vector<int>& chosen) const;
   void move(int pod, int node, int sign);
   void set_gone(const std::vector<int>& pods, bool are_gone);
   void set_placed(const std::vector<int>& nodes, bool are_placed);
@@ -101,6 +103,7 @@ class Judge {
   bool is_rival_ = false;        // It is asked for law 10, and does not look further ahead itself.
   std::vector<bool> is_usable_;  // By node.
   std::set<int> racks_;          // Those that the job is in already.
+  std::vector<Size> unsplit_;    // The roles that stay on one GPU model.
   std::vector<int> limited_levels_;
   int64_t entitled_gpus_ = 0;
 

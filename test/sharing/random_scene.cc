@@ -105,6 +105,7 @@ class Generator {
                    .priority = dice_.pick({0, 0, 1, 2}),
                    .minimum = dice_.chance(35) ? dice_.roll(1, members) : members,
                    .needs_rack = members > 1 && dice_.chance(30),
+                   .mixes_models = has_models_ && scene_.jobs.size() % 3 == 0,
                    .uses_claims = dice_.chance(claims_percent_),
                    .is_protected = has_protected_jobs_ && dice_.chance(25)};
     if (scene_.queues[job.queue].has_namespace) job.ns = scene_.queues[job.queue].name;

@@ -47,8 +47,9 @@ std::string words_for(const Scene::Job& job, const Scene& scene) {
   return fmt::format("job {}/{} in {}: priority {}, minimum {}", job.ns, job.name,
                      scene.queues[job.queue].name, job.priority, job.minimum) +
          field("pool", job.pool) + field("runtime", job.runtime) +
-         flag(job.needs_rack, "one rack") + flag(job.uses_claims, "claims") +
-         flag(job.is_protected, "protected") + flag(job.never_preempts, "never preempts") +
+         flag(job.needs_rack, "one rack") + flag(job.mixes_models, "mixes models") +
+         flag(job.uses_claims, "claims") + flag(job.is_protected, "protected") +
+         flag(job.never_preempts, "never preempts") +
          flag(job.accepts_eviction, "accepts eviction") + flag(job.is_service, "service") +
          field("replaced by job", job.replaced_by) +
          (job.spares_overdue ? ", spares overdue jobs" : "") +

@@ -73,6 +73,7 @@ struct Scene {
     std::optional<int> pool;
     std::optional<int64_t> runtime;  // As it declares it.
     bool needs_rack = false;
+    bool mixes_models = false;
     bool uses_claims = false;
     bool is_protected = false;
     bool never_preempts = false;

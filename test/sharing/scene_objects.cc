@@ -85,6 +85,7 @@ Pod pod_object(const Scene& scene, int index) {
                    member.is_leader ? "master" : "worker");
   }
   if (job.needs_rack) pod = annotated(pod, marks::kRequiredTopology, kRack);
+  if (job.mixes_models) pod = annotated(pod, marks::kMixedModels, "true");
   if (job.is_protected) pod = annotated(pod, marks::kDoNotPreempt, "true");
   for (const int budget : member.budgets) pod = labelled(pod, budget_name(budget), "true");
   if (member.stage == Scene::Stage::kRunning) {

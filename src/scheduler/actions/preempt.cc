@@ -315,6 +315,9 @@ class Preempt final : public Action {
     // Evictions are beside the point for a job that the nodes are too small for.
     if (group.queue != nullptr && !could_ever_start(state_.cluster, group)) return std::nullopt;
     causes = result.obstacles.causes(group);
+    if (const Cohort* cohort = taker.attempt().cohorts().in_the_way();
+        cohort != nullptr && cohort->is_by_model())
+      causes.emplace_back(cause::OneGpuModel{cohort->value});
     if (reclaimer != nullptr) causes.emplace_back(cause::WouldBeReclaimed{reclaimer->title()});
     if (result.hit_limit) causes.emplace_back(cause::VictimSearchLimit());
     if (result.most_members && (*result.most_members < taker.count() || causes.empty())) {

@@ -156,6 +156,9 @@ Diagnosis Reporter::misfit(const Group& group) {
   causes = diagnose_misfit(attempt);
   if (group.equivalence_class == nullptr) return diagnosis;
   for (const Cause& more : group.equivalence_class->last_failure.why.causes) {
+    if (std::holds_alternative<cause::OneGpuModel>(more) &&
+        diagnosis.find<cause::OneGpuModel>() != nullptr)
+      continue;
     // A search limit qualifies the count of the pods that fit.
     const bool qualifies = std::holds_alternative<cause::SearchLimit>(more);
     causes.insert(qualifies ? causes.begin() + 1 : causes.end(), more);
