@@ -44,6 +44,8 @@ struct GangSpec {
   std::optional<int> min_children;  // All subgroups, if not set.
   // Marks a child that is no subgroup: it has no minimum, and does not count for `min_children`.
   bool is_topology_only = false;
+  // Marks a child of the root that may run on another GPU model than equal pods outside it do.
+  bool has_own_model = false;
   TopologySpec topology;
   // Those with topology rules share no pod.
   std::vector<GangSpec> children;

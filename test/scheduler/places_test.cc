@@ -58,6 +58,27 @@ TEST_F(GpuModels, EachRoleHasItsOwn) {
   EXPECT_THAT(models("g-small"), ElementsAre("a100"));
 }
 
+TEST_F(GpuModels, PrefillAndDecodeAreTwoRolesThoughTheirPodsAreEqual) {
+  for (const char* rack : {"r1", "r2"}) {
+    add_nodes("a100", rack, 1);
+    add_nodes("h100", rack, 1);
+  }
+  for (const std::string role : {"prefill", "decode"}) {
+    for (int i = 0; i < 2; ++i) {
+      Pod pod = make_pod(role + '-' + std::to_string(i), 8);
+      pod.labels = {{"disaggregatedset.x-k8s.io/name", "s"},
+                    {"disaggregatedset.x-k8s.io/role", role},
+                    {"leaderworkerset.sigs.k8s.io/name", role},
+                    {"leaderworkerset.sigs.k8s.io/group-index", "0"},
+                    {"leaderworkerset.sigs.k8s.io/worker-index", std::to_string(i)}};
+      world.add(annotated(pod, "leaderworkerset.sigs.k8s.io/size", "2"));
+    }
+  }
+  EXPECT_EQ(world.run(), 4);
+  EXPECT_THAT(models("prefill"), SizeIs(1));
+  EXPECT_THAT(models("decode"), SizeIs(1));
+}
+
 TEST_F(GpuModels, AGangWaitsForAJobToEndAndSaysSo) {
   add_nodes("a100", "r1", 2);
   add_nodes("h100", "r1", 3);

@@ -232,8 +232,10 @@ bool opts_out_of_rollbacks(const Pod* pod) {
 
 void add_serving_roles(const Members& members, const GangFacts& facts, GangSpec& whole) {
   for (const auto& [name, part] : facts.parts)
-    whole.children.push_back(
-        {.members = number_ranks(part.pods), .name = "role " + name, .min_pods = part.minimum});
+    whole.children.push_back({.members = number_ranks(part.pods),
+                              .name = "role " + name,
+                              .min_pods = part.minimum,
+                              .has_own_model = true});
   // Once it runs, its controller may take a role away, as it does with an old revision.
   if (!members.placed.empty()) return;
   for (const std::string& name : serving_roles(*facts.pods.front(), members.objects)) {

@@ -36,6 +36,7 @@ class StartFirst final : public Action {
     const auto known = fitting_.find(group.key);
     if (known != fitting_.end() && known->second == cluster.layout_version()) return true;
 
+    attempt.judge_cohorts();
     Transaction& transaction = attempt.transaction();
     const Transaction::Scope scope(transaction);
     for (Hold* hold : context_.state.holds.all()) transaction.lift(*hold);

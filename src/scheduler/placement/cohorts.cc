@@ -35,15 +35,25 @@ Cohorts::Cohorts(const Group& group, Index& index, const Index::View& view, Layo
     add({key}, [&](const TrackedPod& pod) { return pod.needs_clique || has_gpus(pod); });
   if (!cluster.has_several_gpu_models()) return;
 
-  // A role is the members that ask for the same.
-  absl::flat_hash_set<const ShapeEvaluator*> seen;
+  // A role is the members that ask for the same, unless the tree sets some apart.
+  absl::flat_hash_map<const Pod*, const GangSpec*> apart;
+  for (const GangSpec& child : group.admission.whole.children) {
+    if (!child.has_own_model) continue;
+    for (const RankedPod& member : child.members) apart[member.pod] = &child;
+  }
+  const auto part_of = [&](const Pod& pod) {
+    return apart.contains(&pod) ? apart.at(&pod) : nullptr;
+  };
+  absl::flat_hash_set<const Pod*> seen;
   for (const TrackedPod* first : group.ready) {
-    if (!seen.insert(first->evaluator.get()).second || !has_gpus(*first)) continue;
+    if (seen.contains(first) || !has_gpus(*first)) continue;
     bool is_mixed = false;
     const size_t before = all_.size();
     add({}, [&](const TrackedPod& pod) {
-      if (pod.evaluator != first->evaluator && pod.demand != first->demand) return false;
-      seen.insert(pod.evaluator.get());
+      if ((pod.evaluator != first->evaluator && pod.demand != first->demand) ||
+          part_of(pod) != part_of(*first))
+        return false;
+      seen.insert(&pod);
       is_mixed = is_mixed || mixes_models(pod);
       return true;
     });

@@ -31,7 +31,7 @@ class MinimumSearch::Builder {
     members_.reserve(whole.members.size());
     add(whole, true);
     Subgroup& gang = subgroups_[0];
-    gang.started = std::max(gang.started, admission.started);
+    gang.started = std::max(gang.started, admission.started - admission.collected);
     if (!whole.has_subgroups()) gang.min_pods = gang.started + admission.missing;
     for (const Pod* leader : whole.leaders) members_[leader].leads = true;
     add_kinds(whole);
@@ -149,9 +149,9 @@ class MinimumSearch::Builder {
     const int end = subgroups_[id].end;
     for (int at = id; at < end; ++at) {
       const GangSpec& spec = *subgroups_[at].spec;
-      likeness.insert(likeness.end(),
-                      {subgroups_[at].end - id, subgroups_[at].has_minimum ? 1 : 0, spec.min_pods,
-                       subgroups_[at].min_children, std::ssize(spec.members)});
+      likeness.insert(likeness.end(), {subgroups_[at].end - id, spec.has_own_model ? at : 0,
+                                       subgroups_[at].has_minimum ? 1 : 0, spec.min_pods,
+                                       subgroups_[at].min_children, std::ssize(spec.members)});
       for (const std::string& key : spec.topology.required) likeness.push_back(number_of(key));
       for (const SliceRule& rule : spec.topology.slices) {
         likeness.insert(likeness.end(), {kAbsent, number_of(rule.key), rule.required ? 1 : 0});
