@@ -80,6 +80,10 @@ void read_native(const api::PodGroup::Spec& spec, PodGroup& group) {
   group.goes_whole = mode == R"("PodGroup")" || mode.find(R"("all":{)") != std::string::npos;
   group.never_preempts = spec.preemption_policy() == "Never";
   if (spec.has_priority()) group.priority = spec.priority();
+  for (const api::PodGroup::Claim& claim : spec.resource_claims()) {
+    if (claim.has_resource_claim_template_name())
+      group.claims.push_back({claim.name(), "", claim.resource_claim_template_name()});
+  }
 }
 
 TopologyRequest request_of(const api::PodGang::Constraint& constraint) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/devices.h"
 #include "model/lineage.h"
 #include "model/pod_affinity.h"
 #include "model/resources.h"
@@ -109,7 +110,8 @@ struct PodGroup {
   bool goes_whole = false;  // No member may be evicted alone.
   bool never_preempts = false;
   Duration preemption_delay{};
-  Lineage lineage;  // The parent is a CompositePodGroup.
+  std::vector<DeviceClaimUse> claims;  // From templates. Members with the same entry share one.
+  Lineage lineage;                     // The parent is a CompositePodGroup.
   GroupStatus status;
 
   std::string key() const { return std::string(key_prefix(dialect)) + ns + '/' + name; }
