@@ -50,9 +50,10 @@ std::optional<Membership> job_gang(const Pod& pod, const Owner& job) {
                       job.name.empty() ? std::string(*application) : job.name};
   }
   const bool is_replica = job.kind == "LeaderWorkerSet";
-  if (job.kind.empty() || job.kind == "SparkApplication" ||
-      (is_replica && replica_size(pod, job) < 2))
-    return std::nullopt;
+  // Even a replica of one pod must wait for the first replicas of its service.
+  const bool is_alone = is_replica && replica_size(pod, job) < 2 &&
+                        !pod.labels.contains("disaggregatedset.x-k8s.io/name");
+  if (job.kind.empty() || job.kind == "SparkApplication" || is_alone) return std::nullopt;
   // A role that another scheduler places is no part of the gang.
   return Membership{
       fmt::format("job/{}/{}/{}/{}", job.kind, job.name, run_within(pod, job), pod.scheduler_name),
