@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "model/text.h"
+
 namespace platoon {
 namespace {
 
@@ -154,6 +156,12 @@ void read_device_claims(const api::Pod& message, Pod& pod) {
   for (const api::PodClaim& claim : message.spec().resource_claims()) {
     const auto& statuses = message.status().resource_claim_statuses();
     const auto made = std::ranges::find(statuses, claim.name(), &api::PodClaimStatus::name);
+    // As before Kubernetes 1.31, which had both in `source`.
+    if (claim.resource_claim_name().empty() && claim.resource_claim_template_name().empty()) {
+      pod.unsupported = fmt::format(
+          "The resource claim {} has neither resourceClaimName nor resourceClaimTemplateName",
+          quote_text(claim.name()));
+    }
     // A status without a name says that no claim is needed.
     if (made != statuses.end() && made->resource_claim_name().empty()) continue;
     pod.device_claims.push_back(
@@ -218,7 +226,12 @@ DeviceClaim to_device_claim(const api::ResourceClaim& claim) {
                      .wish = wish_of(claim.spec()),
                      .config = config_of(claim.spec().devices().config(), false)};
   for (const api::OwnerReference& owner : metadata.owner_references()) {
-    if (owner.controller()) result.controller_uid = owner.uid();
+    if (!owner.controller()) continue;
+    result.controller_uid = owner.uid();
+    if (owner.kind() != "PodGroup") continue;
+    result.group = DeviceConsumer::pod_group(owner.name(), owner.uid());
+    result.name_in_group =
+        short_annotations(metadata).find("resource.kubernetes.io/pod-claim-name").value_or("");
   }
   if (claim.status().has_allocation()) read_allocation(claim.status(), result);
   for (const auto& consumer : claim.status().reserved_for())

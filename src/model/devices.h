@@ -163,6 +163,11 @@ struct DeviceConsumer {
   std::string uid;
   std::string resource = "pods";
   std::string api_group;
+
+  static DeviceConsumer pod_group(std::string name, std::string uid) {
+    return {std::move(name), std::move(uid), "podgroups", "scheduling.k8s.io"};
+  }
+  bool is_pod_group() const { return resource == "podgroups" && api_group == "scheduling.k8s.io"; }
 };
 
 struct DeviceClaim {
@@ -181,6 +186,9 @@ struct DeviceClaim {
   // By the binding conditions of its devices.
   bool is_attaching = false;
   bool has_failed = false;
+  // The native PodGroup that it was made for, if any, and that group's own name for it.
+  std::optional<DeviceConsumer> group;
+  std::string name_in_group;
 };
 
 struct DeviceClaimTemplate {

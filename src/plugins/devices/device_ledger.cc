@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "model/marks.h"
+
 namespace platoon {
 namespace {
 
@@ -69,6 +71,16 @@ bool joins_compute_domain(const DeviceWish& wish) {
 }
 
 }  // namespace
+
+DeviceConsumer consumer_for(const Pod& pod, const DeviceClaim& claim) {
+  if (const auto group = pod.annotations.find(marks::kNativeGroup)) {
+    if (claim.group && claim.group->name == group) return *claim.group;
+    for (const DeviceConsumer& consumer : claim.consumers) {
+      if (consumer.is_pod_group() && consumer.name == group) return consumer;
+    }
+  }
+  return {pod.name, pod.uid};
+}
 
 const DeviceLedger::Entry* DeviceLedger::find(const std::string& key) const {
   const auto found = entries_.find(key);
@@ -136,6 +148,7 @@ void DeviceLedger::describe(Pod& pod, const Pays& pays) {
   for (const std::string& key : keys_of(pod, nullptr)) {
     const Entry* entry = find(key);
     if (entry == nullptr || !entry->object || key == extended_key(pod)) continue;
+    if (consumer_for(pod, *entry->object).is_pod_group()) entries_[key].members.insert(pod.uid);
     if (pays(key)) gpus += gpus_of(*entry->object, inventory);
     pod.needs_clique = pod.needs_clique || joins_compute_domain(entry->object->wish);
   }
@@ -175,7 +188,7 @@ void DeviceLedger::update(const std::string& key, std::set<std::string>* nodes) 
   const bool is_abandoned = entry.is_unused() && entry.pods_away == 0;
   if (is_abandoned) entry.assumed.reset();
   const auto is_absent = [&](const DeviceConsumer& consumer) {
-    return !entry.seated.contains(consumer.uid);
+    return !consumer.is_pod_group() && !entry.seated.contains(consumer.uid);
   };
   if (entry.in_flight ||
       (entry.object && entry.object->allocation &&
@@ -275,6 +288,7 @@ bool DeviceLedger::observe(const ObjectChange& change) {
   entry.in_flight.reset();
   if (change.is<DeviceClaim>() && (!object || object->allocation)) entry.assumed.reset();
   entry.object = object;
+  entry.members.clear();  // Its pods are described again.
   update(change.key, &changes_.nodes);
   changes_.claims.insert(change.key);
   return false;
@@ -299,9 +313,15 @@ std::vector<Preparation> DeviceLedger::tidy(const std::function<bool(const std::
     if (!entry.in_flight) {
       ClaimWrite write = ClaimWrite::to(key, entry.object->version, ClaimWrite::Step::kSetStatus);
       write.consumers = entry.object->consumers;
-      if (std::erase_if(write.consumers,
-                        [&](const DeviceConsumer& consumer) { return waits(consumer.uid); }) == 0)
-        continue;
+      // A group keeps its devices between pods, but not while all that it has are waiting.
+      const auto is_waiting = [&](const DeviceConsumer& consumer) {
+        return consumer.is_pod_group()
+                   ? entry.seated.empty() && std::ranges::any_of(entry.members, waits) &&
+                         std::ranges::count_if(entry.object->consumers,
+                                               &DeviceConsumer::is_pod_group) == 1
+                   : waits(consumer.uid);
+      };
+      if (std::erase_if(write.consumers, is_waiting) == 0) continue;
       write.frees = write.consumers.empty() && entry.seated.empty();
       entry.in_flight = std::move(write);
     }

@@ -13,6 +13,10 @@
 
 namespace platoon {
 
+// Whom a claim is reserved for on behalf of a pod: its native PodGroup, if the claim was made or is
+// already reserved for that, or else the pod itself.
+DeviceConsumer consumer_for(const Pod& pod, const DeviceClaim& claim);
+
 // The resource claims, and the devices that they have or that are set aside for them. A cluster has
 // one, which all profiles share.
 class DeviceLedger final : public DeviceTracker, public ReservePlugin, public WatchPlugin {
@@ -23,7 +27,8 @@ class DeviceLedger final : public DeviceTracker, public ReservePlugin, public Wa
     std::optional<DeviceAllocation> assumed;    // Chosen here, and not yet seen in the object.
     // A write that may take effect until the claim is seen to change. It is sent until then.
     std::optional<ClaimWrite> in_flight;
-    int pods_away = 0;  // They will come back, so `assumed` is kept for them.
+    std::set<std::string> members;  // The uids of the pods that use it through their PodGroup.
+    int pods_away = 0;              // They will come back, so `assumed` is kept for them.
     const DeviceAllocation* charged = nullptr;  // What the inventory counts as in use.
 
     bool is_unused() const { return seated.empty() && !in_flight; }

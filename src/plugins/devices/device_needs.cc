@@ -29,12 +29,13 @@ std::string obstacle_in(const Pod& pod, const DeviceClaimUse& use, DeviceLedger&
   if (entry == nullptr || !entry->object) return name + " not found";
   const DeviceClaim& claim = *entry->object;
   if (claim.terminating) return name + " is being deleted";
-  if (!use.pattern.empty() && claim.controller_uid != pod.uid)
+  const std::string consumer = consumer_for(pod, claim).uid;
+  if (!use.pattern.empty() && claim.controller_uid != consumer)
     return name + " was not created for this pod";
   if (claim.has_failed || (entry->in_flight && entry->in_flight->frees))
     return name + " is being freed";
   if (claim.consumers.size() >= kMostConsumers &&
-      std::ranges::count(claim.consumers, pod.uid, &DeviceConsumer::uid) == 0)
+      std::ranges::count(claim.consumers, consumer, &DeviceConsumer::uid) == 0)
     return name + " has too many users";
   const std::string problem = claim.allocation ? "" : obstacle_in(claim.wish, ledger.inventory);
   return problem.empty() ? "" : name + ", " + problem;

@@ -87,8 +87,9 @@ std::optional<ClaimWrite> next_write(const std::string& key, const DeviceLedger:
   }
   std::vector<DeviceConsumer> consumers = claim.consumers;
   for (const Seat& seat : users) {
-    if (std::ranges::count(consumers, seat.pod->uid, &DeviceConsumer::uid) == 0)
-      consumers.push_back({seat.pod->name, seat.pod->uid});
+    DeviceConsumer consumer = consumer_for(*seat.pod, claim);
+    if (std::ranges::count(consumers, consumer.uid, &DeviceConsumer::uid) == 0)
+      consumers.push_back(std::move(consumer));
   }
   if (!claim.allocation || consumers.size() > claim.consumers.size()) {
     write.step = Step::kSetStatus;
