@@ -1,5 +1,7 @@
 platoon_proto(api meta.proto core.proto storage.proto controllers.proto groups.proto
               workloads.proto operators.proto owners.proto resource.proto)
+platoon_proto(manifests manifests.proto)
+target_link_libraries(platoon_manifests PUBLIC platoon::api)
 if(PLATOON_AGENT)
   platoon_proto(podresources podresources.proto)
 endif()

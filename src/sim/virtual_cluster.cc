@@ -34,9 +34,11 @@ void VirtualCluster::apply(Event event) {
 }
 
 void VirtualCluster::load(Snapshot snapshot) {
+  for (PodGate& gate : snapshot.gates) gates_.add(std::move(gate));
   for (ObjectChange& change : snapshot.objects) apply(std::move(change));
   for (Node& node : snapshot.nodes) apply(std::move(node));
   for (Pod& pod : snapshot.pods) apply(std::move(pod));
+  gates_.open_gates(server_);
 }
 
 void VirtualCluster::complete_pod(const std::string& uid) {
@@ -53,6 +55,7 @@ void VirtualCluster::on_change(Event event) {
   if (const auto* gone = std::get_if<PodDeleted>(&event)) on_pod_end(gone->uid);
   const auto* pod = std::get_if<Pod>(&event);
   if (pod != nullptr && pod->phase != PodPhase::kActive) on_pod_end(pod->uid);
+  if (pod != nullptr) gates_.observe(*pod);
   scheduler_->apply(std::move(event));
 }
 
@@ -82,6 +85,8 @@ void VirtualCluster::carry_out(const Plan& plan) {
     const auto grant = grants.empty() ? grants.end() : grants.find(bind.pod.key());
     if (options_.on_bind) options_.on_bind(bind, grant == grants.end() ? 0 : grant->second);
   }
+
+  gates_.open_gates(server_);
 
   // Only a later engine has a use for the nominations.
   if (options_.stores_pods) {

@@ -8,6 +8,7 @@
 #include "sim/api_server.h"
 #include "sim/controllers.h"
 #include "sim/event_queue.h"
+#include "sim/gate_controller.h"
 #include "sim/node_agents.h"
 #include "snapshot/snapshot.h"
 
@@ -85,6 +86,7 @@ class VirtualCluster {
   Options options_;
   ApiServer server_;
   ClaimController claims_{server_};
+  GateController gates_;
   std::optional<Scheduler> scheduler_;
   std::optional<NodeAgents> agents_;
 

@@ -26,29 +26,6 @@ void add_default_tolerations(api::PodSpec& spec) {
   }
 }
 
-void set_priority(api::PodSpec& spec, const AdmissionObjects& objects,
-                  std::vector<std::string>& warnings) {
-  if (spec.has_priority()) return;
-  const std::string& name = spec.priority_class_name();
-  if (const auto named = objects.priority_classes.find(name);
-      named != objects.priority_classes.end()) {
-    spec.set_priority(named->second.value());
-    if (named->second.has_preemption_policy())
-      spec.set_preemption_policy(named->second.preemption_policy());
-  } else if (name == "system-cluster-critical" || name == "system-node-critical") {
-    spec.set_priority(name == "system-node-critical" ? 2'000'001'000 : 2'000'000'000);
-  } else if (!name.empty()) {
-    warnings.push_back(fmt::format(
-        "the PriorityClass {} is not in the files, so its pods get priority 0", quote_text(name)));
-  } else {
-    for (const auto& [unused, other] : objects.priority_classes) {
-      if (other.global_default() && (!spec.has_priority() || other.value() < spec.priority())) {
-        spec.set_priority(other.value());
-      }
-    }
-  }
-}
-
 Result<void> apply_runtime_class(api::PodSpec& spec, const AdmissionObjects& objects,
                                  std::vector<std::string>& warnings) {
   const std::string& name = spec.runtime_class_name();
@@ -139,6 +116,29 @@ Result<void> validate(const api::PodSpec& spec) {
     }
   }
   return {};
+}
+
+void set_priority(api::PodSpec& spec, const AdmissionObjects& objects,
+                  std::vector<std::string>& warnings) {
+  if (spec.has_priority()) return;
+  const std::string& name = spec.priority_class_name();
+  if (const auto named = objects.priority_classes.find(name);
+      named != objects.priority_classes.end()) {
+    spec.set_priority(named->second.value());
+    if (named->second.has_preemption_policy())
+      spec.set_preemption_policy(named->second.preemption_policy());
+  } else if (name == "system-cluster-critical" || name == "system-node-critical") {
+    spec.set_priority(name == "system-node-critical" ? 2'000'001'000 : 2'000'000'000);
+  } else if (!name.empty()) {
+    warnings.push_back(fmt::format(
+        "the PriorityClass {} is not in the files, so its pods get priority 0", quote_text(name)));
+  } else {
+    for (const auto& [unused, other] : objects.priority_classes) {
+      if (other.global_default() && (!spec.has_priority() || other.value() < spec.priority())) {
+        spec.set_priority(other.value());
+      }
+    }
+  }
 }
 
 Result<void> admit_new_pod(api::Pod& pod, const AdmissionObjects& objects,

@@ -6,113 +6,211 @@
 
 #include "codec/convert_groups.h"
 #include "codec/kinds.h"
-#include "model/workload.h"
-#include "plugins/gang/dialects.h"
+#include "model/marks.h"
+#include "snapshot/manifest_edits.h"
 
 namespace platoon {
 namespace {
 
-constexpr int64_t kMostExpandedPods = 500'000;
+constexpr int64_t kMostExpanded = 500'000;
 constexpr std::string_view kCoschedulingMark = "scheduling.x-k8s.io/pod-group";
 constexpr std::string_view kVolcanoMark = "scheduling.k8s.io/group-name";
-
-void set_entry(Repeated<api::TextEntry>& entries, std::string_view key, std::string_view value) {
-  const auto found = std::find_if(entries.begin(), entries.end(),
-                                  [&](const api::TextEntry& entry) { return entry.key() == key; });
-  api::TextEntry& entry = found == entries.end() ? *entries.Add() : *found;
-  entry.set_key(std::string(key));
-  entry.set_value(std::string(value));
-}
 
 std::string controller_slot(std::string_view kind, std::string_view ns, std::string_view name) {
   return fmt::format("{}/{}/{}", kind, ns, name);
 }
 
+std::optional<std::pair<Dialect, std::string>> group_among(Siblings siblings) {
+  if (siblings.empty()) return std::nullopt;
+  const Pod& pod = *siblings[0];
+  for (const auto& [dialect, name] :
+       {std::pair(Dialect::kNative, pod.annotations.find(marks::kNativeGroup)),
+        {Dialect::kVolcano, pod.annotations.find(kVolcanoMark)},
+        {Dialect::kCoscheduling, pod.labels.find(kCoschedulingMark)}}) {
+    if (name) return std::pair(dialect, std::string(*name));
+  }
+  return std::nullopt;
+}
+
+api::ObjectMeta controlled_by(std::string_view kind, const api::ObjectMeta& controller,
+                              const std::string& uid, const api::ObjectMeta& pattern) {
+  api::ObjectMeta metadata;
+  *metadata.mutable_labels() = pattern.labels();
+  *metadata.mutable_annotations() = pattern.annotations();
+  metadata.set_ns(controller.ns());
+  *metadata.mutable_creation_timestamp() = controller.creation_timestamp();
+  api::OwnerReference& reference = *metadata.add_owner_references();
+  reference.set_controller(true);
+  reference.set_kind(std::string(kind));
+  reference.set_name(controller.name());
+  reference.set_uid(uid);
+  return metadata;
+}
+
 }  // namespace
 
-Expansion::Expansion(SnapshotFiles& files, std::span<const Pod> pods, Sink sink)
-    : files_(files), sink_(std::move(sink)) {
-  for (const Pod& pod : pods) {
+Expansion::Expansion(SnapshotFiles& files, Snapshot& snapshot, Sink sink)
+    : files_(files), snapshot_(snapshot), sink_(std::move(sink)) {
+  for (const Pod& pod : snapshot.pods) {
     const bool stays =
         pod.phase == PodPhase::kSucceeded || (pod.phase == PodPhase::kActive && !pod.terminating);
     stays_[pod.key()] = stays;
     if (!pod.controller) continue;
-    std::string_view kind = pod.controller->kind;
-    std::string_view name = pod.controller->name;
-    if (kind == "ReplicaSet") {
-      kind = "Deployment";
-      name = name.substr(0, name.rfind('-'));
-    }
+    const auto& [kind, name, uid] = *pod.controller;
     const std::string slot = controller_slot(kind, pod.ns, name);
-    uids_.emplace(slot, pod.controller->uid);
-    if (stays) owned_[slot].push_back(&pod);
+    uids_.emplace(slot, uid);
+    if (!stays) continue;
+    owned_[slot].push_back(&pod);
+    if (kind == "ReplicaSet")
+      owned_[controller_slot("Deployment", pod.ns, name.substr(0, name.rfind('-')))].push_back(
+          &pod);
+  }
+  for (const ReadWorkload& workload : files.workloads.values) {
+    const api::ObjectMeta& own = metadata_of(*workload.object);
+    for (const api::OwnerReference& above : own.owner_references())
+      children_.emplace(workload.maker->name.kind,
+                        controller_slot(above.kind(), own.ns(), above.name()));
   }
 }
 
 Result<void> Expansion::run() {
   for (const ReadWorkload& workload : files_.workloads.values) {
     current_ = &workload;
-    if (metadata_of(*workload.object).has_deletion_timestamp()) continue;
-    if (const Result<void> made = workload.maker->expand(*workload.object, *this); !made)
+    if (!workload.maker->expand || metadata_of(*workload.object).has_deletion_timestamp()) continue;
+    if (const Result<void> made = play(*workload.maker, *workload.object); !made)
       return fail(workload.place + ": " + made.error().message);
   }
   return {};
 }
 
-Siblings Expansion::owned_by(std::string_view kind, const std::string& ns,
-                             std::string_view name) const {
-  const auto found = owned_.find(controller_slot(kind, ns, name));
+Result<void> Expansion::play(const Operator& maker, const google::protobuf::Message& object) {
+  chain_.push_back({maker.name.kind, &metadata_of(object)});
+  Result<void> made = maker.expand(object, *this);
+  chain_.pop_back();
+  links_checked_ = std::min(links_checked_, chain_.size());
+  return made;
+}
+
+Siblings Expansion::owned_by(std::string_view kind, std::string_view name) const {
+  const auto found = owned_.find(controller_slot(kind, owner().ns(), name));
   return found == owned_.end() ? Siblings() : found->second;
 }
 
-bool Expansion::has_workload(std::string_view kind, std::string_view group,
-                             const std::string& key) const {
-  return files_.workloads.find(workload_slot(kind, group, key)) != nullptr;
+bool Expansion::exists(const std::string& name) const {
+  const auto found = stays_.find(owner().ns() + '/' + name);
+  return found != stays_.end() && found->second;
 }
 
-bool Expansion::fails_on_eviction(const api::ObjectMeta& job) const {
-  const ObjectChange* change =
-      files_.objects.find(fmt::format("{}/Job:{}/{}", Workload::kKind, job.ns(), job.name()));
-  return change != nullptr && change->as<Workload>()->fails_on_eviction;
+const Pod* Expansion::find_pod(std::string_view label, std::string_view value) const {
+  const auto found = std::ranges::find_if(snapshot_.pods, [&](const Pod& pod) {
+    return pod.ns == owner().ns() && pod.labels.find(label) == value;
+  });
+  return found == snapshot_.pods.end() ? nullptr : &*found;
+}
+
+const google::protobuf::Message* Expansion::find(KindName kind, const std::string& name) const {
+  const ReadWorkload* found = files_.workloads.find(workload_slot(kind, owner().ns(), name));
+  return found == nullptr ? nullptr : found->object.get();
+}
+
+bool Expansion::has_child(KindName kind) const {
+  return children_.contains(
+      {kind.kind, controller_slot(chain_.back().kind, owner().ns(), owner().name())});
+}
+
+// New pods join the gang of those that exist, which goes by their controller's uid.
+std::string Expansion::uid_of(std::string_view kind, const api::ObjectMeta& object) const {
+  const std::string slot = controller_slot(kind, object.ns(), object.name());
+  if (const auto known = uids_.find(slot); known != uids_.end()) return known->second;
+  return object.has_uid() ? object.uid() : "new/" + slot;
+}
+
+api::ObjectMeta Expansion::child(KindName kind, const std::string& name,
+                                 const api::ObjectMeta& pattern) const {
+  api::ObjectMeta metadata = controlled_by(chain_.back().kind, owner(), owner().uid(), pattern);
+  metadata.set_name(name);
+  metadata.set_uid(uid_of(kind.kind, metadata));
+  return metadata;
+}
+
+std::string Expansion::free_name(KindName kind) const {
+  std::string name = owner().name();
+  while (find(kind, name) != nullptr) name += "-new";
+  return name;
+}
+
+void Expansion::publish(KindName kind, const google::protobuf::Message& object) {
+  const ObjectKind* known = find_kind(kind.kind, kind.group);
+  if (known == nullptr) return;
+  const std::unique_ptr<google::protobuf::Message> message(known->prototype->New());
+  copy_by_name(object, *message);
+  ObjectChange change = known->read(*message);
+  const std::string slot = fmt::format("{}/{}", change.kind, change.key);
+  if (files_.objects.find(slot) == nullptr) files_.objects.put(slot, std::move(change));
+}
+
+Result<void> Expansion::make(KindName kind, const google::protobuf::Message& object) {
+  if (find(kind, metadata_of(object).name()) != nullptr) return {};
+  // Even those without pods take time to make.
+  if (++objects_ > kMostExpanded)
+    return fail(fmt::format("with it, the files stand for more than the limit of {} new workloads",
+                            kMostExpanded));
+  if (const Result<void> valid = validate_workload(object); !valid)
+    return fail(fmt::format("its {}: {}", kind.kind, valid.error().message));
+  publish(kind, object);
+  return play(*find_operator(kind), object);
 }
 
 api::Pod Expansion::pod_of(const api::Pod& pattern, std::string_view kind,
-                           const api::ObjectMeta& owner) const {
+                           const api::ObjectMeta& controller) const {
   api::Pod pod;
   *pod.mutable_spec() = pattern.spec();
-  api::ObjectMeta& metadata = *pod.mutable_metadata();
-  *metadata.mutable_labels() = pattern.metadata().labels();
-  *metadata.mutable_annotations() = pattern.metadata().annotations();
-  metadata.set_ns(owner.ns());
-  *metadata.mutable_creation_timestamp() = owner.creation_timestamp();
-  api::OwnerReference& reference = *metadata.add_owner_references();
-  reference.set_controller(true);
-  reference.set_kind(std::string(kind));
-  reference.set_name(owner.name());
-  // New pods join the gang of those that exist, which goes by their controller's uid.
-  const auto known = uids_.find(controller_slot(kind, owner.ns(), owner.name()));
-  reference.set_uid(known == uids_.end() ? owner.uid() : known->second);
-  // KAI's pod grouper reads these from the top owner.
-  if (pod.spec().scheduler_name() == "kai-scheduler")
-    inherit_marks(pod, metadata_of(*current_->object), "kai.scheduler/");
+  *pod.mutable_metadata() =
+      controlled_by(kind, controller, uid_of(kind, controller), pattern.metadata());
   return pod;
+}
+
+std::string Expansion::add(api::Pod pod, std::string name) {
+  // The marks of a workload that makes no new pod have had their effect.
+  for (; links_checked_ < chain_.size(); ++links_checked_) {
+    for (const std::string& text : files_.omissions.in_marks(*chain_[links_checked_].metadata))
+      warn(text);
+  }
+  for (const std::string& text : files_.omissions.in_marks(pod.metadata())) warn(text);
+  while (stays_.contains(pod.metadata().ns() + '/' + name)) name += "-new";
+  pod.mutable_metadata()->set_name(name);
+  sink_.pod(std::move(pod));
+  return name;
+}
+
+void Expansion::add_claim(const std::string& name, const api::ClaimTemplate& claim) const {
+  sink_.claim(owner().ns() + '/' + name, claim);
+}
+
+void Expansion::add_gate(PodGate gate) {
+  gate.ns = owner().ns();
+  snapshot_.gates.push_back(std::move(gate));
+}
+
+api::PodGroup Expansion::group_for(int64_t minimum) const {
+  api::PodGroup group;
+  *group.mutable_metadata() = child({"PodGroup"}, owner().name());
+  group.mutable_spec()->set_min_member(static_cast<int32_t>(std::min(minimum, kMostExpanded)));
+  return group;
 }
 
 void Expansion::make_gang(std::span<api::Pod* const> patterns, Siblings siblings,
                           api::PodGroup group, Dialect dialect) {
-  if (std::ranges::any_of(patterns, [](const api::Pod* pod) { return has_gang_marks(*pod); }))
-    return;
-  if (!siblings.empty()) {
-    const auto volcano = siblings[0]->annotations.find(kVolcanoMark);
-    const auto name = volcano ? volcano : siblings[0]->labels.find(kCoschedulingMark);
-    if (!name) return;
-    dialect = volcano ? Dialect::kVolcano : Dialect::kCoscheduling;
-    group.mutable_metadata()->set_name(std::string(*name));
-  }
+  if (const auto known = group_among(siblings); known && known->first == dialect)
+    group.mutable_metadata()->set_name(known->second);
   const std::string& name = group.metadata().name();
   for (api::Pod* pod : patterns) {
-    dialect == Dialect::kVolcano ? set_annotation(*pod, kVolcanoMark, name)
-                                 : set_label(*pod, kCoschedulingMark, name);
+    if (dialect == Dialect::kNative) {
+      pod->mutable_spec()->mutable_scheduling_group()->set_pod_group_name(name);
+    } else {
+      dialect == Dialect::kVolcano ? set_annotation(*pod, kVolcanoMark, name)
+                                   : set_label(*pod, kCoschedulingMark, name);
+    }
   }
   PodGroup made = to_pod_group(group, dialect);
   const std::string key = made.key();
@@ -122,62 +220,59 @@ void Expansion::make_gang(std::span<api::Pod* const> patterns, Siblings siblings
     files_.objects.put(slot, ObjectChange::of(key, std::move(made)));
 }
 
+void Expansion::follow_gang(std::span<api::Pod* const> patterns, Siblings siblings,
+                            api::PodGroup group) {
+  const auto known = group_among(siblings);
+  // A template that names a group accounts for that of the siblings.
+  const auto names_group = [](const api::Pod* pod) {
+    return pod->spec().has_scheduling_group() ||
+           !entry_in(pod->metadata().annotations(), kVolcanoMark).empty() ||
+           !entry_in(pod->metadata().labels(), kCoschedulingMark).empty();
+  };
+  if (!known || std::ranges::any_of(patterns, names_group)) return;
+  api::PodGroup::Spec& spec = *group.mutable_spec();
+  spec.mutable_scheduling_policy()->mutable_gang()->set_min_count(spec.min_member());
+  make_gang(patterns, siblings, std::move(group), known->first);
+}
+
 Result<void> Expansion::count(int64_t pods) {
-  count_ += std::clamp<int64_t>(pods, 0, kMostExpandedPods + 1);
-  if (count_ <= kMostExpandedPods) return {};
+  return foresee(pods).map([&] { pods_ += std::max<int64_t>(pods, 0); });
+}
+
+Result<void> Expansion::foresee(int64_t pods) const {
+  if (pods <= kMostExpanded - pods_) return {};
   return fail(fmt::format("with it, the files stand for more than the limit of {} new pods",
-                          kMostExpandedPods));
-}
-
-bool Expansion::exists(const std::string& ns, const std::string& name) const {
-  const auto found = stays_.find(ns + '/' + name);
-  return found != stays_.end() && found->second;
-}
-
-void Expansion::add(api::Pod pod, std::string name) {
-  while (stays_.contains(pod.metadata().ns() + '/' + name)) name += "-new";
-  pod.mutable_metadata()->set_name(std::move(name));
-  sink_.pod(std::move(pod));
+                          kMostExpanded));
 }
 
 void Expansion::warn(std::string_view text) const {
-  sink_.warning(fmt::format("{}: {}", current_->place, text));
+  snapshot_.warnings.push_back(fmt::format("{}: {}", current_->place, text));
 }
 
-void set_label(api::Pod& pod, std::string_view key, std::string_view value) {
-  set_entry(*pod.mutable_metadata()->mutable_labels(), key, value);
-}
-
-void set_annotation(api::Pod& pod, std::string_view key, std::string_view value) {
-  set_entry(*pod.mutable_metadata()->mutable_annotations(), key, value);
-}
-
-void inherit_marks(api::Pod& pod, const api::ObjectMeta& owner, std::string_view prefix) {
-  api::ObjectMeta& own = *pod.mutable_metadata();
-  for (const auto& [from, to] : {std::pair(&owner.labels(), own.mutable_labels()),
-                                 {&owner.annotations(), own.mutable_annotations()}}) {
-    const Labels present = to_model(*to);
-    for (const api::TextEntry& entry : *from) {
-      if (entry.key().starts_with(prefix) && !present.contains(entry.key())) *to->Add() = entry;
+void Expansion::warn_of_lost_marks(const api::ObjectMeta& made) const {
+  const Lineage own = lineage_of(owner());
+  const Lineage below = lineage_of(made);
+  for (const auto place : {&Lineage::labels, &Lineage::annotations}) {
+    for (const auto& [key, value] : (own.*place).entries()) {
+      if (!(below.*place).contains(key))
+        warn(fmt::format("the mark {} has no effect here; put it on the pod template",
+                         printable(key)));
     }
   }
 }
 
-bool has_gang_marks(const api::Pod& pattern) {
-  Pod pod = to_model(pattern).value;
-  pod.controller.reset();
-  const std::optional<Membership> membership = membership_of(pod);
-  const Pod* const alone = &pod;
-  // A topology mark alone names no group and no minimum.
-  return membership &&
-         (!membership->id.starts_with("pod/") || stated_minimum({&alone, 1}).value_or(1) > 0);
+Result<void> Expansion::leave_out(std::string_view cause) const {
+  warn(fmt::format("{}, so it makes no pods", cause));
+  return {};
 }
 
-api::PodGroup group_for(const api::ObjectMeta& owner, int64_t minimum) {
-  api::PodGroup group;
-  *group.mutable_metadata() = owner;
-  group.mutable_spec()->set_min_member(static_cast<int32_t>(std::min(minimum, kMostExpandedPods)));
-  return group;
+int64_t times(int64_t a, int64_t b) {
+  const auto bounded = [](int64_t count) { return std::min(count, kMostExpanded + 1); };
+  return bounded(bounded(a) * bounded(b));
+}
+
+int64_t active_among(Siblings pods) {
+  return std::ranges::count(pods, PodPhase::kActive, &Pod::phase);
 }
 
 bool has_ended(const Repeated<api::Condition>& conditions) {

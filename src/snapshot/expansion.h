@@ -1,6 +1,7 @@
 #pragma once
 
-// What the controllers of workloads share: the pods that exist, and a way to make more.
+// What the controllers of workloads share: what exists, and ways to make more. "The workload" is
+// the one being expanded, which may itself have been made by another. All is in its namespace.
 
 #include <functional>
 #include <map>
@@ -10,7 +11,7 @@
 #include <vector>
 
 #include "codec/convert.h"
-#include "proto/operators.pb.h"
+#include "proto/groups.pb.h"
 #include "snapshot/snapshot_reader.h"
 
 namespace platoon {
@@ -22,70 +23,99 @@ class Expansion {
   struct Sink {
     std::function<void(api::Pod)> pod;
     std::function<void(const std::string& key, const api::ClaimTemplate&)> claim;
-    std::function<void(std::string)> warning;
   };
 
-  // `pods` are those that exist, and must outlive this.
-  Expansion(SnapshotFiles& files, std::span<const Pod> pods, Sink sink);
+  // The pods of `snapshot` are those that exist, and must not change meanwhile. It gains warnings
+  // and gates.
+  Expansion(SnapshotFiles& files, Snapshot& snapshot, Sink sink);
 
   // Expands every workload of the files.
   [[nodiscard]] Result<void> run();
 
+  std::string_view kind() const { return chain_.back().kind; }
+  // Of the workload in the files.
+  const std::string& version() const { return current_->version; }
+
   // The pods of a controller, but for those that it would replace. A Deployment stands for its
   // ReplicaSets.
-  Siblings owned_by(std::string_view kind, const std::string& ns, std::string_view name) const;
-  bool has_workload(std::string_view kind, std::string_view group, const std::string& key) const;
-  bool fails_on_eviction(const api::ObjectMeta& job) const;
+  Siblings owned_by(std::string_view kind, std::string_view name) const;
+  // Whether the pod of a name exists and will not be replaced.
+  bool exists(const std::string& name) const;
+  // Any pod with that label, or null. It looks at all pods.
+  const Pod* find_pod(std::string_view label, std::string_view value) const;
+  // An object of the files, or null.
+  const google::protobuf::Message* find(KindName kind, const std::string& name) const;
+  // Whether the files hold one that the workload controls.
+  bool has_child(KindName kind) const;
 
-  // A pod of `pattern` without a name, controlled by the `kind` of `owner`.
+  // The metadata of an object that the workload controls, with the marks of `pattern`.
+  api::ObjectMeta child(KindName kind, const std::string& name,
+                        const api::ObjectMeta& pattern = {}) const;
+  // In place of a random name: the workload's own, made unique among the files' objects of `kind`.
+  std::string free_name(KindName kind) const;
+  // Tells the engine of an object, if it reads that kind and the files have none of that name.
+  void publish(KindName kind, const google::protobuf::Message& object);
+  // Publishes a workload and expands it, unless the files have it.
+  [[nodiscard]] Result<void> make(KindName kind, const google::protobuf::Message& object);
+
+  // A pod of `pattern` without a name, controlled by the workload or by another object.
+  api::Pod pod_of(const api::Pod& pattern) const { return pod_of(pattern, kind(), owner()); }
   api::Pod pod_of(const api::Pod& pattern, std::string_view kind,
-                  const api::ObjectMeta& owner) const;
+                  const api::ObjectMeta& controller) const;
+  // Returns the name that it gets, which differs if a pod that is on its way out has `name`.
+  std::string add(api::Pod pod, std::string name);
+  void add_claim(const std::string& name, const api::ClaimTemplate& claim) const;
+  // Has the pods of a pattern wait until others are bound. See PodGate.
+  void add_gate(PodGate gate);
 
-  // Makes the PodGroup that an operator would for `patterns`, and marks them as its members. It
-  // leaves alone patterns of which one has marks, and follows `siblings` if there are any.
+  // A PodGroup that is named as the workload, which controls it.
+  api::PodGroup group_for(int64_t minimum) const;
+  // Makes the PodGroup and marks `patterns` as its members. If `siblings` have a group, it is that.
   void make_gang(std::span<api::Pod* const> patterns, Siblings siblings, api::PodGroup group,
                  Dialect dialect);
+  // For an operator whose gang scheduling is a setting: the same, but only if `siblings` show that
+  // it is on.
+  void follow_gang(std::span<api::Pod* const> patterns, Siblings siblings, api::PodGroup group);
 
   // Call it before making that many pods. It fails beyond the limit for all the files.
   [[nodiscard]] Result<void> count(int64_t pods);
-  // Whether the pod of a name exists and will not be replaced.
-  bool exists(const std::string& ns, const std::string& name) const;
-  void add(api::Pod pod, std::string name);
-  void add_claim(const std::string& key, const api::ClaimTemplate& claim) const {
-    sink_.claim(key, claim);
-  }
-  // About the workload that is being expanded.
+  // Fails if count() would. For a workload whose pods others will count.
+  [[nodiscard]] Result<void> foresee(int64_t pods) const;
+  // Names the workload in the files.
   void warn(std::string_view text) const;
+  // For a workload of a kind that the engine does not read: warns of its scheduling marks, except
+  // for those that are on what it makes as well.
+  void warn_of_lost_marks(const api::ObjectMeta& made) const;
+  // Warns that it makes no pods, and why. Never fails.
+  Result<void> leave_out(std::string_view cause) const;
 
  private:
+  struct Link {
+    std::string_view kind;
+    const api::ObjectMeta* metadata;
+  };
+
+  const api::ObjectMeta& owner() const { return *chain_.back().metadata; }
+  Result<void> play(const Operator& maker, const google::protobuf::Message& object);
+  std::string uid_of(std::string_view kind, const api::ObjectMeta& object) const;
+
   SnapshotFiles& files_;
+  Snapshot& snapshot_;
   Sink sink_;
-  std::map<std::string, std::vector<const Pod*>> owned_;  // By "kind/namespace/name".
-  std::map<std::string, std::string> uids_;               // Of controllers, by the same.
-  std::map<std::string, bool> stays_;                     // By "namespace/name".
+  std::map<std::string, std::vector<const Pod*>> owned_;         // By "kind/namespace/name".
+  std::map<std::string, std::string> uids_;                      // Of controllers, by the same.
+  std::set<std::pair<std::string_view, std::string>> children_;  // A kind, and its controller.
+  std::map<std::string, bool> stays_;                            // By "namespace/name".
   const ReadWorkload* current_ = nullptr;
-  int64_t count_ = 0;
+  std::vector<Link> chain_;  // From the workload in the files down to the one being expanded.
+  size_t links_checked_ = 0;
+  int64_t pods_ = 0;
+  int64_t objects_ = 0;
 };
 
-void set_label(api::Pod& pod, std::string_view key, std::string_view value);
-void set_annotation(api::Pod& pod, std::string_view key, std::string_view value);
-// Copies the owner's labels and annotations that start with `prefix`, unless the pod has them.
-void inherit_marks(api::Pod& pod, const api::ObjectMeta& owner, std::string_view prefix);
-// Whether the template makes a gang by itself.
-bool has_gang_marks(const api::Pod& pattern);
-// A group that is named and dated as its owner, and has its annotations.
-api::PodGroup group_for(const api::ObjectMeta& owner, int64_t minimum);
+// A product of counts, which stops growing once it is beyond the limit on pods.
+int64_t times(int64_t a, int64_t b);
+int64_t active_among(Siblings pods);
 bool has_ended(const Repeated<api::Condition>& conditions);
-
-Result<void> expand_job(const api::Workload& job, Expansion& out);
-Result<void> expand_deployment(const api::Workload& deployment, Expansion& out);
-Result<void> expand_stateful_set(const api::Workload& set, Expansion& out);
-Result<void> expand_job_set(const api::JobSet& set, Expansion& out);
-Result<void> expand_leader_worker_set(const api::LeaderWorkerSet& set, Expansion& out);
-Result<void> expand_pytorch_job(const api::KubeflowJob& job, Expansion& out);
-Result<void> expand_tf_job(const api::KubeflowJob& job, Expansion& out);
-Result<void> expand_mpi_job(const api::KubeflowJob& job, Expansion& out);
-Result<void> expand_ray_cluster(const api::RayCluster& cluster, Expansion& out);
-Result<void> expand_volcano_job(const api::VolcanoJob& job, Expansion& out);
 
 }  // namespace platoon

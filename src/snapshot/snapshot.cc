@@ -33,9 +33,7 @@ class Submitter {
     std::vector<std::string> warnings;
     const Result<void> admitted = admit_new_pod(message, files_.admission, warnings);
     const Result<void> charged = admitted ? files_.quotas.admit(message) : admitted;
-    for (std::string& warning : warnings) {
-      if (warned_.insert(warning).second) snapshot_.warnings.push_back(std::move(warning));
-    }
+    warn_once(warnings);
     Pod pod = to_model(message).value;
     if (!charged)
       pod.unsupported = "The API server would refuse the pod: " + charged.error().message;
@@ -43,6 +41,14 @@ class Submitter {
     if (pod.uid.empty()) pod.uid = "new/" + pod.key();
     make_ephemeral_claims(message.spec(), pod);
     return pod;
+  }
+
+  // A bound pod is past admission, but one that was written by hand may lack its priority.
+  Pod with_priority(api::Pod message) {
+    std::vector<std::string> warnings;
+    set_priority(*message.mutable_spec(), files_.admission, warnings);
+    warn_once(warnings);
+    return to_model(message).value;
   }
 
   // Makes the claim of a template, unless it exists.
@@ -59,6 +65,12 @@ class Submitter {
   }
 
  private:
+  void warn_once(const std::vector<std::string>& warnings) {
+    for (const std::string& warning : warnings) {
+      if (warned_.insert(warning).second) snapshot_.warnings.push_back(warning);
+    }
+  }
+
   static std::string slot_of(const std::string& claim) {
     return fmt::format("{}/{}", Claim::kKind, claim);
   }
@@ -84,16 +96,33 @@ class Submitter {
   std::set<std::string> warned_;
 };
 
+void take_pods(SnapshotFiles& files, Submitter& submitter, std::vector<Pod>& pods) {
+  if (const int32_t priority = submitter.with_priority({}).priority; priority != 0) {
+    for (const std::string& key : files.classless_pods) {
+      Pod* pod = std::get_if<Pod>(files.pods.find(key));
+      if (pod != nullptr && pod->priority == 0) pod->priority = priority;
+    }
+  }
+  pods.reserve(files.pods.values.size());
+  for (auto& read : files.pods.values) {
+    if (Pod* stored = std::get_if<Pod>(&read)) {
+      pods.push_back(std::move(*stored));
+    } else if (api::Pod& message = *std::get<1>(read); message.spec().node_name().empty()) {
+      pods.push_back(submitter.submit(std::move(message)));
+    } else {
+      pods.push_back(submitter.with_priority(std::move(message)));
+    }
+  }
+}
+
 Result<std::vector<Pod>> expand(SnapshotFiles& files, Snapshot& snapshot, Submitter& submitter) {
   std::vector<Pod> pods;
   if (files.workloads.values.empty()) return pods;
-  Expansion expansion(
-      files, snapshot.pods,
-      {[&](api::Pod pod) { pods.push_back(submitter.submit(std::move(pod))); },
-       [&](const std::string& key, const api::ClaimTemplate& claim) {
-         submitter.submit(key, claim, "");
-       },
-       [&](std::string warning) { snapshot.warnings.push_back(std::move(warning)); }});
+  Expansion expansion(files, snapshot,
+                      {[&](api::Pod pod) { pods.push_back(submitter.submit(std::move(pod))); },
+                       [&](const std::string& key, const api::ClaimTemplate& claim) {
+                         submitter.submit(key, claim, "");
+                       }});
   return expansion.run().map([&] { return std::move(pods); });
 }
 
@@ -144,12 +173,7 @@ Result<Snapshot> complete_snapshot(SnapshotFiles& files, std::optional<Time> now
                     .warnings = std::move(files.warnings)};
 
   Submitter submitter(files, snapshot);
-  snapshot.pods.reserve(files.pods.values.size());
-  for (auto& read : files.pods.values) {
-    Pod* stored = std::get_if<Pod>(&read);
-    snapshot.pods.push_back(stored != nullptr ? std::move(*stored)
-                                              : submitter.submit(std::move(*std::get<1>(read))));
-  }
+  take_pods(files, submitter, snapshot.pods);
   Result<std::vector<Pod>> made = expand(files, snapshot, submitter);
   if (!made) return fail(made.error());
   std::ranges::move(*made, std::back_inserter(snapshot.pods));

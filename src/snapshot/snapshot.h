@@ -16,6 +16,25 @@
 
 namespace platoon {
 
+// A scheduling gate that a controller takes off some pods once others have their nodes.
+struct PodGate {
+  struct Need {
+    std::string label;
+    std::string value;
+    int64_t pods = 0;  // So many with this label must be bound.
+  };
+
+  std::string ns;
+  std::string name;
+  // The label of the pods that have it.
+  std::string label;
+  std::string value;
+  std::vector<Need> needs;
+  // What the pods gain as it opens.
+  Labels new_labels;
+  Labels new_annotations;
+};
+
 struct Snapshot {
   // In the order read. Names are unique, and every pod and group has a uid.
   std::vector<Node> nodes;
@@ -26,6 +45,7 @@ struct Snapshot {
   // microseconds after it.
   Time now;
   std::vector<std::string> warnings;
+  std::vector<PodGate> gates;
 };
 
 // Each path is a file, a folder or "-" for standard input. `now` replaces the snapshot's own time;

@@ -4,9 +4,7 @@
 #include <absl/strings/match.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
-#include <set>
 
 #include <fmt/core.h>
 
@@ -15,6 +13,7 @@
 #include "codec/kinds.h"
 #include "proto/storage.pb.h"
 #include "snapshot/budget_status.h"
+#include "snapshot/old_versions.h"
 #include "snapshot/recording_format.h"
 
 namespace platoon {
@@ -22,33 +21,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Their operators make the pods, so reading only the object would silently simulate nothing.
-constexpr std::array<std::string_view, 10> kOtherWorkloads = {
-    "AppWrapper", "DaemonSet",        "InferenceService", "Notebook", "PodCliqueSet",
-    "RayService", "SparkApplication", "Workflow",         "Rollout",  "JobFlow"};
-
-bool holds_containers(const DocValue& value) {
-  return value.key == "containers" || std::ranges::any_of(value.children, holds_containers);
-}
-
-bool makes_pods(const DocValue& object, std::string_view kind) {
-  const DocValue* metadata = object.find("metadata");
-  // In a dump, what a ReplicaSet stands for is read from its Deployment or its pods.
-  if (kind == "ReplicaSet" && metadata != nullptr && metadata->find("ownerReferences") != nullptr)
-    return false;
-  const DocValue* spec = object.find("spec");
-  return kind.ends_with("Job") || std::ranges::count(kOtherWorkloads, kind) > 0 ||
-         (spec != nullptr && !kind.ends_with("Runtime") && holds_containers(*spec));
-}
-
 // The API server refuses such a kind. Skipping it would silently drop what the user meant.
 std::optional<std::string> misspelling_in(std::string_view kind) {
   if (!std::ranges::all_of(kind, [](char c) { return absl::ascii_isalnum(c) || c == '-'; }))
     return quote_text(kind) + " is not the name of a kind";
-  std::vector<std::string_view> known = {
-      "List",          "Pod",          "PodList",    "Node",  "NodeList",  "LimitRange",
-      "ResourceQuota", "RuntimeClass", "PyTorchJob", "TFJob", "RayCluster"};
+  std::vector<std::string_view> known = {"List",     "Pod",        "PodList",       "Node",
+                                         "NodeList", "LimitRange", "ResourceQuota", "RuntimeClass"};
   for (const ObjectKind& other : object_kinds()) known.push_back(other.kind);
+  for (const Operator& other : operators()) known.push_back(other.name.kind);
   for (const std::string_view other : known) {
     if (kind != other && absl::EqualsIgnoreCase(std::string(kind), std::string(other)))
       return fmt::format("{} is not a kind; did you mean {}?", quote_text(kind), other);
@@ -194,7 +174,15 @@ class Reader {
       return refuse(*object.find("kind"), "the kind is cut short; the file is truncated");
     }
     const size_t slash = version.find('/');
-    return read_kind(object, kind, slash == std::string_view::npos ? "" : version.substr(0, slash));
+    const KindName name = {kind, slash == std::string_view::npos ? "" : version.substr(0, slash)};
+    version_ = version.substr(slash + 1);
+    if (is_too_old(name, version_)) {
+      warn(object, fmt::format("this {} is skipped, since {} is too old to convert",
+                               printable(kind), printable(version)));
+      return {};
+    }
+    const std::optional<DocValue> converted = in_current_form(object, name, version_);
+    return read_kind(converted ? *converted : object, kind, current_group(name));
   }
 
   Result<void> read_kind(const DocValue& object, std::string_view kind, std::string_view group) {
@@ -210,20 +198,18 @@ class Reader {
       return read_well;
     // A recording holds the pods that there were, and no templates.
     const bool is_recorded = part_ == Part::kSnapshot;
-    if (const Operator* maker = find_operator(kind, group))
+    if (const Operator* maker = find_operator({kind, group}))
       return is_recorded ? Result<void>() : read(object, *maker);
     if (is("PriorityClass", "scheduling.k8s.io")) return read<api::PriorityClass>(object);
     if (is("RuntimeClass", "node.k8s.io")) return read<api::RuntimeClass>(object);
     if (is("LimitRange")) return read<api::LimitRange>(object);
     if (is("ResourceQuota")) return read<api::ResourceQuota>(object);
 
+    if (known != nullptr) return {};
     if (const std::optional<std::string> cause = misspelling_in(kind))
       return refuse(object, "kind: " + *cause);
-    if (makes_pods(object, kind) && skipped_.emplace(kind).second) {
-      warn(object, fmt::format("objects of kind {} ({}) are skipped, since platoon cannot tell "
-                               "which pods they make; pods that exist are still read",
-                               printable(kind), printable(group)));
-    }
+    if (const auto omission = files_.omissions.in_object(object, kind, group))
+      warn(object, *omission);
     return {};
   }
 
@@ -255,10 +241,12 @@ class Reader {
     if (Result<void> filled = fill(object, *message); !filled) return filled;
     if (const Result<void> valid = validate_workload(*message); !valid)
       return refuse(object, what_ + ": " + valid.error().message);
-    ReadWorkload workload{&maker, place_in(name_, object) + ": " + what_, std::move(message)};
-    const std::string slot = workload_slot(maker.kind, maker.group, key_);
+    const api::ObjectMeta& metadata = metadata_of(*message);
+    const std::string slot = workload_slot(maker.name, metadata.ns(), metadata.name());
+    ReadWorkload workload{&maker, place_in(name_, object) + ": " + what_, version_,
+                          std::move(message)};
     // The table of kinds has warned of a second copy already.
-    if (find_kind(maker.kind, maker.group) == nullptr)
+    if (find_kind(maker.name.kind, maker.name.group) == nullptr)
       return put(object, files_.workloads, slot, std::move(workload));
     files_.workloads.put(slot, std::move(workload));
     return {};
@@ -305,12 +293,20 @@ class Reader {
     }
     // The API server sets the priority of every pod that it stores.
     if (is_pending && (is_new_ || !message.spec().has_priority())) {
+      for (const std::string& omission : files_.omissions.in_marks(message.metadata()))
+        warn(object, what_ + ": " + omission);
       return put(object, files_.pods, key_, std::make_unique<api::Pod>(std::move(message)));
     }
     apply_plain_defaults(message);
     if (files_.pods.find(key_) == nullptr) files_.quotas.count_stored(message);
     Pod pod = to_model(message).value;
     files_.latest = std::max(files_.latest, pod.started);
+    if (!message.spec().has_priority()) {
+      // The class may come later in the files.
+      if (!message.spec().priority_class_name().empty())
+        return put(object, files_.pods, key_, std::make_unique<api::Pod>(std::move(message)));
+      if (is_new_) files_.classless_pods.push_back(key_);
+    }
     return put(object, files_.pods, key_, std::move(pod));
   }
 
@@ -345,13 +341,13 @@ class Reader {
   Events events_;
   Part part_ = Part::kNone;
   SnapshotFiles files_;
-  std::set<std::string, std::less<>> skipped_;
   bool has_read_anything_ = false;
   int64_t count_ = 0;
   std::string name_;
 
   // Of the object being read.
   std::string kind_;
+  std::string version_;
   std::string what_;
   std::string key_;
   bool is_new_ = false;

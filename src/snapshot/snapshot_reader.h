@@ -8,6 +8,7 @@
 #include "codec/document.h"
 #include "model/object.h"
 #include "snapshot/api_defaults.h"
+#include "snapshot/omissions.h"
 #include "snapshot/quota.h"
 #include "snapshot/recording.h"
 #include "snapshot/workloads.h"
@@ -46,10 +47,15 @@ struct SnapshotFiles {
   static constexpr Time kNewObjects = Time(std::chrono::seconds(-100'000'000'000));
 
   Named<Node> nodes;
-  // Pods that the API server has yet to see stay messages.
+  // Pods that the API server has yet to see stay messages, as do bound ones that name a class in
+  // place of a priority.
   Named<std::variant<Pod, std::unique_ptr<api::Pod>>> pods;
 
+  // The keys of the other bound pods that were written by hand and have no priority.
+  std::vector<std::string> classless_pods;
+
   Named<ReadWorkload> workloads;
+  Omissions omissions;
   AdmissionObjects admission;
   Quotas quotas;
   Named<ObjectChange> objects;

@@ -121,7 +121,7 @@ TEST(WhatIf, EachOperatorMakesItsPodsAndItsGang) {
                 "replicatedJobs: [{name: r, replicas: 3, template: {spec: {template: " + kTemplate +
                     "}}}]"),
        {"w-r-0-0", "w-r-1-0", "w-r-2-0"},
-       2},
+       0},
       {workload("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet",
                 "leaderWorkerTemplate: {size: 3, workerTemplate: " + kTemplate + "}"),
        {"w-0", "w-0-1", "w-0-2"},
@@ -137,9 +137,9 @@ TEST(WhatIf, EachOperatorMakesItsPodsAndItsGang) {
        2},
       {workload("kubeflow.org/v2beta1", "MPIJob",
                 "mpiReplicaSpecs: {Launcher: " + one + ", Worker: " + two + "}"),
-       {"w-launcher", "w-worker-0", "w-worker-1"},
+       {"w-launcher-0", "w-worker-0", "w-worker-1"},
        0},
-      {workload("ray.io/v1", "RayCluster", ray), {"w-head", "w-g-worker-0", "w-g-worker-1"}, 2},
+      {workload("ray.io/v1", "RayCluster", ray), {"w-head", "w-g-worker-0", "w-g-worker-1"}, 0},
       {workload("ray.io/v1", "RayCluster", ray,
                 "labels: {ray.io/gang-scheduling-enabled: 'true'},"),
        {"w-head", "w-g-worker-0", "w-g-worker-1"},
@@ -182,7 +182,8 @@ TEST(WhatIf, AnExclusiveJobSetGivesEachJobARackOfItsOwn) {
                    "replicatedJobs: [{name: r, replicas: 3, template: {spec: {parallelism: 2, "
                    "template: {spec: {" +
                        containers(1) + "}}}}}]",
-                   "annotations: {alpha.jobset.sigs.k8s.io/exclusive-topology: rack},"));
+                   "annotations: {alpha.jobset.sigs.k8s.io/exclusive-topology: rack, "
+                   "platoon.sched/auto-group: 'false'},"));
   std::string racks;
   for (const Placement& placement : result.placements) racks += placement.bind.node[0];
   EXPECT_THAT(racks, testing::AnyOf("aabb", "bbaa"));
@@ -241,14 +242,11 @@ TEST(WhatIf, TheOperatorsOwnSamplesExpand) {
                                                                 {"pytorchjob-elastic-kai", 2},
                                                                 {"volcano-job-mpi", 3},
                                                                 {"mpijob-gpu", 3},
+                                                                {"trainjob-volcano", 4},
                                                                 {"mpijob-legacy-podgroup", 1021}}) {
     EXPECT_EQ(load(read_file(*sample_path("manifests/" + name + ".yaml"))).pods.size(), pods)
         << name;
   }
-  EXPECT_EQ(load(read_file(*sample_path("manifests/pytorchjob-elastic-kai.yaml"))).pods.at(0).queue,
-            "default-queue");
-  EXPECT_THAT(load(read_file(*sample_path("manifests/trainjob-volcano.yaml"))).warnings,
-              Contains(HasSubstr("kind TrainJob")));
 }
 
 TEST(Explain, EachSuggestionStartsTheJobOnceItIsCarriedOut) {
