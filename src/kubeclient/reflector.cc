@@ -106,7 +106,7 @@ Reflector::Next Reflector::list(int round, const std::stop_token& stop) {
 }
 
 void Reflector::finish_list(int round, int status) {
-  if (status != last_status_ && observer_.answered) observer_.answered(status);
+  if (status != last_status_ && observer_.answered) observer_.answered(status, options_.path);
   last_status_ = status;
   for (auto entry = known_.begin(); entry != known_.end();) {
     if (entry->second.list == lists_) {

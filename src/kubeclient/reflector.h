@@ -44,7 +44,7 @@ class Reflector {
     // A whole list has been passed on. It began after the call of relist() that returned `round`.
     std::function<void(int round)> synced;
     // If set, it hears before synced(), and on each change, how lists end: 200, 403 or 404.
-    std::function<void(int status)> answered;
+    std::function<void(int status, const std::string& path)> answered;
   };
 
   Reflector(Client& client, Options options, Observer observer)

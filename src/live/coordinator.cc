@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "model/text.h"
+#include "model/workload.h"
 
 namespace platoon {
 namespace {
@@ -52,6 +53,8 @@ void Coordinator::set_policy(const Policy& policy) {
 }
 
 void Coordinator::pretend(const Plan& plan) {
+  for (const OwnerCheck& check : plan.owner_checks)
+    scheduler_.apply(ObjectChange::of(check.key, OwnerAbsent{check.pods_until}));
   for (const Bind& bind : plan.binds) shadow_.would_bind(bind);
   for (const Eviction& eviction : plan.evictions) {
     for (const Victim& victim : eviction.victims) {
@@ -71,6 +74,7 @@ void Coordinator::add_urgent(Plan& plan, Step& step, Time now) {
     if (once_each_.is_due(std::visit([](const auto& one) { return one.key(); }, write), now))
       step.urgent.emplace_back(std::move(write));
   }
+  for (OwnerCheck& check : plan.owner_checks) step.urgent.emplace_back(std::move(check));
   for (Eviction& eviction : plan.evictions) evictor_.add(std::move(eviction));
   for (const uint64_t withdrawn : plan.withdrawals) {
     for (EvictionFailed& spared : evictor_.withdraw(withdrawn)) {
@@ -172,7 +176,8 @@ void Coordinator::finish(const Outcome& outcome, Time now) {
                         std::holds_alternative<Preparation>(outcome.write) ||
                         std::holds_alternative<ConditionWrite>(outcome.write) ||
                         std::holds_alternative<GroupStatusWrite>(outcome.write);
-  metrics_.count_request(is_patch ? "PATCH" : "POST", outcome.status);
+  const bool is_get = std::holds_alternative<OwnerCheck>(outcome.write);
+  metrics_.count_request(is_patch ? "PATCH" : is_get ? "GET" : "POST", outcome.status);
   std::visit([&](const auto& write) { finish(write, outcome, now); }, outcome.write);
 }
 
@@ -199,6 +204,17 @@ void Coordinator::finish(const StartNote& note, const Outcome& outcome, Time now
     return;
   notes_.push_back(note);
   notes_retry_at_ = now + std::chrono::seconds(2);
+}
+
+// If the owner exists, its watch will bring it.
+void Coordinator::finish(const OwnerCheck& check, const Outcome& outcome, Time /*now*/) {
+  --urgent_out_;
+  if (outcome.status == 403 && last_complaint_ != outcome.status) {
+    last_complaint_ = outcome.status;
+    spdlog::warn("cannot tell whether a pod's owner exists: {}", outcome.error);
+  }
+  if (outcome.status == 404 || outcome.status == 403)
+    scheduler_.apply(ObjectChange::of(check.key, OwnerAbsent{check.pods_until}));
 }
 
 void Coordinator::finish(const Preparation& write, const Outcome& outcome, Time /*now*/) {

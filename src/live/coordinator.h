@@ -52,6 +52,7 @@ class Coordinator {
  private:
   void finish(const Bind& bind, const Outcome& outcome, Time now);
   void finish(const StartNote& note, const Outcome& outcome, Time now);
+  void finish(const OwnerCheck& check, const Outcome& outcome, Time now);
   void finish(const Preparation& write, const Outcome& outcome, Time now);
   void finish(const EvictionWrite& write, const Outcome& outcome, Time now);
   void finish(const ConditionWrite& write, const Outcome& outcome, Time now);

@@ -84,6 +84,15 @@ struct Encoder {
             kube::kMergePatch};
   }
 
+  kube::Request operator()(const OwnerCheck& check) const {
+    const std::string key = check.key.substr(check.key.find(':') + 1);
+    const size_t plural = check.path.rfind('/');
+    return {.path = fmt::format("{}/namespaces/{}{}/{}", check.path.substr(0, plural),
+                                kube::url_escape(key.substr(0, key.find('/'))),
+                                check.path.substr(plural),
+                                kube::url_escape(key.substr(key.find('/') + 1)))};
+  }
+
   kube::Request operator()(const Preparation& write) const { return std::visit(*this, write); }
   kube::Request operator()(const ClaimWrite& write) const { return to_claim_request(write); }
 

@@ -16,7 +16,7 @@ Watcher::Watcher(kube::Client& client, Source source, std::function<void(Observa
                     changed(identity, {bytes, protobuf});
                   },
                   [this](const kube::Identity& identity) { deleted(identity); }, std::move(synced),
-                  [this](int status) { answered(status); }}),
+                  std::bind_front(&Watcher::answered, this)}),
       thread_([this](const std::stop_token& stop) { reflector_.run(stop); }) {}
 
 void Watcher::changed(const kube::Identity& identity, Encoded object) {
@@ -37,13 +37,13 @@ void Watcher::deleted(const kube::Identity& identity) {
   observe_({source_.deletion(identity)});
 }
 
-void Watcher::answered(int status) {
+void Watcher::answered(int status, const std::string& path) {
   if (source_.kind == nullptr || source_.kind->key_prefix.empty()) return;
   using State = KindAccess::State;
   const State state = status == 403   ? State::kForbidden
                       : status == 404 ? State::kAbsent
                                       : State::kReadable;
-  observe_({ObjectChange::of(std::string(source_.kind->key_prefix), KindAccess{state})});
+  observe_({ObjectChange::of(std::string(source_.kind->key_prefix), KindAccess{state, path})});
 }
 
 void Watcher::warn(const std::string& uid, const std::vector<std::string>& warnings) {

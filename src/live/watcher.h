@@ -21,7 +21,7 @@ class Watcher {
  private:
   void changed(const kube::Identity& identity, Encoded object);
   void deleted(const kube::Identity& identity);
-  void answered(int status);
+  void answered(int status, const std::string& path);
   void warn(const std::string& uid, const std::vector<std::string>& warnings);
 
   Source source_;

@@ -10,7 +10,7 @@
 
 namespace platoon {
 
-// The daemon's writes to the API server, as plain values.
+// The daemon's writes to the API server, and its one question, as plain values.
 
 // Sets a pod's PodScheduled condition to false.
 struct ConditionWrite {
@@ -55,7 +55,7 @@ struct EventWrite {
   Time time;
 };
 
-using Write = std::variant<Bind, StartNote, Preparation, EvictionWrite, ConditionWrite,
+using Write = std::variant<Bind, StartNote, OwnerCheck, Preparation, EvictionWrite, ConditionWrite,
                            GroupStatusWrite, EventWrite>;
 
 struct Outcome {

@@ -48,6 +48,14 @@ struct KindAccess {
 
   enum class State { kReadable, kAbsent, kForbidden };
   State state = State::kReadable;
+  std::string path;  // Of the collection across all namespaces.
+};
+
+// No object: the server's word that there is no workload of this key.
+struct OwnerAbsent {
+  static constexpr std::string_view kKind = "OwnerAbsent";
+
+  Time pods_until;  // It holds for the pods that were made by then.
 };
 
 struct DisruptionBudget {

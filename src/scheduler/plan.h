@@ -37,6 +37,13 @@ struct Bind {
   int started_with = 0;       // The minimum to note on a member of a gang.
 };
 
+// Asks whether an owner that has not been seen exists. If it does not, report OwnerAbsent.
+struct OwnerCheck {
+  std::string key;   // Of the Workload.
+  std::string path;  // Its kind's.
+  Time pods_until;
+};
+
 // Lowers the minimum that a bind has noted, once the gang runs with less.
 struct StartNote {
   PodRef pod;
@@ -148,6 +155,7 @@ struct Plan {
   // EvictionFailed.
   std::vector<uint64_t> withdrawals;
   std::vector<StartNote> notes;
+  std::vector<OwnerCheck> owner_checks;
   std::vector<Notice> notices;
   // When the next cycle is due if no event comes first.
   std::optional<Time> wake_at;

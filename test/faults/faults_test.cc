@@ -4,6 +4,7 @@
 
 #include <iostream>
 
+#include "faults/lives.h"
 #include "faults/trouble.h"
 #include "support/settings.h"
 
@@ -11,6 +12,7 @@ namespace platoon::test {
 namespace {
 
 constexpr int kSeeds = 400;
+constexpr int kLives = 150;
 
 TEST(Faults, NoNodeIsEverOverItsSizeNoLawIsBrokenAndAllSettlesWhole) {
   spdlog::set_level(setting("PLATOON_SEEDS", 0) == 1 ? spdlog::level::debug : spdlog::level::off);
@@ -33,6 +35,23 @@ TEST(Faults, NoNodeIsEverOverItsSizeNoLawIsBrokenAndAllSettlesWhole) {
   for (const char* kind : {"evictions of the least harm", "eviction writes", "new reservations",
                            "starts in held room", "reservations at rest", "restarts at rest"})
     EXPECT_TRUE(verdicts[kind] > 0 || seeds < kSeeds) << "none was judged: " << kind;
+}
+
+TEST(Faults, OnlyAGangThatHasLostMembersIsRolledBackAndNoneStartsShort) {
+  spdlog::set_level(setting("PLATOON_SEEDS", 0) == 1 ? spdlog::level::debug : spdlog::level::off);
+  const int first = setting("PLATOON_SEED", 0);
+  const int seeds = setting("PLATOON_SEEDS", kLives);
+  Verdicts verdicts;
+  for (int seed = first; seed < first + seeds; ++seed) {
+    const TroubleResult result = live_through_trouble(seed);
+    EXPECT_EQ(result.wrong, "") << "PLATOON_SEEDS=1 PLATOON_SEED=" << seed;
+    for (const auto& [kind, count] : result.verdicts) verdicts[kind] += count;
+  }
+  for (const auto& [kind, count] : verdicts)
+    std::cout << "Judged " << kind << ": " << count << '\n';
+  for (const char* kind : {"rollbacks", "starts beside succeeded members",
+                           "raised gangs left running", "broken gangs spared"})
+    EXPECT_TRUE(verdicts[kind] > 0 || seeds < kLives) << "none was judged: " << kind;
 }
 
 // Each of these has shown a fault that few histories reach.

@@ -91,6 +91,9 @@ int LaggingCluster::carry_out(const Write& write, Time now) {
   if (const auto* claim = std::get_if<Preparation>(&write))
     return server.write(std::get<ClaimWrite>(*claim));
   if (const auto* condition = std::get_if<ConditionWrite>(&write)) return set_condition(*condition);
+  if (const auto* check = std::get_if<OwnerCheck>(&write))
+    return server.find<Workload>(check->key) == nullptr ? ApiServer::kNotFound : ApiServer::kOk;
+  if (const auto* note = std::get_if<StartNote>(&write)) return server.write(*note);
   return ApiServer::kOk;
 }
 
@@ -126,9 +129,12 @@ int LaggingCluster::set_condition(const ConditionWrite& write) {
 void LaggingCluster::tick(Dice& dice, Time now) {
   std::vector<std::string> gone;
   std::set<std::string> present;
+  std::set<std::string> leaving;
   for (const auto& [uid, pod] : pods()) {
     const bool is_orphan = !pod.node_name.empty() && !nodes().contains(pod.node_name);
+    if (pod.terminating) leaving.insert(pod.name);
     if ((pod.terminating || is_orphan || pod.phase == PodPhase::kFailed) &&
+        !dead_nodes.contains(pod.node_name) &&
         (dice.chance(30) || pod.leaves_by.value_or(Time::max()) <= now)) {
       gone.push_back(uid);
     } else if (!pod.terminating && pod.phase != PodPhase::kFailed) {
@@ -140,6 +146,7 @@ void LaggingCluster::tick(Dice& dice, Time now) {
   refill_budgets(dice);
   for (const auto& [name, job] : jobs) {
     for (const Pod& member : job.members) {
+      if (job.waits_for_exits && leaving.contains(member.name)) continue;
       if (!present.contains(member.name) && dice.chance(70)) create_pod(member, job.gpus, now);
     }
   }

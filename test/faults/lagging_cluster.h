@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,8 @@ class LaggingCluster {
   struct Job {
     std::vector<Pod> members;  // As its controller makes them.
     int minimum = 1;
-    int gpus = 0;  // Of each.
+    int gpus = 0;                  // Of each.
+    bool waits_for_exits = false;  // It replaces a pod only once that is gone.
   };
 
   // With claims, GPUs come from slices and not from a device plugin, and each pod has a claim.
@@ -30,6 +32,7 @@ class LaggingCluster {
   const bool has_claims;
   ApiServer server{[this](Event event) { log(std::move(event)); }};
   std::map<std::string, Job> jobs;
+  std::set<std::string> dead_nodes;  // Their pods never finish terminating.
   std::array<std::vector<Observation>, kLogs> logs;
   int evictions = 0;
 

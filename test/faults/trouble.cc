@@ -7,7 +7,7 @@
 #include <set>
 
 #include "faults/eviction_watch.h"
-#include "faults/lagging_cluster.h"
+#include "faults/faulty_link.h"
 #include "faults/reservation_watch.h"
 #include "faults/script.h"
 #include "live/coordinator.h"
@@ -70,7 +70,7 @@ class Trouble {
       if (std::string wrong = step(false, seconds(quiet < 3 ? 2 : 50)); !wrong.empty())
         return wrong;
       quiet =
-          cluster_.logs[LaggingCluster::kPods].size() == before && flights_.empty() && is_complete()
+          cluster_.logs[LaggingCluster::kPods].size() == before && link_.is_idle() && is_complete()
               ? quiet + 1
               : 0;
     }
@@ -80,7 +80,10 @@ class Trouble {
     }
     for (const auto& [name, job] : cluster_.jobs) {
       const auto bound = static_cast<int>(cluster_.members_of(name, true).size());
-      if (bound > 0 && bound < job.minimum) return name + " stays half bound";
+      // A rollback takes all or none, and a budget may never allow all.
+      const bool is_spared =
+          job.members[0].labels.contains("budget-0") && bound > script_.budgets[0].allowed;
+      if (bound > 0 && bound < job.minimum && !is_spared) return name + " stays half bound";
     }
     const std::string owed = reservations_.judge_rest(*witness_, verdicts_);
     return owed.empty() ? restart_at_rest() : with_scene(owed);
@@ -91,11 +94,6 @@ class Trouble {
   }
 
  private:
-  struct Flight {
-    Write write;
-    bool is_awaited = true;  // If not, its sender has heard of a timeout.
-  };
-
   std::string with_scene(const std::string& wrong) const {
     const View& view = witness_->last_view();
     std::string text = wrong + '\n' + view.scene.describe() + Shares(view.scene).describe();
@@ -156,11 +154,8 @@ class Trouble {
     if (!pod.node_name.empty()) cluster_.server.apply(std::move(pod));
   }
 
-  // The dead process's writes land or are lost before the Lease lets the next one list.
   void restart() {
-    for (const Flight& flight : std::exchange(flights_, {})) {
-      if (dice_.chance(50)) cluster_.carry_out(flight.write, now_);
-    }
+    link_.cut(now_);
     SchedulerOptions options = options_for(script_, reserves_ ? kReserveAfter : 0);
     options.policy.idle_budget = idle_budget_;
     options.profiles[0].reservation_lapse = kReservationLapse;
@@ -168,8 +163,7 @@ class Trouble {
     evictions_.emplace(cluster_);
     reservations_ = {};
     coordinator_.emplace(std::move(options), Coordinator::Options(), metrics_);
-    for (Observation& seen : cluster_.list()) deliver(std::move(seen));
-    for (size_t log = 0; log < read_.size(); ++log) read_[log] = cluster_.logs[log].size();
+    link_.list();
   }
 
   void deliver(Observation observation) {
@@ -177,45 +171,22 @@ class Trouble {
     coordinator_->observe(std::move(observation));
   }
 
-  void deliver_events(bool has_faults) {
-    for (size_t log = 0; log < read_.size(); ++log) {
-      while (read_[log] < cluster_.logs[log].size() && !(has_faults && dice_.chance(15))) {
-        deliver(cluster_.logs[log][read_[log]]);
-        if (!has_faults || !dice_.chance(5)) ++read_[log];
-      }
-    }
-  }
-
-  void land_writes(bool has_faults) {
-    enum Fate { kLands, kIsLate, kIsRefused, kIsLost, kLosesItsAnswer, kLandsAfterItsTimeout };
-    for (Flight& flight : std::exchange(flights_, {})) {
-      const Fate fate = has_faults && dice_.chance(40)
-                            ? dice_.pick({kIsLate, kIsLate, kIsRefused, kIsLost, kLosesItsAnswer,
-                                          kLandsAfterItsTimeout})
-                            : kLands;
-      int status = fate == kIsRefused ? 403 : 0;
-      if (fate == kLands || fate == kLosesItsAnswer)
-        status = cluster_.carry_out(flight.write, now_);
-      if (std::holds_alternative<EvictionWrite>(flight.write) && fate != kIsLate &&
-          (fate != kLands || status >= 400))
-        evictions_->note_failure(script_.now);
-      const auto* eviction = std::get_if<EvictionWrite>(&flight.write);
-      if (eviction != nullptr && !eviction->is_dry_run && flight.is_awaited && fate == kLands &&
-          (status == ApiServer::kNotFound || status == ApiServer::kConflict))
-        witness_->note_vain_eviction(eviction->victim.pod.uid);
-      if (flight.is_awaited && fate != kIsLate)
-        coordinator_->finish({flight.write, fate == kLosesItsAnswer ? 500 : status, "trouble"},
-                             now_);
-      if (fate == kIsLate || fate == kLandsAfterItsTimeout)
-        flights_.push_back({std::move(flight.write), flight.is_awaited && fate == kIsLate});
-    }
+  void note_try(const FaultyLink::Flight& flight, FaultyLink::Fate fate, int status) {
+    const auto* eviction = std::get_if<EvictionWrite>(&flight.write);
+    if (eviction == nullptr) return;
+    const bool lands = fate == FaultyLink::kLands;
+    if (fate != FaultyLink::kIsLate && (!lands || status >= 400))
+      evictions_->note_failure(script_.now);
+    if (!eviction->is_dry_run && flight.is_awaited && lands &&
+        (status == ApiServer::kNotFound || status == ApiServer::kConflict))
+      witness_->note_vain_eviction(eviction->victim.pod.uid);
   }
 
   std::string step(bool has_faults, Duration pause) {
     now_ += pause;
     script_.now = seconds_at(now_);
     cluster_.tick(dice_, now_);
-    deliver_events(has_faults);
+    link_.deliver_events(has_faults);
     Coordinator::Step step = coordinator_->step(now_);
     if (step.wake_at && *step.wake_at <= now_) return "it asks to be woken at once";
     if (std::string wrong = judge(step); !wrong.empty()) return wrong;
@@ -224,10 +195,10 @@ class Trouble {
         const std::string decision = decision_of(write);
         if (std::holds_alternative<ConditionWrite>(write)) spdlog::debug("told {}", decision);
         decisions_ = absl::HashOf(decisions_, decision);
-        flights_.push_back({std::move(write)});
+        link_.send(std::move(write));
       }
     }
-    land_writes(has_faults);
+    link_.land_writes(has_faults, now_);
     for (const auto& [name, node] : cluster_.nodes()) {
       if (cluster_.gpus_on(name) > 8) return name + " is over its size";
     }
@@ -295,8 +266,11 @@ class Trouble {
   std::optional<Witness> witness_;
   std::optional<EvictionWatch> evictions_;
   ReservationWatch reservations_;
-  std::array<size_t, LaggingCluster::kLogs> read_{};
-  std::vector<Flight> flights_;
+  FaultyLink link_{cluster_,
+                   dice_,
+                   {std::bind_front(&Trouble::deliver, this),
+                    [this](const Outcome& outcome) { coordinator_->finish(outcome, now_); },
+                    std::bind_front(&Trouble::note_try, this)}};
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 platoon_live_test(live
   SOURCES budgets_test.cc client_faults_test.cc client_test.cc devices_test.cc run_test.cc
-          reservation_test.cc sharing_test.cc volumes_test.cc
+          operators_test.cc reservation_test.cc sharing_test.cc volumes_test.cc
   PRIVATE fmt::fmt nlohmann_json::nlohmann_json PkgConfig::HTTPLIB platoon::snapshot)
 add_dependencies(live_test platoon)
 

@@ -256,6 +256,8 @@ TEST(Inference, InAClusterTheGangWaitsForItsOwnerAndNamesOneThatItMayNotRead) {
   world.pass(60);
   EXPECT_THAT(world.message("j-master-0"), StartsWith("platoon may not read the PyTorchJob j"));
   let_see(world, "PyTorchJob");
+  const OwnerCheck check = world.decide().owner_checks.at(0);
+  world.apply(ObjectChange::of(check.key, OwnerAbsent{check.pods_until}));
   world.pass(60);
   EXPECT_THAT(world.message("j-master-0"), StartsWith("The PyTorchJob j does not exist"));
   add_pytorch(world, 1);
@@ -276,15 +278,31 @@ TEST(Inference, APodThatIsSeenBeforeItsJobStillGetsTheJobsMarks) {
   world.add_nodes(1);
   let_see(world, "Job");
   world.add({owned_pod("a", 8, "Job", "j"), owned_pod("b", 8, "Job", "j")});
-  world.pass(1);
+  world.pass(60);
   add_object(world, "batch/v1", "Job", "j", "parallelism: 2, template: " + template_yaml(8),
              "annotations: {platoon.sched/min-members: '2'}");
   world.pass(60);
   EXPECT_THAT(world.message("a"), StartsWith("1 of 2"));
 
   world.add(owned_pod("orphan", 8, "Job", "gone"));
-  world.pass(3);
-  EXPECT_EQ(world.bound("orphan"), 1);
+  const OwnerCheck check = world.decide().owner_checks.at(0);
+  EXPECT_EQ(check.key, "Job:ml/gone");
+  world.apply(ObjectChange::of(check.key, OwnerAbsent{check.pods_until}));
+  EXPECT_EQ(world.run(), 1);
+}
+
+TEST(Inference, ThePodsOfADeletedJobDoNotStartOneByOneBeforeTheyAreCollected) {
+  World world;
+  world.add_nodes(1);
+  let_see(world, "Job");
+  add_object(world, "batch/v1", "Job", "j", "parallelism: 2, template: " + template_yaml(8),
+             "annotations: {platoon.sched/min-members: '2'}");
+  world.add({owned_pod("a", 8, "Job", "j"), owned_pod("b", 8, "Job", "j")});
+  EXPECT_EQ(world.run(), 0);
+  world.add(ObjectChange{Workload::kKind, "Job:ml/j"});
+  EXPECT_THAT(world.decide().owner_checks, IsEmpty());
+  world.pass(50);
+  EXPECT_EQ(world.bound(""), 0);
 }
 
 TEST(Inference, AMarkThatIsTakenOffTheOwnerLeavesItsPods) {

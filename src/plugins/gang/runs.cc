@@ -108,9 +108,11 @@ std::vector<const Pod*> of_newest_revision(std::span<const Pod* const> pods) {
 
 bool is_updating(const Members& members) {
   std::map<std::string, std::set<std::string_view>> waiting;
-  for (const auto* pods : {&members.ready, &members.blocked}) {
+  // A bind that is out may yet fail.
+  for (const auto* pods : {&members.ready, &members.blocked, &members.placed}) {
     for (const Pod* pod : *pods) {
-      if (!revision_of(*pod).empty()) waiting[updater_of(*pod)].insert(revision_of(*pod));
+      if (pod->node_name.empty() && !revision_of(*pod).empty())
+        waiting[updater_of(*pod)].insert(revision_of(*pod));
     }
   }
   return !waiting.empty() && std::ranges::any_of(members.placed, [&](const Pod* pod) {

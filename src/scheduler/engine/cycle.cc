@@ -100,6 +100,7 @@ void Scheduler::Engine::finish_cycle() {
   queues_.take_stock();
   for (const auto& action : actions_) action->finish_cycle();
   if (options_.tells_waits) reporter_.report(plan_.waits);
+  plan_.owner_checks = state_.pods.objects().take_checks();
   plan_.withdrawals = state_.evictions.take_withdrawn(state_.holds);
   plan_.wake_at = state_.timers.next();
   if (!options_.checks_invariants) return;

@@ -117,7 +117,7 @@ void Scheduler::Engine::handle_rejections() {
 
 void Scheduler::Engine::apply(const ObjectChange& change) {
   if (change.is<QueueSpec>() && !options_.has_queues) return;
-  if (change.object && !change.is<ClaimWriteRefused>()) {
+  if (change.object && !change.is<ClaimWriteRefused>() && !change.is<OwnerAbsent>()) {
     objects_[change.kind][change.key] = change.object;
   } else {
     objects_[change.kind].erase(change.key);

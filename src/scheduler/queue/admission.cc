@@ -59,7 +59,8 @@ std::optional<Time> apply_delays(Group& group, ClusterState& state) {
   for (const TrackedPod* pod : group.ready) {
     const std::optional<Time> until = state.pods.objects().awaits_owner(*pod, state.now);
     if (!until) continue;
-    admission.wait = {WaitReason::kWaitingForMembers, "The pod's owner has not been seen yet"};
+    admission.wait = {WaitReason::kWaitingForMembers,
+                      "The pod's owner has not been seen yet, or has just been deleted"};
     return until;
   }
   if (group.ready.empty()) return std::nullopt;

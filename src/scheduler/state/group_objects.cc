@@ -5,8 +5,9 @@
 namespace platoon {
 namespace {
 
-// Watches are rarely more than milliseconds apart.
-constexpr Duration kOwnerGrace = std::chrono::seconds(2);
+constexpr Duration kCheckAgainAfter = std::chrono::seconds(5);
+// The pods of a deleted owner have lost its marks, and must not start before they are deleted too.
+constexpr Duration kCollectedWithin = std::chrono::minutes(1);
 
 std::string entry_name(std::string_view kind, std::string_view key) {
   std::string name;
@@ -36,6 +37,15 @@ void GroupObjects::drop_if_unused(const Entry& entry) {
 
 std::vector<TrackedPod*> GroupObjects::observe(const ObjectChange& change,
                                                absl::flat_hash_set<Group*>& affected) {
+  if (const auto absent = change.as<OwnerAbsent>()) {
+    Entry& entry = entry_for(Workload::kKind, change.key);
+    entry.absent_for = std::max(entry.absent_for, absent->pods_until);
+    entry.checked_at.reset();
+    for (const TrackedPod* pod : entry.pods) {
+      if (pod->group != nullptr && pod->awaits_bind()) affected.insert(pod->group);
+    }
+    drop_if_unused(entry);
+  }
   if (!change.is<PodGroup>() && !change.is<Workload>() && !change.is<PriorityClass>() &&
       !change.is<TopologyAliases>() && !change.is<KindAccess>())
     return {};
@@ -51,8 +61,10 @@ std::vector<TrackedPod*> GroupObjects::observe(const ObjectChange& change,
       !(keeps_lineage<Workload>(before, change) || keeps_lineage<PodGroup>(before, change)))
     pods.assign(entry.pods.begin(), entry.pods.end());
   std::ranges::sort(pods, Group::ByName());
+  entry.is_deleted = entry.object && !change.object;
+  entry.deleted_at.reset();
   entry.object = change.object;
-  entry.missed_since.reset();
+  entry.checked_at.reset();
   affected.insert(entry.groups.begin(), entry.groups.end());
   drop_if_unused(entry);
   return pods;
@@ -109,8 +121,17 @@ std::optional<Time> GroupObjects::awaits_owner(const TrackedPod& pod, Time now) 
                             ? nullptr
                             : static_cast<const KindAccess*>((*access)->object.get());
     if (known == nullptr || known->state != KindAccess::State::kReadable) continue;
-    if (!entry->missed_since) entry->missed_since = now;
-    if (now < *entry->missed_since + kOwnerGrace) return *entry->missed_since + kOwnerGrace;
+    if (entry->is_deleted) {
+      entry->deleted_at = entry->deleted_at.value_or(now);
+      if (now < *entry->deleted_at + kCollectedWithin) return *entry->deleted_at + kCollectedWithin;
+    }
+    if (pod.created <= entry->absent_for) continue;
+    if (!entry->checked_at || *entry->checked_at + kCheckAgainAfter <= now) {
+      entry->checked_at = now;
+      const TrackedPod* newest = std::ranges::max(entry->pods, {}, &TrackedPod::created);
+      checks_.push_back({std::string(key), known->path, newest->created});
+    }
+    return *entry->checked_at + kCheckAgainAfter;
   }
   return std::nullopt;
 }

@@ -6,6 +6,7 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "scheduler/state/group.h"
 #include "scheduler/state/keyed_set.h"
@@ -20,8 +21,11 @@ class GroupObjects {
     std::shared_ptr<const void> object;
     absl::flat_hash_set<Group*> groups;
     absl::flat_hash_set<TrackedPod*> pods;
-    int unsettled = 0;  // Lookups for a pod that settle() has yet to get.
-    std::optional<Time> missed_since;
+    int unsettled = 0;               // Lookups for a pod that settle() has yet to get.
+    std::optional<Time> checked_at;  // Set while an OwnerCheck has no answer.
+    bool is_deleted = false;
+    std::optional<Time> deleted_at;  // Events carry no time, so the next admission sets it.
+    Time absent_for = Time::min();   // As in OwnerAbsent.
   };
   using Lookups = absl::InlinedVector<Entry*, 2>;
 
@@ -38,9 +42,10 @@ class GroupObjects {
   void settle(TrackedPod* asker, Lookups lookups);
   void forget(TrackedPod& asker) { settle(&asker, {}); }
 
-  // A pod's watch can be ahead of its owner's, whose marks it would then miss. This says until when
-  // the pod waits for an owner that has not been seen, if it does.
+  // A pod's watch can be ahead of its owner's, whose marks it would then miss. So it waits until
+  // the owner is seen, or known not to exist. If it waits, this says when to ask again.
   std::optional<Time> awaits_owner(const TrackedPod& pod, Time now);
+  std::vector<OwnerCheck> take_checks() { return std::exchange(checks_, {}); }
 
   // One gang may wait for another, which calls announce() when it starts or goes.
   void follow(const std::string& group_key, Group& asker) { find(kGang, group_key, asker); }
@@ -55,6 +60,7 @@ class GroupObjects {
   KeyedSet<Entry, &Entry::name> entries_;
   absl::flat_hash_map<const Group*, std::vector<Entry*>> by_group_;
   absl::flat_hash_map<const TrackedPod*, Lookups> by_pod_;
+  std::vector<OwnerCheck> checks_;
   bool is_live_ = false;
 };
 

@@ -21,18 +21,20 @@ rules:
     verbs: [list, watch]
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   # Owners, which tell how large a gang is, and whose marks count for their pods.
-  - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list, watch]}
-  - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [list, watch]}
-  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list, watch]}
-  - {apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [list, watch]}
-  - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list, watch]}
-  - {apiGroups: [disaggregatedset.x-k8s.io], resources: [disaggregatedsets], verbs: [list, watch]}
+  - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list, watch]}
+  - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [get, list, watch]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch]}
+  - {apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [get, list, watch]}
+  - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get, list, watch]}
+  - apiGroups: [disaggregatedset.x-k8s.io]
+    resources: [disaggregatedsets]
+    verbs: [get, list, watch]
   - apiGroups: [kubeflow.org]
     resources: [mpijobs, pytorchjobs, tfjobs, xgboostjobs, jaxjobs, paddlejobs]
-    verbs: [list, watch]
-  - {apiGroups: [ray.io], resources: [rayclusters, rayjobs], verbs: [list, watch]}
-  - {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [list, watch]}
-  - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [list, watch]}
+    verbs: [get, list, watch]
+  - {apiGroups: [ray.io], resources: [rayclusters, rayjobs], verbs: [get, list, watch]}
+  - {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [get, list, watch]}
+  - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get, list, watch]}
   # Groups, queues and topologies, in every dialect.
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses, podgroups, compositepodgroups, workloads]
