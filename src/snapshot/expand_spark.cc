@@ -122,7 +122,8 @@ void make_spark_gang(const SparkApplication& app, api::Pod& driver, api::Pod& ex
 }  // namespace
 
 Result<void> expand_spark_application(const SparkApplication& app, Expansion& out) {
-  static const std::set<std::string> ends = {"COMPLETED", "FAILED", "SUCCEEDING", "FAILING"};
+  static const std::set<std::string> ends = {"COMPLETED", "FAILED", "SUCCEEDING", "FAILING",
+                                             "SUBMISSION_FAILED"};
   const api::ObjectMeta& own = app.metadata();
   if (ends.contains(app.status().application_state().state())) return {};
   if (app.spec().suspend()) return out.leave_out("it is suspended");

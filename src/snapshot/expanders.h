@@ -43,6 +43,7 @@ Result<void> expand_train_job(const api::manifest::TrainJob& job, Expansion& out
 Result<void> expand_kubeflow_job(const api::KubeflowJob& job, Expansion& out);
 Result<void> expand_leader_worker_set(const api::LeaderWorkerSet& set, Expansion& out);
 Result<void> expand_disaggregated_set(const api::manifest::DisaggregatedSet& set, Expansion& out);
+Result<void> expand_llm_service(const api::manifest::LlmService& service, Expansion& out);
 Result<void> expand_ray_cluster(const api::RayCluster& cluster, Expansion& out);
 Result<void> expand_ray_job(const api::manifest::RayJob& job, Expansion& out);
 Result<void> expand_ray_service(const api::manifest::RayService& service, Expansion& out);

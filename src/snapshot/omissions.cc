@@ -14,8 +14,8 @@ namespace {
 // These make pods, although they may hold no template.
 constexpr auto kOtherWorkloads = std::to_array<std::string_view>(
     {"AppWrapper", "CronWorkflow", "DynamoGraphDeployment", "InferenceService", "JobFlow",
-     "LLMInferenceService", "Notebook", "PipelineRun", "Rollout", "SandboxWarmPool", "SparkConnect",
-     "TaskRun", "Workflow"});
+     "Notebook", "PipelineRun", "Rollout", "SandboxWarmPool", "SparkConnect", "TaskRun",
+     "Workflow"});
 
 // These change pods or their number, keep room, or steer another scheduler.
 constexpr auto kOtherPolicies = std::to_array<std::string_view>(

@@ -15,9 +15,9 @@ namespace {
 constexpr auto kOptionalFields = std::to_array<std::string_view>(
     {"leader_template", "ray_cluster_spec", "submitter_pod_template"});
 // These hold no whole templates. What is made from them is checked instead.
-constexpr auto kUncheckedFields =
-    std::to_array<std::string_view>({"metadata", "status", "runtime_patches", "driver", "executor",
-                                     "pod_template_overrides", "pod_spec_overrides"});
+constexpr auto kUncheckedFields = std::to_array<std::string_view>(
+    {"metadata", "status", "runtime_patches", "driver", "executor", "pod_template_overrides",
+     "pod_spec_overrides", "main_spec", "worker_spec"});
 
 template <class Api>
 Operator operator_of(KindName name, Result<void> (*expand)(const Api&, Expansion&)) {
@@ -79,6 +79,7 @@ const std::vector<Operator>& operators() {
       operator_of(kinds::kJobSet, expand_job_set),
       operator_of(kinds::kLeaderWorkerSet, expand_leader_worker_set),
       operator_of({"DisaggregatedSet", "disaggregatedset.x-k8s.io"}, expand_disaggregated_set),
+      operator_of({"LLMInferenceService", "serving.kserve.io"}, expand_llm_service),
       operator_of({"TrainJob", kinds::kRuntime.group}, expand_train_job),
       operator_of(kinds::kRuntime, makes_nothing),
       {kinds::kClusterRuntime, &api::manifest::TrainingRuntime::default_instance()},

@@ -1,4 +1,4 @@
-// Ray, LeaderWorkerSet and Grove.
+// Ray, LeaderWorkerSet, KServe and Grove.
 #include "input/manifests.h"
 
 namespace platoon::test {
@@ -97,6 +97,20 @@ TEST(DisaggregatedSet, AFurtherReplicaOfOnePodWaitsForTheFirstOfEachRole) {
           lws_spec("size: 1")));
   EXPECT_EQ(Expanded(nodes_in_racks("a") + set).racks(), "---");
   EXPECT_EQ(Expanded(nodes_in_racks("aaa") + set).racks(), "aaa");
+}
+
+TEST(KServe, PrefillAndDecodeStartTogether) {
+  const std::string service = manifest(
+      "serving.kserve.io/v1alpha2", "LLMInferenceService",
+      fmt::format("model: {{uri: 'hf://m'}}, template: {0}, prefill: {{parallelism: {{data: 16, "
+                  "dataLocal: 8}}, template: {0}, worker: {0}}}",
+                  kWholeNode));
+  const Expanded made(service);
+  EXPECT_THAT(made.names(),
+              ElementsAre("w-kserve-0", "w-kserve-mn-prefill-0", "w-kserve-mn-prefill-0-1"));
+  EXPECT_EQ(made.size("w-kserve-0"), std::pair(100L, 100L));
+  EXPECT_EQ(Expanded(nodes_in_racks("aa") + service).racks(), "---");
+  EXPECT_EQ(Expanded(nodes_in_racks("aaa") + service).racks(), "aaa");
 }
 
 // A router, and three replicas of a worker, of which two are needed.
