@@ -6,6 +6,7 @@
 #include <set>
 
 #include "codec/kinds.h"
+#include "proto/groups.pb.h"
 #include "proto/resource.pb.h"
 #include "proto/storage.pb.h"
 
@@ -17,7 +18,8 @@ using google::protobuf::Message;
 
 // Names and values that the scheduler goes by.
 constexpr std::string_view kMeaningfulWords =
-    "chief default driver false head launcher leader master root true worker";
+    "chief default driver false head kserve launcher leader llminferenceservice master mn "
+    "prefill root true worker workload";
 
 bool is_meaningful_field(const FieldDescriptor& field) {
   static const std::set<std::string_view> names = {"alias",
@@ -44,9 +46,9 @@ bool is_meaningful_field(const FieldDescriptor& field) {
   const std::string& name = field.name();
   const google::protobuf::Descriptor* type = field.containing_type();
   if (name == "key") return type->name() != "CountEntry" && type->name() != "DisruptedEntry";
-  return type == api::Quantity::descriptor() || type == api::Duration::descriptor() ||
-         type == api::CsiNode::Driver::descriptor() || names.contains(name) ||
-         name.ends_with("_keys") || name.ends_with("_level");
+  return type == api::PodGang::Pack::descriptor() || type == api::Quantity::descriptor() ||
+         type == api::Duration::descriptor() || type == api::CsiNode::Driver::descriptor() ||
+         names.contains(name) || name.ends_with("_keys") || name.ends_with("_level");
 }
 
 bool has_meaningful_value(std::string_view key, bool is_annotation) {
@@ -54,7 +56,8 @@ bool has_meaningful_value(std::string_view key, bool is_annotation) {
   if (is_annotation) {
     // Annotations about topology hold label keys or a printout.
     return (key.find("topology") != std::string_view::npos && !key.ends_with("/topology")) ||
-           key.ends_with("/required-link") || key.ends_with("/expected-runtime");
+           key.ends_with("/required-link") || key.ends_with("/expected-runtime") ||
+           key.ends_with("/cooldown-time") || key.ends_with("/preemption-delay");
   }
   return (key.starts_with("nvidia.com/") && !key.ends_with("clique")) ||
          key.starts_with("amd.com/") || key == "cloud.google.com/gke-accelerator";
@@ -106,6 +109,7 @@ void Anonymizer::visit(Message& message, const FieldDescriptor* holder) {
   access.ListFields(message, &fields);
   for (const FieldDescriptor* field : fields) {
     const int count = field->is_repeated() ? access.FieldSize(message, field) : 1;
+    if (field->name() == "disruption_mode") continue;
     // Selectors compare a device's attributes within expressions, which stay as they are.
     for (int i = 0; field->message_type() != nullptr && field->name() != "attributes" && i < count;
          ++i) {

@@ -236,6 +236,17 @@ TEST(Inference, AMinimumOnTheJobSetCountsAllItsPods) {
   EXPECT_EQ(world.run(), 3);
 }
 
+TEST(Inference, AMinimumOnARayJobIsNotThatOfItsSubmitter) {
+  World world;
+  world.add_nodes(1);
+  world.add(ObjectChange::of("RayJob:ml/r",
+                             Workload{.lineage = {.annotations = {{marks::kMinMembers, "3"}}}}));
+  world.add(ObjectChange::of("Job:ml/r",
+                             Workload{.most_pods = 1, .lineage = {Controller{"RayJob", "r"}}}));
+  world.add(owned_pod("submitter", 0, "Job", "r"));
+  EXPECT_EQ(world.run(), 1);
+}
+
 TEST(Inference, PodsOfAnEarlierAttemptDoNotCountForTheNext) {
   World world;
   world.add_nodes(3);

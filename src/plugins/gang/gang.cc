@@ -148,6 +148,16 @@ GangFacts gather_facts(const Members& members) {
   return facts;
 }
 
+// A quick test that spares most gangs the gathering of facts.
+bool may_have_late_members(const Members& members) {
+  const std::string& key = members.membership->pod_group;
+  const auto* object = key.empty() ? nullptr : members.find<PodGroup>(key);
+  const Owner owner = owner_of(*members.ready.front(), members);
+  return is_serving_gang(*members.membership) ||
+         (object != nullptr && !object->min_resources.empty()) ||
+         std::ranges::any_of(members.ready, [&](const Pod* pod) { return is_staged(*pod, owner); });
+}
+
 // For a gang that has its minimum of pods, and whose job makes more once those have started.
 std::vector<Pod> foresee_beyond_minimum(const Members& members, const GangFacts& facts) {
   const GangPart& main = facts.main();
@@ -346,7 +356,8 @@ std::optional<Membership> Gang::adopt(Pod& pod, const ObjectLookup& objects) con
 }
 
 std::vector<Pod> Gang::foresee(const Members& members) const {
-  if (members.ready.empty() || !members.blocked.empty()) return {};
+  if (members.ready.empty() || !members.blocked.empty() || !may_have_late_members(members))
+    return {};
   const GangFacts facts = gather_facts(members);
   const int64_t absent = int64_t{facts.minimum} - facts.started - std::ssize(members.ready);
   if (facts.wait || absent > kMaxPlaceholders) return {};

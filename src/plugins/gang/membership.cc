@@ -17,9 +17,22 @@ namespace {
 constexpr std::string_view kGroveGang = "grove.io/podgang";
 
 void inherit_from_owners(Pod& pod, const Owner& job, const ObjectLookup& objects) {
-  for (const Owner& owner : {controller_of(pod, objects), job}) {
-    for (const Lineage* lineage : lineages_from(owner, pod.ns, objects)) inherit(pod, *lineage);
+  const Owner controller = controller_of(pod, objects);
+  bool is_helper = false;
+  for (const Lineage* lineage : lineages_from(controller, pod.ns, objects)) {
+    if (is_helper) {
+      std::vector<Labels::Entry> kept = lineage->annotations.entries();
+      std::erase_if(kept,
+                    [](const Labels::Entry& mark) { return mark.first == marks::kMinMembers; });
+      inherit(pod, {.labels = lineage->labels, .annotations = Labels(std::move(kept))});
+    } else {
+      inherit(pod, *lineage);
+    }
+    // Ray's submitter and cleanup Jobs run apart from the cluster whose minimum that is.
+    is_helper = is_helper || (controller.kind == "Job" && lineage->parent &&
+                              lineage->parent->kind.starts_with("Ray"));
   }
+  for (const Lineage* lineage : lineages_from(job, pod.ns, objects)) inherit(pod, *lineage);
   if (pod.priority_class.empty()) return;
   if (const auto* priority = objects.find<PriorityClass>(pod.priority_class))
     inherit(pod, priority->lineage);
