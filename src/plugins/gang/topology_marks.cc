@@ -10,6 +10,7 @@
 
 #include "model/integer.h"
 #include "model/marks.h"
+#include "plugins/gang/nesting.h"
 #include "plugins/gang/owners.h"
 #include "plugins/gang/ranks.h"
 #include "plugins/gang/subgroups.h"
@@ -141,12 +142,6 @@ std::string pod_set_of(const Pod& pod) {
                      pod.annotations.find(kKueue.preferred).value_or(""));
 }
 
-// Some pods, and the rules that cover them.
-struct CoveredPods {
-  std::vector<RankedPod> members;
-  TopologySpec topology;
-};
-
 std::string replica_of(const Pod& pod) {
   return std::string(pod.labels.find(operator_keys::kLwsGroupKey).value_or(""));
 }
@@ -236,60 +231,6 @@ Result<void> read_kai_sets(const Members& members, RuleScope scope, const GangSp
     if (i >= first_segmented) read = cut_into_segments(sets[i]);
   }
   return read;
-}
-
-void note_innermost(const GangSpec& spec, std::vector<size_t>& path,
-                    std::map<const Pod*, std::vector<size_t>>& paths) {
-  for (const RankedPod& member : spec.members) paths[member.pod] = path;
-  for (size_t i = 0; i < spec.children.size(); ++i) {
-    if (!spec.children[i].has_own_topology()) continue;
-    path.push_back(i);
-    note_innermost(spec.children[i], path, paths);
-    path.pop_back();
-  }
-}
-
-// Puts each set into the tree, below the innermost part with a topology that has all its pods.
-Result<void> nest_sets(std::vector<CoveredPods> sets, GangSpec& whole) {
-  if (sets.empty()) return {};
-  std::map<const Pod*, std::vector<size_t>> paths;
-  std::vector<size_t> root;
-  note_innermost(whole, root, paths);
-  std::ranges::stable_sort(sets, std::greater(),
-                           [](const CoveredPods& set) { return set.members.size(); });
-  for (CoveredPods& set : sets) {
-    const Pod& first = *set.members.front().pod;
-    const bool is_all = set.members.size() == whole.members.size();
-    const std::vector<size_t> path = is_all ? root : paths[&first];
-    GangSpec* around = &whole;
-    for (const size_t child : path) around = &around->children[child];
-    const bool is_same = set.members.size() == around->members.size();
-    const bool is_inside = is_all || std::ranges::all_of(set.members, [&](const RankedPod& member) {
-                             return paths[member.pod] == path;
-                           });
-    const bool adds_slices = is_same && !set.topology.slices.empty();
-    if (!is_inside || (!around->topology.slices.empty() && (!is_same || adds_slices)) ||
-        (adds_slices && around->has_child_with_topology())) {
-      return fail(
-          fmt::format("The topology rules of pod {} overlap with slices, pod sets or subgroups "
-                      "that have others",
-                      first.name));
-    }
-    if (!is_same) {
-      for (const RankedPod& member : set.members)
-        paths[member.pod].push_back(around->children.size());
-      around->children.push_back({.members = std::move(set.members),
-                                  .is_topology_only = true,
-                                  .topology = std::move(set.topology)});
-      continue;
-    }
-    std::ranges::move(set.topology.required, std::back_inserter(around->topology.required));
-    std::ranges::move(set.topology.preferred, std::back_inserter(around->topology.preferred));
-    if (!adds_slices) continue;
-    around->topology.slices = std::move(set.topology.slices);
-    around->members = std::move(set.members);
-  }
-  return {};
 }
 
 }  // namespace
