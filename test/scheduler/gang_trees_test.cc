@@ -3,7 +3,9 @@
 
 #include <fmt/format.h>
 
+#include "cluster/relations.h"
 #include "cluster/world.h"
+#include "scheduler/teams.h"
 #include "scheduler/tree_puzzle.h"
 #include "support/matchers.h"
 #include "support/settings.h"
@@ -52,13 +54,17 @@ class PuzzleTree final : public GroupPlugin {
 
 struct TreeOutcome {
   TreePuzzle::Set started = 0;  // In this run.
+  TreePuzzle::Set minimum = 0;  // Those of them that were bound first, and make up a minimum.
   TreePuzzle::Nodes nodes;
   std::string messages;
 };
 
 // The other pods are those of services, so no room is about to come free.
 TreeOutcome run_puzzle(const TreePuzzle& puzzle) {
-  SchedulerOptions options = options_from();
+  SchedulerOptions options = options_from(
+      puzzle.gpu_limit ? with_queues(fmt::format("{{name: default, limit: {{nvidia.com/gpu: {}}}}}",
+                                                 *puzzle.gpu_limit))
+                       : "");
   options.profiles[0].add(std::make_unique<PuzzleTree>(puzzle));
   World world(std::move(options));
   for (size_t i = 0; i < puzzle.hosts.size(); ++i) {
@@ -79,10 +85,17 @@ TreeOutcome run_puzzle(const TreePuzzle& puzzle) {
       pod.demand.node_selector = {{"pool", std::to_string(kind.pool)}};
     if (host != TreePuzzle::kNowhere) pod.node_name = std::to_string(host);
     if (is_gated) pod.gates = {"gate"};
+    if (kind.is_apart) {
+      pod.labels = {{"job", "apart"}};
+      pod.anti_affinity = {term("apart", kRack)};
+    }
     world.add(pod);
   }
-  world.run();
   TreeOutcome outcome;
+  for (const Bind& bind : world.decide().binds) {
+    world.confirm(bind);
+    if (!puzzle.may_start(outcome.minimum)) outcome.minimum |= 1U << (bind.pod.name[1] - '0');
+  }
   for (size_t i = 0; i < puzzle.pods.size(); ++i) {
     const std::string& node = world.node_of('p' + std::to_string(i));
     outcome.nodes.push_back(node.empty() ? TreePuzzle::kNowhere : std::stoi(node));
@@ -115,6 +128,10 @@ TEST(GangTrees, ALayoutIsFoundWheneverOneExists) {
     cut_short += ran_out ? 1 : 0;
     if (puzzle.may_start(0)) continue;
 
+    // Without subgroups, the first ranks are what a gang asks of its queue.
+    if (std::ranges::all_of(puzzle.root.children, &TreePuzzle::Branch::is_topology_only) &&
+        outcome.started == 0 && outcome.messages.find("is limited to") != std::string::npos)
+      continue;
     // A role that has started may wait for its model.
     const bool fits_unsplit = puzzle.has_layout(false);
     const bool may_split = !fits_unsplit && (puzzle.started() == 0 || outcome.started != 0);
@@ -123,7 +140,7 @@ TEST(GangTrees, ALayoutIsFoundWheneverOneExists) {
     EXPECT_TRUE(outcome.started != 0 || ran_out) << story();
     if (outcome.started == 0) continue;
     ++found;
-    EXPECT_TRUE(may_split || !puzzle.splits_a_role(outcome.started, outcome.nodes)) << story();
+    EXPECT_TRUE(may_split || !puzzle.splits_a_role(outcome.minimum, outcome.nodes)) << story();
     const bool is_split = puzzle.splits_a_role(outcome.started, outcome.nodes);
     tightest += puzzle.spans(outcome.nodes) == puzzle.tightest(outcome.started, is_split) ? 1 : 0;
   }

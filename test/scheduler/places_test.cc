@@ -93,6 +93,20 @@ TEST_F(GpuModels, AGangWaitsForAJobToEndAndSaysSo) {
   EXPECT_THAT(models(), ElementsAre("h100"));
 }
 
+TEST_F(GpuModels, ASmallGangWaitsOnALargeClusterUnlessServicesFillIt) {
+  add_nodes("a100", "r1", 1);
+  add_nodes("h100", "r1", 40);
+  for (int i = 1; i < 40; ++i) world.add(service_on("h100-r1-" + std::to_string(i)));
+  world.add(make_gang("g", 2, 8));
+  EXPECT_EQ(world.run(), 2);
+
+  world.remove("g-");
+  world.remove("service-h100-r1-10");
+  world.add(bound_pod("job", "h100-r1-10", 8));
+  world.add(make_gang("g", 2, 8));
+  EXPECT_EQ(world.run(), 0);
+}
+
 TEST_F(GpuModels, AMarkedGangMixesThemThoughAnEqualOneWaits) {
   add_nodes("a100", "r1", 2);
   add_nodes("h100", "r1", 3);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cluster/world.h"
+#include "scheduler/teams.h"
 #include "support/matchers.h"
 
 namespace platoon::test {
@@ -63,7 +64,7 @@ TEST_F(Subgroups, FiveTwoThreeAndThreeGpusFitRacksOfSixAndSeven) {
   EXPECT_EQ(run(), 4);
 }
 
-// Too large for the search that tightens small trees. The greedy order puts a 3 beside each 3.
+// Too large for the search that tightens small trees. The greedy order puts two threes in a rack.
 TEST_F(Subgroups, ALargeTreeBacktracksToo) {
   for (int i = 0; i < 4; ++i) add_rack('r' + std::to_string(i), 7, 1);
   for (int i = 0; i < 12; ++i)
@@ -89,9 +90,7 @@ TEST_F(Subgroups, ASearchThatRunsOutSaysSo) {
 }
 
 TEST_F(Subgroups, AChoiceKeepsTheLimitOfItsQueue) {
-  world = World(
-      "profiles: [{pluginConfig: [{name: Queues, args: {queues: [{name: default, limit: "
-      "{nvidia.com/gpu: 6}}]}}]}]");
+  world = World(with_queues("{name: default, limit: {nvidia.com/gpu: 6}}"));
   add_rack("y", 2);
   group.min_subgroups = 1;
   world.add(subgroup("big", 1, 8));

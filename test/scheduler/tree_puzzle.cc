@@ -168,12 +168,18 @@ bool may_join(const TreePuzzle& puzzle, const std::vector<SharedDomain>& rules,
               const TreePuzzle::Nodes& nodes, int pod, int host) {
   TreePuzzle::Host left = puzzle.hosts[host];
   const TreePuzzle::Kind& kind = puzzle.pods[pod].kind;
+  int gpus = kind.gpus;
   for (size_t other = 0; other < nodes.size(); ++other) {
+    if (nodes[other] == kNowhere) continue;
+    gpus += puzzle.pods[other].kind.gpus;
+    if (kind.is_apart && puzzle.pods[other].kind.is_apart && left.rack != kNowhere &&
+        puzzle.hosts[nodes[other]].rack == left.rack)
+      return false;
     if (nodes[other] != host) continue;
     left.gpus -= puzzle.pods[other].kind.gpus;
     left.cpus -= puzzle.pods[other].kind.cpus;
   }
-  if (left.gpus < kind.gpus || left.cpus < kind.cpus ||
+  if (gpus > puzzle.gpu_limit.value_or(gpus) || left.gpus < kind.gpus || left.cpus < kind.cpus ||
       (kind.pool != kNowhere && kind.pool != left.pool))
     return false;
   for (const SharedDomain& rule : rules) {
@@ -244,7 +250,7 @@ TreePuzzle::TreePuzzle(int seed) {
   std::vector<Kind> kinds;
   for (int n = dice.roll(1, 4); n > 0; --n) {
     kinds.push_back({dice.pick({0, 1, 2, 2, 3, 3, 4, 5, 8}), dice.pick({4, 8, 24}),
-                     dice.chance(20) ? dice.roll(0, 1) : kNowhere});
+                     dice.chance(20) ? dice.roll(0, 1) : kNowhere, dice.chance(8)});
   }
   const int size = dice.roll(3, 10);
   for (int i = 0; i < size; ++i) {
@@ -252,6 +258,7 @@ TreePuzzle::TreePuzzle(int seed) {
     if (dice.chance(5)) leaders |= 1U << i;
   }
   root = roll_branch(dice, 0, size, 0);
+  if (dice.chance(15)) gpu_limit = dice.roll(4, 20);
 
   const int started_percent = dice.chance(25) ? 30 : 0;
   const std::vector<SharedDomain> rules = shared_domains(*this);
@@ -293,7 +300,9 @@ bool TreePuzzle::splits_a_role(Set some, const Nodes& nodes) const {
     unsigned models = 0;
     unsigned before = 0;
     for (size_t other = 0; other < pods.size(); ++other) {
-      if (pods[other].kind != pods[pod].kind || nodes[other] == kNowhere) continue;
+      Kind kind = pods[other].kind;
+      kind.is_apart = pods[pod].kind.is_apart;
+      if (kind != pods[pod].kind || nodes[other] == kNowhere) continue;
       models |= 1U << hosts[nodes[other]].model;
       if (pods[other].host != kNowhere) before |= 1U << hosts[nodes[other]].model;
     }
@@ -343,10 +352,12 @@ std::string TreePuzzle::describe() const {
                         host.rack, host.pool, host.model, host.gpus, host.cpus);
   }
   for (const Member& pod : pods) {
-    text += fmt::format("pod: gpus {} cpus {} pool {} host {}{}\n", pod.kind.gpus, pod.kind.cpus,
-                        pod.kind.pool, pod.host, pod.is_gated ? " gated" : "");
+    text += fmt::format("pod: gpus {} cpus {} pool {} host {}{}{}\n", pod.kind.gpus, pod.kind.cpus,
+                        pod.kind.pool, pod.host, pod.is_gated ? " gated" : "",
+                        pod.kind.is_apart ? " apart" : "");
   }
-  return text + fmt::format("leaders {:010b}\n", leaders) + describe_branch(root, "");
+  return text + fmt::format("leaders {:010b}, limit {}\n", leaders, gpu_limit.value_or(-1)) +
+         describe_branch(root, "");
 }
 
 }  // namespace platoon::test

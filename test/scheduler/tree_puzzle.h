@@ -29,7 +29,9 @@ struct TreePuzzle {
   struct Kind {
     int gpus;
     int cpus;
-    int pool;  // kNowhere for any.
+    int pool;               // kNowhere for any.
+    bool is_apart = false;  // No two such pods share a value of the rack label.
+
     bool operator==(const Kind&) const = default;
   };
 
@@ -68,6 +70,7 @@ struct TreePuzzle {
   std::vector<Host> hosts;
   std::vector<Member> pods;  // By rank.
   Set leaders = 0;
+  std::optional<int> gpu_limit;  // Of its queue.
   Branch root;
 };
 

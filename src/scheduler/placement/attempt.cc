@@ -105,15 +105,18 @@ bool Attempt::place(std::span<const Member> some, Effort effort) {
 
 bool Attempt::place_anywhere(std::span<const Member> some, Effort effort) {
   members_tried_ += some.size();
+  const GangSpec& whole = group_.admission.whole;
+  const bool backtracks =
+      effort == Effort::kFull && (!whole.children.empty() || !whole.topology.slices.empty());
   const auto place_with = [&](bool preferred_slices) {
     const PlacementRequest request =
-        placement_request(group_.admission.whole, some, anchors_, *view_.tree, preferred_slices);
+        placement_request(whole, some, anchors_, *view_.tree, preferred_slices);
     // For a lone pod, stated preferences are just part of the weighted score.
     const bool weighs_preferences = has_preferences_ && some.size() + anchors_.size() > 1;
     return (weighs_preferences && placer_.place_by_preference(request)) || placer_.place(request) ||
-           (effort == Effort::kFull && !preferred_slices && placer_.backtrack(request));
+           (backtracks && !preferred_slices && placer_.backtrack(request));
   };
-  return (group_.admission.whole.has_preferred_slices() && place_with(true)) || place_with(false);
+  return (whole.has_preferred_slices() && place_with(true)) || place_with(false);
 }
 
 std::vector<Member> Attempt::among(std::span<const Pod* const> pods) const {

@@ -204,14 +204,16 @@ bool Cohorts::split_hopeless(std::span<const Member> members,
   if (std::ranges::none_of(all_, is_in_doubt)) return false;
 
   const std::vector<Cohort> before = all_;
-  for (Cohort& cohort : all_) cohort.is_split = is_in_doubt(cohort);
   const Transaction::Scope scope(layout_.transaction());
   for (Hold* hold : layout_.transaction().state().holds.all()) layout_.transaction().lift(*hold);
+  const bool is_held = group_.admission.missing > 0 && fits_part_of_cluster(place_next);
+  for (Cohort& cohort : all_) cohort.is_split = !is_held && is_in_doubt(cohort);
   for (const bool by_model : {true, false}) {
     bool is_cleared = false;
     for (Cohort& cohort : all_) {
-      if (cohort.is_by_model() != by_model || !is_in_doubt(cohort)) continue;
-      if (!std::exchange(is_cleared, true)) remove_others(by_model);
+      if (cohort.is_by_model() != by_model || !cohort.is_split) continue;
+      if (!is_cleared) remove_others(by_model, layout_.tree().size());
+      is_cleared = true;
       cohort.is_split = false;
       cohort.is_split = !could_be_held(cohort, members, place_next);
     }
@@ -242,10 +244,24 @@ bool Cohorts::could_be_split(const Cohort& cohort, std::span<const Member> membe
   return models.size() > 1;
 }
 
-void Cohorts::remove_others(bool only_foreseeable) {
+// Most gangs are small for their cluster, and fit unsplit long before all its nodes are cleared.
+bool Cohorts::fits_part_of_cluster(const std::function<bool()>& place_next) {
+  for (size_t end = 4 * group_.ready.size(); end < layout_.tree().size() / 2; end *= 4) {
+    remove_others(true, static_cast<DomainId>(end));
+    const bool fits = place_next();
+    layout_.undo_to(0);
+    if (fits) return true;
+  }
+  return false;
+}
+
+// From the nodes that come before `end` in the tree.
+void Cohorts::remove_others(bool only_foreseeable, DomainId end) {
   const ClusterState& state = layout_.transaction().state();
   std::vector<const TrackedPod*> leaving;
-  for (NodeId id = 0; id < state.cluster.id_limit(); ++id) {
+  for (DomainId domain = 0; domain < end; ++domain) {
+    const NodeId id = layout_.tree()[domain].node;
+    if (id == kNoNode) continue;
     for (const Pod* listed : state.cluster.state(id).pods()) {
       const TrackedPod& pod = tracked(*listed);
       if (pod.node == id && !pod.is_placeholder && pod.group != &group_ && !pod.belongs_to_node() &&

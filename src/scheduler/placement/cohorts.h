@@ -43,8 +43,9 @@ class Cohorts {
   bool place(std::span<const Member> some, const Place& place);
   bool hit_search_limit() const { return hit_search_limit_; }
 
-  // Splits those that no class could hold, judging by `place_next` with other pods gone. That looks
-  // at every pod, so it is done once, and only when the answer matters. Returns whether any split.
+  // Splits those that no class could hold, judging by `place_next` with other pods gone. That may
+  // look at every pod, so it is done once, and only when the answer matters. Returns whether any
+  // split.
   bool split_hopeless(std::span<const Member> members, const std::function<bool()>& place_next);
   void split_all();
 
@@ -58,7 +59,8 @@ class Cohorts {
   std::vector<Member> confined(std::span<const Member> some, const Cohort& cohort,
                                const std::string& value) const;
   bool could_be_split(const Cohort& cohort, std::span<const Member> members) const;
-  void remove_others(bool only_foreseeable);
+  bool fits_part_of_cluster(const std::function<bool()>& place_next);
+  void remove_others(bool only_foreseeable, DomainId end);
   bool could_be_held(const Cohort& cohort, std::span<const Member> members,
                      const std::function<bool()>& place_next);
 

@@ -40,8 +40,11 @@ bool Placer::place(const PlacementRequest& request) {
 }
 
 bool Placer::backtrack(const PlacementRequest& request) {
-  if (request.parts.empty() && (request.slices.empty() || !affect_each_other(request.members)))
-    return false;
+  const bool was_exact = request.parts.empty() &&
+                         (!affect_each_other(request.members) ||
+                          (request.slices.empty() && (request.members.size() <= kMaxSmallGang ||
+                                                      roles_of(request.members).size() == 1)));
+  if (was_exact) return false;
   tree_steps_ = std::max(tree_steps_, kStepsPerQuestion);
   const size_t mark = layout_.size();
   const TreeResult result = search_tree(layout_, request, {}, tree_steps_);

@@ -15,7 +15,7 @@ class Placer {
  public:
   explicit Placer(Layout& layout) : layout_(layout), tree_(layout.tree()) {}
 
-  // It may miss the layout of a request with parts.
+  // It may miss the layout of a request with parts, or of roles whose rules bear on each other.
   bool place(const PlacementRequest& request);
   // For a request that place() has failed for. Looks for any layout, however loose.
   bool backtrack(const PlacementRequest& request);

@@ -21,12 +21,12 @@ struct Readiness {
   bool has_started(const Pod* pod) const { return !is_ready(pod) && !absent.contains(pod); }
 
   // Nothing is known of the nodes yet, so all ready pods count as alike.
-  MinimumSearch search(const Admission& admission, MinimumSearch::Prefer prefer = {}) const {
+  MinimumSearch search(const Admission& admission) const {
     const auto shape_of = [this](const Pod* pod) {
       if (is_ready(pod)) return 0;
       return has_started(pod) ? MinimumSearch::kStarted : MinimumSearch::kAbsent;
     };
-    return {admission, shape_of, prefer};
+    return {admission, shape_of};
   }
 
   PodChoice ready;
@@ -150,14 +150,10 @@ void GangProgress::apply_subgroups(const Members& members, Admission& admission)
   }
   sort_unique(withheld_);
 
-  const Pods first = search.first();
+  const Pods first = search.least(MinimumSearch::Measure::kGpus);
   const PodChoice chosen(first.begin(), first.end());
   essential_ = members_if(admission.whole, [&](const Pod* pod) { return chosen.contains(pod); });
-  size_t fewest = first.size();
-  if (fewest > 1 && fewest < readiness.ready.size()) {
-    fewest = std::min(
-        fewest, readiness.search(admission, MinimumSearch::Prefer::kFewestPods).first().size());
-  }
+  const size_t fewest = std::min(first.size(), search.least(MinimumSearch::Measure::kPods).size());
   admission.missing = static_cast<int>(fewest);
   if (!essential_.empty()) admission.minimum = admission.started + admission.missing;
 

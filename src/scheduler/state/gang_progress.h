@@ -17,8 +17,8 @@ class GangProgress {
   // corrects `minimum`, `missing` and `wait` for what the subgroups and the leaders need.
   static GangProgress derive(const Members& members, Admission& admission);
 
-  // The ready pods that are tried first for the minimum, by rank: of subgroups, those that take the
-  // fewest GPUs. `missing` is lower if other subgroups take fewer pods. Empty if any will do.
+  // The ready pods that are tried first for the minimum, by rank: with subgroups, those that take
+  // the fewest GPUs. `missing` is lower if other subgroups take fewer pods. Empty if any will do.
   const Pods& essential() const { return essential_; }
   // The ready pods of each subgroup beyond the minimum, which start together or not at all.
   const std::vector<Pods>& together() const { return together_; }

@@ -8,6 +8,9 @@
 namespace platoon {
 namespace {
 
+// For looking beyond the first set for a cheaper one.
+constexpr int64_t kStepsForLeast = 2'000;
+
 int64_t gpus_asked_by(const Pod& pod) {
   const std::vector<int>& gpus = pod.demand.container_gpus;
   return std::accumulate(gpus.begin(), gpus.end(), claimed_gpus(pod.demand.requests).ceil());
@@ -23,8 +26,8 @@ int sum_over(std::span<const int> kinds, std::span<const int> counts) {
 
 class MinimumSearch::Builder {
  public:
-  Builder(MinimumSearch& search, const ShapeOf& shape_of, Prefer prefer)
-      : search_(search), subgroups_(search.subgroups_), shape_of_(shape_of), prefer_(prefer) {}
+  Builder(MinimumSearch& search, const ShapeOf& shape_of)
+      : search_(search), subgroups_(search.subgroups_), shape_of_(shape_of) {}
 
   void build(const Admission& admission) {
     const GangSpec& whole = admission.whole;
@@ -44,6 +47,7 @@ class MinimumSearch::Builder {
  private:
   struct Member {
     int shape = kAbsent;
+    int64_t gpus = 0;
     bool leads = false;
     std::vector<int> subgroups;
   };
@@ -54,7 +58,7 @@ class MinimumSearch::Builder {
         {.spec = &spec, .has_minimum = has_minimum, .min_pods = spec.min_pods, .twin = id});
     for (const RankedPod& ranked : spec.members) {
       const auto [entry, is_new] = members_.try_emplace(ranked.pod);
-      if (is_new) entry->second.shape = shape_of_(ranked.pod);
+      if (is_new) entry->second = {shape_of_(ranked.pod), gpus_asked_by(*ranked.pod)};
       entry->second.subgroups.push_back(id);
       subgroups_[id].started += entry->second.shape == kStarted ? 1 : 0;
     }
@@ -74,16 +78,17 @@ class MinimumSearch::Builder {
 
   void add_kinds(const GangSpec& whole) {
     std::vector<Kind>& kinds = search_.kinds_;
-    std::map<std::tuple<int, bool, std::vector<int>>, size_t> known;
+    std::map<std::tuple<int, int64_t, bool, std::vector<int>>, size_t> known;
     size_t last = 0;
     for (const RankedPod& ranked : whole.members) {
       const Member& member = members_.at(ranked.pod);
       if (member.shape < 0) continue;
-      const auto key = std::tie(member.shape, member.leads, member.subgroups);
-      if (kinds.empty() ||
-          key != std::tie(kinds[last].shape, kinds[last].leads, kinds[last].subgroups))
+      const auto key = std::tie(member.shape, member.gpus, member.leads, member.subgroups);
+      if (kinds.empty() || key != std::tie(kinds[last].shape, kinds[last].gpus, kinds[last].leads,
+                                           kinds[last].subgroups))
         last = known.try_emplace(key, kinds.size()).first->second;
-      if (last == kinds.size()) kinds.push_back({{}, member.shape, member.leads, member.subgroups});
+      if (last == kinds.size())
+        kinds.push_back({{}, member.shape, member.gpus, member.leads, member.subgroups});
       kinds[last].pods.push_back(ranked.pod);
     }
     std::ranges::stable_sort(kinds, {}, &Kind::shape);
@@ -127,8 +132,8 @@ class MinimumSearch::Builder {
     own.min_led_children = std::min(own.min_children, led);
     std::ranges::stable_sort(own.children, {}, [&](int child) {
       const Subgroup& other = subgroups_[child];
-      return std::tuple(!search_.is_possible_[child], !other.has_leader,
-                        prefer_ == Prefer::kFewestGpus ? other.gpus : 0, other.pods, other.twin);
+      return std::tuple(!search_.is_possible_[child], !other.has_leader, other.gpus, other.pods,
+                        other.twin);
     });
     for (int i = 0; i < std::min<int64_t>(own.min_children, std::ssize(own.children)); ++i) {
       own.pods += subgroups_[own.children[i]].pods;
@@ -139,7 +144,7 @@ class MinimumSearch::Builder {
       const int64_t more =
           std::clamp<int64_t>(own.min_pods - own.started - own.pods, 0, std::ssize(pods));
       own.pods += more;
-      own.gpus += more * gpus_asked_by(*pods[0]);
+      own.gpus += more * search_.kinds_[kind].gpus;
     }
   }
 
@@ -162,8 +167,8 @@ class MinimumSearch::Builder {
     }
     for (const RankedPod& ranked : subgroups_[id].spec->members) {
       const Member& member = members_.at(ranked.pod);
-      likeness.insert(likeness.end(), {member.shape, member.leads ? 1 : 0,
-                                       gpus_asked_by(*ranked.pod), std::ssize(member.subgroups)});
+      likeness.insert(likeness.end(), {member.shape, member.leads ? 1 : 0, member.gpus,
+                                       std::ssize(member.subgroups)});
       for (const int at : member.subgroups) likeness.push_back(at >= id && at < end ? id - at : at);
     }
     return likeness;
@@ -176,7 +181,6 @@ class MinimumSearch::Builder {
   MinimumSearch& search_;
   std::vector<Subgroup>& subgroups_;
   const ShapeOf& shape_of_;
-  Prefer prefer_;
   absl::flat_hash_map<const Pod*, Member> members_;
   std::map<std::string_view, int64_t> keys_;
   int slicings_above_ = 0;
@@ -369,8 +373,8 @@ class MinimumSearch::Backtracker {
   std::vector<bool> can_be_met_;
 };
 
-MinimumSearch::MinimumSearch(const Admission& admission, const ShapeOf& shape_of, Prefer prefer) {
-  Builder(*this, shape_of, prefer).build(admission);
+MinimumSearch::MinimumSearch(const Admission& admission, const ShapeOf& shape_of) {
+  Builder(*this, shape_of).build(admission);
 }
 
 std::vector<bool> MinimumSearch::met_by(const Counts& counts) const {
@@ -450,15 +454,22 @@ void MinimumSearch::for_each_subgroup(
   }
 }
 
-MinimumSearch::Pods MinimumSearch::first() const {
-  Pods found;
-  const auto keep = [&](const Pods& pods, bool is_whole_set) {
-    if (is_whole_set) found = pods;
-    return true;
+MinimumSearch::Pods MinimumSearch::least(Measure measure) const {
+  Pods best;
+  constexpr int64_t kUnbounded = std::numeric_limits<int64_t>::max();
+  int64_t best_cost = kUnbounded;
+  int64_t steps = kUnbounded;
+  const auto may_be_better = [&](const Pods& pods, bool is_whole_set) {
+    int64_t cost = 0;
+    for (const Pod* pod : pods) cost += measure == Measure::kGpus ? gpus_asked_by(*pod) : 1;
+    if (!is_whole_set || cost >= best_cost) return cost < best_cost;
+    best = pods;
+    best_cost = cost;
+    steps = std::min(steps, kStepsForLeast);
+    return false;
   };
-  int64_t steps = std::numeric_limits<int64_t>::max();
-  find(keep, {}, steps);
-  return found;
+  find(may_be_better, {}, steps);
+  return best;
 }
 
 bool MinimumSearch::find(const Fits& fits, std::span<const int64_t> room, int64_t& steps,

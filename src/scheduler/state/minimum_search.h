@@ -25,11 +25,10 @@ class MinimumSearch {
   static constexpr int kAbsent = -2;
   // Whether the pods fit together. It is also asked about parts of a set, to give up early.
   using Fits = std::function<bool(const Pods&, bool is_whole_set)>;
-  enum class Prefer { kFewestGpus, kFewestPods };
+  enum class Measure { kGpus, kPods };
 
   // Borrows the admission's tree.
-  MinimumSearch(const Admission& admission, const ShapeOf& shape_of,
-                Prefer prefer = Prefer::kFewestGpus);
+  MinimumSearch(const Admission& admission, const ShapeOf& shape_of);
 
   // Set if not even all ready pods would do.
   std::optional<cause::SubgroupShort> shortfall() const;
@@ -41,8 +40,8 @@ class MinimumSearch {
   void for_each_subgroup(std::span<const Pod* const> pods,
                          const std::function<void(const GangSpec&, bool is_met)>& visit) const;
 
-  // The first set, if there is no shortfall.
-  Pods first() const;
+  // The set that takes the least, as far as a short search tells. There must be no shortfall.
+  Pods least(Measure measure) const;
   // Backtracks until a whole set fits, or `steps` run out. `room` bounds the pods of each shape.
   // With `joining`, the set also starts the widest subgroup of that pod that has yet to start.
   bool find(const Fits& fits, std::span<const int64_t> room, int64_t& steps,
@@ -55,6 +54,7 @@ class MinimumSearch {
   struct Kind {
     Pods pods;  // By rank.
     int shape = 0;
+    int64_t gpus = 0;  // Of each.
     bool leads = false;
     std::vector<int> subgroups;  // All that it is in.
   };
