@@ -42,7 +42,8 @@ EquivalenceClass::Need need_of(const Cluster& cluster, const Group& group,
                                 !need.clique_key.empty() || cluster.has_several_gpu_models());
   if (is_alone || group.spares_overdue || roles.size() > 1 || is_pinned ||
       !admission.whole.topology.slices.empty() || admission.whole.has_child_with_topology() ||
-      !group.progress.together().empty()) {
+      !group.progress.together().empty() ||
+      std::ranges::any_of(admission.whole.children, &GangSpec::has_own_model)) {
     need.alone = &group;
   }
   return need;
