@@ -1,6 +1,7 @@
 #include "sim/gate_controller.h"
 
 #include <algorithm>
+#include <span>
 
 #include <fmt/core.h>
 
@@ -33,12 +34,13 @@ void GateController::observe(const Pod& pod) {
 
 void GateController::open_gates(ApiServer& server) {
   if (!std::exchange(has_news_, false)) return;
-  const auto opened = std::ranges::stable_partition(closed_, [&](const PodGate& gate) {
-    return std::ranges::any_of(gate.needs, [&](const PodGate::Need& need) {
-      return std::ssize(pods_[label_slot(gate.ns, need.label, need.value)].bound) < need.pods;
-    });
-  });
-  for (const PodGate& gate : opened) {
+  const auto opened =
+      std::stable_partition(closed_.begin(), closed_.end(), [&](const PodGate& gate) {
+        return std::ranges::any_of(gate.needs, [&](const PodGate::Need& need) {
+          return std::ssize(pods_[label_slot(gate.ns, need.label, need.value)].bound) < need.pods;
+        });
+      });
+  for (const PodGate& gate : std::span(opened, closed_.end())) {
     for (const std::string& uid :
          std::exchange(pods_[label_slot(gate.ns, gate.label, gate.value)].gated, {})) {
       const Pod* stored = server.find_pod(uid);
@@ -55,7 +57,7 @@ void GateController::open_gates(ApiServer& server) {
       server.apply(std::move(pod));
     }
   }
-  closed_.erase(opened.begin(), opened.end());
+  closed_.erase(opened, closed_.end());
 }
 
 }  // namespace platoon

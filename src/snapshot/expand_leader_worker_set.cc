@@ -44,7 +44,7 @@ void mark_lws_part(api::Pod& pod, const api::ObjectMeta& set, const std::string&
   // The operator uses a hash, of which only the equality matters.
   for (const Pod* sibling : siblings) {
     if (sibling->labels.find(lws_key(part + "-index")) != std::to_string(index)) continue;
-    key = std::string(sibling->labels.find(lws_key(part + "-key")).value_or(key));
+    if (const auto known = sibling->labels.find(lws_key(part + "-key"))) key = *known;
     break;
   }
   set_label(pod, lws_key(part + "-index"), std::to_string(index));

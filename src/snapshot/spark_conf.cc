@@ -94,7 +94,7 @@ Result<int64_t> SparkConf::mebibytes(const std::string& key, int64_t otherwise) 
 Result<int64_t> SparkConf::memory(const std::string& role) const {
   constexpr int64_t kLeastOverhead = 384;
   const Result<int64_t> heap = mebibytes(role + ".memory", 1024);
-  if (!heap) return heap;
+  if (!heap) return fail(heap.error());
   double factor = language_ == "Python" || language_ == "R" ? 0.4 : 0.1;
   for (const std::string& key :
        {std::string("kubernetes.memoryOverheadFactor"), role + ".memoryOverheadFactor"}) {
@@ -110,7 +110,7 @@ Result<int64_t> SparkConf::memory(const std::string& role) const {
   int64_t sum = *heap;
   for (const auto& [key, otherwise] : extras) {
     const Result<int64_t> extra = mebibytes(key, otherwise);
-    if (!extra) return extra;
+    if (!extra) return fail(extra.error());
     sum += *extra;
   }
   return sum;
