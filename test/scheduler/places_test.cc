@@ -59,10 +59,9 @@ TEST_F(GpuModels, EachRoleHasItsOwn) {
 }
 
 TEST_F(GpuModels, PrefillAndDecodeAreTwoRolesThoughTheirPodsAreEqual) {
-  for (const char* rack : {"r1", "r2"}) {
-    add_nodes("a100", rack, 1);
-    add_nodes("h100", rack, 1);
-  }
+  add_nodes("a100", "r1", 1);
+  add_nodes("h100", "r2", 2);
+  add_nodes("a100", "r3", 1);
   for (const std::string role : {"prefill", "decode"}) {
     for (int i = 0; i < 2; ++i) {
       Pod pod = make_pod(role + '-' + std::to_string(i), 8);
