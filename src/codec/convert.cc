@@ -4,7 +4,7 @@
 
 #include "codec/gpu_annotations.h"
 #include "model/marks.h"
-#include "model/pod_marks.h"
+#include "model/marks/reading.h"
 #include "model/text.h"
 
 namespace platoon {

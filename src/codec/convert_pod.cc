@@ -7,7 +7,7 @@
 #include "model/duration.h"
 #include "model/integer.h"
 #include "model/marks.h"
-#include "model/pod_marks.h"
+#include "model/marks/reading.h"
 #include "model/text.h"
 
 namespace platoon {

@@ -10,7 +10,7 @@
 
 #include "codec/pod_defaults.h"
 #include "model/integer.h"
-#include "model/pod_marks.h"
+#include "model/marks/reading.h"
 #include "model/queue_name.h"
 
 namespace platoon {

@@ -10,7 +10,7 @@
 #include "model/devices.h"
 #include "model/images.h"
 #include "model/labels.h"
-#include "model/lineage.h"
+#include "model/marks/lineage.h"
 #include "model/pod_affinity.h"
 #include "model/storage.h"
 #include "model/time.h"

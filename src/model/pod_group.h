@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "model/devices.h"
-#include "model/lineage.h"
+#include "model/marks/lineage.h"
 #include "model/pod_affinity.h"
 #include "model/resources.h"
 #include "model/time.h"

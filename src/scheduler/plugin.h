@@ -198,7 +198,7 @@ class GroupPlugin : public virtual Plugin {
   // Nothing for a lone pod.
   virtual std::optional<Membership> membership(const Pod& pod) const = 0;
   // The same for a pod that platoon schedules. It may go by the pod's owners, and give the pod
-  // their marks with inherit() of model/pod_marks.h.
+  // their marks with inherit() of model/marks/reading.h.
   virtual std::optional<Membership> adopt(Pod& pod, const ObjectLookup& /*objects*/) const {
     return membership(pod);
   }

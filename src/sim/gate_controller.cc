@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "model/pod_marks.h"
+#include "model/marks/reading.h"
 
 namespace platoon {
 namespace {

@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "model/integer.h"
-#include "model/pod_marks.h"
+#include "model/marks/reading.h"
 #include "plugins/gang/dialects.h"
 #include "snapshot/expanders.h"
 

@@ -1,6 +1,6 @@
 #include "plugins/gang/catalog.h"
 
-#include "model/pod_marks.h"
+#include "model/marks/reading.h"
 #include "model/workload.h"
 #include "plugins/gang/gang.h"
 #include "plugins/gang/membership.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "model/marks.h"
-#include "model/pod_marks.h"
+#include "model/marks/reading.h"
 #include "plugins/gang/dialects.h"
 #include "plugins/gang/foresight.h"
 #include "plugins/gang/gang_facts.h"

@@ -1,6 +1,6 @@
 #include "plugins/preemption/default_preemption.h"
 
-#include "model/pod_marks.h"
+#include "model/marks/reading.h"
 
 namespace platoon {
 

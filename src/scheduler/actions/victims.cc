@@ -5,7 +5,7 @@
 
 #include "scheduler/actions/held_room.h"
 
-#include "model/pod_marks.h"
+#include "model/marks/reading.h"
 
 namespace platoon {
 namespace {

@@ -1,6 +1,6 @@
 // Brings the state of a group that has changed up to date.
 
-#include "model/pod_marks.h"
+#include "model/marks/reading.h"
 #include "scheduler/engine/engine.h"
 #include "scheduler/queue/admission.h"
 

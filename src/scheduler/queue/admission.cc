@@ -3,7 +3,7 @@
 
 #include "scheduler/queue/admission.h"
 
-#include "model/pod_marks.h"
+#include "model/marks/reading.h"
 #include "scheduler/placement/request.h"
 
 namespace platoon {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "model/pod_marks.h"
+#include "model/marks/reading.h"
 #include "scheduler/workload_plugin.h"
 
 namespace platoon {

@@ -1,4 +1,4 @@
-#include "model/mark_spelling.h"
+#include "model/marks/spelling.h"
 
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>

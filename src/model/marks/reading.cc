@@ -1,4 +1,4 @@
-#include "model/pod_marks.h"
+#include "model/marks/reading.h"
 
 #include <absl/strings/match.h>
 #include <fmt/core.h>
@@ -8,8 +8,8 @@
 
 #include "model/duration.h"
 #include "model/integer.h"
-#include "model/mark_spelling.h"
 #include "model/marks.h"
+#include "model/marks/spelling.h"
 #include "model/queue_name.h"
 #include "model/text.h"
 
