@@ -246,6 +246,18 @@ TEST_F(Healing, ARaisedGangThatLosesAMemberIsBroken) {
   EXPECT_THAT(world.evicted(), ElementsAre("g-0"));
 }
 
+TEST_F(Healing, ARaisedGangGetsALostMemberBackWithoutWaitingToGrow) {
+  world.add_nodes(2);
+  scale_to(2);
+  scale_to(4);
+  world.remove("g-1");
+  world.pass(10);
+  scale_to(4);
+  world.pass(1000);
+  EXPECT_EQ(world.bound("g-"), 2);
+  EXPECT_THAT(world.evicted(), IsEmpty());
+}
+
 TEST_F(Healing, AnInferredGangIsRolledBackOnlyIfItsStartWasNoted) {
   for (const bool is_noted : {false, true}) {
     world = World();

@@ -236,6 +236,21 @@ TEST(Inference, AMinimumOnTheJobSetCountsAllItsPods) {
   EXPECT_EQ(world.run(), 3);
 }
 
+TEST(Inference, AMinimumOnTheJobSetHoldsForEachStage) {
+  World world;
+  world.add_nodes(1);
+  add_job_set(world,
+              replicated_job("init", 1, 2, 0) + ", " +
+                  replicated_job("node", 1, 3, 8, "dependsOn: [{name: init, status: Complete}]"),
+              "annotations: {platoon.sched/min-members: '3'}");
+  world.add({job_set_pod("init", 0, 0, 0), job_set_pod("init", 0, 1, 0)});
+  EXPECT_EQ(world.run(), 2);
+  world.remove("j-init");
+  world.add(ObjectChange::of("Job:ml/j-init-0", Workload{.finished = 2}));
+  for (int i = 0; i < 3; ++i) world.add(job_set_pod("node", 0, i));
+  EXPECT_EQ(world.run(), 0);
+}
+
 TEST(Inference, AMinimumOnARayJobIsNotThatOfItsSubmitter) {
   World world;
   world.add_nodes(1);
@@ -374,6 +389,33 @@ TEST(FirstMembers, ALeaderWhoseJobTheNodesCouldNeverHoldStartsForTheAutoscaler) 
     world.add(make_node("n3"));
     EXPECT_EQ(world.run(), 2);
   }
+}
+
+TEST(FirstMembers, LeadersThatStartedForTheAutoscalerDoNotKeepEachOthersNodes) {
+  World world;
+  world.add_nodes(2);
+  add_lws(world, "s", 3, "replicas: 2, startupPolicy: LeaderReady");
+  for (const int index : {0, 1, 2}) {
+    world.add({lws_pod("s", 0, index, 3), lws_pod("s", 1, index, 3)});
+    world.pass(1000);
+  }
+  ASSERT_EQ(world.bound("s-"), 2);
+  world.add(make_node("n3"));
+  world.pass(301);
+  EXPECT_THAT(world.evicted(), Not(IsEmpty()));
+  EXPECT_EQ(world.notices(Notice::Kind::kLeftShort), 0);
+}
+
+TEST(FirstMembers, AStartInStagesIsNoRepair) {
+  World world;
+  world.add_nodes(2);
+  add_lws(world, "s", 2, "startupPolicy: LeaderReady");
+  for (const int index : {0, 1}) {
+    world.add(lws_pod("s", 0, index, 2));
+    world.pass(1000);
+  }
+  EXPECT_EQ(world.bound("s-"), 2);
+  EXPECT_EQ(world.notices(Notice::Kind::kRepaired) + world.notices(Notice::Kind::kLeftShort), 0);
 }
 
 TEST(FirstMembers, PodsThatAreOnlySlowToComeAreWaitedFor) {

@@ -203,6 +203,19 @@ TEST(PeersMarks, AReplicasLeaderIsAnExtraMemberOfTheFirstSegment) {
   for (const char* name : {"s-0", "s-0-1", "s-0-2"}) EXPECT_EQ(world.node_of(name)[0], 'b') << name;
 }
 
+TEST(PeersMarks, APodSetsRuleHoldsBesideTheGangsSlices) {
+  World world;
+  add_racks(world, {"a1", "a2", "b1", "b2", "b3", "b4", "c1", "c2"});
+  for (Pod pod :
+       make_gang("g", 6, 8, {{marks::kSliceSize, "2"}, {marks::kSliceRequiredTopology, kRack}})) {
+    if (pod.name >= "g-2") pod = annotated(pod, "kueue.x-k8s.io/podset-required-topology", kRack);
+    world.add(pod);
+  }
+  ASSERT_EQ(world.run(), 6) << world.message("g-0");
+  EXPECT_EQ(world.node_of("g-0")[0], world.node_of("g-1")[0]);
+  for (const char* name : {"g-2", "g-3", "g-4", "g-5"}) EXPECT_EQ(world.node_of(name)[0], 'b');
+}
+
 TEST(PeersMarks, KueuesIndexIsTheRank) {
   for (const std::string label : {"kueue.x-k8s.io/pod-group-pod-index", "own/index"}) {
     World world;

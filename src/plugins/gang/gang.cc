@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "model/marks.h"
 #include "model/marks/reading.h"
@@ -75,6 +76,20 @@ void read_owner(const Owner& owner, const Members& members, Admission& admission
     admission.created = owner.workload->created;
 }
 
+bool is_starting(const Members& members, const GangFacts& facts) {
+  if (members.placed.empty() || facts.started >= facts.minimum) return false;
+  const std::set<const Pod*> placed(members.placed.begin(), members.placed.end());
+  int64_t late = 0;
+  for (const auto& [name, part] : facts.parts) {
+    std::vector<const Pod*> first;
+    std::ranges::copy_if(part.pods, std::back_inserter(first), [&](const Pod* pod) {
+      return placed.contains(pod) || pod->phase == PodPhase::kSucceeded;
+    });
+    if (!first.empty()) late += count_late_members(first, part.owner, part.roles);
+  }
+  return facts.started + late >= facts.minimum;
+}
+
 bool opts_out_of_rollbacks(const Pod* pod) {
   return pod->annotations.find(marks::kRollback) == "false" ||
          pod->annotations.find("kai.scheduler/staleness-grace-period")
@@ -141,6 +156,7 @@ Admission Gang::admit(const Members& members) const {
                       .started = facts.started,
                       .wait = facts.wait,
                       .may_roll_back = std::ranges::none_of(facts.pods, opts_out_of_rollbacks),
+                      .is_starting = is_starting(members, facts),
                       .is_updating = is_updating(members)};
   for (const auto& [job, count] : facts.collected)
     admission.collected = std::min(admission.collected + count, facts.started);

@@ -60,6 +60,18 @@ int marked_minimum(const Members& members, GangFacts& facts) {
                   minimum_without(title, key.substr(0, key.find(':') + 1), members, facts));
 }
 
+// A minimum on a JobSet holds for each stage, as far as that has pods.
+Roles roles_of_marked(const Membership& membership, const GangPart& part) {
+  const std::vector<Workload::Role>& all = part.owner.workload->roles;
+  const auto own = std::ranges::find(all, role_of(*part.pods.front()), &Workload::Role::name);
+  Roles roles;
+  for (const Workload::Role& role : all) {
+    if (!is_whole_job(membership) || own == all.end() || role.stage == own->stage)
+      roles.push_back(&role);
+  }
+  return roles;
+}
+
 void divide_into_parts(const Members& members, GangFacts& facts) {
   const Membership& membership = *members.membership;
   const bool is_service = is_serving_gang(membership);
@@ -74,7 +86,7 @@ void divide_into_parts(const Members& members, GangFacts& facts) {
     if (goes_by_owner) {
       part.roles = roles_in_gang(part.owner, part.pods);
     } else if (part.owner.workload != nullptr) {
-      for (const Workload::Role& role : part.owner.workload->roles) part.roles.push_back(&role);
+      part.roles = roles_of_marked(membership, part);
     }
     const std::optional<int> inferred =
         goes_by_owner ? inferred_minimum(part.owner, part.roles, part.pods) : std::nullopt;
@@ -82,6 +94,12 @@ void divide_into_parts(const Members& members, GangFacts& facts) {
                    : goes_by_owner
                        ? minimum_without(part.owner.title(), part.owner.kind + ':', members, facts)
                        : marked_minimum(members, facts);
+    if (!goes_by_owner && !part.roles.empty() &&
+        part.roles.size() < part.owner.workload->roles.size()) {
+      int64_t pods = 0;
+      for (const Workload::Role* role : part.roles) pods += role->pods;
+      part.minimum = static_cast<int>(std::min<int64_t>(part.minimum, pods));
+    }
     facts.minimum += std::clamp(part.minimum, 1, std::numeric_limits<int>::max() - facts.minimum);
   }
 }

@@ -42,8 +42,12 @@ int64_t in_whole_segments(int64_t minimum, const Roles& roles) {
 }
 
 std::optional<std::string_view> batch_of(const Pod& pod) {
-  const auto job = pod.labels.find("jobset.sigs.k8s.io/job-index");
-  return job ? job : pod.labels.find("ray.io/worker-group-replica-index");
+  for (const std::string_view key :
+       {"jobset.sigs.k8s.io/job-index", "ray.io/worker-group-replica-index",
+        "ray.io/worker-group-replica-name"}) {
+    if (const auto batch = pod.labels.find(key)) return batch;
+  }
+  return std::nullopt;
 }
 
 GangSpec spec_of_role(const Workload::Role& role, const std::vector<const Pod*>& pods) {

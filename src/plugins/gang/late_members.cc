@@ -119,8 +119,7 @@ int count_late_members(std::span<const Pod* const> pods, const Owner& owner, con
     const auto& jobs = jobs_by_role[role->name];
     if (jobs.empty() && role->is_late) late += role->minimum;
     for (const auto& [uid, members] : jobs) {
-      if (members.size() == 1 && members[0]->node_name.empty() && waits_for_first_pod(*members[0]))
-        late += role->batch - 1;
+      if (members.size() == 1 && waits_for_first_pod(*members[0])) late += role->batch - 1;
     }
   }
   return static_cast<int>(std::min<int64_t>(late, std::numeric_limits<int>::max()));

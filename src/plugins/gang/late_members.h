@@ -12,7 +12,7 @@ namespace platoon {
 // Whether the pod's controller makes some members only once others have started.
 bool is_staged(const Pod& pod, const Owner& owner);
 
-// How many members of these roles cannot exist until the waiting ones among `pods` have started.
+// How many members of these roles cannot exist until `pods` have started.
 int count_late_members(std::span<const Pod* const> pods, const Owner& owner, const Roles& roles);
 
 // `count` placeholders, made from the templates of the roles that lack pods, or else copied from

@@ -39,8 +39,7 @@ Result<void> nest_sets(std::vector<CoveredPods> sets, GangSpec& whole) {
                              return paths[member.pod] == path;
                            });
     const bool adds_slices = is_same && !set.topology.slices.empty();
-    if (!is_inside || (!around->topology.slices.empty() && (!is_same || adds_slices)) ||
-        (adds_slices && around->has_child_with_topology())) {
+    if (!is_inside || (adds_slices && !around->topology.slices.empty())) {
       return fail(
           fmt::format("The topology rules of pod {} overlap with slices, pod sets or subgroups "
                       "that have others",

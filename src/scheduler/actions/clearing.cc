@@ -66,6 +66,24 @@ std::optional<Seats> Clearing::seats_as_planned(std::span<const TrackedPod* cons
   return attempt_.layout().undo_to(0);
 }
 
+bool fits_when_empty(ClusterState& state, Attempt& attempt) {
+  attempt.judge_cohorts();
+  Transaction& transaction = attempt.transaction();
+  const Transaction::Scope scope(transaction);
+  for (Hold* hold : state.holds.all()) transaction.lift(*hold);
+  transaction.free_unused_claims();
+  Pods others;
+  for (NodeId id = 0; id < state.cluster.id_limit(); ++id) {
+    if (!state.cluster.exists(id)) continue;
+    for (const Pod* pod : state.cluster.state(id).pods()) {
+      if (!pod->belongs_to_node() && tracked(*pod).group != &attempt.group())
+        others.push_back(&tracked(*pod));
+    }
+  }
+  for (const TrackedPod* pod : others) transaction.remove(*pod);
+  return attempt.place_next() || attempt.hit_search_limit();
+}
+
 std::vector<std::vector<Member>> choices_of_members(const Attempt& attempt, const Seats& vacated) {
   const Group& group = attempt.group();
   if (group.admission.missing > 0) return {{}};

@@ -44,6 +44,9 @@ class Clearing {
   Charges need_;
 };
 
+// Whether the present nodes could hold what the group needs next, if no other job were on them.
+bool fits_when_empty(ClusterState& state, Attempt& attempt);
+
 // Law 7. Above its minimum a gang makes room for one more member at a time, of any role, or for
 // one more subgroup, besides those that have `vacated` seats. An empty choice is the minimum.
 std::vector<std::vector<Member>> choices_of_members(const Attempt& attempt, const Seats& vacated);

@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "scheduler/actions/clearing.h"
 #include "scheduler/actions/held_room.h"
 
 namespace platoon {
@@ -28,7 +29,8 @@ int certain_members(const Group& group) {
 
 class Repair final : public Action {
  public:
-  explicit Repair(const Context& context) : state_(context.state), plan_(context.plan) {}
+  explicit Repair(const Context& context)
+      : state_(context.state), index_(context.index), plan_(context.plan) {}
 
   void reconcile(Group& group) override {
     if (!group.membership) return;
@@ -44,7 +46,8 @@ class Repair final : public Action {
         std::ranges::any_of(group.placed, is_bound) &&
         (is_short || (has_doubts && certain_members(group) < group.started_with));
     if (group.history.is_broken) return wait_for_members(group, has_doubts || !group.ready.empty());
-    if (records_.broken.erase(group.key) > 0 && !group.placed.empty())
+    const auto mended = records_.broken.extract(group.key);
+    if (mended && !mended.mapped().was_starting && !group.placed.empty())
       notify(Notice::Kind::kRepaired, group, "The gang is whole again");
     if (admission.missing == 0 && std::ranges::all_of(group.placed, is_bound))
       records_.rollbacks.erase(group.key);
@@ -70,7 +73,10 @@ class Repair final : public Action {
   }
   std::vector<const HoldKind*> hold_kinds() const override { return {&kSeatsHold, &kExpectedHold}; }
   void report(Stats& stats) const override {
-    stats.broken_gangs = static_cast<int>(records_.broken.size());
+    stats.broken_gangs =
+        static_cast<int>(std::ranges::count_if(records_.broken, [](const auto& entry) {
+          return !entry.second.was_starting || entry.second.had_pending;
+        }));
   }
   std::any save() const override { return records_; }
   void restore(const std::any& saved) override { records_ = std::any_cast<Records>(saved); }
@@ -78,6 +84,7 @@ class Repair final : public Action {
  private:
   struct Breakage {
     Time since;
+    bool was_starting = false;  // It was only short of its late members.
     bool had_pending = false;
     bool is_left_alone = false;
     std::optional<Time> permit_due;  // Set once it is past its deadline and at permit.
@@ -135,6 +142,17 @@ class Repair final : public Action {
     return since;
   }
 
+  // Its first pods have started so that an autoscaler sees the others. Once there are enough nodes
+  // it must get them or let go, or several such gangs would wait for each other's.
+  bool awaits_more_nodes(const Group& group) {
+    if (!group.admission.is_starting || !group.membership->is_inferred || group.ready.empty())
+      return false;
+    if (group.admission.wait || group.is<AtPermit>()) return false;
+    Transaction transaction(state_);
+    Attempt attempt(transaction, index_, group);
+    return !fits_when_empty(state_, attempt);
+  }
+
   // Dry runs spend no budget, so they would all pass where only some evictions do.
   bool exceeds_budgets(const Group& group) {
     std::map<const Budgets::Budget*, int> spent;
@@ -147,7 +165,9 @@ class Repair final : public Action {
 
   void wait_for_members(Group& group, bool has_pending) {
     const Time now = state_.now;
-    Breakage& breakage = records_.broken.try_emplace(group.key, Breakage{now}).first->second;
+    Breakage& breakage =
+        records_.broken.try_emplace(group.key, Breakage{now, group.admission.is_starting})
+            .first->second;
     // The clock starts anew when there is a member to place.
     if (has_pending && !breakage.had_pending) breakage.since = now;
     breakage.had_pending = has_pending;
@@ -157,6 +177,14 @@ class Repair final : public Action {
     const std::optional<Time> lost_at = has_pending ? std::nullopt : stuck_since(group);
     if (lost_at && now < *lost_at + group.profile->repair_timeout)
       return state_.timers.set(this, &group, *lost_at + group.profile->repair_timeout);
+
+    if (group.admission.is_starting && group.ready.empty() && !lost_at) return;
+    if (awaits_more_nodes(group)) {
+      breakage.since = now;
+      return state_.timers.set(
+          this, &group,
+          now + std::max(group.profile->repair_timeout, Duration(std::chrono::seconds(1))));
+    }
 
     const bool is_over_budget = exceeds_budgets(group);
     // No event tells a gang that a budget allows more.
@@ -215,6 +243,7 @@ class Repair final : public Action {
   }
 
   ClusterState& state_;
+  Index& index_;
   Plan& plan_;
   Records records_;
 };

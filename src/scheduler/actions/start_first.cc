@@ -16,7 +16,7 @@ class StartFirst final : public Action {
   ActionResult attempt(Attempt& attempt, const Blocked& earlier) override {
     const Group& group = attempt.group();
     if (group.expected.empty() || !group.membership->is_inferred ||
-        earlier.why.reason != WaitReason::kUnschedulable || fits_when_empty(attempt))
+        earlier.why.reason != WaitReason::kUnschedulable || could_ever_fit(attempt))
       return Blocked();
     std::vector<Member> first = attempt.members();
     std::erase_if(first, [](const Member& member) { return member.pod->is_placeholder; });
@@ -30,27 +30,13 @@ class StartFirst final : public Action {
   }
 
  private:
-  bool fits_when_empty(Attempt& attempt) {
+  bool could_ever_fit(Attempt& attempt) {
     const Cluster& cluster = context_.state.cluster;
     const Group& group = attempt.group();
     const auto known = fitting_.find(group.key);
     if (known != fitting_.end() && known->second == cluster.layout_version()) return true;
 
-    attempt.judge_cohorts();
-    Transaction& transaction = attempt.transaction();
-    const Transaction::Scope scope(transaction);
-    for (Hold* hold : context_.state.holds.all()) transaction.lift(*hold);
-    transaction.free_unused_claims();
-    Pods others;
-    for (NodeId id = 0; id < cluster.id_limit(); ++id) {
-      if (!cluster.exists(id)) continue;
-      for (const Pod* pod : cluster.state(id).pods()) {
-        if (!pod->belongs_to_node() && tracked(*pod).group != &group)
-          others.push_back(&tracked(*pod));
-      }
-    }
-    for (const TrackedPod* pod : others) transaction.remove(*pod);
-    if (!attempt.place_next() && !attempt.hit_search_limit()) return false;
+    if (!fits_when_empty(context_.state, attempt)) return false;
     fitting_[group.key] = cluster.layout_version();
     return true;
   }

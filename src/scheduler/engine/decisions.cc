@@ -113,10 +113,7 @@ void Scheduler::Engine::take_seats(Group& group, Attempt& attempt, const Start& 
     }
     state_.holds.drop(*hold);
   }
-  if (group.membership && group.placed.empty()) {
-    group.started_with =
-        std::min(group.stated_minimum, group.admission.started + static_cast<int>(seats.size()));
-  }
+  if (group.membership && group.placed.empty()) group.started_with = group.stated_minimum;
   std::vector<PodOnNode> expected;
   for (const Assignment& seat : seats) {
     TrackedPod& pod = *group.ready[seat.member.order];
@@ -131,10 +128,11 @@ void Scheduler::Engine::take_seats(Group& group, Attempt& attempt, const Start& 
   if (expected.empty()) return;
   const bool is_short =
       group.admission.started + std::ssize(seats) - std::ssize(expected) < group.stated_minimum;
-  state_.holds.add(
-      group, is_short ? kSeatsHold : kExpectedHold,
-      {is_short ? Time::min() : group.complete_since, state_.now + group.profile->repair_timeout},
-      expected);
+  const bool leaves_some = !is_short && seats.size() < group.ready.size();
+  state_.holds.add(group, is_short ? kSeatsHold : kExpectedHold,
+                   {leaves_some ? group.complete_since : Time::min(),
+                    state_.now + group.profile->repair_timeout},
+                   expected);
 }
 
 void Scheduler::Engine::bind(TrackedPod& pod, const std::string& locality) {

@@ -25,26 +25,47 @@ int64_t least_members(const GangSpec& spec) {
 }
 
 // The least note is the safe one, since it makes the gang slowest to count as broken.
-void recall_start(Group& group) {
-  int& whole_with = group.history.whole_with;
-  const auto is_bound = [](const TrackedPod* pod) { return pod->stage == Stage::kBound; };
-  if (group.placed.empty()) {
-    whole_with = 0;
-  } else if (group.admission.missing == 0 && !group.admission.wait &&
-             std::ranges::all_of(group.placed, is_bound)) {
-    whole_with = group.stated_minimum;
-  }
+int recall_start(const Group& group) {
   int noted = 0;
-  for (const TrackedPod* pod : group.placed) {
-    if (pod->started_with > 0 && (noted == 0 || pod->started_with < noted))
+  for (const TrackedPod* pod : group.pods) {
+    if (pod->is_placed() && pod->started_with > 0 && (noted == 0 || pod->started_with < noted))
       noted = pod->started_with;
   }
   // Without a note, an inferred gang may have started pod by pod, before platoon knew of it.
-  if (noted == 0 && group.membership->is_inferred) {
-    group.started_with = 0;
-  } else {
-    group.started_with = whole_with > 0 ? whole_with : noted > 0 ? noted : group.stated_minimum;
+  if (noted == 0 && group.membership->is_inferred) return 0;
+  return group.history.whole_with > 0 ? group.history.whole_with
+         : noted > 0                  ? noted
+                                      : group.stated_minimum;
+}
+
+void note_if_whole(Group& group) {
+  const auto is_bound = [](const TrackedPod* pod) { return pod->stage == Stage::kBound; };
+  if (group.placed.empty()) {
+    group.history.whole_with = 0;
+  } else if (group.admission.missing == 0 && !group.admission.wait &&
+             std::ranges::all_of(group.placed, is_bound)) {
+    group.history.whole_with = group.stated_minimum;
   }
+}
+
+void drop_minimums(GangSpec& spec) {
+  spec.min_pods = 0;
+  spec.min_children.reset();
+  for (GangSpec& child : spec.children) drop_minimums(child);
+}
+
+// A gang that loses a member while it waits to grow is first made as large as it was. Which
+// subgroups it had then is not known.
+void heal_before_growing(Group& group, const Members& members) {
+  Admission& admission = group.admission;
+  const int before = members.placed.empty() || !group.expected.empty() ? 0 : recall_start(group);
+  if (admission.started >= before || before >= group.stated_minimum) return;
+  admission.minimum = before;
+  admission.missing = before - admission.started;
+  drop_minimums(admission.whole);
+  if (admission.wait && (admission.wait->find<cause::MissingMembers>() != nullptr ||
+                         admission.wait->find<cause::MemberNotReady>() != nullptr))
+    admission.wait.reset();
 }
 
 // A gang whose minimum has only been raised runs on, and its new members wait their turn.
@@ -167,6 +188,7 @@ void admit(Group& group, ClusterState& state, QueueTree& queues) {
     admission = group.profile->groups->admit(members);
     group.stated_minimum = static_cast<int>(std::clamp<int64_t>(
         least_members(admission.whole), admission.minimum, std::numeric_limits<int>::max()));
+    heal_before_growing(group, members);
     group.progress = GangProgress::derive(members, admission);
   } else {
     admission = {.missing = first.is_placed() ? 0 : 1, .started = first.is_placed() ? 1 : 0};
@@ -190,7 +212,10 @@ void admit(Group& group, ClusterState& state, QueueTree& queues) {
       group.complete_since = std::max(group.complete_since, pod.created);
     }
   }
-  if (group.membership) recall_start(group);
+  if (group.membership) {
+    note_if_whole(group);
+    group.started_with = recall_start(group);
+  }
   if (!admission.wait) admission.wait = queues.refusal(queue, group.ns);
   group.order = queue_key_of(group);
   group.spares_overdue = state.run_times.spares_overdue(group);
