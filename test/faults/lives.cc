@@ -146,7 +146,7 @@ class Lives {
     note_truths();
     link_.deliver_events(has_faults);
     Coordinator::Step step = coordinator_->step(now_);
-    const std::string wrong = judge(step.urgent);
+    std::string wrong = judge(step.urgent);
     for (auto* writes : {&step.urgent, &step.background}) {
       for (Write& write : *writes) link_.send(std::move(write));
     }

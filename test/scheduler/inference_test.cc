@@ -251,6 +251,22 @@ TEST(Inference, AMinimumOnTheJobSetHoldsForEachStage) {
   EXPECT_EQ(world.run(), 0);
 }
 
+TEST(Inference, SlicesOfAWholeJobLeaveOutAHeadWithoutGpus) {
+  World world;
+  for (const char* name : {"a1", "a2", "b1", "b2"}) world.add(racked_node(name, "b", {name[0]}));
+  add_object(
+      world, "ray.io/v1", "RayCluster", "j",
+      "headGroupSpec: {template: " + template_yaml(0) + "}, workerGroupSpecs: [" +
+          ray_group("w", "replicas: 4") + ']',
+      std::string(
+          "annotations: {platoon.sched/slice-size: '2', platoon.sched/slice-required-topology: ") +
+          kRack + '}');
+  world.add(
+      {ray_pod("", 0, 0), ray_pod("w", 0), ray_pod("w", 1), ray_pod("w", 2), ray_pod("w", 3)});
+  ASSERT_EQ(world.run(), 5);
+  EXPECT_EQ(world.node_of("j-w-0")[0], world.node_of("j-w-1")[0]);
+}
+
 TEST(Inference, AMinimumOnARayJobIsNotThatOfItsSubmitter) {
   World world;
   world.add_nodes(1);

@@ -65,6 +65,63 @@ TEST(Spelling, AnUnknownMarkOnlyWarnsAndOtherDomainsAreLeftAlone) {
   EXPECT_EQ(world.notices(Notice::Kind::kMarkIgnored), 1);
 }
 
+TEST(Spelling, ASlipInTheProtectionOfARunningPodStillProtects) {
+  for (const char* mark : {"annotations: {platoon.sched/do-not-preempt: 'True'}",
+                           "labels: {platoon.sched/do-not-preempt: 'true'}",
+                           "annotations: {platoon.sched/do-not-prempt: 'true'}"}) {
+    World world;
+    world.add_nodes(1);
+    world.add_yaml(marked_yaml("v", mark, "nodeName: n1"));
+    world.add(urgent_pod());
+    world.pass(10);
+    EXPECT_THAT(world.evicted(), IsEmpty()) << mark;
+  }
+}
+
+TEST(PeersMarks, OptionalSubgroupsAreEvictedWholeAndNoMoreThanTheGangCanSpare) {
+  for (const auto& [nodes, victims] : {std::pair(1, 2), {2, 2}, {3, 4}, {5, 6}}) {
+    World world;
+    world.add_nodes(6);
+    world.add_yaml(object_yaml(kKaiGroup, "g",
+                               "minSubGroup: 1, subGroups: [{name: a, minMember: 2}, {name: b, "
+                               "minMember: 2}, {name: c, minMember: 2}]"));
+    for (const std::string name : {"a0", "a1", "b0", "b1", "c0", "c1"})
+      world.add(
+          annotated(labelled(make_pod(name, 8), "kai.scheduler/subgroup-name", name.substr(0, 1)),
+                    "pod-group-name", "g"));
+    world.pass(10);
+    for (Pod pod : make_gang("urgent", nodes, 8)) {
+      pod.priority = 10;
+      world.add(pod);
+    }
+    world.pass(10);
+    const std::vector<std::string> evicted = world.evicted();
+    ASSERT_EQ(evicted.size(), victims) << nodes;
+    for (size_t i = 0; i < evicted.size(); i += 2) EXPECT_EQ(evicted[i][0], evicted[i + 1][0]);
+  }
+}
+
+TEST(PeersMarks, SubgroupsThatAreEachOthersParentAreNamed) {
+  World world;
+  world.add_nodes(1);
+  world.add_yaml(
+      object_yaml(kKaiGroup, "g", "subGroups: [{name: a, parent: b}, {name: b, parent: a}]") +
+      marked_yaml("p", "annotations: {pod-group-name: g}"));
+  EXPECT_EQ(world.run(), 0);
+  EXPECT_THAT(world.message("p"), HasSubstr("cycle"));
+}
+
+TEST(PeersMarks, KueueTakesEachJobOfAJobSetForASlice) {
+  World world;
+  add_racks(world, {"a1", "a2", "a3", "b1", "b2"});
+  add_job_set(world, replicated_job("w", 2, 2));
+  for (int i = 0; i < 4; ++i)
+    world.add(annotated(job_set_pod("w", i / 2, i % 2),
+                        "kueue.x-k8s.io/podset-slice-required-topology", kRack));
+  ASSERT_EQ(world.run(), 4);
+  for (const char* job : {"j-w-0", "j-w-1"}) EXPECT_EQ(world.domains_of(job, kRack).size(), 1);
+}
+
 TEST(PeersMarks, AHardRuleThatCannotBeHonouredLeavesThePodWaiting) {
   for (const auto& [key, hard, soft] : std::vector<std::array<std::string, 3>>{
            {"volcano.sh/numa-topology-policy", "single-numa-node", "none"},

@@ -149,7 +149,7 @@ std::vector<std::string> mark_warnings(const Pod& pod) {
 bool is_inherited(std::string_view key) {
   static constexpr auto kStarts = std::to_array<std::string_view>(
       {"kai.scheduler/queue", "kai.scheduler/node-pool", "kai.scheduler/preempt",
-       "kai.scheduler/topology", "kai.scheduler/segment-size", "kai.scheduler/batch-min-member",
+       "kai.scheduler/topology", "kai.scheduler/segment-", "kai.scheduler/batch-min-member",
        "kai.scheduler/staleness-grace-period", "volcano.sh/queue-name", kVolcanoPreemptable,
        kVolcanoCooldown, "volcano.sh/network-topology-", "scheduling.volcano.sh/queue-name",
        "scheduling.volcano.sh/group-min-member", "gang.scheduling.koordinator.sh/groups",
@@ -196,8 +196,11 @@ bool opts_out_of_eviction(const Pod& pod) {
   const bool is_preemptable = preemptable == "1" ||
                               absl::EqualsIgnoreCase(std::string(preemptable), "t") ||
                               absl::EqualsIgnoreCase(std::string(preemptable), "true");
-  return !is_preemptable || pod.annotations.find(marks::kDoNotPreempt) == "true" ||
-         is_protected_by_kai(pod) || pod.annotations.find(kYuniKornPreemption) == "false" ||
+  // A slip in the mark of a pod that runs already cannot make it wait, and must not cost its work.
+  const bool is_marked = pod.annotations.find(marks::kDoNotPreempt).value_or("false") != "false" ||
+                         pod.unsupported.ends_with(marks::kDoNotPreempt);
+  return !is_preemptable || is_marked || is_protected_by_kai(pod) ||
+         pod.annotations.find(kYuniKornPreemption) == "false" ||
          pod.labels.find("quota.scheduling.koordinator.sh/preemptible") == "false" ||
          pod.labels.find("scheduling.koordinator.sh/disable-preemptible") == "true";
 }

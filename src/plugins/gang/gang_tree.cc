@@ -59,7 +59,12 @@ std::vector<const PodGroup*> build_tree(const Members& members, const GangFacts&
   const GangPart& main = facts.main();
   GangSpec& whole = admission.whole;
   whole.members = number_ranks(facts.pods);
-  if (facts.object != nullptr) add_subgroups(*facts.object, members, whole);
+  if (facts.object != nullptr) {
+    add_subgroups(*facts.object, members, whole);
+    if (const SubGroup* stray = stray_subgroup(*facts.object))
+      admission.wait = {WaitReason::kUnsupported, "The parents of the subgroup " + stray->name +
+                                                      " are missing, or form a cycle"};
+  }
   std::vector<const PodGroup*> linked = add_linked_groups(members, whole, admission.wait);
   if (is_serving_gang(membership)) {
     add_serving_roles(members, facts, whole);

@@ -147,7 +147,8 @@ std::vector<Pod> expected_members(std::span<const Pod* const> existing, const Ro
   }
   // Roles that are surely late come first, since `count` may leave no room for the others.
   Roles in_order = roles;
-  std::ranges::stable_partition(in_order, &Workload::Role::is_late);
+  std::stable_partition(in_order.begin(), in_order.end(),
+                        [](const Workload::Role* role) { return role->is_late; });
   for (const Workload::Role* role : in_order) {
     const std::vector<const Pod*>& alike = leaders[role->name];
     for (int n = present[role->name]; n < role->pods && std::ssize(pods) < count; ++n) {

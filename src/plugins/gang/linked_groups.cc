@@ -87,7 +87,7 @@ void add_koordinator_gangs(const Members& members, GangSpec& whole,
         std::max(stated_minimum(pods).value_or(1), object != nullptr ? object->min_members : 1);
     whole.children.push_back(
         {.members = number_ranks(pods),
-         .name = "gang " + name,
+         .name = pods.empty() ? "gang " + name + " that lists the same groups" : "gang " + name,
          .min_pods = lacks_object ? static_cast<int>(pods.size()) + 1 : minimum});
   }
 }

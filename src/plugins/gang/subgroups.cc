@@ -123,6 +123,19 @@ void add_volcano_roles(const PodGroup& group, GangSpec& whole) {
 
 }  // namespace
 
+const SubGroup* stray_subgroup(const PodGroup& group) {
+  std::map<std::string_view, std::string_view> parents;
+  for (const SubGroup& sub : group.subgroups) parents[sub.name] = sub.parent;
+  for (const SubGroup& sub : group.subgroups) {
+    std::string_view above = sub.parent;
+    for (int depth = 0; depth < kMaxSubgroupDepth && !above.empty() && parents.contains(above);
+         ++depth)
+      above = parents[above];
+    if (!above.empty()) return &sub;
+  }
+  return nullptr;
+}
+
 std::string label_key_of(const std::string& level, std::string_view topology,
                          const Members& members) {
   const auto* aliases =

@@ -10,6 +10,8 @@
 
 #include "model/integer.h"
 #include "model/marks.h"
+#include "plugins/gang/leaders.h"
+#include "plugins/gang/membership.h"
 #include "plugins/gang/nesting.h"
 #include "plugins/gang/owners.h"
 #include "plugins/gang/ranks.h"
@@ -79,19 +81,31 @@ Result<std::vector<SliceRule>> read_nested_slices(const Pod& pod, std::string_vi
   return rules;
 }
 
-Result<std::vector<SliceRule>> read_slices(const Pod& pod, const AnnotationKeys& keys) {
+// 0 unless the pod is of a JobSet that is known.
+int size_of_job(const Pod& pod, const Members& members) {
+  const Owner set = operator_of(pod, members.objects);
+  if (set.kind != "JobSet" || set.workload == nullptr) return 0;
+  const auto role = std::ranges::find(set.workload->roles, role_of(pod), &Workload::Role::name);
+  return role == set.workload->roles.end() ? 0 : role->batch;
+}
+
+Result<std::vector<SliceRule>> read_slices(const Pod& pod, const AnnotationKeys& keys,
+                                           const Members& members) {
   if (const auto nested = pod.annotations.find(keys.nested_slices)) {
     return read_nested_slices(pod, keys.nested_slices, *nested);
   }
   const auto size_text = pod.annotations.find(keys.slice_size);
-  const int64_t size = parse_integer(size_text.value_or("")).value_or(0);
+  int64_t size = parse_integer(size_text.value_or("")).value_or(0);
+  // In a JobSet, Kueue takes each Job for a slice.
+  if (!size_text && &keys == &kKueue && pod.annotations.contains(keys.slice_required))
+    size = size_of_job(pod, members);
   if (size_text && !is_size(size))
     return bad_annotation(pod, keys.slice_size, "is not a number above 0");
   std::vector<SliceRule> rules;
   for (const std::string_view mark : {keys.slice_required, keys.slice_preferred}) {
     const auto key = pod.annotations.find(mark);
     if (!key) continue;
-    if (!size_text) return bad_annotation(pod, mark, fmt::format("needs {} too", keys.slice_size));
+    if (size == 0) return bad_annotation(pod, mark, fmt::format("needs {} too", keys.slice_size));
     if (key->empty()) return bad_annotation(pod, mark, "is empty");
     rules.push_back({std::string(*key), static_cast<int>(size), mark == keys.slice_required});
   }
@@ -102,7 +116,8 @@ Result<std::vector<SliceRule>> read_slices(const Pod& pod, const AnnotationKeys&
 }
 
 // A rule on any of the pods holds for all of them.
-Result<TopologySpec> read_rules(std::span<const Pod* const> pods, const AnnotationKeys& keys) {
+Result<TopologySpec> read_rules(std::span<const Pod* const> pods, const AnnotationKeys& keys,
+                                const Members& members) {
   TopologySpec topology;
   for (const Pod* pod : pods) {
     if (!keys.is_used_by(*pod)) continue;
@@ -112,7 +127,7 @@ Result<TopologySpec> read_rules(std::span<const Pod* const> pods, const Annotati
       if (key && key->empty()) return bad_annotation(*pod, mark, "is empty");
       if (key && std::ranges::count(*label_keys, *key) == 0) label_keys->emplace_back(*key);
     }
-    Result<std::vector<SliceRule>> slices = read_slices(*pod, keys);
+    Result<std::vector<SliceRule>> slices = read_slices(*pod, keys, members);
     if (!slices) return fail(slices.error());
     if (slices->empty() || *slices == topology.slices) continue;
     if (!topology.slices.empty())
@@ -154,19 +169,38 @@ std::string template_of(const Pod& pod) {
 
 // Reads one scheduler's rules for each set of pods that `set_of` gives a name.
 template <class SetOf>
-Result<void> read_sets(const GangSpec& whole, const AnnotationKeys& keys, SetOf set_of,
-                       std::vector<CoveredPods>& sets) {
+Result<void> read_sets(const Members& members, const GangSpec& whole, const AnnotationKeys& keys,
+                       SetOf set_of, std::vector<CoveredPods>& sets) {
   std::map<std::string, std::vector<const Pod*>> by_name;
   for (const RankedPod& member : whole.members) {
     if (const std::optional<std::string> name = set_of(*member.pod))
       by_name[*name].push_back(member.pod);
   }
   for (const auto& [name, pods] : by_name) {
-    Result<TopologySpec> rules = read_rules(pods, keys);
+    Result<TopologySpec> rules = read_rules(pods, keys, members);
     if (!rules) return fail(rules.error());
     if (!rules->empty()) sets.push_back({number_ranks(pods), *std::move(rules)});
   }
   return {};
+}
+
+// A head or launcher without GPUs has no rank, and would shift every slice by one.
+void leave_leaders_out_of_slices(std::vector<CoveredPods>& sets) {
+  for (size_t i = 0, count = sets.size(); i < count; ++i) {
+    std::vector<const Pod*> ranked;
+    for (const RankedPod& member : sets[i].members) {
+      const Pod& pod = *member.pod;
+      const bool has_gpus =
+          !pod.device_claims.empty() ||
+          std::ranges::any_of(pod.demand.requests, is_extended_resource, &Resource::name);
+      if (has_gpus || !has_leader_role(pod)) ranked.push_back(&pod);
+    }
+    if (sets[i].topology.slices.empty() || ranked.empty() ||
+        ranked.size() == sets[i].members.size())
+      continue;
+    TopologySpec sliced{.slices = std::exchange(sets[i].topology.slices, {})};
+    sets.push_back({number_ranks(ranked), std::move(sliced)});
+  }
 }
 
 void resolve_aliases(const Members& members, CoveredPods& set) {
@@ -221,11 +255,12 @@ Result<void> read_kai_sets(const Members& members, RuleScope scope, const GangSp
     if (!kKai.is_used_by(pod)) return std::nullopt;
     return template_of(pod).append(pod.labels.find("ray.io/group").value_or(""));
   };
-  Result<void> read = read_sets(whole, kKai, placed_set_of, sets);
+  Result<void> read = read_sets(members, whole, kKai, placed_set_of, sets);
   const size_t first_segmented = sets.size();
   if (read)
     read = read_sets(
-        whole, kKaiSegments, [&](const Pod& pod) { return segmented_set_of(pod, scope); }, sets);
+        members, whole, kKaiSegments, [&](const Pod& pod) { return segmented_set_of(pod, scope); },
+        sets);
   for (size_t i = first; read && i < sets.size(); ++i) {
     resolve_aliases(members, sets[i]);
     if (i >= first_segmented) read = cut_into_segments(sets[i]);
@@ -269,10 +304,13 @@ Result<void> add_topology_marks(const Members& members, RuleScope scope, GangSpe
     return replica_of(pod) + pod_set_of(pod);
   };
   std::vector<CoveredPods> sets;
-  return read_sets(whole, kOwn, own_set_of, sets)
+  return read_sets(members, whole, kOwn, own_set_of, sets)
+      .map([&] {
+        if (is_whole_job(*members.membership)) leave_leaders_out_of_slices(sets);
+      })
       .and_then(
           [&] { return skips_kai ? Result<void>() : read_kai_sets(members, scope, whole, sets); })
-      .and_then([&] { return read_sets(whole, kKueue, kueue_set_of, sets); })
+      .and_then([&] { return read_sets(members, whole, kKueue, kueue_set_of, sets); })
       .and_then([&] { return nest_sets(std::move(sets), whole); });
 }
 

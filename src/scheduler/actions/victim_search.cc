@@ -1,7 +1,6 @@
 #include "scheduler/actions/victim_search.h"
 
 #include <algorithm>
-#include <bit>
 #include <queue>
 
 #include "scheduler/actions/room_estimate.h"
@@ -359,15 +358,20 @@ class Search {
     if (whole.ground == Candidate::Ground::kOverdue)
       std::erase_if(spares, [&](const Candidate* one) { return one->ground > whole.ground; });
     std::vector<Candidates> sets;
-    if (Candidates near = in_the_way(spares, seats); std::ssize(near) <= whole.most_spares)
+    if (Candidates near = in_the_way(spares, seats); can_spare_all(near))
       sets.push_back(std::move(near));
-    const int most = std::min(whole.most_spares, static_cast<int>(spares.size()));
     for (unsigned bits = 1; spares.size() <= kFewSpares && bits < 1U << spares.size(); ++bits) {
-      if (std::popcount(bits) != most) continue;
-      Candidates& set = sets.emplace_back();
-      for (size_t i = 0; i < spares.size(); ++i) {
-        if ((bits >> i & 1) != 0) set.push_back(spares[i]);
-      }
+      Candidates set;
+      Candidates left;
+      for (size_t i = 0; i < spares.size(); ++i)
+        ((bits >> i & 1) != 0 ? set : left).push_back(spares[i]);
+      const auto fits_too = [&](const Candidate* one) {
+        Candidates more = set;
+        more.push_back(one);
+        return can_spare_all(more);
+      };
+      if (can_spare_all(set) && std::ranges::none_of(left, fits_too))
+        sets.push_back(std::move(set));
     }
     return sets;
   }

@@ -18,6 +18,16 @@ bool at_each_level(const Candidate& candidate, Holds holds) {
 
 }  // namespace
 
+bool can_spare_all(std::span<const Candidate* const> spares) {
+  int64_t pods = 0;
+  absl::flat_hash_map<int, int> siblings;
+  return std::ranges::all_of(spares, [&](const Candidate* one) {
+    pods += std::ssize(one->pods);
+    return pods <= one->most_spares &&
+           (one->subgroup == nullptr || ++siblings[one->subgroup->parent] <= one->subgroup->most);
+  });
+}
+
 VictimSet::VictimSet(const Context& context, const Group& taker, const Charges& need,
                      std::function<double()> outsized_above, Obstacles& obstacles)
     : context_(context),
@@ -64,7 +74,8 @@ void VictimSet::count(const Candidate& candidate, int sign) {
   if (candidate.gang == nullptr) return;
   Losses& losses = losses_[candidate.gang];
   if (candidate.is_spare) {
-    losses.spares += sign;
+    losses.spares += sign * static_cast<int>(candidate.pods.size());
+    if (candidate.subgroup != nullptr) losses.subgroups[candidate.subgroup->parent] += sign;
     if (candidate.ground == Ground::kBorrowed) losses.of_spares.add(candidate.charges, sign);
   } else {
     losses.is_whole = sign > 0;
@@ -92,9 +103,12 @@ void VictimSet::remove_last() {
 // A gang goes whole, or stays at its minimum.
 bool VictimSet::keeps_gang(const Candidate& candidate) {
   if (candidate.gang == nullptr) return true;
-  const Losses& losses = losses_[candidate.gang];
+  Losses& losses = losses_[candidate.gang];
+  const GangProgress::SpareSubgroup* subgroup = candidate.subgroup;
+  if (subgroup != nullptr && losses.subgroups[subgroup->parent] >= subgroup->most) return false;
   return !losses.is_whole &&
-         (candidate.is_spare ? losses.spares < candidate.most_spares : losses.spares == 0);
+         (candidate.is_spare ? losses.spares + std::ssize(candidate.pods) <= candidate.most_spares
+                             : losses.spares == 0);
 }
 
 bool VictimSet::keeps_budgets(const Candidate& candidate) {

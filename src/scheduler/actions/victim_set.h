@@ -53,6 +53,7 @@ class VictimSet {
  private:
   struct Losses {
     int spares = 0;
+    absl::flat_hash_map<int, int> subgroups;  // By their parent.
     bool is_whole = false;
     QuotaTally of_spares;
   };
@@ -88,6 +89,9 @@ class VictimSet {
 
 // Law 5: how many times the GPUs that are needed a plan may take from other queues at once.
 inline constexpr double kOutsizedFactor = 8;
+
+// Whether a gang keeps its minimum without all of these spares of its own.
+bool can_spare_all(std::span<const Candidate* const> spares);
 
 // The order that try_add() needs.
 inline bool is_nearer(const Candidate* a, const Candidate* b) {

@@ -208,6 +208,18 @@ class Finder {
            .is_spare = true,
            .has_overstayed = whole.has_overstayed});
     }
+    for (const GangProgress::SpareSubgroup& subgroup : group.progress.spare_subgroups()) {
+      Candidate part{.gang = &group,
+                     .most_spares = whole.most_spares,
+                     .is_spare = true,
+                     .subgroup = &subgroup,
+                     .has_overstayed = whole.has_overstayed};
+      for (const Pod* member : subgroup.pods) {
+        if (tracked(*member).node != kNoNode && !gone_.contains(&tracked(*member)))
+          part.pods.push_back(&tracked(*member));
+      }
+      if (!part.pods.empty() && std::ssize(part.pods) <= whole.most_spares) add(std::move(part));
+    }
     add(std::move(whole));
   }
 

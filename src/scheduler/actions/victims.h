@@ -14,7 +14,7 @@
 
 namespace platoon {
 
-// Pods that go together: a lone pod, a spare member of a gang, or a whole gang.
+// Pods that go together: a lone pod, a spare member or subgroup of a gang, or a whole gang.
 struct Candidate {
   enum class Ground {
     kGuest,     // It has borrowed the taker's reservation, or accepts eviction.
@@ -27,6 +27,7 @@ struct Candidate {
   const Group* gang = nullptr;  // Set if the gang has spare members.
   int most_spares = 0;          // How many those are.
   bool is_spare = false;
+  const GangProgress::SpareSubgroup* subgroup = nullptr;
   bool has_overstayed = false;  // Its job's loan of the taker's reservation has ended.
   bool is_overdue = false;      // It goes to the back of the line, even if it is a guest too.
   bool is_foreseen = false;     // It reclaims a pod that only a lookahead has started.

@@ -251,7 +251,8 @@ std::vector<Cause> diagnose_misfit(Attempt& attempt) {
     survey.describe_rules_about_pods(causes);
     return causes;
   }
-  if (fit + survey.room_being_vacated() >= wanted) causes.emplace_back(cause::BeingVacated());
+  if (survey.room_being_vacated() > 0 && fit + survey.room_being_vacated() >= wanted)
+    causes.emplace_back(cause::BeingVacated());
   survey.describe(causes);
   return causes;
 }

@@ -45,7 +45,11 @@ std::string sentence(const cause::MissingMembers& c) {
 }
 
 std::string sentence(const cause::SubgroupShort& c) {
-  if (c.counts_subgroups) return fmt::format("{} of {} {} exist", c.present, c.needed, c.name);
+  if (c.counts_subgroups) {
+    // Volcano's policies are named "subgroups NAME".
+    return fmt::format("{} of {} {}{} exist", c.present, c.needed,
+                       c.name.starts_with("subgroups ") ? "" : "subgroups of the ", c.name);
+  }
   return fmt::format("{} of {} members of the {} are ready", c.present, c.needed, c.name);
 }
 

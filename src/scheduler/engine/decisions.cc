@@ -35,8 +35,8 @@ std::vector<PodOnNode> still_expected(const Hold& hold, std::span<const Assignme
   std::vector<PodOnNode> held;
   for (const TrackedPod& pod : hold.placeholders) held.push_back({&pod, pod.node});
   const NodeSet nodes = nodes_of(seats);
-  std::ranges::stable_partition(held,
-                                [&](const PodOnNode& one) { return nodes.contains(one.node); });
+  std::stable_partition(held.begin(), held.end(),
+                        [&](const PodOnNode& one) { return nodes.contains(one.node); });
   std::vector<PodOnNode> rest;
   for (const PodOnNode& one : held) {
     const auto is_taken = [&](const Amount& amount) { return taken[amount.id] > 0; };

@@ -1,5 +1,6 @@
 #include "scheduler/state/gang_progress.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include <iterator>
@@ -57,6 +58,62 @@ std::vector<RankedPod> ranked_by_name(const Members& members) {
   for (const Pod* pod : pods) ranked.push_back({pod, static_cast<int>(ranked.size())});
   return ranked;
 }
+
+// The subgroups that run, and the pods that each needs for its own minimum.
+using SubgroupNeeds = absl::flat_hash_map<const GangSpec*, GangProgress::Pods>;
+
+class SpareSubgroupFinder {
+ public:
+  SpareSubgroupFinder(const GangSpec& whole, const SubgroupNeeds& needs, const Readiness& readiness)
+      : needs_(needs), readiness_(readiness) {
+    count_needs(whole, 1);
+    for (const Pod* leader : whole.leaders) ++needed_[leader];
+    find_below(whole);
+  }
+
+  std::vector<GangProgress::SpareSubgroup> take() && { return std::move(found_); }
+
+ private:
+  void count_needs(const GangSpec& spec, int sign) {
+    if (const auto own = needs_.find(&spec); own != needs_.end()) {
+      for (const Pod* pod : own->second) needed_[pod] += sign;
+    }
+    for (const GangSpec& child : spec.children) count_needs(child, sign);
+  }
+
+  // Members above a subgroup's minimum go one by one, and must not be offered twice.
+  bool is_needed_only_by(const GangSpec& subgroup, const GangProgress::Pods& pods) {
+    const auto is_needed = [&](const Pod* pod) { return needed_[pod] > 0; };
+    if (pods.empty() || !std::ranges::all_of(pods, is_needed)) return false;
+    count_needs(subgroup, -1);
+    const bool is_needed_outside = std::ranges::any_of(pods, is_needed);
+    count_needs(subgroup, 1);
+    return !is_needed_outside;
+  }
+
+  void find_below(const GangSpec& parent) {
+    const auto runs = [&](const GangSpec& child) { return needs_.contains(&child); };
+    const auto running = static_cast<int>(std::ranges::count_if(parent.children, runs));
+    const int most = running - std::max(parent.min_children.value_or(running), 0);
+    const int id = ++parents_;
+    for (const GangSpec& child : parent.children) {
+      if (!runs(child)) continue;
+      GangProgress::Pods pods =
+          members_if(child, [&](const Pod* pod) { return readiness_.has_started(pod); });
+      if (most > 0 && is_needed_only_by(child, pods)) {
+        found_.push_back({std::move(pods), id, most});
+      } else {
+        find_below(child);
+      }
+    }
+  }
+
+  const SubgroupNeeds& needs_;
+  const Readiness& readiness_;
+  absl::flat_hash_map<const Pod*, int> needed_;
+  int parents_ = 0;
+  std::vector<GangProgress::SpareSubgroup> found_;
+};
 
 void fill_in_defaults(const Members& members, Admission& admission) {
   admission.started = std::max(admission.started, static_cast<int>(members.placed.size()));
@@ -159,6 +216,7 @@ void GangProgress::apply_subgroups(const Members& members, Admission& admission)
 
   // A subgroup that the minimum leaves out still starts whole or not at all. One that runs, or is
   // about to, keeps its own minimum.
+  SubgroupNeeds needs;
   search.for_each_subgroup(first, [&](const GangSpec& subgroup, bool is_met) {
     Pods pods = members_if(subgroup, [&](const Pod* pod) {
       return is_met ? readiness.has_started(pod) : readiness.is_ready(pod);
@@ -166,7 +224,10 @@ void GangProgress::apply_subgroups(const Members& members, Admission& admission)
     if (!is_met) return together_.push_back(std::move(pods));
     pods.resize(std::min<size_t>(pods.size(), std::max(subgroup.min_pods, 0)));
     indispensable_.insert(indispensable_.end(), pods.begin(), pods.end());
+    needs[&subgroup] = std::move(pods);
   });
+  if (first.empty())
+    spare_subgroups_ = SpareSubgroupFinder(admission.whole, needs, readiness).take();
   if (!withheld_.empty() && withheld_.size() == members.ready.size())
     wait_for_members(cause::Remark{"The gang is running, and the pod's subgroup is not complete"});
 }

@@ -31,6 +31,14 @@ class GangProgress {
   // needs it.
   bool can_spare(const Pod& pod) const { return !std::ranges::binary_search(indispensable_, &pod); }
 
+  // A running subgroup that its parent can do without. It goes whole.
+  struct SpareSubgroup {
+    Pods pods;
+    int parent = 0;  // Equal for siblings.
+    int most = 0;    // How many of those may go.
+  };
+  const std::vector<SpareSubgroup>& spare_subgroups() const { return spare_subgroups_; }
+
  private:
   void apply_leaders(const Members& members, Admission& admission);
   void apply_subgroups(const Members& members, Admission& admission);
@@ -39,6 +47,7 @@ class GangProgress {
   std::vector<Pods> together_;
   Pods withheld_;       // Sorted by address.
   Pods indispensable_;  // Sorted by address.
+  std::vector<SpareSubgroup> spare_subgroups_;
   int spare_ = 0;
 };
 
