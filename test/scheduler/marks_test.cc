@@ -14,6 +14,10 @@ std::string marked_yaml(const std::string& name, const std::string& metadata,
          spec + "}}\n---\n";
 }
 
+std::string annotation_yaml(const std::string& key, const std::string& value) {
+  return "annotations: {" + key + ": '" + value + "'}";
+}
+
 std::string object_yaml(const std::string& type, const std::string& name, const std::string& spec,
                         const std::string& metadata = "") {
   return "{apiVersion: " + type + ", metadata: {namespace: ml, name: " + name + ", " + metadata +
@@ -132,8 +136,8 @@ TEST(PeersMarks, AHardRuleThatCannotBeHonouredLeavesThePodWaiting) {
             "preferredCPUBindPolicy"}}) {
     World world;
     world.add_nodes(2);
-    world.add_yaml(marked_yaml("hard", "annotations: {" + key + ": '" + hard + "'}") +
-                   marked_yaml("soft", "annotations: {" + key + ": " + soft + '}'));
+    world.add_yaml(marked_yaml("hard", annotation_yaml(key, hard)));
+    world.add_yaml(marked_yaml("soft", annotation_yaml(key, soft)));
     EXPECT_EQ(world.run(), 1) << key;
     EXPECT_THAT(world.message("hard"), HasSubstr(key));
   }
