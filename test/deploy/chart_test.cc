@@ -23,7 +23,7 @@ TEST_F(Chart, InstallsWithEveryOptionAndTheSchedulerIsRestricted) {
        {std::pair("ServiceMonitor", "servicemonitors"), {"PrometheusRule", "prometheusrules"}}) {
     cluster->apply(crd("monitoring.coreos.com", "v1", kind, plural));
   }
-  cluster->plane().kubectl({"wait", "--for=condition=Established", "crd", "--all"});
+  cluster->plane().await_definitions();
   install(R"(
 agent: {enabled: true}
 monitoring:

@@ -160,6 +160,18 @@ void ControlPlane::apply(const std::string& yaml) {
   kubectl({"apply", "--validate=false", "-f", folder_.write("applied.yaml", yaml)});
 }
 
+// `kubectl wait` fails on a definition that has no conditions yet.
+void ControlPlane::await_definitions() {
+  const auto are_served = [this] {
+    const std::string states =
+        kubectl({"get", "crd", "-o",
+                 R"(go-template={{range .items}}[{{range .status.conditions}})"
+                 R"({{if eq .type "Established"}}{{.status}}{{end}}{{end}}]{{end}})"});
+    return states.find("[]") == std::string::npos && states.find("False") == std::string::npos;
+  };
+  if (!eventually(are_served)) throw std::runtime_error("a CRD is not established");
+}
+
 std::unique_ptr<Process> ControlPlane::start_controllers(const std::string& controllers) {
   return std::make_unique<Process>(std::vector<std::string>{
       program("kube-controller-manager"), "--kubeconfig=" + kubeconfig_, "--secure-port=0",

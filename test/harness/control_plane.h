@@ -43,6 +43,8 @@ class ControlPlane {
   std::string kubectl(const std::vector<std::string>& arguments);
   // `kubectl apply` of YAML text.
   void apply(const std::string& yaml);
+  // Returns once the server serves every CRD.
+  void await_definitions();
 
   // A kube-controller-manager that runs only `controllers`, such as "job".
   std::unique_ptr<Process> start_controllers(const std::string& controllers);

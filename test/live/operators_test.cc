@@ -44,12 +44,12 @@ class Operators : public LiveTest {
   void install(const std::string& file) {
     cluster->plane().kubectl({"apply", "--server-side", "--force-conflicts", "-f",
                               sample_path("crds/" + file).value_or("")});
-    cluster->plane().kubectl({"wait", "--for=condition=Established", "crd", "--all"});
+    cluster->plane().await_definitions();
   }
 
   void install_any(const std::string& definition) {
     cluster->plane().apply(definition);
-    cluster->plane().kubectl({"wait", "--for=condition=Established", "crd", "--all"});
+    cluster->plane().await_definitions();
   }
 
   // Returns a reference to it for the objects that it controls.

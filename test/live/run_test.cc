@@ -78,7 +78,7 @@ TEST_F(Daemon, FindsThePodGroupDefinitionWhenItComesLater) {
   EXPECT_EQ(cluster->pods()["p0"].reason, "WaitingForMembers");
 
   cluster->apply(crd("scheduling.x-k8s.io", "v1alpha1", "PodGroup", "podgroups"));
-  cluster->plane().kubectl({"wait", "--for=condition=Established", "crd", "--all"});
+  cluster->plane().await_definitions();
   cluster->apply(
       "{apiVersion: scheduling.x-k8s.io/v1alpha1, kind: PodGroup, metadata: {name: g}, spec: "
       "{minMember: 2}}");

@@ -171,7 +171,7 @@ TEST_F(GroupStatus, FollowsThePodsInEachDialectsOwnDefinition) {
     SCOPED_TRACE(c.group);
     cluster->plane().kubectl({"delete", "crd", "podgroups." + c.group, "--ignore-not-found"});
     cluster->plane().kubectl({"create", "-f", *crds + '/' + c.group + "_podgroups.yaml"});
-    cluster->plane().kubectl({"wait", "--for=condition=Established", "crd", "--all"});
+    cluster->plane().await_definitions();
     const std::string path =
         "/apis/" + c.group + '/' + c.version + "/namespaces/" + cluster->ns() + "/podgroups";
     cluster->call("POST", path,
