@@ -73,5 +73,11 @@ TEST(Faults, ASeedGivesTheSameDecisionsTwice) {
   }
 }
 
+TEST(Faults, RareLivesStayLawful) {
+  spdlog::set_level(spdlog::level::off);
+  for (const int seed : {2930, 4124, 4136, 4204, 4801})
+    EXPECT_EQ(live_through_trouble(seed).wrong, "") << "PLATOON_SEEDS=1 PLATOON_SEED=" << seed;
+}
+
 }  // namespace
 }  // namespace platoon::test

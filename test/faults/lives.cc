@@ -14,10 +14,11 @@
 namespace platoon::test {
 namespace {
 
-// The daemon's view lags, so it is judged by what was true at any of so many last steps.
-constexpr size_t kLagSteps = 25;
+// The daemon's view lags, so it is judged by what was true at any of so many last looks, of which
+// each step takes two.
+constexpr size_t kLagLooks = 50;
 
-// What is true of a gang at one step.
+// What is true of a gang at one look.
 struct Truth {
   int minimum = 0;
   int bound = 0;
@@ -135,7 +136,7 @@ class Lives {
       truth.has_lost =
           truth.bound > 0 && truth.bound + truth.succeeded < std::min(life.ran_with, truth.minimum);
       life.recent.push_back(truth);
-      if (life.recent.size() > kLagSteps) life.recent.pop_front();
+      if (life.recent.size() > kLagLooks) life.recent.pop_front();
     }
   }
 
@@ -151,6 +152,8 @@ class Lives {
       for (Write& write : *writes) link_.send(std::move(write));
     }
     link_.land_writes(has_faults, now_);
+    // A rolling update may end a member as soon as the binds have made the gang whole.
+    note_truths();
     for (const auto& [name, node] : cluster_.nodes()) {
       if (cluster_.gpus_on(name) > 8) return name + " is over its size";
     }

@@ -86,6 +86,7 @@ class Repair final : public Action {
     Time since;
     bool was_starting = false;  // It was only short of its late members.
     bool had_pending = false;
+    bool was_updating = false;
     bool is_left_alone = false;
     std::optional<Time> permit_due;  // Set once it is past its deadline and at permit.
   };
@@ -168,8 +169,11 @@ class Repair final : public Action {
     Breakage& breakage =
         records_.broken.try_emplace(group.key, Breakage{now, group.admission.is_starting})
             .first->second;
-    // The clock starts anew when there is a member to place.
-    if (has_pending && !breakage.had_pending) breakage.since = now;
+    // The clock starts anew when there is a member to place, and when an update seems to be over.
+    if ((has_pending && !breakage.had_pending) ||
+        (breakage.was_updating && !group.admission.is_updating))
+      breakage.since = now;
+    breakage.was_updating = group.admission.is_updating;
     breakage.had_pending = has_pending;
     const Time deadline = breakage.since + group.profile->repair_timeout;
     if (now < deadline) return state_.timers.set(this, &group, deadline);
