@@ -9,6 +9,7 @@
 #include "kubeclient/lease.h"
 #include "kubeclient/url.h"
 #include "live/claim_requests.h"
+#include "live/group_requests.h"
 #include "model/marks.h"
 #include "model/text.h"
 
@@ -42,21 +43,6 @@ std::string event_name(const EventWrite& event) {
   std::string name = event.regarding.name.substr(0, 230);
   name.erase(name.find_last_not_of("-.") + 1);
   return fmt::format("{}.{:x}", name, event.time.time_since_epoch().count() * 1000 + count++);
-}
-
-Json condition_of(const GroupStatusWrite& write) {
-  const PodGroup& group = *write.group;
-  const bool is_placed = write.status.reason == "Scheduled";
-  Json condition = {{"type", is_placed ? "Scheduled" : "Unschedulable"},
-                    {"status", "True"},
-                    {"reason", write.status.reason},
-                    {"message", write.status.message},
-                    {"lastTransitionTime", kube::micro_time(write.time)}};
-  if (group.dialect != Dialect::kNative) return condition;
-  condition["type"] =
-      group.api_version.ends_with("v1alpha2") ? "PodGroupScheduled" : "PodGroupInitiallyScheduled";
-  condition["status"] = is_placed ? "True" : "False";
-  return condition;
 }
 
 std::string annotations_for(int started_with) {
@@ -109,25 +95,7 @@ struct Encoder {
             .retries_throttled = false};
   }
 
-  kube::Request operator()(const GroupStatusWrite& write) const {
-    const PodGroup& group = *write.group;
-    const GroupStatus& wanted = write.status;
-    Json status = Json::object();
-    if (group.dialect == Dialect::kCoscheduling || group.dialect == Dialect::kVolcano) {
-      status = {{"phase", wanted.phase},
-                {"running", wanted.running},
-                {"succeeded", wanted.succeeded},
-                {"failed", wanted.failed}};
-    }
-    if (!wanted.reason.empty()) status["conditions"] = Json::array({condition_of(write)});
-    const Json body = {{"metadata", {{"resourceVersion", group.version}}}, {"status", status}};
-    // Volcano's has no status subresource.
-    return {"PATCH",
-            fmt::format("/apis/{}/namespaces/{}/podgroups/{}{}", group.api_version,
-                        kube::url_escape(group.ns), kube::url_escape(group.name),
-                        group.dialect == Dialect::kVolcano ? "" : "/status"),
-            text_of(body), kube::kMergePatch};
-  }
+  kube::Request operator()(const GroupStatusWrite& write) const { return to_group_request(write); }
 
   kube::Request operator()(const VolumeWrite& write) const {
     Json body = {{"metadata", {{"resourceVersion", write.version}}}};
