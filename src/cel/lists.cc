@@ -1,6 +1,7 @@
 // Functions of lists and maps.
 
 #include <algorithm>
+#include <array>
 
 #include "cel/functions.h"
 
@@ -30,6 +31,70 @@ Outcome index_in_list(Call call) {
     if (equal(list[index], call[1])) return count_value(index);
   }
   return Value(int64_t{-1});
+}
+
+// It lets one selector serve an attribute that is a list on some devices and not on others.
+Outcome includes(Call call) {
+  return Value(call[0].is(Type::kList) ? holds(call[0].list(), call[1]) : equal(call[0], call[1]));
+}
+
+bool sorts_before(const Value& a, const Value& b) { return std::is_lt(*compare(a, b)); }
+
+// Runs `Run` if the items have one type, and a strict order.
+template <Outcome (*Run)(const List&)>
+Outcome on_ordered(Call call) {
+  const List& list = call[0].list();
+  for (const Value& item : list) {
+    const auto order = compare(item, list[0]);
+    if (item.type() != list[0].type() || !order || *order == std::partial_ordering::unordered)
+      return fail("the items of the list have no order");
+  }
+  return Run(list);
+}
+
+template <bool IsMost>
+Outcome extreme(const List& list) {
+  if (list.empty()) return fail("the list is empty");
+  return IsMost ? *std::ranges::max_element(list, sorts_before)
+                : *std::ranges::min_element(list, sorts_before);
+}
+
+Outcome is_in_order(const List& list) { return Value(std::ranges::is_sorted(list, sorts_before)); }
+
+Outcome sorted(const List& list) {
+  List items = list;
+  std::ranges::stable_sort(items, sorts_before);
+  return Value::of_list(std::move(items));
+}
+
+Outcome sum(Call call) {
+  static const std::vector<const Overload*> kPlus = overloads_of("+");
+  const List& list = call[0].list();
+  if (!std::ranges::all_of(list, &Value::is_number)) return no_overload(".sum", call);
+  Outcome total = list.empty() ? Value(int64_t{0}) : list[0];
+  for (size_t i = 1; i < list.size() && total; ++i)
+    total = call_overload(kPlus, {std::array{*total, list[i]}, call.budget});
+  return total;
+}
+
+Outcome distinct(Call call) {
+  List items;
+  for (const Value& item : call[0].list()) {
+    if (call.budget.spend_on_weight(call[0].weight()) && !holds(items, item)) items.push_back(item);
+  }
+  return Value::of_list(std::move(items));
+}
+
+Outcome reversed(Call call) {
+  return Value::of_list({call[0].list().rbegin(), call[0].list().rend()});
+}
+
+Outcome slice(Call call) {
+  const List& list = call[0].list();
+  if (call.integer(1) < 0 || call.integer(1) > call.integer(2) ||
+      call.integer(2) > std::ssize(list))
+    return fail("the slice is not within the list");
+  return Value::of_list({list.begin() + call.integer(1), list.begin() + call.integer(2)});
 }
 
 // How many items of `wanted` are in `list`.
@@ -67,6 +132,15 @@ std::vector<Overload> list_functions() {
        [](Call c) -> Outcome { return Value(c[1].map().find(c[0]) != nullptr); }},
       {".indexOf", {kList, kAny}, index_in_list<false>},
       {".lastIndexOf", {kList, kAny}, index_in_list<true>},
+      {".includes", {kAny, kAny}, includes},
+      {".min", {kList}, on_ordered<extreme<false>>},
+      {".max", {kList}, on_ordered<extreme<true>>},
+      {".isSorted", {kList}, on_ordered<is_in_order>},
+      {".sort", {kList}, on_ordered<sorted>},
+      {".sum", {kList}, sum},
+      {".distinct", {kList}, distinct},
+      {".reverse", {kList}, reversed},
+      {".slice", {kList, kInt, kInt}, slice},
       {"sets.contains", {kList, kList}, sets_contain},
       {"sets.intersects", {kList, kList}, sets_intersect},
       {"sets.equivalent", {kList, kList}, sets_equivalent},

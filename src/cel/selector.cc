@@ -8,11 +8,41 @@ namespace {
 
 Result<Value> value_of(Millis capacity) { return Value(Quantity{capacity}); }
 
-Result<Value> value_of(const Attribute& attribute) {
-  if (const auto* number = std::get_if<int64_t>(&attribute)) return Value(*number);
-  if (const auto* flag = std::get_if<bool>(&attribute)) return Value(*flag);
-  if (const auto* text = std::get_if<std::string>(&attribute)) return Value::of_string(*text);
-  return Semver::parse(std::get<Version>(attribute).text).map(Value::of_semver);
+// Of a Scalar or an Attribute.
+template <class... Types>
+Result<Value> value_of(const std::variant<Types...>& attribute) {
+  return std::visit(
+      []<class T>(const T& held) -> Result<Value> {
+        if constexpr (std::is_same_v<T, std::string>) {
+          return Value::of_string(held);
+        } else if constexpr (std::is_same_v<T, Version>) {
+          return Semver::parse(held.text).map(Value::of_semver);
+        } else if constexpr (std::is_same_v<T, std::vector<Scalar>>) {
+          List items;
+          for (const Scalar& scalar : held) {
+            Result<Value> item = value_of(scalar);
+            if (!item) return item;
+            items.push_back(*std::move(item));
+          }
+          return Value::of_list(std::move(items));
+        } else {
+          return Value(held);
+        }
+      },
+      attribute);
+}
+
+Result<Scalar> scalar_of(const Value& value) {
+  if (value.is(Type::kInt)) return value.as<int64_t>();
+  if (value.is(Type::kBool)) return value.as<bool>();
+  if (value.is(Type::kString)) return value.text();
+  if (!value.is(Type::kSemver))
+    return fail("an attribute cannot have the type " + name_of(value.type()));
+  const auto& [numbers, prerelease] = value.semver();
+  std::string text = std::to_string(numbers[0]) + '.' + std::to_string(numbers[1]) + '.' +
+                     std::to_string(numbers[2]);
+  for (size_t i = 0; i < prerelease.size(); ++i) text += (i == 0 ? '-' : '.') + prerelease[i];
+  return Version{text};
 }
 
 template <class T>
@@ -45,6 +75,10 @@ Result<Value> value_of(const Device& device) {
   return Value::of_map(std::move(fields));
 }
 
+Result<Value> evaluate(const Program& program, const Device& device) {
+  return value_of(device).and_then([&](const Value& input) { return program.evaluate({input}); });
+}
+
 }  // namespace
 
 Result<Selector> Selector::compile(std::string_view expression) {
@@ -54,14 +88,26 @@ Result<Selector> Selector::compile(std::string_view expression) {
 }
 
 Result<bool> Selector::matches(const Device& device) const {
-  const Result<Value> input = value_of(device);
-  if (!input) return fail(input.error());
-  const Result<Value> result = program_->evaluate({*input});
+  const Result<Value> result = evaluate(*program_, device);
   if (!result) return fail(result.error());
   if (!result->is(Type::kBool)) {
     return fail("the result has the type " + name_of(result->type()) + ", not bool");
   }
   return result->as<bool>();
+}
+
+Result<std::vector<Scalar>> Selector::values(const Device& device) const {
+  const Result<Value> result = evaluate(*program_, device);
+  if (!result) return fail(result.error());
+  std::vector<Scalar> scalars;
+  for (const Value& item : result->is(Type::kList) ? result->list() : List{*result}) {
+    Result<Scalar> scalar = scalar_of(item);
+    if (!scalar) return fail(scalar.error());
+    if (!scalars.empty() && scalar->index() != scalars[0].index())
+      return fail("the items of the list differ in type");
+    scalars.push_back(*std::move(scalar));
+  }
+  return scalars;
 }
 
 }  // namespace platoon::cel

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <utility>
 #include <variant>
+#include <vector>
 
 #include "model/quantity.h"
 #include "model/result.h"
@@ -24,7 +25,8 @@ struct Version {
   bool operator==(const Version&) const = default;
 };
 
-using Attribute = std::variant<int64_t, bool, std::string, Version>;
+using Scalar = std::variant<int64_t, bool, std::string, Version>;
+using Attribute = std::variant<int64_t, bool, std::string, Version, std::vector<Scalar>>;
 
 struct Device {
   std::string driver;
@@ -42,6 +44,8 @@ class Selector {
 
   // An error, such as a missing attribute, does not mean "no match": the pod has to wait.
   [[nodiscard]] Result<bool> matches(const Device& device) const;
+  // For a derived attribute: the expression's value, or the items if that is a list.
+  [[nodiscard]] Result<std::vector<Scalar>> values(const Device& device) const;
 
  private:
   explicit Selector(std::shared_ptr<const Program> program) : program_(std::move(program)) {}

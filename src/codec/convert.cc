@@ -137,6 +137,10 @@ Decoded<Node> to_model(const api::Node& node) {
   for (const api::Node::Taint& taint : node.spec().taints()) {
     result.taints.push_back({taint.key(), taint.value(), taint.effect()});
   }
+  result.features.assign(status.declared_features().begin(), status.declared_features().end());
+  if (status.features().supplemental_groups_policy())
+    result.features.emplace_back(kStrictGroupsFeature);
+  std::ranges::sort(result.features);
   for (const api::Node::Image& image : status.images()) {
     for (const std::string& name : image.names())
       result.images.push_back({image_id(name), image.size_bytes()});

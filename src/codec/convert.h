@@ -11,6 +11,9 @@
 
 namespace platoon {
 
+// How the kubelet begins the message of a pod that it does not admit.
+inline constexpr std::string_view kRejectionMessage = "Pod was rejected";
+
 template <class T>
 using Repeated = google::protobuf::RepeatedPtrField<T>;
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "codec/requests.h"
 #include "model/text.h"
 
 namespace platoon {
@@ -62,12 +63,30 @@ Device::Capacity capacity_of(const Slice::Capacity& capacity) {
   return result;
 }
 
+Device::Attribute attribute_of(const Slice::Attribute& from) {
+  Device::Attribute to{from.has_version() ? from.version() : from.text(),
+                       from.has_version() || !from.versions().empty()};
+  if (from.has_number()) to.value = from.number();
+  if (from.has_flag()) to.value = from.flag();
+  const auto read_list = [&](const auto& items) {
+    if (!items.empty()) to.list.emplace(items.begin(), items.end());
+  };
+  read_list(from.ints());
+  read_list(from.bools());
+  read_list(from.strings());
+  read_list(from.versions());
+  return to;
+}
+
 Device device_of(const Slice::Device& device, const Slice::Spec& spec) {
   Device result{.name = device.name(),
                 .counters = counters_of(device.consumes_counters()),
                 .node = spec.node_name().empty() ? device.node_name() : spec.node_name(),
                 .is_shareable = device.allow_multiple_allocations(),
                 .binds_to_node = device.binds_to_node(),
+                .takes_node_resources = !device.node_allocatable_resources().empty() ||
+                                        !device.node_allocatable_resource_mappings().empty(),
+                .skipped_operations = strings_of(spec.skip_node_operations()),
                 .binding_conditions = strings_of(device.binding_conditions()),
                 .failure_conditions = strings_of(device.binding_failure_conditions())};
   if (spec.has_node_selector() || device.has_node_selector()) {
@@ -77,13 +96,14 @@ Device device_of(const Slice::Device& device, const Slice::Spec& spec) {
     result.nodes.emplace();  // A way to select nodes that is not known here selects none.
   }
   for (const Slice::AttributeEntry& entry : device.attributes()) {
-    const Slice::Attribute& from = entry.value();
-    Device::Attribute& to = result.attributes[entry.key().find('/') == std::string::npos
-                                                  ? spec.driver() + '/' + entry.key()
-                                                  : entry.key()];
-    to = {from.has_version() ? from.version() : from.text(), from.has_version()};
-    if (from.has_number()) to.value = from.number();
-    if (from.has_flag()) to.value = from.flag();
+    const bool is_bare = entry.key().find('/') == std::string::npos;
+    result.attributes[is_bare ? spec.driver() + '/' + entry.key() : entry.key()] =
+        attribute_of(entry.value());
+  }
+  for (const Slice::Counters& set : device.consumes_counters()) {
+    std::vector<std::string>& groups = result.compatibility_groups[set.counter_set()];
+    groups = strings_of(set.compatibility_groups());
+    if (groups.empty()) groups.emplace_back();
   }
   for (const Slice::CapacityEntry& entry : device.capacity())
     result.capacity[entry.key()] = capacity_of(entry.value());
@@ -101,6 +121,10 @@ DeviceWish::Choice choice_of(const WishSpec::Choice& choice, const std::string& 
                             choice.admin_access(),
                             {},
                             capacities_of(choice.capacity().requests())};
+  if (!result.takes_all && choice.allocation_mode() != "ExactCount")
+    result.unknown_mode = choice.allocation_mode();
+  for (const WishSpec::Derived& attribute : choice.derived_attributes())
+    result.derived[attribute.name()] = attribute.expression();
   for (const WishSpec::Toleration& t : choice.tolerations()) {
     result.tolerations.push_back(
         {{t.key(), t.op(), t.value(), t.effect()},
@@ -150,6 +174,66 @@ void read_allocation(const api::ResourceClaim::Status& status, DeviceClaim& clai
   }
 }
 
+struct ContainerRequest {
+  ExtendedRequest request;
+  bool is_lasting = true;  // It is not an ordinary init container's.
+};
+
+// In the order in which the containers start.
+std::vector<ContainerRequest> container_requests(const api::PodSpec& spec) {
+  std::vector<ContainerRequest> all;
+  int index = 0;
+  for (const auto* containers : {&spec.init_containers(), &spec.containers()}) {
+    for (const api::Container& container : *containers) {
+      for (int r = 0; r < container.resources().requests_size(); ++r) {
+        const api::QuantityEntry& entry = container.resources().requests(r);
+        const std::string& name = entry.key();
+        if (!is_extended_resource(name) && !name.starts_with(kDeviceClassPrefix)) continue;
+        const int64_t count = to_amount(name, millis_of(entry.value()));
+        if (count <= 0) continue;
+        all.push_back(
+            {{container.name(), name, fmt::format("container-{}-request-{}", index, r), count},
+             containers == &spec.containers() || is_sidecar(container)});
+      }
+      ++index;
+    }
+  }
+  return all;
+}
+
+// An init container uses the devices of containers that start after it. What those lack is one more
+// request, which all init containers share.
+std::vector<ExtendedRequest> extended_requests_of(const api::PodSpec& spec) {
+  const std::vector<ContainerRequest> asked = container_requests(spec);
+  std::vector<ExtendedRequest> all;
+  std::map<std::string, size_t> spares;  // By resource, the index in `all`.
+  for (auto own = asked.begin(); own != asked.end(); ++own) {
+    const ExtendedRequest& wanted = own->request;
+    if (own->is_lasting) {
+      all.push_back(wanted);
+      continue;
+    }
+    std::vector<const ExtendedRequest*> later;
+    for (auto other = own + 1; other != asked.end(); ++other) {
+      if (other->is_lasting && other->request.resource == wanted.resource)
+        later.push_back(&other->request);
+    }
+    // The largest first, since Kubernetes 1.34 takes only one request for each container.
+    std::ranges::stable_sort(later, std::greater(), &ExtendedRequest::count);
+    int64_t missing = wanted.count;
+    for (auto other = later.begin(); other != later.end() && missing > 0; ++other) {
+      all.push_back({wanted.container, wanted.resource, (*other)->request});
+      missing -= (*other)->count;
+    }
+    if (missing <= 0) continue;
+    const auto [spare, is_new] = spares.try_emplace(wanted.resource, all.size());
+    all.push_back(
+        {wanted.container, wanted.resource, is_new ? wanted.request : all[spare->second].request});
+    all[spare->second].count = std::max(all[spare->second].count, missing);
+  }
+  return all;
+}
+
 }  // namespace
 
 void read_device_claims(const api::Pod& message, Pod& pod) {
@@ -170,21 +254,7 @@ void read_device_claims(const api::Pod& message, Pod& pod) {
          claim.resource_claim_template_name()});
   }
   pod.extended_claim = message.status().extended_resource_claim_status().resource_claim_name();
-  int index = 0;
-  for (const auto* containers : {&message.spec().init_containers(), &message.spec().containers()}) {
-    for (int i = 0; pod.node_name.empty() && i < containers->size(); ++i, ++index) {
-      for (int r = 0; r < containers->Get(i).resources().requests_size(); ++r) {
-        const api::QuantityEntry& entry = containers->Get(i).resources().requests(r);
-        const int64_t count = is_extended_resource(entry.key())
-                                  ? to_amount(entry.key(), millis_of(entry.value()))
-                                  : 0;
-        if (count > 0)
-          pod.extended_requests.push_back({containers->Get(i).name(), entry.key(),
-                                           fmt::format("container-{}-request-{}", index, r),
-                                           count});
-      }
-    }
-  }
+  if (pod.node_name.empty()) pod.extended_requests = extended_requests_of(message.spec());
 }
 
 DeviceClass to_device_class(const api::DeviceClass& device_class) {

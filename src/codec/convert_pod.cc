@@ -68,19 +68,45 @@ void read_relations(const api::PodSpec& spec, Pod& pod) {
     pod.spread.push_back(to_model(constraint, pod.labels));
 }
 
-// "Evicted" is left out: a pod also gets it long after it was admitted.
-bool is_rejection(const std::string& reason) {
-  return reason.starts_with("OutOf") || reason == "UnexpectedAdmissionError" ||
-         reason == "TopologyAffinityError" || reason == "NodeAffinity" || reason == "NodePorts" ||
-         reason == "SMTAlignmentError";
+void read_needed_features(const api::PodSpec& spec, Pod& pod) {
+  const auto any_container = [&](const auto& holds) {
+    return std::ranges::any_of(spec.init_containers(), holds) ||
+           std::ranges::any_of(spec.containers(), holds);
+  };
+  const auto restarts_all = [](const api::Container& container) {
+    return std::ranges::count(container.restart_policy_rules(), "RestartAllContainers",
+                              &api::Container::RestartRule::action) > 0;
+  };
+  const auto has_mount_options = [](const api::Container& container) {
+    return std::ranges::any_of(container.volume_mounts(), [](const api::Container::Mount& mount) {
+      return !mount.bind_mount_options().empty();
+    });
+  };
+  std::vector<std::string>& needed = pod.demand.node_features;
+  if (any_container(restarts_all)) needed.emplace_back("RestartAllContainersOnContainerExits");
+  if (spec.security_context().supplemental_groups_policy() == "Strict")
+    needed.emplace_back(kStrictGroupsFeature);
+  if (spec.host_network() && !spec.host_users())
+    needed.emplace_back("UserNamespacesHostNetworkSupport");
+  if (any_container(has_mount_options)) needed.emplace_back("VolumeBindMountOptions");
+  pod.demand.os = spec.has_os() ? spec.os().name() : pod.labels.find(kOsLabel).value_or("");
+}
+
+// The reasons grow with each release, and a pod also gets "Evicted" long after it was admitted, so
+// the message decides. Those that can mean nothing else count in a file that has no message.
+bool is_rejection(const api::PodStatus& status) {
+  const std::string& reason = status.reason();
+  return status.message().starts_with(kRejectionMessage) || reason.starts_with("OutOf") ||
+         reason == "UnexpectedAdmissionError" || reason == "TopologyAffinityError" ||
+         reason == "NodeAffinity" || reason == "NodePorts" || reason == "SMTAlignmentError";
 }
 
 void read_status(const api::Pod& message, Pod& pod) {
   const api::PodStatus& status = message.status();
   if (pod.terminating) pod.leaves_by = to_model(message.metadata().deletion_timestamp());
   if (pod.node_name.empty()) pod.nominated_node = status.nominated_node_name();
-  if (pod.phase == PodPhase::kFailed && is_rejection(status.reason()))
-    pod.rejection = status.reason();
+  if (pod.phase == PodPhase::kFailed && is_rejection(status))
+    pod.rejection = status.reason().empty() ? "UnknownReason" : status.reason();
   pod.health = health_of(status, PodHealth::kReady);
   pod.started = to_model(status.start_time());
   for (const api::Condition& condition : status.conditions()) {
@@ -123,14 +149,31 @@ std::optional<Duration> deadline_of(const api::PodSpec& spec) {
   return std::chrono::seconds(std::min(spec.active_deadline_seconds(), kMostSeconds));
 }
 
+ImageId id_of_image(const std::string& name) {
+  const bool has_tag = name.find(':', name.rfind('/') + 1) != std::string::npos;
+  return has_tag ? image_id(name) : image_id(name + ":latest");
+}
+
 void read_images(const api::PodSpec& spec, Pod& pod) {
   for (const auto* containers : {&spec.init_containers(), &spec.containers()}) {
-    for (const api::Container& container : *containers) {
-      const std::string& name = container.image();
-      const bool has_tag = name.find(':', name.rfind('/') + 1) != std::string::npos;
-      pod.images.push_back(has_tag ? image_id(name) : image_id(name + ":latest"));
-    }
+    for (const api::Container& container : *containers)
+      pod.images.push_back(id_of_image(container.image()));
   }
+  for (const api::PodSpec::Volume& volume : spec.volumes()) {
+    if (volume.inlined().has_image())
+      pod.volume_images.push_back(id_of_image(volume.inlined().image().reference()));
+  }
+}
+
+// No node offers these, so they must not stay among the requests.
+void move_class_requests(Pod& pod) {
+  const auto names_class = [](const Resource& r) { return r.name.starts_with(kDeviceClassPrefix); };
+  for (const Resource& request : pod.demand.requests) {
+    if (names_class(request))
+      pod.class_requests.push_back(
+          {request.name.substr(kDeviceClassPrefix.size()), request.amount});
+  }
+  std::erase_if(pod.demand.requests, names_class);
 }
 
 }  // namespace
@@ -187,6 +230,7 @@ Decoded<Pod> to_model(const api::Pod& pod) {
              .runtime = deadline_of(spec)};
   for (const api::Named& gate : spec.scheduling_gates()) result.gates.push_back(gate.name());
   read_node_rules(spec, result.demand);
+  read_needed_features(spec, result);
   read_relations(spec, result);
   read_images(spec, result);
   read_status(pod, result);
@@ -200,6 +244,7 @@ Decoded<Pod> to_model(const api::Pod& pod) {
     result.unsupported = "The pod's requests cannot be read: " + problem;
     warnings.push_back(printable("pod " + result.key()) + ": " + problem);
   }
+  move_class_requests(result);
   return {std::move(result), std::move(warnings)};
 }
 

@@ -22,8 +22,9 @@ Attachable in_tree(const std::string& plugin, const std::string& id) {
   return {driver_for("kubernetes.io/" + plugin), id.substr(id.rfind('/') + 1)};
 }
 
-Attachable attachable_of(const api::PersistentVolume::Source& source) {
-  if (source.has_csi()) return {source.csi().driver(), source.csi().volume_handle()};
+// Of a PersistentVolume, or of a volume in a pod.
+template <class Source>
+Attachable in_tree_disk(const Source& source) {
   if (source.has_gce_persistent_disk())
     return in_tree("gce-pd", source.gce_persistent_disk().pd_name());
   if (source.has_aws_elastic_block_store())
@@ -35,6 +36,11 @@ Attachable attachable_of(const api::PersistentVolume::Source& source) {
   if (source.has_portworx_volume())
     return in_tree("portworx-volume", source.portworx_volume().volume_id());
   return {};
+}
+
+Attachable attachable_of(const api::PersistentVolume::Source& source) {
+  return source.has_csi() ? Attachable{source.csi().driver(), source.csi().volume_handle()}
+                          : in_tree_disk(source);
 }
 
 int64_t storage_in(const Repeated<api::QuantityEntry>& entries) {
@@ -65,11 +71,10 @@ void read_volumes(const api::PodSpec& spec, Pod& pod) {
       pod.claims.push_back({pod.name + '-' + volume.name(), true});
     } else if (source.has_gce_persistent_disk()) {
       const api::GceDisk& disk = source.gce_persistent_disk();
-      pod.disks.push_back(
-          {"gce " + disk.pd_name(), {}, disk.read_only(), in_tree("gce-pd", disk.pd_name())});
+      pod.disks.push_back({"gce " + disk.pd_name(), {}, disk.read_only(), in_tree_disk(source)});
     } else if (source.has_aws_elastic_block_store()) {
       const std::string& id = source.aws_elastic_block_store().volume_id();
-      pod.disks.push_back({"aws " + id, {}, false, in_tree("aws-ebs", id)});
+      pod.disks.push_back({"aws " + id, {}, false, in_tree_disk(source)});
     } else if (source.has_iscsi()) {
       pod.disks.push_back({"iscsi " + source.iscsi().iqn(), {}, source.iscsi().read_only()});
     } else if (source.has_rbd()) {
@@ -77,6 +82,8 @@ void read_volumes(const api::PodSpec& spec, Pod& pod) {
       pod.disks.push_back({"rbd " + (rbd.pool().empty() ? "rbd" : rbd.pool()) + '/' + rbd.image(),
                            {rbd.monitors().begin(), rbd.monitors().end()},
                            rbd.read_only()});
+    } else if (Attachable disk = in_tree_disk(source); !disk.driver.empty()) {
+      pod.disks.push_back({disk.driver + ' ' + disk.handle, {}, true, std::move(disk)});
     }
   }
 }
@@ -139,13 +146,16 @@ StorageClass to_storage_class(const api::StorageClass& storage_class) {
 CsiNode to_csi_node(const api::CsiNode& node) {
   CsiNode result;
   for (const api::CsiNode::Driver& driver : node.spec().drivers()) {
+    result.drivers.insert(driver.name());
     if (driver.allocatable().has_count())
       result.limits[driver.name()] = driver.allocatable().count();
   }
   return result;
 }
 
-CsiDriver to_csi_driver(const api::CsiDriver& driver) { return {driver.spec().storage_capacity()}; }
+CsiDriver to_csi_driver(const api::CsiDriver& driver) {
+  return {driver.spec().storage_capacity(), driver.spec().prevent_pod_scheduling_if_missing()};
+}
 
 StorageCapacity to_capacity(const api::CsiStorageCapacity& capacity) {
   StorageCapacity result{capacity.storage_class_name()};

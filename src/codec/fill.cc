@@ -103,7 +103,7 @@ class Filler {
     }
   }
 
-  // Only strings and messages are ever repeated.
+  // Only messages, strings, flags and numbers of 64 bits are ever repeated.
   void set(const DocValue& value, Message& message, const FieldDescriptor* field) {
     const google::protobuf::Reflection& access = *message.GetReflection();
     if (field->cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE) {
@@ -119,6 +119,7 @@ class Filler {
     if (field->cpp_type() == FieldDescriptor::CPPTYPE_BOOL) {
       const std::optional<bool> flag = value.as_bool();
       if (!flag) return expected("true or false", value);
+      if (field->is_repeated()) return access.AddBool(&message, field, *flag);
       return access.SetBool(&message, field, *flag);
     }
     if (field->cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE) {
@@ -128,6 +129,7 @@ class Filler {
     }
     const std::optional<int64_t> number = value.as_integer();
     if (!number) return expected("a whole number", value);
+    if (field->is_repeated()) return access.AddInt64(&message, field, *number);
     if (field->cpp_type() == FieldDescriptor::CPPTYPE_INT64)
       return access.SetInt64(&message, field, *number);
     if (*number != static_cast<int32_t>(*number)) return expected("a number of 32 bits", value);

@@ -33,10 +33,10 @@ std::vector<ContainerUse> uses_of(const api::PodSpec& spec, const Read& read) {
   std::vector<ContainerUse> uses;
   for (const api::Container& container : spec.init_containers()) {
     const Kind kind = is_sidecar(container) ? Kind::kSidecar : Kind::kInit;
-    uses.push_back({kind, read(container, kind)});
+    uses.push_back({kind, read(container)});
   }
   for (const api::Container& container : spec.containers()) {
-    uses.push_back({Kind::kMain, read(container, Kind::kMain)});
+    uses.push_back({Kind::kMain, read(container)});
   }
   return uses;
 }
@@ -57,22 +57,62 @@ Quantities total_of(const std::vector<ContainerUse>& uses) {
   return running;
 }
 
-// While a resize is under way, a container counts for the larger of what it has and what it wants.
-Quantities with_resize(const api::Pod& pod, const api::Container& container, Quantities wanted) {
+bool is_resize_infeasible(const api::PodStatus& status) {
+  return status.resize() == "Infeasible" ||
+         std::ranges::any_of(status.conditions(), [](const api::Condition& condition) {
+           return condition.type() == "PodResizePending" && condition.reason() == "Infeasible";
+         });
+}
+
+// While a resize is under way, a pod or a container counts for the larger of what it has and what
+// it wants. `actual` is its status.
+template <class Status>
+Quantities with_resize(const api::Pod& pod, const Status& actual, Quantities wanted) {
+  if (!actual.has_resources() && actual.allocated_resources().empty()) return wanted;
+  if (is_resize_infeasible(pod.status())) wanted.clear();
+  raise(wanted, to_quantities(actual.resources().requests()));
+  raise(wanted, to_quantities(actual.allocated_resources()));
+  return wanted;
+}
+
+Quantities requests_of(const api::Pod& pod, const api::Container& container, std::string& problem) {
+  Quantities wanted = to_quantities(container.resources().requests(), &problem);
+  if (pod.spec().node_name().empty()) return wanted;
   const api::PodStatus& status = pod.status();
   for (const auto* statuses : {&status.container_statuses(), &status.init_container_statuses()}) {
-    for (const api::ContainerStatus& actual : *statuses) {
-      if (actual.name() != container.name() || !actual.has_resources()) continue;
-      if (std::ranges::any_of(status.conditions(), [](const api::Condition& condition) {
-            return condition.type() == "PodResizePending" && condition.reason() == "Infeasible";
-          })) {
-        wanted.clear();
-      }
-      raise(wanted, to_quantities(actual.resources().requests()));
-      raise(wanted, to_quantities(actual.allocated_resources()));
-    }
+    const auto actual = std::ranges::find(*statuses, container.name(), &api::ContainerStatus::name);
+    if (actual != statuses->end()) return with_resize(pod, *actual, std::move(wanted));
   }
   return wanted;
+}
+
+Quantities pod_level_requests(const api::Pod& pod, std::string& problem) {
+  Quantities stated = to_quantities(pod.spec().resources().requests(), &problem);
+  if (stated.empty() || pod.spec().node_name().empty() || !pod.status().has_resources())
+    return stated;
+  // The status also has the containers' sums of what the pod does not state.
+  Quantities actual = with_resize(pod, pod.status(), stated);
+  for (auto& [name, quantity] : stated) quantity = actual[name];
+  return stated;
+}
+
+// What the devices of a bound pod's claims take of the node's cpu, memory and the like.
+Quantities taken_by_claims(const api::Pod& pod) {
+  const auto millis = [](const api::Quantity& quantity) {
+    return std::max<Millis>(parse_quantity(quantity.text()).value_or(0), 0);
+  };
+  Quantities sum;
+  if (pod.spec().node_name().empty()) return sum;
+  for (const api::ClaimedResources& claim :
+       pod.status().node_allocatable_resource_claim_statuses()) {
+    add(sum, to_quantities(claim.resources()));
+    for (const auto& mapping : claim.mapping()) sum[mapping.name()] += millis(mapping.quantity());
+    for (const auto& overhead : claim.overhead()) {
+      sum[overhead.name()] +=
+          millis(overhead.per_pod()) + millis(overhead.per_container()) * claim.containers_size();
+    }
+  }
+  return sum;
 }
 
 void count_gpus(const std::vector<ContainerUse>& uses, Demand& demand) {
@@ -101,7 +141,7 @@ bool is_pod_level_resource(std::string_view name) {
 }
 
 Quantities container_total(const api::PodSpec& spec, bool of_limits) {
-  return total_of(uses_of(spec, [&](const api::Container& container, ContainerUse::Kind /*kind*/) {
+  return total_of(uses_of(spec, [&](const api::Container& container) {
     const api::ResourceRequirements& resources = container.resources();
     return to_quantities(of_limits ? resources.limits() : resources.requests());
   }));
@@ -111,17 +151,15 @@ std::string add_up_requests(const api::Pod& pod, Demand& demand) {
   const api::PodSpec& spec = pod.spec();
   std::string problem;
   std::vector<ContainerUse> uses =
-      uses_of(spec, [&](const api::Container& container, ContainerUse::Kind kind) {
-        Quantities wanted = to_quantities(container.resources().requests(), &problem);
-        if (kind == ContainerUse::Kind::kInit || spec.node_name().empty()) return wanted;
-        return with_resize(pod, container, std::move(wanted));
-      });
+      uses_of(spec, [&](const api::Container& one) { return requests_of(pod, one, problem); });
   count_gpus(uses, demand);
 
-  const Quantities pod_level = to_quantities(spec.resources().requests(), &problem);
+  const Quantities pod_level = pod_level_requests(pod, problem);
+  const Quantities claimed = taken_by_claims(pod);
   const Quantities overhead = to_quantities(spec.overhead(), &problem);
   const auto total = [&] {
     Quantities sum = total_of(uses);
+    add(sum, claimed);
     for (const auto& [name, quantity] : pod_level) {
       if (is_pod_level_resource(name)) sum[name] = quantity;
     }

@@ -145,8 +145,8 @@ std::string_view why_plugin_is_idle(std::string_view name) {
     if (name == known) return "platoon always does this itself";
   }
   for (const std::string_view known :
-       {"NodeDeclaredFeatures", "GangScheduling", "EBSLimits", "GCEPDLimits", "AzureDiskLimits",
-        "CinderLimits", "SelectorSpread", "NodeResourceTopologyMatch", "NodeResourcesAllocatable",
+       {"GangScheduling", "EBSLimits", "GCEPDLimits", "AzureDiskLimits", "CinderLimits",
+        "SelectorSpread", "NodeResourceTopologyMatch", "NodeResourcesAllocatable",
         "TargetLoadPacking", "LoadVariationRiskBalancing", "LowRiskOverCommitment", "Peaks",
         "NetworkOverhead", "TopologicalSort", "PreemptionToleration", "QOSSort", "PodState",
         "SySched"}) {

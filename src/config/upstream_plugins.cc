@@ -111,6 +111,7 @@ std::vector<PluginKind> upstream_plugins() {
       {"NodeUnschedulable", make_plain<NodeUnschedulable>, 1, true},
       {"TaintToleration", make_plain<TaintToleration>, kTaintWeight, true},
       {"NodeAffinity", make_node_affinity, kPreferenceWeight, true},
+      {"NodeDeclaredFeatures", make_plain<NodeDeclaredFeatures>, 1, true},
       {"NodePorts", make_plain<NodePorts>, 1, true},
       {"VolumeRestrictions", make_on_storage<make_volume_restrictions>, 1, true},
       {"NodeVolumeLimits", make_on_storage<make_volume_limits>, 1, true},

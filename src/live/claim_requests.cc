@@ -53,6 +53,7 @@ json json_of(const DeviceGrant& grant, const std::string& share) {
   if (!grant.binding_conditions.empty()) result["bindingConditions"] = grant.binding_conditions;
   if (!grant.failure_conditions.empty())
     result["bindingFailureConditions"] = grant.failure_conditions;
+  if (!grant.skipped_operations.empty()) result["skipNodeOperations"] = grant.skipped_operations;
   return result;
 }
 

@@ -3,7 +3,9 @@
 #include <compare>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/labels.h"
@@ -21,8 +23,24 @@ struct HostPort {
   auto operator<=>(const HostPort&) const = default;
 };
 
+inline bool conflict(std::span<const HostPort> some, std::span<const HostPort> others) {
+  constexpr std::string_view kEveryAddress = "0.0.0.0";
+  for (const HostPort& a : some) {
+    for (const HostPort& b : others) {
+      if (a.port == b.port && a.protocol == b.protocol &&
+          (a.ip == b.ip || a.ip == kEveryAddress || b.ip == kEveryAddress))
+        return true;
+    }
+  }
+  return false;
+}
+
 // The weakest link that a pod accepts between any two of its GPUs.
 enum class RequiredLink { kAny, kPcieSwitch, kNvlink };
+
+// A node has a field for this feature, where it lists the others by name.
+inline constexpr std::string_view kStrictGroupsFeature = "SupplementalGroupsPolicy";
+inline constexpr std::string_view kOsLabel = "kubernetes.io/os";
 
 // All that a pod asks of a node. Pods with equal demands are interchangeable.
 struct Demand {
@@ -41,6 +59,9 @@ struct Demand {
   std::optional<NodeSelector> required_node_affinity;
   std::vector<Toleration> tolerations;
   std::vector<HostPort> host_ports;
+  // A kubelet that lacks one of these, or runs on another operating system, rejects the pod.
+  std::vector<std::string> node_features;
+  std::string os;  // Empty for any.
 
   auto operator<=>(const Demand&) const = default;
 };

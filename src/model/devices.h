@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -25,12 +26,15 @@ struct DeviceClaimUse {
   bool operator==(const DeviceClaimUse&) const = default;
 };
 
-// One container's request for an extended resource, which a DeviceClass may serve.
+// Followed by a DeviceClass's name, it is a resource that this class serves.
+inline constexpr std::string_view kDeviceClassPrefix = "deviceclass.resource.kubernetes.io/";
+
+// Where a container gets an extended resource from, if a DeviceClass serves that.
 struct ExtendedRequest {
   std::string container;
   std::string resource;
   std::string request;  // Its name in the claim.
-  int64_t count = 0;
+  int64_t count = 0;    // 0 for an init container that uses the devices of another's request.
 
   bool operator==(const ExtendedRequest&) const = default;
 };
@@ -52,9 +56,13 @@ struct DeviceClass {
 
 struct Device {
   struct Attribute {
-    std::variant<int64_t, bool, std::string> value;
-    bool is_version = false;
+    using Value = std::variant<int64_t, bool, std::string>;
 
+    Value value;
+    bool is_version = false;
+    std::optional<std::vector<Value>> list;  // In place of `value`.
+
+    std::span<const Value> values() const { return list ? std::span(*list) : std::span(&value, 1); }
     bool operator==(const Attribute&) const = default;
   };
   struct Capacity {
@@ -70,12 +78,16 @@ struct Device {
   std::map<std::string, Attribute, std::less<>> attributes;  // By "domain/name".
   std::map<std::string, Capacity> capacity;
   Capacities counters;  // What it takes of its pool's, by "set/name".
+  // By counter set. Its devices in use must all be in one group. That of none is named "".
+  std::map<std::string, std::vector<std::string>> compatibility_groups;
   // With neither, every node reaches it.
   std::string node;
   std::optional<NodeSelector> nodes;
   std::vector<Taint> taints;
   bool is_shareable = false;
   bool binds_to_node = false;
+  bool takes_node_resources = false;            // Such as cpu or memory.
+  std::vector<std::string> skipped_operations;  // Of the kubelet.
   std::vector<std::string> binding_conditions;
   std::vector<std::string> failure_conditions;
 };
@@ -129,6 +141,8 @@ struct DeviceWish {
     bool is_admin = false;
     std::vector<DeviceToleration> tolerations;
     Capacities capacity;
+    std::map<std::string, std::string> derived;  // By the name of an attribute, its expression.
+    std::string unknown_mode;                    // Of allocation.
 
     auto operator<=>(const Choice&) const = default;
   };
@@ -150,6 +164,7 @@ struct DeviceGrant {
   std::vector<DeviceToleration> tolerations;
   std::vector<std::string> binding_conditions;
   std::vector<std::string> failure_conditions;
+  std::vector<std::string> skipped_operations;
 };
 
 struct DeviceAllocation {

@@ -21,6 +21,7 @@ struct Node {
   bool unschedulable = false;
   bool is_set_aside = false;  // The engine avoids it: its kubelet keeps rejecting pods.
   GpuReport gpus;
+  std::vector<std::string> features;          // What its kubelet declares. Sorted.
   std::vector<Image> images;                  // Sorted.
   std::vector<std::string> served_resources;  // Those of `allocatable` that come from claims.
   std::string gpu_model;                      // Set by a VendorPlugin. Empty if it is unknown.

@@ -79,6 +79,7 @@ struct Pod {
   Demand demand;
   std::vector<PreferredNodes> preferred_nodes;
   std::vector<ImageId> images;  // One for each container.
+  std::vector<ImageId> volume_images;
   // Once the pod is bound, these three also affect where other pods may go.
   std::vector<PodAffinityTerm> affinity;
   std::vector<PodAffinityTerm> anti_affinity;
@@ -89,6 +90,8 @@ struct Pod {
   std::vector<DeviceClaimUse> device_claims;
   std::vector<ExtendedRequest> extended_requests;  // Empty once the pod is bound.
   std::string extended_claim;                      // The claim that serves those, if any does.
+  // The devices that it asks for by the name of their class. No node counts these as a resource.
+  Resources class_requests;
   bool needs_clique = false;  // Its claims require one NVLink domain for the whole gang.
   // Why platoon cannot place this pod anywhere: a hard constraint that it cannot honour, or a
   // field that it cannot read. A whole sentence without the full stop; empty for most pods.
@@ -97,6 +100,7 @@ struct Pod {
   bool is_over_quota = false;
 
   std::string key() const { return ns + '/' + name; }
+  bool asks_for_devices() const { return !device_claims.empty() || !class_requests.empty(); }
   // A DaemonSet's pod, or the mirror of a static one.
   bool belongs_to_node() const {
     return (controller && (controller->kind == "DaemonSet" || controller->kind == "Node")) ||

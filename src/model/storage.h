@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -90,6 +91,7 @@ struct StorageClass {
 struct CsiNode {
   static constexpr std::string_view kKind = "CSINode";
 
+  std::set<std::string> drivers;
   std::map<std::string, int> limits;  // By driver.
 };
 
@@ -97,6 +99,7 @@ struct CsiDriver {
   static constexpr std::string_view kKind = "CSIDriver";
 
   bool reports_capacity = false;
+  bool must_be_installed = false;  // On a node, before pods with its volumes go there.
 };
 
 struct StorageCapacity {

@@ -55,6 +55,8 @@ void trim_metadata(api::ObjectMeta& metadata) {
 
 // Each probe that fails would otherwise be an event. Of readiness, only its lack is kept.
 void trim_conditions(api::PodStatus& status) {
+  const bool is_rejected = status.message().starts_with(kRejectionMessage);
+  status.set_message(std::string(is_rejected ? kRejectionMessage : ""));
   const bool is_unready = health_of(status, PodHealth::kUnready) == PodHealth::kUnready;
   auto& conditions = *status.mutable_conditions();
   const auto is_noise = [](const api::Condition& condition) {

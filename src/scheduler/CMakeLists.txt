@@ -3,6 +3,7 @@ platoon_library(scheduler
     gang_spec.cc node_state.cc profile.cc wait_reason.cc
     state/budgets.cc state/cluster.cc state/cluster_audit.cc state/eviction_plans.cc
     state/gang_progress.cc state/group_objects.cc state/holds.cc state/minimum_search.cc
+    state/nominations.cc state/rejections.cc
     state/pod_cache.cc state/run_times.cc state/shape_evaluator.cc state/transaction.cc
     index/domain_tree.cc index/index.cc index/ranking.cc index/refinement.cc index/rules.cc
     placement/attempt.cc placement/compact.cc placement/cost_curve.cc placement/footprint.cc

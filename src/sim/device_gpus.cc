@@ -24,7 +24,7 @@ class DeviceCounter {
   void state(Node& node) { ledger_.describe(node); }
 
   void state(Pod& pod) {
-    if (pod.device_claims.empty()) return;
+    if (!pod.asks_for_devices()) return;
     const std::vector<DeviceClaimUse> uses = pod.device_claims;
     for (DeviceClaimUse& use : pod.device_claims) {
       const auto pattern = templates_.find(pod.ns + '/' + use.pattern);

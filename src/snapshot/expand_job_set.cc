@@ -31,7 +31,8 @@ void share_claims(const api::JobSet& set, api::Pod& pod, const Expansion& out) {
     for (const api::ClaimTemplate& claim : policy.templates()) {
       const std::string& name = claim.metadata().name();
       const auto mounts = [&](const api::Container& container) {
-        return std::ranges::count(container.volume_mounts(), name, &api::Named::name) > 0;
+        return std::ranges::count(container.volume_mounts(), name, &api::Container::Mount::name) >
+               0;
       };
       if (std::ranges::none_of(pod.spec().containers(), mounts) &&
           std::ranges::none_of(pod.spec().init_containers(), mounts))

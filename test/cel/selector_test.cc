@@ -48,6 +48,25 @@ TEST(Selector, TellsModelsAndIndexesApart) {
   EXPECT_EQ(verdict(even_a100, device), "false");
 }
 
+TEST(Selector, WorksOnLists) {
+  Device device = a100();
+  device.attributes["x.io/numa"] = std::vector<Scalar>{int64_t{3}, int64_t{1}, int64_t{3}};
+  device.attributes["x.io/cuda"] = std::vector<Scalar>{Version{"12.4.0"}};
+  for (const std::string test :
+       {"numa.includes(1)", "numa[0].includes(3)", "numa.exists(n, n < 2)", "numa.min() == 1",
+        "numa.max() == 3", "numa.sum() == 7", "numa.sort() == [1, 3, 3]", "numa.sort().isSorted()",
+        "numa.isSorted() == false", "numa.distinct().reverse() == [1, 3]",
+        "numa.slice(1, 2) == [1]", "numa.includes(2) == false", "cuda.includes(semver('12.4.0'))"})
+    EXPECT_EQ(verdict("device.attributes['x.io']." + test, device), "true") << test;
+  for (const auto& [expression, error] : {std::pair("[].min() == 0", "the list is empty"),
+                                          {"[1, 'a'].max() == 0", "no order"},
+                                          {"[0.0 / 0.0, 1.0].sort() == []", "no order"},
+                                          {"['a'].sum() == 0", "does not take"},
+                                          {"[9223372036854775807, 1].sum() == 0", "overflow"},
+                                          {"[1].slice(0, 2) == []", "not within"}})
+    EXPECT_THAT(verdict(expression), HasSubstr(error));
+}
+
 TEST(Selector, ADriverTestOnEitherSideShieldsOtherDevices) {
   const std::string adapter = "device.attributes['dra.net'].pciDevice.contains('EFA')";
   const Device nic{.driver = "dra.net", .attributes = {{"dra.net/pciDevice", "Adapter (EFA)"}}};
@@ -120,7 +139,7 @@ TEST(Selector, HasFunctionsThatTheConformanceCasesLeaveOut) {
 TEST(Selector, ErrorsNameThePlaceAndTheCause) {
   const std::pair<const char*, const char*> cases[] = {
       {"url('x').getHost() == ''", "compile: 1:1: the function \"url\" is not supported"},
-      {"true || [1].isSorted()", "compile: 1:13: the function \"isSorted\" is not supported"},
+      {"true || [1].flatten()", "compile: 1:13: the function \"flatten\" is not supported"},
       {"math.abs(1) == 1", "compile: 1:1: the function \"math.abs\" is not supported"},
       {"devise.driver == ''", "compile: 1:1: unknown variable \"devise\""},
       {"quantity()", "compile: 1:1: wrong number of arguments to \"quantity\""},

@@ -4,6 +4,6 @@ platoon_test(scheduler
           gang_test.cc healing_test.cc links_test.cc network_test.cc node_rules_test.cc
           packing_test.cc preemption_test.cc reference_test.cc relations_reference_test.cc
           relations_test.cc queues_test.cc reclaim_test.cc reservation_test.cc
-          starvation_test.cc steering_test.cc
+          neighbours_test.cc starvation_test.cc steering_test.cc
           gang_trees_test.cc places_test.cc subgroups_test.cc tree_puzzle.cc
   PRIVATE platoon::test_cluster)

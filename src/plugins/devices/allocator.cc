@@ -20,18 +20,39 @@ const Device::Attribute* attribute_of(const PublishedDevice& published, std::str
   return found == published.device->attributes.end() ? nullptr : &found->second;
 }
 
+bool has_value(const Device::Attribute& attribute, const Device::Attribute::Value& value,
+               bool is_version) {
+  return attribute.is_version == is_version && std::ranges::count(attribute.values(), value) > 0;
+}
+
+bool overlap(const Device::Attribute& a, const Device::Attribute& b) {
+  return std::ranges::any_of(a.values(),
+                             [&](const auto& value) { return has_value(b, value, a.is_version); });
+}
+
 bool share_root(const PublishedDevice& a, const PublishedDevice& b) {
   const Device::Attribute* root = attribute_of(a, kPcieRoot);
-  return root != nullptr && attribute_of(b, kPcieRoot) != nullptr &&
-         *root == *attribute_of(b, kPcieRoot);
+  const Device::Attribute* other = attribute_of(b, kPcieRoot);
+  return root != nullptr && other != nullptr && overlap(*root, *other);
 }
 
 // nvidia-smi numbers GPUs in the order of their bus ids.
 auto bus_order(const PublishedDevice* gpu) {
-  const Device::Attribute* bus = attribute_of(*gpu, "resource.kubernetes.io/pciBusID");
-  const auto* text = bus == nullptr ? nullptr : std::get_if<std::string>(&bus->value);
-  return std::tuple(text == nullptr ? std::string_view() : *text, gpu->device->name.size(),
-                    std::string_view(gpu->device->name));
+  std::string_view bus;
+  // NVIDIA's driver had a name of its own for it up to 25.8.
+  for (const char* name : {"gpu.nvidia.com/pcieBusID", "resource.kubernetes.io/pciBusID"}) {
+    const Device::Attribute* id = attribute_of(*gpu, name);
+    if (const auto* text = id == nullptr ? nullptr : std::get_if<std::string>(&id->value))
+      bus = *text;
+  }
+  return std::tuple(bus, gpu->device->name.size(), std::string_view(gpu->device->name));
+}
+
+bool can_prepare(const Node& node, const Device& device) {
+  // Allocating such a device means charging the node for it, and telling the kubelet in the pod.
+  if (device.takes_node_resources) return false;
+  return device.skipped_operations.empty() ||
+         std::ranges::count(node.features, "DRAOptionalNodeOperations") > 0;
 }
 
 bool covers(const DeviceConstraint& constraint, const DeviceWish::Choice& choice) {
@@ -97,7 +118,12 @@ std::vector<const PublishedDevice*> Allocator::candidates_for(
       found.push_back(published);
     }
   }
-  if (request.is_for_gpus || !seeks_best_) return found;
+  if (!seeks_best_) return found;
+  // A device that is ready goes before one that must be attached first.
+  std::stable_partition(found.begin(), found.end(), [](const PublishedDevice* published) {
+    return published->device->binding_conditions.empty();
+  });
+  if (request.is_for_gpus) return found;
   // For each chosen GPU, one device on its PCIe root moves to the front.
   auto front = found.begin();
   for (const Pick& pick : picks_) {
@@ -114,6 +140,16 @@ bool Allocator::has_counters_for(const PublishedDevice& published) const {
     return other.use->is_used() || std::ranges::count(picks_, &other, &Pick::published) > 0;
   };
   if (published.device->counters.empty() || is_in_use(published)) return true;
+  for (const auto& own : published.device->compatibility_groups) {
+    const auto suits_all = [&](const std::string& group) {
+      return std::ranges::none_of(published.pool->devices, [&](const PublishedDevice& other) {
+        const auto theirs = other.device->compatibility_groups.find(own.first);
+        return theirs != other.device->compatibility_groups.end() &&
+               std::ranges::count(theirs->second, group) == 0 && is_in_use(other);
+      });
+    };
+    if (std::ranges::none_of(own.second, suits_all)) return false;
+  }
   return std::ranges::all_of(published.device->counters, [&](const auto& counter) {
     const auto total = published.pool->counters.find(counter.first);
     Millis sum = counter.second;
@@ -127,7 +163,8 @@ bool Allocator::has_counters_for(const PublishedDevice& published) const {
 
 bool Allocator::is_free(const Pick& pick) const {
   const PublishedDevice& published = *pick.published;
-  if (!inventory_.is_tolerated(*pick.choice, published)) return false;
+  if (!inventory_.is_tolerated(*pick.choice, published) || !can_prepare(node_, *published.device))
+    return false;
   if (!published.device->is_shareable) {
     for (size_t i = 0; i < picks_.size(); ++i) {
       const bool is_same_claim = i >= first_own_ && picks_[i].claim == pick.claim;
@@ -151,14 +188,21 @@ bool Allocator::meets_constraints(const Pick& pick) const {
   const std::span<const Pick> own = std::span(picks_).subspan(first_own_);
   for (const DeviceConstraint& constraint : wishes_[pick.claim]->constraints) {
     if (!covers(constraint, *pick.choice)) continue;
-    const Device::Attribute* value = attribute_of(*pick.published, constraint.attribute);
-    if (value == nullptr) return false;
-    for (const Pick& other : own) {
-      if (other.claim == pick.claim && covers(constraint, *other.choice) &&
-          (*attribute_of(*other.published, constraint.attribute) == *value) ==
-              constraint.must_differ)
-        return false;
-    }
+    const auto attribute = [&](const Pick& one) {
+      return inventory_.attribute(*one.choice, *one.published, constraint.attribute);
+    };
+    const Device::Attribute* mine = attribute(pick);
+    if (mine == nullptr) return false;
+    // Lists match if one value is in them all, and differ if no value is in two.
+    const auto suits_all = [&](const Device::Attribute::Value& value) {
+      return std::ranges::none_of(own, [&](const Pick& other) {
+        return other.claim == pick.claim && covers(constraint, *other.choice) &&
+               has_value(*attribute(other), value, mine->is_version) == constraint.must_differ;
+      });
+    };
+    if (constraint.must_differ ? !std::ranges::all_of(mine->values(), suits_all)
+                               : std::ranges::none_of(mine->values(), suits_all))
+      return false;
   }
   return static_cast<size_t>(std::ranges::count(own, pick.claim, &Pick::claim)) < kMostGrants;
 }

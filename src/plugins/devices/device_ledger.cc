@@ -11,10 +11,11 @@ namespace {
 
 void add_grant(const Allocator::Pick& pick, const Node& node, DeviceAllocation& allocation) {
   const Device& device = *pick.published->device;
-  allocation.grants.push_back(
-      {pick.choice->name, pick.published->pool->driver, pick.published->pool->name, device.name,
-       pick.choice->is_admin, device.is_shareable ? std::optional(pick.share) : std::nullopt,
-       pick.choice->tolerations, device.binding_conditions, device.failure_conditions});
+  allocation.grants.push_back({pick.choice->name, pick.published->pool->driver,
+                               pick.published->pool->name, device.name, pick.choice->is_admin,
+                               device.is_shareable ? std::optional(pick.share) : std::nullopt,
+                               pick.choice->tolerations, device.binding_conditions,
+                               device.failure_conditions, device.skipped_operations});
   const NodeSelector only_here{{{.fields = {{"metadata.name", "In", {node.name}}}}}};
   if (!device.node.empty() || device.binds_to_node) allocation.nodes = only_here;
   if (!device.nodes || allocation.nodes == only_here) return;
@@ -82,6 +83,11 @@ DeviceConsumer consumer_for(const Pod& pod, const DeviceClaim& claim) {
   return {pod.name, pod.uid};
 }
 
+bool is_served(const std::string& resource, const Node& node) {
+  return resource.starts_with(kDeviceClassPrefix) ||
+         std::ranges::count(node.served_resources, resource) > 0;
+}
+
 const DeviceLedger::Entry* DeviceLedger::find(const std::string& key) const {
   const auto found = entries_.find(key);
   return found == entries_.end() ? nullptr : &found->second;
@@ -98,12 +104,18 @@ std::string DeviceLedger::extended_key(const Pod& pod) {
 DeviceWish DeviceLedger::extended_wish(const Pod& pod, const Node* node) const {
   DeviceWish wish;
   for (const ExtendedRequest& request : pod.extended_requests) {
+    if (request.count == 0) continue;
+    DeviceWish::Choice choice{.name = request.request, .count = request.count};
     const auto served = inventory.served_resources().find(request.resource);
-    if (served == inventory.served_resources().end() ||
-        (node != nullptr && std::ranges::count(node->served_resources, request.resource) == 0))
+    if (request.resource.starts_with(kDeviceClassPrefix)) {
+      choice.device_class = request.resource.substr(kDeviceClassPrefix.size());
+    } else if (served != inventory.served_resources().end() &&
+               (node == nullptr || is_served(request.resource, *node))) {
+      choice.device_class = served->second;
+    } else {
       continue;
-    wish.requests.push_back(
-        {{.name = request.request, .device_class = served->second, .count = request.count}});
+    }
+    wish.requests.push_back({std::move(choice)});
   }
   return wish;
 }
@@ -115,8 +127,10 @@ std::vector<std::string> DeviceLedger::keys_of(const Pod& pod, const Node* node)
         !use.claim.empty() && std::ranges::count(keys, key) == 0)
       keys.push_back(key);
   }
-  if (!pod.extended_claim.empty() || (node != nullptr && !node->served_resources.empty() &&
-                                      !extended_wish(pod, node).requests.empty())) {
+  const bool may_be_served =
+      node != nullptr && (!node->served_resources.empty() || !pod.class_requests.empty());
+  if (!pod.extended_claim.empty() ||
+      (may_be_served && !extended_wish(pod, node).requests.empty())) {
     keys.push_back(extended_key(pod));
   }
   return keys;
@@ -159,6 +173,10 @@ void DeviceLedger::describe(Pod& pod, const Pays& pays) {
     if (pattern == templates_.end()) continue;
     gpus += gpus_of({.wish = pattern->second->wish}, inventory);
     pod.needs_clique = pod.needs_clique || joins_compute_domain(pattern->second->wish);
+  }
+  for (const auto& [device_class, count] : pod.class_requests) {
+    const DeviceWish wish{{{{.device_class = device_class, .count = count}}}};
+    gpus += gpus_of({.wish = wish}, inventory);
   }
   set_claimed_gpus(pod.demand.requests, gpus);
 }
@@ -230,8 +248,7 @@ void DeviceLedger::assume(const Pod& pod, const NodeState& node,
 }
 
 void DeviceLedger::reserve(const Pod& pod, const NodeState& node) {
-  if (pod.device_claims.empty() && pod.extended_claim.empty() &&
-      node.node().served_resources.empty())
+  if (!pod.asks_for_devices() && pod.extended_claim.empty() && node.node().served_resources.empty())
     return;
   std::vector<std::string>& keys = seated_by_[&pod];
   if (auto back = away_.extract(&pod)) {

@@ -17,6 +17,9 @@ namespace platoon {
 // already reserved for that, or else the pod itself.
 DeviceConsumer consumer_for(const Pod& pod, const DeviceClaim& claim);
 
+// Whether a pod on this node gets an extended resource through a claim.
+bool is_served(const std::string& resource, const Node& node);
+
 // The resource claims, and the devices that they have or that are set aside for them. A cluster has
 // one, which all profiles share.
 class DeviceLedger final : public DeviceTracker, public ReservePlugin, public WatchPlugin {

@@ -50,13 +50,15 @@ void add_extended(const Pod& pod, DeviceLedger& ledger, DeviceNeeds& needs) {
     if (entry->allocation()->nodes) needs.allocated.insert(*entry->allocation()->nodes);
     return;
   }
-  needs.must_be_served = !pod.extended_claim.empty();
+  needs.must_be_served = !pod.extended_claim.empty() && pod.class_requests.empty();
   for (const auto& choices : wish.requests) {
-    needs
-        .extended[std::ranges::find(pod.extended_requests, choices[0].name,
-                                    &ExtendedRequest::request)
-                      ->resource]
-        .requests.push_back(choices);
+    const std::string& resource =
+        std::ranges::find(pod.extended_requests, choices[0].name, &ExtendedRequest::request)
+            ->resource;
+    needs.extended[resource].requests.push_back(choices);
+    // A device plugin may offer any other resource.
+    if (needs.obstacle.empty() && resource.starts_with(kDeviceClassPrefix))
+      needs.obstacle = ledger.inventory.query(choices[0]).problem;
   }
 }
 
@@ -66,7 +68,7 @@ std::vector<std::optional<DeviceNeeds>> DeviceNeeds::of(std::span<const Pod* con
                                                         DeviceLedger& ledger) {
   const bool serves = !ledger.inventory.served_resources().empty();
   const auto has_needs = [&](const Pod* pod) {
-    return !pod->device_claims.empty() ||
+    return pod->asks_for_devices() ||
            (serves && !ledger.extended_wish(*pod, nullptr).requests.empty());
   };
   if (std::ranges::none_of(pods, has_needs)) return {};
@@ -98,7 +100,7 @@ std::vector<std::optional<DeviceNeeds>> DeviceNeeds::of(std::span<const Pod* con
         needs.own.push_back(entry.object->wish);
       }
     }
-    if (serves) add_extended(pod, ledger, needs);
+    if (serves || !pod.class_requests.empty()) add_extended(pod, ledger, needs);
   }
   return all;
 }
@@ -120,7 +122,7 @@ std::optional<Allocator> DeviceNeeds::allocator(const Node& node, DeviceLedger& 
       return std::nullopt;
   }
   for (const auto& [resource, wish] : extended) {
-    if (std::ranges::count(node.served_resources, resource) > 0) open.push_back(&wish);
+    if (is_served(resource, node)) open.push_back(&wish);
   }
   return std::optional<Allocator>(std::in_place, ledger.inventory, node, std::move(open), link);
 }

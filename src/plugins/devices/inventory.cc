@@ -13,12 +13,23 @@ namespace {
 // Users write the expressions, so their number must not grow without end.
 constexpr size_t kMostExpressions = 2048;
 
+// As a cel::Scalar or a cel::Attribute.
+template <class Seen>
+Seen as_seen(const Device::Attribute::Value& value, bool is_version) {
+  if (is_version) return cel::Version{std::get<std::string>(value)};
+  return std::visit([](const auto& held) { return Seen(held); }, value);
+}
+
 cel::Device as_seen_by_selectors(const PublishedDevice& published) {
   cel::Device seen{published.pool->driver, published.device->is_shareable};
   for (const auto& [name, attribute] : published.device->attributes) {
-    cel::Attribute& value = seen.attributes[name];
-    std::visit([&](const auto& held) { value = held; }, attribute.value);
-    if (attribute.is_version) value = cel::Version{std::get<std::string>(attribute.value)};
+    if (!attribute.list) {
+      seen.attributes[name] = as_seen<cel::Attribute>(attribute.value, attribute.is_version);
+      continue;
+    }
+    auto& items = seen.attributes[name].emplace<std::vector<cel::Scalar>>();
+    for (const Device::Attribute::Value& item : *attribute.list)
+      items.push_back(as_seen<cel::Scalar>(item, attribute.is_version));
   }
   for (const auto& [name, capacity] : published.device->capacity) {
     seen.capacity[name.find('/') == std::string::npos ? seen.driver + '/' + name : name] =
@@ -250,6 +261,36 @@ bool Inventory::matches(const Query& query, const PublishedDevice& published) {
          });
 }
 
+Result<void> Inventory::derive(size_t expression, const PublishedDevice& published) {
+  if (published.derived.contains(expression)) return {};
+  const auto values = expressions_[expression].selector->values(as_seen_by_selectors(published));
+  if (!values) return fail(values.error());
+  Device::Attribute& attribute = published.derived[expression];
+  attribute.list.emplace();
+  for (const cel::Scalar& value : *values) {
+    std::visit(
+        [&]<class T>(const T& held) {
+          attribute.is_version = std::is_same_v<T, cel::Version>;
+          if constexpr (std::is_same_v<T, cel::Version>) {
+            attribute.list->emplace_back(held.text);
+          } else {
+            attribute.list->emplace_back(held);
+          }
+        },
+        value);
+  }
+  return {};
+}
+
+const Device::Attribute* Inventory::attribute(const DeviceWish::Choice& choice,
+                                              const PublishedDevice& published,
+                                              const std::string& name) {
+  // The survey has derived it for each device that the choice can have.
+  if (choice.derived.contains(name)) return &published.derived.at(query(choice).derived.at(name));
+  const auto found = published.device->attributes.find(name);
+  return found == published.device->attributes.end() ? nullptr : &found->second;
+}
+
 bool Inventory::is_tolerated(const DeviceWish::Choice& choice,
                              const PublishedDevice& published) const {
   const auto fits = [](const std::string& wanted, const std::string& name) {
@@ -275,7 +316,11 @@ void Inventory::survey(const DeviceWish::Choice& choice, Query& query) {
   for (const size_t id : query.expressions) {
     if (!expressions_[id].selector) return complain(id, expressions_[id].selector.error());
   }
+  for (const auto& [name, id] : query.derived) {
+    if (!expressions_[id].selector) return complain(id, expressions_[id].selector.error());
+  }
   std::optional<GpuAmount> least;
+  bool finds_unusable = false;
   for (const auto& [key, pool] : pools_) {
     for (const PublishedDevice& published : pool.devices) {
       Result<bool> is_match = true;
@@ -283,14 +328,28 @@ void Inventory::survey(const DeviceWish::Choice& choice, Query& query) {
         is_match = evaluate(*id, published);
         if (!is_match) return complain(*id, is_match.error());
       }
-      const auto share = *is_match ? share_for(choice, *published.device) : std::nullopt;
-      if (!share) continue;
+      if (!*is_match) continue;
+      for (const auto& [name, id] : query.derived) {
+        if (const Result<void> done = derive(id, published); !done)
+          return complain(id, done.error());
+      }
+      const auto share = share_for(choice, *published.device);
+      finds_unusable = finds_unusable || (share && published.device->takes_node_resources);
+      if (!share || published.device->takes_node_resources) continue;
       query.finds_gpus = query.finds_gpus || published.is_gpu;
       least = std::min(least.value_or(kOneGpu),
                        published.gpus(published.device->is_shareable ? &*share : nullptr));
     }
   }
   if (least && !choice.is_admin) query.least_gpus = *least;
+  if (!least && finds_unusable)
+    query.problem = "platoon does not allocate devices with nodeAllocatableResources";
+}
+
+size_t Inventory::id_of(const std::string& expression) {
+  const auto [id, is_new] = expression_ids_.try_emplace(expression, expressions_.size());
+  if (is_new) expressions_.push_back({expression, cel::Selector::compile(expression)});
+  return id->second;
 }
 
 const Inventory::Query& Inventory::query(const DeviceWish::Choice& choice) {
@@ -302,14 +361,15 @@ const Inventory::Query& Inventory::query(const DeviceWish::Choice& choice) {
     query.problem = fmt::format("device class {} does not exist", choice.device_class);
     return query;
   }
+  if (!choice.unknown_mode.empty()) {
+    query.problem = "platoon does not know the allocationMode " + quote_text(choice.unknown_mode);
+    return query;
+  }
   // The class's come first, and shield the others from the devices of other drivers.
   for (const auto* texts : {&device_class->selectors, &choice.selectors}) {
-    for (const std::string& text : *texts) {
-      const auto [id, is_new] = expression_ids_.try_emplace(text, expressions_.size());
-      if (is_new) expressions_.push_back({text, cel::Selector::compile(text)});
-      query.expressions.push_back(id->second);
-    }
+    for (const std::string& text : *texts) query.expressions.push_back(id_of(text));
   }
+  for (const auto& [name, text] : choice.derived) query.derived[name] = id_of(text);
   survey(choice, query);
   return query;
 }
@@ -320,7 +380,10 @@ void Inventory::trim() {
   expression_ids_.clear();
   queries_.clear();
   for (const auto& [key, pool] : pools_) {
-    for (const PublishedDevice& published : pool.devices) published.verdicts.clear();
+    for (const PublishedDevice& published : pool.devices) {
+      published.verdicts.clear();
+      published.derived.clear();
+    }
   }
 }
 

@@ -40,6 +40,7 @@ struct PublishedDevice {
   DeviceUse* use;
   bool is_gpu = false;
   mutable std::vector<int8_t> verdicts;  // By expression: 0 until it is known, then 1 or -1.
+  mutable std::map<size_t, Device::Attribute> derived;  // By expression.
 
   // How much GPU a share of it is, by the capacity that it takes the most of. Null: all of it.
   GpuAmount gpus(const Capacities* share) const;
@@ -61,8 +62,9 @@ class Inventory {
   // A choice's selectors with those of its class, and what they find in the whole cluster.
   struct Query {
     std::vector<size_t> expressions;
-    std::string problem;   // If set, no pod with this choice may be placed.
-    GpuAmount least_gpus;  // The least that one of its devices counts for.
+    std::map<std::string, size_t> derived;  // By the name of an attribute, its expression.
+    std::string problem;                    // If set, no pod with this choice may be placed.
+    GpuAmount least_gpus;                   // The least that one of its devices counts for.
     bool finds_gpus = false;
   };
 
@@ -85,6 +87,9 @@ class Inventory {
   // Valid until the next observe().
   const Query& query(const DeviceWish::Choice& choice);
   bool matches(const Query& query, const PublishedDevice& published);
+  // As a constraint sees it on a device that matches the choice. Null if there is none.
+  const Device::Attribute* attribute(const DeviceWish::Choice& choice,
+                                     const PublishedDevice& published, const std::string& name);
   bool is_tolerated(const DeviceWish::Choice& choice, const PublishedDevice& published) const;
   // Forgets the compiled selectors if they have become too many.
   void trim();
@@ -108,6 +113,8 @@ class Inventory {
                  const std::shared_ptr<const DeviceSlice>& slice, std::set<std::string>& nodes);
   void choose_served();
   Result<bool> evaluate(size_t expression, const PublishedDevice& published);
+  size_t id_of(const std::string& expression);
+  Result<void> derive(size_t expression, const PublishedDevice& published);
   void survey(const DeviceWish::Choice& choice, Query& query);
 
   std::map<std::string, std::shared_ptr<const DeviceClass>> classes_;

@@ -27,6 +27,7 @@ Pod placeholder_like(const Pod& like, size_t number) {
   pod.nominated_node.clear();
   pod.claims.clear();
   pod.device_claims.clear();
+  pod.class_requests.clear();
   pod.extended_requests.clear();
   pod.started_with = 0;
   pod.phase = PodPhase::kActive;
@@ -80,6 +81,7 @@ void take_on_role(Pod& pod, const Workload::Role& role) {
   pod.preferred_nodes = pattern.preferred_nodes;
   pod.preferred_pods = pattern.preferred_pods;
   pod.device_claims = pattern.device_claims;
+  pod.class_requests = pattern.class_requests;
   if (pod.labels.contains(operator_keys::kLwsWorkerIndex)) {
     for (const auto& [key, value] : pattern.labels.entries())
       pod.labels = pod.labels.with(key, value);

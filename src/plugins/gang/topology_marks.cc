@@ -191,7 +191,7 @@ void leave_leaders_out_of_slices(std::vector<CoveredPods>& sets) {
     for (const RankedPod& member : sets[i].members) {
       const Pod& pod = *member.pod;
       const bool has_gpus =
-          !pod.device_claims.empty() ||
+          pod.asks_for_devices() ||
           std::ranges::any_of(pod.demand.requests, is_extended_resource, &Resource::name);
       if (has_gpus || !has_leader_role(pod)) ranked.push_back(&pod);
     }

@@ -17,14 +17,21 @@ struct Stock {
   }
 };
 
+struct Wanted {
+  std::vector<ImageId> images;  // Of containers and of volumes.
+  int64_t containers = 0;
+
+  auto operator<=>(const Wanted&) const = default;
+};
+
 class HasImages final : public Preference {
  public:
-  HasImages(std::vector<ImageId> images, const Stock& stock)
-      : images_(std::move(images)), stock_(stock) {}
+  HasImages(Wanted wanted, const Stock& stock)
+      : images_(std::move(wanted.images)), containers_(wanted.containers), stock_(stock) {}
 
   std::optional<int64_t> raw_score(const NodeState& node) const override {
     constexpr int64_t kLeast = int64_t{23} << 20;
-    const int64_t most = (int64_t{1000} << 20) * std::ssize(images_);
+    const int64_t most = (int64_t{1000} << 20) * std::max<int64_t>(containers_, 1);
     const std::vector<Image>& present = node.node().images;
     int64_t sum = 0;
     for (const ImageId id : images_) {
@@ -50,6 +57,7 @@ class HasImages final : public Preference {
 
  private:
   std::vector<ImageId> images_;
+  int64_t containers_;
   const Stock& stock_;
 };
 
@@ -57,7 +65,7 @@ class HasImages final : public Preference {
 
 struct ImageLocality::State {
   Stock stock;
-  RulePool<std::vector<ImageId>, HasImages> rules;
+  RulePool<Wanted, HasImages> rules;
 };
 
 ImageLocality::ImageLocality() : state_(std::make_unique<State>()) {}
@@ -68,9 +76,13 @@ Preferences ImageLocality::prefer(std::span<const Pod* const> pods, const Cluste
   const auto tells_nodes_apart = [&](ImageId id) {
     return stock.count(id) > 0 && stock.count(id) < stock.nodes;
   };
-  return for_each_pod<Preferences>(pods, [&](const Pod& pod) {
-    return std::ranges::any_of(pod.images, tells_nodes_apart) ? state_->rules.get(pod.images, stock)
-                                                              : nullptr;
+  return for_each_pod<Preferences>(pods, [&](const Pod& pod) -> Preferences::value_type {
+    if (std::ranges::none_of(pod.images, tells_nodes_apart) &&
+        std::ranges::none_of(pod.volume_images, tells_nodes_apart))
+      return nullptr;
+    Wanted wanted{pod.images, std::ssize(pod.images)};
+    std::ranges::copy(pod.volume_images, std::back_inserter(wanted.images));
+    return state_->rules.get(wanted, stock);
   });
 }
 

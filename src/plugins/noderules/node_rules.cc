@@ -7,10 +7,15 @@ namespace {
 
 Fit fit_if(bool passes) { return passes ? Fit::yes() : Fit::no(); }
 
-bool conflict(const HostPort& a, const HostPort& b) {
-  constexpr std::string_view kEveryAddress = "0.0.0.0";
-  return a.port == b.port && a.protocol == b.protocol &&
-         (a.ip == b.ip || a.ip == kEveryAddress || b.ip == kEveryAddress);
+bool has_other_os(const Node& node, const Demand& demand) {
+  return !demand.os.empty() && node.labels.find(kOsLabel).value_or(demand.os) != demand.os;
+}
+
+const std::string* missing_feature(const Node& node, const Demand& demand) {
+  for (const std::string& feature : demand.node_features) {
+    if (!std::ranges::binary_search(node.features, feature)) return &feature;
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -70,12 +75,22 @@ Preferences NodeAffinity::prefer(std::span<const Pod* const> pods, const Cluster
   });
 }
 
+Fit NodeDeclaredFeatures::filter(const Shape& shape, const NodeState& node) const {
+  return fit_if(!has_other_os(node.node(), shape.demand) &&
+                missing_feature(node.node(), shape.demand) == nullptr);
+}
+
+std::string NodeDeclaredFeatures::rejection(const Shape& shape, const NodeState& node) const {
+  if (has_other_os(node.node(), shape.demand)) return "node(s) had another operating system";
+  return "node(s) didn't match Pod's required features: " +
+         *missing_feature(node.node(), shape.demand);
+}
+
 Fit NodePorts::filter(const Shape& shape, const NodeState& node) const {
   const std::vector<HostPort>& wanted = shape.demand.host_ports;
   if (wanted.empty()) return Fit::yes();
   for (const Pod* pod : node.pods()) {
-    const std::vector<HostPort>& taken = pod->demand.host_ports;
-    if (std::ranges::find_first_of(taken, wanted, conflict) != taken.end()) return Fit::no();
+    if (conflict(pod->demand.host_ports, wanted)) return Fit::no();
   }
   return {1};
 }

@@ -49,6 +49,15 @@ class NodeAffinity final : public FilterPlugin, public PreferencePlugin {
   RulePool<std::vector<PreferredNodes>, PreferredAffinity> rules_;
 };
 
+// Keeps a pod from a kubelet that would reject it. Upstream's does not look at the operating system
+// or at supplementalGroupsPolicy.
+class NodeDeclaredFeatures final : public FilterPlugin {
+ public:
+  DependsOn filter_depends_on() const override { return DependsOn::kNodeObject; }
+  Fit filter(const Shape& shape, const NodeState& node) const override;
+  std::string rejection(const Shape& shape, const NodeState& node) const override;
+};
+
 class NodePorts final : public FilterPlugin {
  public:
   Fit filter(const Shape& shape, const NodeState& node) const override;

@@ -28,6 +28,12 @@ bool is_shared_or_sliced(const Node& node) {
 
 }  // namespace
 
+bool has_served_gpus(const Node& node) {
+  return std::ranges::any_of(node.served_resources, [](const std::string& name) {
+    return name == kNvidiaGpu || name == kAmdGpu;
+  });
+}
+
 Ask Ask::of(const Demand& demand) {
   Ask ask{.steps = {demand.container_gpus.begin(), demand.container_gpus.end()},
           .required = demand.required_link};
@@ -54,7 +60,7 @@ int Ask::gpus() const {
 
 Situation Situation::of(const Node& node, std::span<const Pod* const> pods) {
   const GpuReport& report = node.gpus;
-  if (!report.links) return {};
+  if (!report.links || has_served_gpus(node)) return {};
   const bool is_amd = report.links->vendor() == GpuVendor::kAmd;
   const int64_t allocatable = amount_of(node.allocatable, is_amd ? kAmdGpu : kNvidiaGpu);
   if (allocatable > report.links->count() || is_shared_or_sliced(node)) return {};

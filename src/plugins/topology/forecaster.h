@@ -26,10 +26,14 @@ struct Ask {
   std::strong_ordering operator<=>(const Ask& other) const;
 };
 
+// Whether the scheduler chooses the GPUs of pods that ask for them as a resource, and no device
+// plugin does.
+bool has_served_gpus(const Node& node);
+
 // What is known of the GPUs of a node.
 struct Situation {
   enum class Knowledge {
-    kNoLinks,   // No printout, or the GPUs are shared or sliced.
+    kNoLinks,   // No printout, or the GPUs are shared, sliced or served by claims.
     kNoReport,  // Some are in use, and the node does not say which.
     kStale,     // Its report disagrees with its pods or its GPU count.
     kKnown,

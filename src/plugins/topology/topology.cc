@@ -34,7 +34,7 @@ Topology::~Topology() = default;
 // A newcomer may be admitted before a pod that is bound but not reported, and take GPUs that the
 // pod's own required link relies on. So those links must hold as well.
 Fit Topology::filter(const Shape& shape, const NodeState& node) const {
-  if (shape.gpu_amount == 0) return Fit::yes();
+  if (shape.gpu_amount == 0 || has_served_gpus(node.node())) return Fit::yes();
   const bool is_required = needs_link(shape);
   if (!node.node().gpus.links) return is_required ? Fit::no() : Fit::yes();
   if (!is_required && std::ranges::all_of(node.pods(), [](const Pod* pod) {

@@ -30,6 +30,7 @@ class WithinLimits final : public Constraint {
   WithinLimits(Loads loads, const Storage& storage) : loads_(std::move(loads)), storage_(storage) {}
 
   Fit filter(const NodeState& node) const override {
+    if (bars(node)) return Fit::no();
     const CsiNode* csi_node = storage_.csi_nodes.find(node.node().name);
     Fit fit = Fit::yes();
     for (const auto& [driver, load] : loads_) {
@@ -49,12 +50,25 @@ class WithinLimits final : public Constraint {
     return fit;
   }
 
-  std::string rejection(const NodeState& /*node*/) const override {
-    return "node(s) exceed max volume count";
+  bool bars(const NodeState& node) const override { return missing_driver(node) != nullptr; }
+  std::string rejection(const NodeState& node) const override {
+    const std::string* driver = missing_driver(node);
+    return driver != nullptr ? "node(s) didn't have the CSI driver " + *driver
+                             : "node(s) exceed max volume count";
   }
   uint64_t epoch() const override { return storage_.version(); }
 
  private:
+  const std::string* missing_driver(const NodeState& node) const {
+    for (const auto& [name, load] : loads_) {
+      const CsiDriver* driver = storage_.drivers.find(name);
+      if (driver == nullptr || !driver->must_be_installed) continue;
+      const CsiNode* csi_node = storage_.csi_nodes.find(node.node().name);
+      if (csi_node == nullptr || !csi_node->drivers.contains(name)) return &name;
+    }
+    return nullptr;
+  }
+
   Loads loads_;
   const Storage& storage_;
 };

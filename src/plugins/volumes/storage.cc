@@ -109,7 +109,7 @@ Storage::Shortfall Storage::provision(const VolumeNeed& need, const Node& node) 
       (kind->topologies && !kind->topologies->matches("", node.labels))) {
     return Shortfall::kNoVolume;
   }
-  const CsiDriver* driver = drivers_.find(kind->provisioner);
+  const CsiDriver* driver = drivers.find(kind->provisioner);
   bool has_room = driver == nullptr || !driver->reports_capacity || need.bytes == 0;
   const auto capacities = capacities_by_class_.find(need.storage_class);
   if (!has_room && capacities != capacities_by_class_.end()) {
@@ -301,7 +301,7 @@ bool Storage::observe(const ObjectChange& change) {
     });
   };
   const bool is_ours =
-      claims.put(change) || classes.put(change) || csi_nodes.put(change) || drivers_.put(change) ||
+      claims.put(change) || classes.put(change) || csi_nodes.put(change) || drivers.put(change) ||
       volumes.put(change, [&](const Volume& volume, int sign) { index(volume, sign); }) ||
       capacities_.put(change, index_capacity) || attachments_.put(change, index_attachment);
   version_ += is_ours ? 1 : 0;

@@ -70,6 +70,7 @@ class Storage final : public ReservePlugin, public WatchPlugin {
   Shelf<Volume> volumes;
   Shelf<StorageClass> classes;
   Shelf<CsiNode> csi_nodes;
+  Shelf<CsiDriver> drivers;
 
   // Those of the pod's claims, smallest first.
   std::vector<OpenClaim> open_claims(const Pod& pod) const;
@@ -112,7 +113,6 @@ class Storage final : public ReservePlugin, public WatchPlugin {
   Shortfall provision(const VolumeNeed& need, const Node& node) const;
   void index(const Volume& volume, int sign);
 
-  Shelf<CsiDriver> drivers_;
   Shelf<StorageCapacity> capacities_;
   Shelf<VolumeAttachment> attachments_;
   std::map<std::string, LabelIndex<const Volume*>> free_volumes_;  // By class.

@@ -9,7 +9,9 @@
 #include "scheduler/actions/action.h"
 #include "scheduler/diagnosis/reporter.h"
 #include "scheduler/scheduler.h"
+#include "scheduler/state/nominations.h"
 #include "scheduler/state/quarantine.h"
+#include "scheduler/state/rejections.h"
 
 namespace platoon {
 
@@ -50,6 +52,8 @@ class Scheduler::Engine {
 
   // events.cc
   void refresh_node(const std::string& name);
+  void reconsider(const std::string& node);
+  void follow_nomination(const std::string& uid, std::optional<Pod> nominee);
   void refresh_devices(DeviceTracker::Changes changes);
   void handle_rejections();
   void rebuild_queues();
@@ -81,6 +85,8 @@ class Scheduler::Engine {
   void park(Group& group, std::span<const Member> members, Blocked blocked);
 
   QueueTree queues_;
+  Nominations nominations_;
+  Rejections job_rejections_;
   SchedulerOptions options_;
   ClusterState state_;
   Index index_;
@@ -99,7 +105,11 @@ class Scheduler::Engine {
       objects_;
 
   // What events have left for the next cycle.
-  std::vector<Notice> rejections_;
+  struct Rejected {
+    Notice notice;
+    std::optional<Rejections::Job> job;  // Nothing if the node is at fault.
+  };
+  std::vector<Rejected> rejections_;
   Cluster::Version layout_version_ = 0;
   bool has_new_objects_ = false;
   bool has_new_budgets_ = false;

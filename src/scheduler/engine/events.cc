@@ -10,13 +10,15 @@ namespace {
 // After a refused eviction, other victims get their turn.
 constexpr Duration kSparedFor = std::chrono::seconds(60);
 
-SchedulerOptions with_queues(SchedulerOptions options, QueueTree& queues) {
+SchedulerOptions with_own_rules(SchedulerOptions options, QueueTree& queues,
+                                std::initializer_list<ConstraintPlugin*> others) {
   PLATOON_CHECK(!options.profiles.empty());
   options.profiles[0].reserves.push_back(&queues);
   options.profiles[0].watches.push_back(&queues);
   options.profiles[0].workloads.push_back(&queues);
   for (Profile& profile : options.profiles) {
     profile.constraints.push_back(&queues);
+    profile.constraints.insert(profile.constraints.end(), others);
     profile.preferences.push_back({&queues, QueueTree::kSteeringWeight});
   }
   return options;
@@ -34,7 +36,7 @@ void note_end(ClusterState& state, TrackedPod& pod) {
 }  // namespace
 
 Scheduler::Engine::Engine(SchedulerOptions options)
-    : options_(with_queues(std::move(options), queues_)),
+    : options_(with_own_rules(std::move(options), queues_, {&nominations_, &job_rejections_})),
       state_(options_, [this](const TrackedPod& pod) { return queues_.queue_for(pod, pod.queue); }),
       index_(state_.cluster),
       backlog_(state_.cluster, queues_),
@@ -71,6 +73,19 @@ void Scheduler::Engine::refresh_node(const std::string& name) {
   if (id != kNoNode && state_.cluster.exists(id)) apply(state_.cluster.state(id).node());
 }
 
+// For a node on which only the answer of one of the engine's own rules has changed.
+void Scheduler::Engine::reconsider(const std::string& node) {
+  const NodeId id = state_.cluster.find(node);
+  if (id == kNoNode || !state_.cluster.exists(id)) return;
+  state_.cluster.touch(id);
+  state_.pods.changes().relieved_nodes.insert(id);
+}
+
+void Scheduler::Engine::follow_nomination(const std::string& uid, std::optional<Pod> nominee) {
+  for (const std::string& node : nominations_.set(uid, std::move(nominee), state_.cluster))
+    reconsider(node);
+}
+
 void Scheduler::Engine::apply(Pod&& pod) {
   TrackedPod* known = state_.pods.find(pod.uid);
   if (known != nullptr && known->node != kNoNode && pod.rejection.empty()) {
@@ -83,27 +98,34 @@ void Scheduler::Engine::apply(Pod&& pod) {
                           ? Notice::Kind::kConflict
                           : Notice::Kind::kRejected;
     rejections_.push_back(
-        {kind, ref_of(*known), pod.node_name,
-         "The kubelet of " + pod.node_name + " rejected the pod: " + pod.rejection});
+        {{kind, ref_of(*known), pod.node_name,
+          "The kubelet of " + pod.node_name + " rejected the pod: " + pod.rejection},
+         is_fault_of_node(pod.rejection) ? std::nullopt : std::optional(Rejections::job_of(pod))});
   }
+  const bool is_nominee = !pod.nominated_node.empty() && pod.node_name.empty() &&
+                          pod.phase == PodPhase::kActive && !pod.terminating &&
+                          !state_.pods.schedules(pod);
+  follow_nomination(pod.uid, is_nominee ? std::optional(pod) : std::nullopt);
   state_.pods.set_pod(std::move(pod));
 }
 
 void Scheduler::Engine::apply(const PodDeleted& event) {
   if (TrackedPod* known = state_.pods.find(event.uid)) note_end(state_, *known);
+  follow_nomination(event.uid, std::nullopt);
   state_.pods.delete_pod(event.uid);
 }
 
 void Scheduler::Engine::handle_rejections() {
   // A gang's members fail together, from one cause.
   std::set<std::string> struck;
-  for (Notice& notice : std::exchange(rejections_, {})) {
+  for (auto& [notice, job] : std::exchange(rejections_, {})) {
     const std::string node = notice.node;
     const bool counts =
         struck.insert(node + ' ' + (notice.pod.group.empty() ? notice.pod.uid : notice.pod.group))
             .second;
     plan_.notices.push_back(std::move(notice));
-    if (!counts || !quarantine_.strike(node, state_.now)) continue;
+    if (counts && job && job_rejections_.strike(*job, node, state_.now)) reconsider(node);
+    if (!counts || job || !quarantine_.strike(node, state_.now)) continue;
     plan_.notices.push_back({Notice::Kind::kNodeSetAside,
                              {},
                              node,
@@ -113,6 +135,8 @@ void Scheduler::Engine::handle_rejections() {
   }
   for (const std::string& node : quarantine_.release(state_.now)) refresh_node(node);
   state_.timers.set(&quarantine_, nullptr, quarantine_.next_release());
+  for (const std::string& node : job_rejections_.release(state_.now)) reconsider(node);
+  state_.timers.set(&job_rejections_, nullptr, job_rejections_.next_release());
 }
 
 void Scheduler::Engine::apply(const ObjectChange& change) {

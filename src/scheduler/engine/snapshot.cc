@@ -43,6 +43,8 @@ struct EngineSnapshot {
   std::vector<SavedHold> holds;
   std::map<std::string, QueueTree::History> queues;
   Quarantine quarantine;
+  Rejections::Records job_rejections;
+  std::vector<Pod> nominees;
   Reservations reservations;
   RunTimes run_times;
   std::vector<std::any> actions;
@@ -53,6 +55,8 @@ std::shared_ptr<const EngineSnapshot> Scheduler::Engine::snapshot() const {
                        .policy = options_.policy,
                        .queues = queues_.history(),
                        .quarantine = quarantine_,
+                       .job_rejections = job_rejections_.records,
+                       .nominees = nominations_.pods(),
                        .reservations = state_.reservations,
                        .run_times = state_.run_times};
   for (const auto& [kind, by_key] : objects_) {
@@ -90,6 +94,7 @@ std::shared_ptr<const EngineSnapshot> Scheduler::Engine::snapshot() const {
 
 void Scheduler::Engine::restore(const EngineSnapshot& snapshot) {
   quarantine_ = snapshot.quarantine;
+  job_rejections_.records = snapshot.job_rejections;
   state_.reservations = snapshot.reservations;
   state_.run_times = snapshot.run_times;
   apply(snapshot.policy);
@@ -102,6 +107,7 @@ void Scheduler::Engine::restore(const EngineSnapshot& snapshot) {
     pod->spared_until = saved.spared_until;
     pod->seems_endless = saved.seems_endless;
   }
+  for (const Pod& pod : snapshot.nominees) follow_nomination(pod.uid, pod);
   catch_up(snapshot.now);
   queues_.restore(snapshot.queues);
   queues_.take_stock();

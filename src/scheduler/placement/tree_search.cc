@@ -152,7 +152,7 @@ bool domains_hold_ties(const Agenda& agenda, DomainId within) {
 // Whether nodes with equal resources and equal room can still differ for these members.
 bool tells_nodes_apart(const Role& role) {
   const Pod& pod = *role.members.front().pod;
-  return role.ranking->rules().ties().affects_peers || !pod.device_claims.empty() ||
+  return role.ranking->rules().ties().affects_peers || pod.asks_for_devices() ||
          !pod.claims.empty() || !pod.disks.empty() ||
          !role.ranking->evaluator().shape().annotations.empty();
 }

@@ -143,9 +143,10 @@ void expect_members(Group& group, Members& members, ClusterState& state) {
   for (Pod& pod : group.profile->groups->foresee(members)) {
     pod.is_placeholder = true;
     // Its claims do not exist, so it only counts their GPUs.
-    if (!pod.device_claims.empty() && state.cluster.devices() != nullptr)
+    if (pod.asks_for_devices() && state.cluster.devices() != nullptr)
       state.cluster.devices()->describe(pod, [](const std::string&) { return true; });
     pod.device_claims.clear();
+    pod.class_requests.clear();
     pod.unsupported.clear();
     TrackedPod& placeholder =
         *group.expected.emplace_back(std::make_unique<TrackedPod>(TrackedPod{std::move(pod)}));

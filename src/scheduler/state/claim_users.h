@@ -13,19 +13,9 @@ namespace platoon {
 class ClaimUsers {
  public:
   void count(TrackedPod& pod, int sign) {
-    for (const DeviceClaimUse& use : pod.device_claims) {
-      const auto entry = users_.try_emplace(pod.ns + '/' + use.claim).first;
-      if (sign > 0) {
-        entry->second.insert(&pod);
-      } else {
-        entry->second.erase(&pod);
-      }
-      if (entry->second.empty()) {
-        users_.erase(entry);
-      } else if (entry->second.size() > (sign > 0 ? 1 : 0) && !use.claim.empty()) {
-        reshuffled_.insert(entry->first);
-      }
-    }
+    for (const DeviceClaimUse& use : pod.device_claims) count(pod, use.claim, sign);
+    // What a class's devices count for changes with the slices, as a claim's do.
+    if (!pod.class_requests.empty()) count(pod, "", sign);
   }
 
   // The payer is the first by name of the users that are bound, or else of all users.
@@ -54,6 +44,20 @@ class ClaimUsers {
   }
 
  private:
+  void count(TrackedPod& pod, const std::string& claim, int sign) {
+    const auto entry = users_.try_emplace(pod.ns + '/' + claim).first;
+    if (sign > 0) {
+      entry->second.insert(&pod);
+    } else {
+      entry->second.erase(&pod);
+    }
+    if (entry->second.empty()) {
+      users_.erase(entry);
+    } else if (entry->second.size() > (sign > 0 ? 1 : 0) && !claim.empty()) {
+      reshuffled_.insert(entry->first);
+    }
+  }
+
   std::map<std::string, std::set<TrackedPod*>> users_;
   std::set<std::string> reshuffled_;
 };

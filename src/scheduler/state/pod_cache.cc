@@ -83,7 +83,7 @@ std::optional<Membership> PodCache::membership_of(Pod& pod, GroupObjects::Lookup
 
 void PodCache::set_pod(Pod&& pod, bool is_own) {
   disinherit(pod);
-  if (!pod.device_claims.empty() && cluster_->devices() != nullptr) {
+  if (pod.asks_for_devices() && cluster_->devices() != nullptr) {
     cluster_->devices()->describe(
         pod, [&](const std::string& claim) { return claim_users_.pays(pod, claim); });
   }
@@ -176,7 +176,7 @@ void PodCache::enter(TrackedPod& pod, Stage stage, NodeId node,
       pod.evaluator->profile().network == nullptr) {
     pod.unsupported = "The pod requires a link, and the Topology plugin is disabled";
   }
-  if (!is_settled && !pod.device_claims.empty() && pod.evaluator->profile().devices == nullptr) {
+  if (!is_settled && pod.asks_for_devices() && pod.evaluator->profile().devices == nullptr) {
     pod.unsupported = "The pod has resource claims, and the DynamicResources plugin is disabled";
   }
   if (stage != Stage::kSucceeded) {

@@ -58,6 +58,7 @@ class PodCache {
   const Profile& profile_for(const Pod& pod) const {
     return options_->profiles[profile_of(pod).value_or(0)];
   }
+  bool schedules(const Pod& pod) const { return profile_of(pod).has_value(); }
   bool is_marked_protected(const Pod& pod) const;
   std::shared_ptr<const ShapeEvaluator> evaluator_for(const Pod& pod) {
     return evaluators_[profile_of(pod).value_or(0)].evaluator_for(pod);
