@@ -14,8 +14,8 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(proto)
-foreach(folder model cel scheduler plugins codec config kubeclient snapshot sim explain live record
-               replay cli)
+foreach(folder model cel scheduler plugins codec config kubeclient serve snapshot sim explain live
+               record replay cli)
   add_subdirectory(src/${folder})
 endforeach()
 if(PLATOON_AGENT)

@@ -18,12 +18,26 @@ struct RunFlags {
   LogOptions log;
 };
 
+void add_port_flags(CLI::App& run, StatusServer::Options& ports) {
+  run.add_option("--listen", ports.listen,
+                 "For health checks, and on loopback for metrics; default port 10261")
+      ->type_name("HOST:PORT");
+  CLI::Option* secure = run.add_option("--secure-listen", ports.secure_listen,
+                                       "For metrics, over TLS and with authorization");
+  CLI::Option* certificate = run.add_option("--tls-cert-file", ports.tls_cert_file,
+                                            "Its certificate; self-signed by default");
+  CLI::Option* key =
+      run.add_option("--tls-private-key-file", ports.tls_private_key_file, "The certificate's key");
+  secure->type_name("HOST:PORT");
+  certificate->type_name("FILE")->needs(secure, key);
+  key->type_name("FILE")->needs(certificate);
+}
+
 CLI::App* add_run_flags(CLI::App& app, RunFlags& flags) {
   CLI::App* run = app.add_subcommand("run", "Schedule a live cluster");
   add_config_flag(*run, flags.config);
   add_kubeconfig_flag(*run, flags.kubeconfig);
-  run->add_option("--listen", flags.daemon.listen, "For health and metrics; default port 10261")
-      ->type_name("HOST:PORT");
+  add_port_flags(*run, flags.daemon.ports);
   run->add_flag_function(
       "--leader-elect", [&flags](int64_t count) { flags.leader_elect = count > 0; },
       "On by default; --leader-elect=false turns it off");

@@ -220,10 +220,6 @@ tl::expected<void, DaemonError> run_daemon(const DaemonOptions& options, Config 
   kube::StopSignal signal;
   const Result<kube::Connection> connection = kube::load_connection(config.client.kubeconfig);
   if (!connection) return bad_input(connection.error());
-  const char* fallback = connection->in_cluster ? ":10261" : "127.0.0.1:10261";
-  const Result<kube::Url> address =
-      parse_address(options.listen.empty() ? fallback : options.listen);
-  if (!address) return bad_input(address.error());
   const auto client = kube::Client::create(*connection, {config.client.qps, config.client.burst});
   if (!client) return bad_input(client.error());
   const auto lease_client = kube::Client::create(*connection);
@@ -236,7 +232,9 @@ tl::expected<void, DaemonError> run_daemon(const DaemonOptions& options, Config 
   config.scheduler.policy.evicts = config.scheduler.policy.evicts && options.evicts;
   Daemon daemon(std::move(config), options, registry, **client, **lease_client);
   StatusServer server(daemon.routes());
-  if (const Result<void> listening = server.listen(*address); !listening) {
+  if (const Result<void> configured = server.configure(options.ports, *connection); !configured)
+    return bad_input(configured.error());
+  if (const Result<void> listening = server.listen(); !listening) {
     return tl::unexpected(DaemonError{false, listening.error().message});
   }
   if (!daemon.run(signal.source())) return tl::unexpected(DaemonError{false, "the Lease was lost"});

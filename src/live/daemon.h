@@ -4,15 +4,14 @@
 #include <tl/expected.hpp>
 
 #include "config/config.h"
+#include "live/status_server.h"
 
 namespace platoon {
 
 // `platoon run`: watches in, the engine's plans out as API writes.
 
 struct DaemonOptions {
-  // HOST:PORT of the HTTP routes. Empty: port 10261, on every interface inside a cluster and on
-  // loopback outside.
-  std::string listen;
+  StatusServer::Options ports;
   bool dry_run = false;  // Write nothing; log what would be bound.
   bool evicts = true;
   std::string config_path;  // Read again when it changes.

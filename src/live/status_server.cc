@@ -1,88 +1,116 @@
 #include "live/status_server.h"
 
-#include <httplib.h>
 #include <spdlog/spdlog.h>
 
-#include "model/integer.h"
 #include "model/text.h"
 
 namespace platoon {
-namespace {
 
-httplib::Server::Handler probe(std::function<bool()> passes, const char* complaint) {
-  return [passes = std::move(passes), complaint](const httplib::Request& /*request*/,
-                                                 httplib::Response& response) {
-    response.status = passes() ? 200 : 503;
-    response.set_content(response.status == 200 ? "ok" : complaint, "text/plain");
-  };
-}
+Result<void> StatusServer::configure(const Options& options, const kube::Connection& connection) {
+  options_ = options;
+  const char* fallback = connection.in_cluster ? ":10261" : "127.0.0.1:10261";
+  const auto address = serve::parse_address(options.listen.empty() ? fallback : options.listen);
+  if (!address) return fail("--listen: " + address.error().message);
+  address_ = *address;
+  if (options.secure_listen.empty()) return {};
 
-}  // namespace
-
-Result<kube::Url> parse_address(const std::string& address) {
-  const size_t colon = address.rfind(':');
-  const int64_t port =
-      colon == std::string::npos ? -1 : parse_integer(address.substr(colon + 1)).value_or(-1);
-  if (port < 0 || port > 65535)
-    return fail("--listen: " + quote_text(address) + " is not HOST:PORT");
-  std::string host = address.substr(0, colon);
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  return kube::Url{.tls = false, .host = host, .port = static_cast<int>(port)};
-}
-
-StatusServer::StatusServer(Routes routes) : server_(std::make_unique<httplib::Server>()) {
-  server_->new_task_queue = [] { return new httplib::ThreadPool(4); };
-  server_->set_keep_alive_max_count(1);
-  server_->set_keep_alive_timeout(1);
-  server_->set_read_timeout(2);
-  server_->set_payload_max_length(1024);
-  // The library's default lets two processes share a port.
-  server_->set_socket_options([](int socket) {
-    const int yes = 1;
-    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
-  });
-  for (const char* path : {"/healthz", "/livez"}) {
-    server_->Get(path, probe(routes.is_alive, "the scheduling loop is stuck"));
-  }
-  server_->Get("/readyz", probe(routes.is_ready, "the first lists are not complete"));
-  server_->Get("/shadow", [shadow = std::move(routes.shadow)](const httplib::Request& /*request*/,
-                                                              httplib::Response& response) {
-    response.set_content(shadow(), "application/json");
-  });
-  server_->Get("/metrics", [metrics = std::move(routes.metrics)](
-                               const httplib::Request& /*request*/, httplib::Response& response) {
-    response.set_content(metrics(), "text/plain; version=0.0.4; charset=utf-8");
-  });
-}
-
-StatusServer::~StatusServer() {
-  if (!thread_.joinable()) return;
-  server_->stop();
-  thread_.join();
-}
-
-Result<void> StatusServer::listen(kube::Url address) {
-  const auto bind = [&](const std::string& host) {
-    int port = address.port;
-    if (port == 0) {
-      port = server_->bind_to_any_port(host);
-    } else if (!server_->bind_to_port(host, port)) {
-      return false;
-    }
-    if (port < 0) return false;
-    address.host = host;
-    address.port = port;
-    return true;
-  };
-  if (address.host.empty() ? !bind("::") && !bind("0.0.0.0") : !bind(address.host)) {
-    return fail("cannot listen on " + printable(address.host_and_port()) +
-                ": the port is taken, or the address is not this machine's");
-  }
-  thread_ = std::thread([this] { server_->listen_after_bind(); });
-  // stop() does nothing to a server that is not running yet.
-  while (!server_->is_running()) std::this_thread::yield();
-  spdlog::info("listening on {}", address.host_and_port());
+  const auto secure_address = serve::parse_address(options.secure_listen);
+  if (!secure_address) return fail("--secure-listen: " + secure_address.error().message);
+  secure_address_ = *secure_address;
+  const auto pair = options.tls_cert_file.empty() ? serve::self_signed_pair() : read_key_pair();
+  if (!pair) return fail(pair.error());
+  key_pair_ = *pair;
+  auto client = kube::Client::create(connection, serve::Gatekeeper::kRateLimit);
+  if (!client) return fail(client.error());
+  gatekeeper_ = std::make_unique<serve::Gatekeeper>(*std::move(client));
   return {};
+}
+
+Result<void> StatusServer::listen() {
+  auto plain = start(address_, false);
+  if (!plain) return fail(plain.error());
+  plain_ = *std::move(plain);
+  if (!gatekeeper_) return {};
+
+  auto secure = start(secure_address_, true);
+  if (!secure) return fail(secure.error());
+  secure_ = *std::move(secure);
+  if (!options_.tls_cert_file.empty())
+    follower_ = std::jthread([this](const std::stop_token& stop) { follow_key_pair(stop); });
+  return {};
+}
+
+Result<std::unique_ptr<serve::Server>> StatusServer::start(const kube::Url& address,
+                                                           bool is_secure) {
+  const Result<serve::Listener> listener = serve::listen_on(address);
+  if (!listener) return fail(listener.error());
+  // The client's address would prove nothing: a mesh's sidecar passes strangers on from loopback.
+  const Audience audience = is_secure                 ? Audience::kAuthorized
+                            : listener->is_loopback() ? Audience::kThisMachine
+                                                      : Audience::kNobody;
+  spdlog::info("listening {}on {}{}", is_secure ? "with TLS " : "",
+               listener->address.host_and_port(),
+               audience == Audience::kNobody ? " for health checks only" : "");
+  return serve::Server::start(
+      *listener,
+      {[this](const serve::Request& request) { return health(request); },
+       [this, audience](const serve::Request& request, const std::stop_token& stop) {
+         return details(request, audience, stop);
+       }},
+      is_secure ? std::optional(key_pair_) : std::nullopt);
+}
+
+std::optional<serve::Response> StatusServer::health(const serve::Request& request) const {
+  const auto verdict = [](bool passes, const char* complaint) {
+    return passes ? serve::Response{200, "ok"} : serve::Response{503, complaint};
+  };
+  if (request.path == "/healthz" || request.path == "/livez")
+    return verdict(routes_.is_alive(), "the scheduling loop is stuck");
+  if (request.path == "/readyz")
+    return verdict(routes_.is_ready(), "the first lists are not complete");
+  return std::nullopt;
+}
+
+serve::Response StatusServer::details(const serve::Request& request, Audience audience,
+                                      const std::stop_token& stop) const {
+  if (request.path != "/metrics" && request.path != "/shadow") return {404, "not found\n"};
+  if (audience == Audience::kNobody) return {404, "this is served on --secure-listen\n"};
+  if (audience == Audience::kAuthorized) {
+    if (std::optional<serve::Response> refusal = gatekeeper_->refusal(request, stop))
+      return *std::move(refusal);
+  }
+  if (request.path == "/shadow") return {200, routes_.shadow(), "application/json"};
+  return {200, routes_.metrics(), "text/plain; version=0.0.4; charset=utf-8"};
+}
+
+Result<serve::KeyPair> StatusServer::read_key_pair() const {
+  const Result<std::string> certificates = kube::read_small_file(options_.tls_cert_file);
+  if (!certificates) return fail("--tls-cert-file: " + certificates.error().message);
+  const Result<std::string> key = kube::read_small_file(options_.tls_private_key_file);
+  if (!key) return fail("--tls-private-key-file: " + key.error().message);
+  serve::KeyPair pair{*certificates, *key};
+  if (pair == key_pair_ && !pair.key.empty()) return pair;
+  if (const Result<void> usable = serve::check_key_pair(pair); !usable) {
+    return fail(printable(options_.tls_cert_file) + " and " +
+                printable(options_.tls_private_key_file) +
+                " are not a certificate and its key in PEM: " + usable.error().message);
+  }
+  return pair;
+}
+
+void StatusServer::follow_key_pair(const std::stop_token& stop) {
+  for (std::string last_problem; kube::sleep_for(std::chrono::seconds(1), stop);) {
+    const Result<void> taken =
+        read_key_pair().and_then([this](const serve::KeyPair& pair) -> Result<void> {
+          if (pair == key_pair_) return {};
+          key_pair_ = pair;
+          return secure_->set_key_pair(pair).map([] { spdlog::info("reloaded the certificate"); });
+        });
+    const std::string problem = taken ? "" : taken.error().message;
+    if (!taken && problem != last_problem)
+      spdlog::warn("keeping the last good certificate: {}", problem);
+    last_problem = problem;
+  }
 }
 
 }  // namespace platoon

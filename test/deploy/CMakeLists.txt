@@ -1,6 +1,6 @@
 platoon_live_test(deploy
   SOURCES agent_policy_test.cc chart_test.cc connection_test.cc failover_test.cc lagging_proxy.cc
-          monitoring_test.cc permissions_test.cc relay.cc release.cc scale_test.cc
+          monitoring_test.cc permissions_test.cc ports_test.cc relay.cc release.cc scale_test.cc
   PRIVATE absl::strings fmt::fmt nlohmann_json::nlohmann_json PkgConfig::HTTPLIB platoon::codec)
 add_dependencies(deploy_test platoon)
 if(PLATOON_AGENT)

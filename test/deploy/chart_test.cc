@@ -19,15 +19,14 @@ class Chart : public DeployTest {
 };
 
 TEST_F(Chart, InstallsWithEveryOptionAndTheSchedulerIsRestricted) {
-  for (const auto& [kind, plural] :
-       {std::pair("ServiceMonitor", "servicemonitors"), {"PrometheusRule", "prometheusrules"}}) {
-    cluster->apply(crd("monitoring.coreos.com", "v1", kind, plural));
-  }
-  cluster->plane().await_definitions();
+  define_monitors();
   install(R"(
 agent: {enabled: true}
 monitoring:
-  {serviceMonitor: {enabled: true}, prometheusRule: {enabled: true}, dashboard: {enabled: true}})");
+  tlsSecret: certificate
+  serviceMonitor: {enabled: true, tokenSecret: scraper}
+  prometheusRule: {enabled: true}
+  dashboard: {enabled: true})");
   EXPECT_EQ(try_pod("deployment/platoon", release->ns()).error, "");
   EXPECT_EQ(try_pod("daemonset/platoon-agent", cluster->ns()).error, "");
   EXPECT_THAT(try_pod("daemonset/platoon-agent", release->ns()).error, HasSubstr("PodSecurity"));
@@ -36,6 +35,8 @@ monitoring:
   EXPECT_EQ(release->get("pdb/platoon", ".spec.selector.matchLabels"), labels);
   EXPECT_EQ(release->get("service/platoon", ".spec.selector"), labels);
   EXPECT_EQ(release->get("servicemonitor/platoon", ".spec.selector.matchLabels"), labels);
+  EXPECT_EQ(release->get("servicemonitor/platoon", ".spec.endpoints[0].authorization.credentials"),
+            R"({"key":"token","name":"scraper"})");
   EXPECT_THAT(release->get("prometheusrule/platoon", ".spec.groups"), HasSubstr("NoLeader"));
   EXPECT_EQ(Json::parse(release->get("configmap/platoon-dashboard", R"(.data.platoon\.json)")),
             Json::parse(read_file(source_path("deploy/helm/platoon/files/dashboard.json"))));

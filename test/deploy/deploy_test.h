@@ -30,6 +30,23 @@ class DeployTest : public LiveTest {
     release = std::make_unique<Release>(*cluster, values);
   }
 
+  // Lets install() make the Prometheus operator's objects.
+  void define_monitors() {
+    cluster->apply(crd("monitoring.coreos.com", "v1", "ServiceMonitor", "servicemonitors") +
+                   "---\n" +
+                   crd("monitoring.coreos.com", "v1", "PrometheusRule", "prometheusrules"));
+    cluster->plane().await_definitions();
+  }
+
+  // Makes a ServiceAccount in the test's namespace, and returns a token of it.
+  std::string new_account(const std::string& name) {
+    cluster->call("POST", "/api/v1/namespaces/" + cluster->ns() + "/serviceaccounts",
+                  R"({"metadata": {"name": ")" + name + "\"}}");
+    std::string token = cluster->plane().kubectl({"create", "token", name, "-n", cluster->ns()});
+    std::erase(token, '\n');
+    return token;
+  }
+
   // `platoon` leads.
   void start_both() {
     platoon = release->start();

@@ -57,6 +57,32 @@ class Monitoring : public DeployTest {
     ASSERT_TRUE(exports(*platoon, "platoon_queue_gpus{"));
   }
 
+  // What the Prometheus operator makes of the chart's ServiceMonitor.
+  std::string prometheus_config() {
+    const Json endpoint = Json::parse(release->get("servicemonitor/platoon", ".spec.endpoints[0]"));
+    const auto follow = [this](const char* object, const char* ports, const std::string& name,
+                               const char* field) {
+      return release->get(object, fmt::format(R"({}[?(@.name=="{}")].{})", ports, name, field));
+    };
+    const std::string port =
+        follow("deployment/platoon", ".spec.template.spec.containers[0].ports",
+               follow("service/platoon", ".spec.ports", endpoint.at("port"), "targetPort"),
+               "containerPort");
+    EXPECT_THAT(release->arguments(), Contains("--secure-listen=:" + port));
+    EXPECT_EQ(endpoint.at("bearerTokenFile"), kube::Environment().service_account_dir + "/token");
+    return fmt::format(
+        R"(
+global: {{scrape_interval: 1s}}
+scrape_configs:
+  - job_name: platoon
+    scheme: {}
+    bearer_token_file: {}
+    tls_config: {{insecure_skip_verify: {}}}
+    static_configs: [{{targets: ["127.0.0.1:{}"]}}])",
+        endpoint.at("scheme").dump(), folder.write("token", new_account("prometheus")),
+        endpoint.at("tlsConfig").at("insecureSkipVerify").dump(), secure_port_of(*platoon));
+  }
+
   void expect_known_names() {
     const std::string metrics = http_get(port_of(*platoon), "/metrics").body;
     std::set<std::string> series = found_in(metrics, R"(\n(\w+)[{ ])");
@@ -75,13 +101,16 @@ class Monitoring : public DeployTest {
 
 TEST_F(Monitoring, EveryDashboardQueryHasAnAnswerOnARealPrometheus) {
   REQUIRE_PROGRAM("prometheus");
-  install("queues: [{name: q, namespaces: [" + cluster->ns() + "]}]");
+  define_monitors();
+  install(fmt::format(R"(
+queues: [{{name: q, namespaces: [{0}]}}]
+monitoring:
+  serviceMonitor: {{enabled: true}}
+  readers: [{{kind: ServiceAccount, name: prometheus, namespace: {0}}}])",
+                      cluster->ns()));
   platoon = release->start();
   const int port = free_port();
-  const std::string config = folder.write("prometheus.yaml", fmt::format(R"(
-global: {{scrape_interval: 1s}}
-scrape_configs: [{{job_name: platoon, static_configs: [{{targets: ["127.0.0.1:{}"]}}]}}])",
-                                                                         port_of(*platoon)));
+  const std::string config = folder.write("prometheus.yaml", prometheus_config());
   const Process prometheus({find_program("prometheus").value_or(""), "--config.file=" + config,
                             "--storage.tsdb.path=" + folder.path() + "/data",
                             fmt::format("--web.listen-address=127.0.0.1:{}", port)});

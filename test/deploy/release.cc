@@ -1,5 +1,6 @@
 #include "deploy/release.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include <filesystem>
@@ -41,6 +42,10 @@ void Release::write_config(const std::string& text) const {
   std::filesystem::rename(folder_.write("next.yaml", text), config_file());
 }
 
+void Release::write_tls_file(const std::string& name, const std::string& text) const {
+  std::filesystem::rename(folder_.write("next", text), folder_.path() + '/' + name);
+}
+
 std::string Release::get(const std::string& object, const std::string& path) const {
   return plane_.kubectl({"get", object, "-n", ns_, "-o", "jsonpath={" + path + '}'});
 }
@@ -50,7 +55,8 @@ std::unique_ptr<Process> Release::start(const std::string& other_kubeconfig) con
   for (std::string argument : arguments_) {
     if (argument == "--config=/etc/platoon/config.yaml") argument = "--config=" + config_file();
     if (argument.starts_with("--listen")) argument = "--listen=127.0.0.1:0";
-    command.push_back(argument);
+    if (argument.starts_with("--secure-listen")) argument = "--secure-listen=127.0.0.1:0";
+    command.push_back(absl::StrReplaceAll(argument, {{"/etc/platoon-tls", folder_.path()}}));
   }
   command.push_back("--kubeconfig=" + (other_kubeconfig.empty() ? kubeconfig_ : other_kubeconfig));
   auto replica = std::make_unique<Process>(command);
@@ -58,6 +64,13 @@ std::unique_ptr<Process> Release::start(const std::string& other_kubeconfig) con
   if (!eventually([&] { return http_get(port, "/readyz").ok(); }))
     throw std::runtime_error("platoon is not ready: " + replica->errors());
   return replica;
+}
+
+int secure_port_of(const Process& platoon) {
+  const std::string mark = "listening with TLS on 127.0.0.1:";
+  if (!platoon.logs(mark)) throw std::runtime_error("no secure port: " + platoon.errors());
+  const std::string log = platoon.errors();
+  return std::stoi(log.substr(log.find(mark) + mark.size()));
 }
 
 std::string kubeconfig_text(const std::string& cluster, const std::string& user) {

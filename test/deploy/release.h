@@ -23,6 +23,9 @@ class Release {
   const std::string& ns() const { return ns_; }
   std::string config_file() const { return folder_.path() + "/config.yaml"; }
   void write_config(const std::string& text) const;
+  // Writes a file of the Secret that `monitoring.tlsSecret` names, as the replicas see it.
+  void write_tls_file(const std::string& name, const std::string& text) const;
+  const std::vector<std::string>& arguments() const { return arguments_; }
   // With a token of the scheduler's ServiceAccount.
   const std::string& kubeconfig() const { return kubeconfig_; }
   // `kubectl get OBJECT -o jsonpath={PATH}` in the release's namespace.
@@ -40,6 +43,9 @@ class Release {
   std::string kubeconfig_;
   std::vector<std::string> arguments_;
 };
+
+// The port of a running platoon's --secure-listen.
+int secure_port_of(const Process& platoon);
 
 // A kubeconfig for `cluster` and `user`, which are the fields of those entries as YAML.
 std::string kubeconfig_text(const std::string& cluster, const std::string& user);

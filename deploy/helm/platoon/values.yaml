@@ -1,4 +1,4 @@
-# No image is published: build the Dockerfile, and name your copy here.
+# No image is published: push what `make image` writes, and name your copy here.
 image:
   repository: localhost/platoon
   tag: ""  # Empty: the chart's appVersion.
@@ -52,8 +52,19 @@ flowSchema:
   enabled: true
 
 monitoring:
-  # The first two need the Prometheus operator.
-  serviceMonitor: {enabled: false, labels: {}, interval: 30s}
+  # Who may read /metrics and /shadow, as the subjects of a ClusterRoleBinding. An account that
+  # scrapes kube-scheduler may read /metrics already.
+  readers: []
+  # A Secret with tls.crt, tls.key and ca.crt for the Service's name, NAME.NAMESPACE.svc.
+  # Empty: a self-signed certificate, which scrapes do not verify.
+  tlsSecret: ""
+  # The next two need the Prometheus operator.
+  serviceMonitor:
+    enabled: false
+    labels: {}
+    interval: 30s
+    # A Secret whose key `token` the scrapes show. Empty: the token of Prometheus' own account.
+    tokenSecret: ""
   prometheusRule: {enabled: false, labels: {}}
   dashboard:
     enabled: false

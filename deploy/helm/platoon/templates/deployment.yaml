@@ -55,6 +55,11 @@ spec:
             - run
             - --config=/etc/platoon/config.yaml
             - --listen=:10261
+            - --secure-listen=:10262
+            {{- if .Values.monitoring.tlsSecret }}
+            - --tls-cert-file=/etc/platoon-tls/tls.crt
+            - --tls-private-key-file=/etc/platoon-tls/tls.key
+            {{- end }}
             - --log-level={{ .Values.log.level }}
             - --log-format={{ .Values.log.format }}
             {{- if .Values.dryRun }}
@@ -66,6 +71,7 @@ spec:
           env: {{ toJson .Values.env }}
           ports:
             - {name: http, containerPort: 10261}
+            - {name: https, containerPort: 10262}
           livenessProbe:
             httpGet: {path: /livez, port: http}
             timeoutSeconds: 5
@@ -81,7 +87,13 @@ spec:
           volumeMounts:
             # The whole folder: the kubelet never updates a subPath.
             - {name: config, mountPath: /etc/platoon, readOnly: true}
+            {{- if .Values.monitoring.tlsSecret }}
+            - {name: tls, mountPath: /etc/platoon-tls, readOnly: true}
+            {{- end }}
       volumes:
+        {{- with .Values.monitoring.tlsSecret }}
+        - {name: tls, secret: {secretName: {{ quote . }}}}
+        {{- end }}
         - name: config
           configMap:
             name: {{ include "platoon.name" . }}

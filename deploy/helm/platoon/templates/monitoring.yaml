@@ -11,6 +11,23 @@ spec:
     {{- include "platoon.selector" . | nindent 4 }}
   ports:
     - {name: http, port: 10261, targetPort: http}
+    - {name: https, port: 10262, targetPort: https}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-reader
+rules:
+  - {nonResourceURLs: [/metrics, /shadow], verbs: [get]}
+{{- with .Values.monitoring.readers }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}-reader
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}-reader}
+subjects: {{ toJson . }}
+{{- end }}
 {{- with .Values.monitoring.serviceMonitor }}
 {{- if .enabled }}
 ---
@@ -24,7 +41,21 @@ spec:
     matchLabels:
       {{- include "platoon.selector" $ | nindent 6 }}
   endpoints:
-    - {port: http, interval: {{ .interval }}}
+    - port: https
+      scheme: https
+      interval: {{ .interval }}
+      {{- with .tokenSecret }}
+      authorization: {credentials: {name: {{ quote . }}, key: token}}
+      {{- else }}
+      bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+      {{- end }}
+      tlsConfig:
+        {{- with $.Values.monitoring.tlsSecret }}
+        ca: {secret: {name: {{ quote . }}, key: ca.crt}}
+        serverName: {{ $name }}.{{ $.Release.Namespace }}.svc
+        {{- else }}
+        insecureSkipVerify: true
+        {{- end }}
 {{- end }}
 {{- end }}
 {{- with .Values.monitoring.prometheusRule }}

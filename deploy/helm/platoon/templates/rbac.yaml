@@ -47,6 +47,9 @@ rules:
   - {apiGroups: [scheduler.grove.io], resources: [podgangs], verbs: [list, watch]}
   - {apiGroups: [kai.scheduler], resources: [topologies], verbs: [list, watch]}
   - {apiGroups: [topology.volcano.sh], resources: [hypernodes], verbs: [list, watch]}
+  # To ask who a client of the secure port is, and what it may read. These store nothing.
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   {{- if not .Values.dryRun }}
   - {apiGroups: [""], resources: [pods/binding, pods/eviction], verbs: [create]}
   - apiGroups: [""]
@@ -72,6 +75,17 @@ kind: ClusterRoleBinding
 metadata:
   name: {{ $name }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+---
+# To read the authority of clients' certificates.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}-authentication-reader
+  namespace: kube-system
+roleRef:
+  {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
 {{- if not .Values.dryRun }}
