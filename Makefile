@@ -7,7 +7,7 @@ WERROR ?= OFF
 CONFIGURE = cmake --preset release --log-level=WARNING -DPLATOON_WERROR=$(WERROR)
 BUILD = cmake --build build -j $(JOBS)
 
-.PHONY: all demo test install deb bench lint format clean configure configure-tests
+.PHONY: all demo test install deb image bench lint format clean configure configure-tests
 .NOTPARALLEL:
 
 all: configure
@@ -29,6 +29,10 @@ deb: all
 	@scripts/install-packages.sh deb
 	cd build && cpack
 
+image: all
+	@scripts/install-packages.sh image
+	@deploy/image/build.sh build/bin build/platoon-image.tar
+
 bench: configure-tests
 	$(BUILD) --target platoon_bench
 	KUBEBUILDER_ASSETS=$$(scripts/control-plane.sh) build/bin/platoon_bench $(ARGS)
@@ -49,5 +53,5 @@ configure:
 	$(CONFIGURE) -DPLATOON_TESTS=OFF
 
 configure-tests:
-	@scripts/install-packages.sh build demo test
+	@scripts/install-packages.sh build demo image test
 	$(CONFIGURE) -DPLATOON_TESTS=ON

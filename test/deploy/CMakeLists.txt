@@ -5,4 +5,5 @@ platoon_live_test(deploy
 add_dependencies(deploy_test platoon)
 if(PLATOON_AGENT)
   add_dependencies(deploy_test platoon-agent)
+  target_sources(deploy_test PRIVATE image_test.cc)
 endif()
