@@ -13,6 +13,8 @@ function(platoon_library name)
   add_library(platoon_${name} STATIC)
   add_library(platoon::${name} ALIAS platoon_${name})
   platoon_configure(platoon_${name} ${ARGN})
+  # The programs must not depend on the checkout's path, or the image's digest would.
+  target_compile_options(platoon_${name} PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 endfunction()
 
 # platoon_executable(NAME SOURCES file... [PRIVATE library...])

@@ -25,6 +25,10 @@ class Image : public DeployTest {
     shell(R"(mkdir copy; cp "$2/platoon" "$2/platoon-agent" copy
              umask 077; TZ=Asia/Tokyo TMPDIR="$0/copy" "$1" copy again.tar)");
     EXPECT_TRUE(read_file(folder.path() + "/image.tar") == read_file(folder.path() + "/again.tar"));
+    // A build in another folder would differ by that folder's name.
+    EXPECT_EQ(shell("strip copy/platoon*; strings copy/platoon* | grep -F " + source_path("src/") +
+                    " || true"),
+              "");
   }
 
   void validate_and_unpack() {
