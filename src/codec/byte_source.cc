@@ -86,7 +86,8 @@ std::string_view ByteSource::read_raw() {
   } else if (code != Z_OK) {
     error_ = code == Z_BUF_ERROR ? "the gzip data is truncated" : "the gzip data is damaged";
   }
-  return std::string_view(raw_).substr(0, error_.empty() ? count : 0);
+  is_cut_ = code == Z_BUF_ERROR;
+  return std::string_view(raw_).substr(0, error_.empty() || is_cut_ ? std::max(count, 0) : 0);
 }
 
 std::string_view ByteSource::decode(std::string_view raw) {
@@ -114,6 +115,7 @@ std::string_view ByteSource::convert(std::string_view raw) {
   size_t room = converted_.size();
   if (iconv(converter_.get(), &from, &left, &to, &room) == SIZE_MAX && errno == EILSEQ) {
     error_ = "the UTF-16 text is damaged";
+    is_cut_ = false;
   } else if (left > 0 && is_last_ && error_.empty()) {
     error_ = "the UTF-16 text is truncated";
   }

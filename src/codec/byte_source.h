@@ -29,6 +29,8 @@ class ByteSource {
   void start_object() { object_start_ = offset(); }
   // Why the text ended early; empty if it did not.
   const std::string& error() const { return error_; }
+  // Whether the error is only that gzip data ends early. All the text before that has been shown.
+  bool is_cut() const { return is_cut_; }
   // The line of a byte of the present piece.
   int line_at(uint64_t offset) const;
 
@@ -54,6 +56,7 @@ class ByteSource {
   std::string_view whole_piece_;
   std::string_view piece_;
   bool is_last_ = false;
+  bool is_cut_ = false;
   uint64_t read_ = 0;
   uint64_t object_start_ = 0;
   int64_t lines_before_piece_ = 0;

@@ -151,7 +151,11 @@ Result<DocValue> parse_json_object(std::string_view text, std::string_view name)
 Result<void> stream_documents(const std::string& path, const DocumentSink& sink) {
   Result<ByteSource> source = ByteSource::open(path);
   if (!source) return fail(fmt::format("{}: {}", input_name(path), source.error().message));
-  return read(*source, input_name(path), 1, reader_for(*source), sink);
+  return stream_documents(*source, input_name(path), sink);
+}
+
+Result<void> stream_documents(ByteSource& source, std::string_view name, const DocumentSink& sink) {
+  return read(source, name, 1, reader_for(source), sink);
 }
 
 Result<std::vector<DocValue>> read_documents(const std::string& path) {

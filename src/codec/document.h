@@ -17,6 +17,8 @@
 
 namespace platoon {
 
+class ByteSource;
+
 struct DocValue {
   enum class Type : uint8_t { kNull, kBool, kNumber, kString, kList, kMap };
 
@@ -70,6 +72,8 @@ struct DocumentSink {
 
 // Holds one object at a time. Stops at the first error, which may be the sink's.
 [[nodiscard]] Result<void> stream_documents(const std::string& path, const DocumentSink& sink);
+[[nodiscard]] Result<void> stream_documents(ByteSource& source, std::string_view name,
+                                            const DocumentSink& sink);
 
 // What messages call a path, and a place in it: "NAME:LINE:COLUMN".
 std::string input_name(const std::string& path);

@@ -1,5 +1,3 @@
-find_package(ZLIB REQUIRED)
-
 platoon_library(snapshot
   SOURCES api_defaults.cc budget_status.cc limit_range.cc old_versions.cc omissions.cc quota.cc
           recording.cc recording_format.cc snapshot.cc snapshot_reader.cc
@@ -8,5 +6,4 @@ platoon_library(snapshot
           expand_job_set.cc expand_kserve.cc expand_kubeflow.cc expand_leader_worker_set.cc
           expand_ray.cc expand_spark.cc expand_train_job.cc expand_volcano.cc
   PUBLIC platoon::codec platoon::scheduler
-  PRIVATE absl::strings fmt::fmt nlohmann_json::nlohmann_json platoon::gang platoon::manifests
-          ZLIB::ZLIB)
+  PRIVATE absl::strings fmt::fmt nlohmann_json::nlohmann_json platoon::gang platoon::manifests)

@@ -1,21 +1,13 @@
 #include "snapshot/recording_format.h"
 
-#include <zlib.h>
-
-#include <array>
-#include <filesystem>
-
 #include <fmt/core.h>
 
 #include "codec/convert.h"
 #include "codec/fill.h"
-#include "codec/input_limits.h"
 #include "codec/kinds.h"
 
 namespace platoon {
 namespace {
-
-using GzipFile = std::unique_ptr<gzFile_s, decltype(&gzclose)>;
 
 void move_to_line(DocValue& value, int line) {
   value.line = value.text_line = line;
@@ -34,46 +26,30 @@ Result<DocValue> parse_recorded_line(std::string_view text, const std::string& n
 
 }  // namespace
 
-bool starts_as_recording(const std::string& path) {
-  std::error_code error;
-  if (path == "-" || !std::filesystem::is_regular_file(path, error)) return false;
-  const GzipFile file(gzopen(path.c_str(), "rbe"), gzclose);
-  const std::string wanted = fmt::format(R"({{"{}":"{}")", recording::kMark, recording::kStart);
-  std::string start(wanted.size(), '\0');
-  return file && gzread(file.get(), start.data(), static_cast<unsigned>(start.size())) > 0 &&
-         start == wanted;
+bool starts_as_recording(ByteSource& source) {
+  return source.peek().starts_with(
+      fmt::format(R"({{"{}":"{}")", recording::kMark, recording::kStart));
 }
 
-Result<void> stream_recording(const std::string& path,
+Result<void> stream_recording(ByteSource& source, const std::string& name,
                               const std::function<Result<void>(const DocValue&)>& sink) {
-  const std::string name = input_name(path);
-  const GzipFile file(gzopen(path.c_str(), "rbe"), gzclose);
-  if (!file) return fail(name + ": the file cannot be opened");
-  std::array<char, 1 << 16> piece{};
   std::string text;
-  uint64_t total = 0;
   int line = 1;
-  for (int count = 0; (count = gzread(file.get(), piece.data(), piece.size())) > 0;) {
-    text.append(piece.data(), count);
-    total += count;
-    size_t start = 0;
-    for (size_t end = 0; (end = text.find('\n', start)) != std::string::npos;
-         start = end + 1, ++line) {
-      const std::string_view whole = std::string_view(text).substr(start, end - start);
-      if (whole.find_first_not_of(" \t\r") == std::string_view::npos) continue;
-      if (Result<void> read = parse_recorded_line(whole, name, line).and_then(sink); !read)
+  for (std::string_view piece; !(piece = source.peek()).empty();) {
+    const size_t end = piece.find('\n');
+    text.append(piece.substr(0, end));
+    source.consume(end == std::string_view::npos ? piece.size() : end + 1);
+    if (end == std::string_view::npos) continue;
+    if (text.find_first_not_of(" \t\r") != std::string::npos) {
+      if (Result<void> read = parse_recorded_line(text, name, line).and_then(sink); !read)
         return read;
     }
-    text.erase(0, start);
-    if (text.size() > limits::kObjectBytes || total > limits::kFileBytes) {
-      return fail(fmt::format("{}:{}: the limit is {} MiB for a line and {} GiB for the file", name,
-                              line, limits::kObjectBytes >> 20, limits::kFileBytes >> 30));
-    }
+    text.clear();
+    source.start_object();
+    ++line;
   }
-  int code = Z_OK;
-  gzerror(file.get(), &code);
-  if (code != Z_OK && code != Z_BUF_ERROR)
-    return fail(fmt::format("{}:{}: the file is damaged or cannot be read", name, line));
+  if (!source.error().empty() && !source.is_cut())
+    return fail(fmt::format("{}:{}: {}", name, line, source.error()));
   const Result<DocValue> last = parse_recorded_line(text, name, line);
   if (last) return sink(*last);
   return line > 1 ? Result<void>()

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "codec/byte_source.h"
 #include "codec/document.h"
 #include "scheduler/event.h"
 
@@ -25,12 +26,13 @@ inline constexpr std::string_view kEnd = "end";
 
 }  // namespace recording
 
-// False for what cannot be read twice, such as a pipe.
-bool starts_as_recording(const std::string& path);
+// Consumes nothing.
+bool starts_as_recording(ByteSource& source);
 
-// Hands over each whole line. The file, and its gzip stream, may end anywhere.
+// Hands over each whole line. The text, and its gzip stream, may end anywhere.
 [[nodiscard]] Result<void> stream_recording(
-    const std::string& path, const std::function<Result<void>(const DocValue&)>& sink);
+    ByteSource& source, const std::string& name,
+    const std::function<Result<void>(const DocValue&)>& sink);
 
 [[nodiscard]] Result<void> check_recording_version(const DocValue& header, std::string_view name);
 

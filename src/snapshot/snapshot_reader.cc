@@ -70,15 +70,15 @@ class Reader {
   Result<void> read_file(const std::string& path) {
     name_ = input_name(path);
     const auto document = [&](const DocValue& value) { return read_document(value); };
-    if (starts_as_recording(path)) return finish(stream_recording(path, document));
-    const Result<void> read =
-        stream_documents(path, {document, [&](const DocValue& item, const DocValue& list) {
-                                  return read_object(item, &list);
-                                }});
-    // A recording that came through a pipe.
-    const bool is_cut = !read && part_ != Part::kNone && part_ != Part::kEnded &&
-                        read.error().message.ends_with("is truncated");
-    return finish(is_cut ? Result<void>() : read);
+    const auto item = [&](const DocValue& value, const DocValue& list) {
+      return read_object(value, &list);
+    };
+    // It is opened only once, since it may be a pipe.
+    Result<ByteSource> source = ByteSource::open(path);
+    if (!source) return fail(fmt::format("{}: {}", name_, source.error().message));
+    return finish(starts_as_recording(*source)
+                      ? stream_recording(*source, name_, document)
+                      : stream_documents(*source, name_, {document, item}));
   }
 
   Result<void> read_lines(const std::vector<std::string>& lines, const std::string& name) {
