@@ -68,6 +68,7 @@ void Coordinator::add_urgent(Plan& plan, Step& step, Time now) {
   step.urgent.reserve(plan.binds.size());
   for (Bind& bind : plan.binds) {
     conditions_.suspend(bind.pod.uid);
+    statuses_.suspend(bind.pod.uid);
     step.urgent.emplace_back(std::move(bind));
   }
   for (Preparation& write : plan.preparations) {

@@ -15,6 +15,8 @@ struct Observation {
   std::string wait_reason;
   std::string wait_message;
   bool is_running = false;
+
+  std::string group_json;  // A PodGroup of any dialect, whole.
 };
 
 }  // namespace platoon

@@ -38,8 +38,10 @@ std::vector<Source> sources(kube::Discovery& discovery) {
                     .protobuf = !kind.is_optional,
                     .optional = kind.is_optional},
                    [&kind](Encoded object) {
-                     return kind.decode(object).map([](ObjectChange change) {
-                       return Decoded<Observation>{{std::move(change)}};
+                     return kind.decode(object).map([&](ObjectChange change) {
+                       std::string json(change.is<PodGroup>() ? object.bytes : "");
+                       return Decoded<Observation>{
+                           {.event = std::move(change), .group_json = std::move(json)}};
                      });
                    },
                    [&kind](const kube::Identity& id) { return kind.deletion(id.ns, id.name); },

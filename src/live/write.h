@@ -33,8 +33,7 @@ struct EvictionWrite {
 
 struct GroupStatusWrite {
   std::shared_ptr<const PodGroup> group;
-  GroupStatus status;
-  Time time;
+  std::string status;  // A JSON merge patch. The write fails if the group has changed since.
 };
 
 struct ObjectRef {

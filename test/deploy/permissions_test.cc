@@ -44,14 +44,15 @@ class Permissions : public DeployTest {
     }
     cluster->add_pod(
         {"g-0", 0, R"({"metadata": {"labels": {"scheduling.x-k8s.io/pod-group": "g"}}})"});
-    cluster->add_pod({"g-1", 0, R"({"metadata": {"annotations": {"pod-group-name": "g"}}})"});
+    cluster->add_pod({"g-1", 9, R"({"metadata": {"annotations": {"pod-group-name": "g"}}})"});
     cluster->add_pod({"g-2", 0, R"({"spec": {"schedulerName": "volcano"},
       "metadata": {"annotations": {"scheduling.k8s.io/group-name": "g"}}})"});
-    EXPECT_TRUE(binds("g-", 3));
+    EXPECT_TRUE(binds("g-", 2));
     const std::string group = "/namespaces/" + cluster->ns() + "/podgroups/g";
     EXPECT_TRUE(holds("/apis/scheduling.x-k8s.io/v1alpha1" + group, R"("phase":"Scheduling")"));
     EXPECT_TRUE(holds("/apis/scheduling.volcano.sh/v1beta1" + group, R"("phase":"Running")"));
-    EXPECT_TRUE(holds("/apis/scheduling.run.ai/v2alpha2" + group, "The gang is placed"));
+    EXPECT_TRUE(holds("/apis/scheduling.run.ai/v2alpha2" + group, "UnschedulableOnNodePool"));
+    EXPECT_TRUE(may("patch", "scheduling.k8s.io", "compositepodgroups", "status"));
   }
 
   void expect_preemption() {

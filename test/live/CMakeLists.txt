@@ -5,6 +5,9 @@ platoon_live_test(live
 add_dependencies(live_test platoon)
 
 platoon_test(outputs SOURCES outputs_test.cc PRIVATE absl::flat_hash_map platoon::live)
+platoon_test(statuses SOURCES statuses_test.cc
+  PRIVATE absl::flat_hash_map fmt::fmt nlohmann_json::nlohmann_json platoon::live
+          platoon::test_cluster spdlog::spdlog)
 
 add_subdirectory(differential)
 if(PLATOON_AGENT)

@@ -1,5 +1,6 @@
 // Evictions and the status of groups, on a real API server.
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "live/live_test.h"
 
@@ -158,16 +159,18 @@ TEST_F(GroupStatus, FollowsThePodsInEachDialectsOwnDefinition) {
     std::string mark;
     std::string waiting;
     std::string running;
+    std::string others;  // What another writer puts in the status.
   };
+  const std::string audited = R"("conditions":[{"status":"False","type":"Audited"}])";
   for (const Case& c :
        {Case{"scheduling.x-k8s.io", "v1alpha1",
              R"("labels": {"scheduling.x-k8s.io/pod-group": "g"})", "Scheduling",
-             R"("phase":"Running","running":2)"},
+             R"("phase":"Running","running":2)", R"("occupiedBy":"Audited")"},
         {"scheduling.volcano.sh", "v1beta1",
          R"("annotations": {"scheduling.k8s.io/group-name": "g"})", "1 of 2 pods fits",
-         R"("phase":"Running","running":2)"},
+         R"("phase":"Running","running":2)", audited},
         {"scheduling.run.ai", "v2alpha2", R"("annotations": {"pod-group-name": "g"})",
-         "1 of 2 pods fits", "The gang is placed"}}) {
+         "UnschedulableOnNodePool", '{' + audited + '}', audited}}) {
     SCOPED_TRACE(c.group);
     cluster->plane().kubectl({"delete", "crd", "podgroups." + c.group, "--ignore-not-found"});
     cluster->plane().kubectl({"create", "-f", *crds + '/' + c.group + "_podgroups.yaml"});
@@ -188,6 +191,11 @@ TEST_F(GroupStatus, FollowsThePodsInEachDialectsOwnDefinition) {
     };
     // Volcano's operators make no pods before that.
     EXPECT_TRUE(c.version != "v1beta1" || shows("Inqueue"));
+    const auto write = [&](const std::string& members) {
+      cluster->call("PATCH", path + (c.version == "v1beta1" ? "/g" : "/g/status"),
+                    R"({"status": {)" + members + "}}");
+    };
+    write(c.others);
     cluster->add_node("n1");
     for (const char* name : {"p0", "p1"})
       cluster->add_pod({name, 8, R"({"metadata": {)" + c.mark + "}}"});
@@ -198,6 +206,15 @@ TEST_F(GroupStatus, FollowsThePodsInEachDialectsOwnDefinition) {
       cluster->call("PATCH", cluster->pods_path() + name + "/status",
                     R"({"status": {"phase": "Running"}})");
     EXPECT_TRUE(shows(c.running));
+    EXPECT_TRUE(shows("Audited"));
+    if (c.version == "v1alpha1") {
+      // Its controller counts a terminating pod, and those of that group name in other namespaces.
+      cluster->call("DELETE", cluster->pods_path() + "/p0");
+      std::this_thread::sleep_for(std::chrono::milliseconds(500));
+      write(R"("running": 3)");
+      std::this_thread::sleep_for(std::chrono::milliseconds(2500));
+      EXPECT_TRUE(shows(R"("phase":"Running","running":3)"));
+    }
     cluster->call("DELETE", cluster->pods_path() + "?gracePeriodSeconds=0");
     cluster->call("DELETE", "/api/v1/nodes");
     cluster->plane().kubectl({"delete", "crd", "podgroups." + c.group});

@@ -59,6 +59,7 @@ rules:
   - apiGroups: [scheduling.k8s.io, scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.run.ai]
     resources: [podgroups/status]
     verbs: [patch]
+  - {apiGroups: [scheduling.k8s.io], resources: [compositepodgroups/status], verbs: [patch]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [create, patch]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status], verbs: [patch]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims/binding], verbs: [update, patch]}
