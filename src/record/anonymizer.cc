@@ -1,14 +1,16 @@
 #include "record/anonymizer.h"
 
 #include <absl/strings/ascii.h>
+#include <re2/re2.h>
 
-#include <algorithm>
+#include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
 
-#include "codec/kinds.h"
-#include "proto/groups.pb.h"
-#include "proto/resource.pb.h"
-#include "proto/storage.pb.h"
+#include "model/marks.h"
+#include "model/marks/spelling.h"
+#include "model/queue_name.h"
+#include "record/what_stays.h"
 
 namespace platoon {
 namespace {
@@ -16,129 +18,146 @@ namespace {
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
-// Names and values that the scheduler goes by.
-constexpr std::string_view kMeaningfulWords =
-    "chief default driver false head kserve launcher leader llminferenceservice master mn "
-    "prefill root true worker workload";
-
-bool is_meaningful_field(const FieldDescriptor& field) {
-  static const std::set<std::string_view> names = {"alias",
-                                                   "api_version",
-                                                   "attacher",
-                                                   "dequeue_strategy",
-                                                   "device_class_name",
-                                                   "distinct_attribute",
-                                                   "driver",
-                                                   "expression",
-                                                   "extended_resource_name",
-                                                   "highest_tier_name",
-                                                   "match_attribute",
-                                                   "mode",
-                                                   "node_label",
-                                                   "preemptibility",
-                                                   "provisioner",
-                                                   "reason",
-                                                   "resource",
-                                                   "scheduler_name",
-                                                   "staleness_grace_period",
-                                                   "tier_name",
-                                                   "topology_key"};
-  const std::string& name = field.name();
-  const google::protobuf::Descriptor* type = field.containing_type();
-  if (name == "key") return type->name() != "CountEntry" && type->name() != "DisruptedEntry";
-  return type == api::PodGang::Pack::descriptor() || type == api::Quantity::descriptor() ||
-         type == api::Duration::descriptor() || type == api::CsiNode::Driver::descriptor() ||
-         names.contains(name) || name.ends_with("_keys") || name.ends_with("_level");
+// Only the equality of these matters, and their digits may name an account or an address.
+bool is_identifier(std::string_view field) {
+  static const std::set<std::string_view> fields = {"AwsDisk.volume_id",
+                                                    "Container.Port.host_ip",
+                                                    "GceDisk.pd_name",
+                                                    "PersistentVolume.Source.Azure.disk_uri",
+                                                    "PersistentVolume.Source.Csi.volume_handle",
+                                                    "PersistentVolume.Source.Vsphere.volume_path",
+                                                    "VolumeSource.Iscsi.iqn",
+                                                    "VolumeSource.Rbd.image",
+                                                    "VolumeSource.Rbd.monitors"};
+  return fields.contains(field);
 }
 
-bool has_meaningful_value(std::string_view key, bool is_annotation) {
-  if (key == "kai.scheduler/preemptibility") return true;
-  if (is_annotation) {
-    // Annotations about topology hold label keys or a printout.
-    return (key.find("topology") != std::string_view::npos && !key.ends_with("/topology")) ||
-           key.ends_with("/required-link") || key.ends_with("/expected-runtime") ||
-           key.ends_with("/cooldown-time") || key.ends_with("/preemption-delay");
-  }
-  return (key.starts_with("nvidia.com/") && !key.ends_with("clique")) ||
-         key.starts_with("amd.com/") || key == "cloud.google.com/gke-accelerator";
-}
-
-// Kubernetes writes names in lower case, and kinds and enumerations as "NoSchedule".
-bool is_enumeration(std::string_view text) {
-  return !text.empty() && absl::ascii_isupper(text[0]) &&
-         std::ranges::all_of(text, [](char c) { return absl::ascii_isalpha(c); });
+bool is_json_text(const std::string& text) {
+  const size_t first = text.find_first_not_of(" \t\r\n");
+  // The parser takes a zero byte for the end.
+  return first != std::string::npos &&
+         std::string_view("{[\"").find(text[first]) != std::string_view::npos &&
+         text.find('\0') == std::string::npos && nlohmann::json::accept(text);
 }
 
 }  // namespace
 
 Anonymizer::Anonymizer(const std::vector<std::string>& kept) {
-  aliases_.keep(kMeaningfulWords);
-  for (const std::string& name : kept) aliases_.keep(name);
+  keep_public_words(aliases_);
+  for (const std::string& name : kept) aliases_.keep_words(queue_name(name));
 }
 
 void Anonymizer::study(Message& object) {
   is_studying_ = true;
-  visit(object, nullptr);
+  visit(object);
 }
 
 void Anonymizer::apply(Message& object) {
-  if (is_studying_) aliases_.settle();
-  is_studying_ = false;
-  const std::string name = metadata_of(object).name();
-  visit(object, nullptr);
-  if (object.GetDescriptor() == api::CsiDriver::descriptor() ||
-      object.GetDescriptor() == api::DeviceClass::descriptor())
-    metadata_of(object).set_name(name);
+  if (std::exchange(is_studying_, false)) aliases_.settle();
+  visit(object);
 }
 
-// Images are replaced whole: only their equality matters, and their digits may name an account.
-std::string Anonymizer::image_alias(const std::string& image) {
-  const bool has_tag = image.find(':', image.rfind('/') + 1) != std::string::npos;
-  const auto entry = images_.try_emplace(has_tag ? image : image + ":latest", images_.size()).first;
-  return "image:" + std::to_string(entry->second);
-}
-
-void Anonymizer::visit(Message& message, const FieldDescriptor* holder) {
+void Anonymizer::visit(Message& message) {
   const google::protobuf::Reflection& access = *message.GetReflection();
-  const FieldDescriptor* key = message.GetDescriptor()->FindFieldByName("key");
-  const bool keeps_values =
-      key != nullptr && key->cpp_type() == FieldDescriptor::CPPTYPE_STRING &&
-      has_meaningful_value(access.GetString(message, key),
-                           holder != nullptr && holder->name() == "annotations");
+  const FieldDescriptor* key_field = message.GetDescriptor()->FindFieldByName("key");
+  const std::string key = key_field == nullptr ? "" : access.GetString(message, key_field);
   std::vector<const FieldDescriptor*> fields;
   access.ListFields(message, &fields);
   for (const FieldDescriptor* field : fields) {
-    const int count = field->is_repeated() ? access.FieldSize(message, field) : 1;
-    if (field->name() == "disruption_mode") continue;
-    // Selectors compare a device's attributes within expressions, which stay as they are.
-    for (int i = 0; field->message_type() != nullptr && field->name() != "attributes" && i < count;
-         ++i) {
-      visit(field->is_repeated() ? *access.MutableRepeatedMessage(&message, field, i)
-                                 : *access.MutableMessage(&message, field),
-            field);
-    }
-    const bool is_value = field->name() == "value" || field->name() == "values";
-    if (field->cpp_type() != FieldDescriptor::CPPTYPE_STRING || is_meaningful_field(*field) ||
-        (is_value && keeps_values))
+    // The recording states the version itself, and has a pattern's answers in its place.
+    if (field->name() == "api_version" || field->name() == "regex_match") {
+      if (!is_studying_) access.ClearField(&message, field);
       continue;
-    const bool is_image =
-        field->name() == "image" || field->containing_type() == api::Node::Image::descriptor();
-    for (int i = 0; i < count; ++i) {
-      const std::string text = field->is_repeated() ? access.GetRepeatedString(message, field, i)
-                                                    : access.GetString(message, field);
-      if (!is_value && is_enumeration(text)) continue;
-      if (is_studying_) {
-        if (!is_image) aliases_.note(text);
-        continue;
-      }
-      const std::string alias = is_image ? image_alias(text) : aliases_.of(text);
-      if (field->is_repeated()) {
-        access.SetRepeatedString(&message, field, i, alias);
+    }
+    const bool is_list = field->is_repeated();
+    const int count = is_list ? access.FieldSize(message, field) : 1;
+    for (int i = 0; field->message_type() != nullptr && i < count; ++i) {
+      visit(is_list ? *access.MutableRepeatedMessage(&message, field, i)
+                    : *access.MutableMessage(&message, field));
+    }
+    for (int i = 0; field->cpp_type() == FieldDescriptor::CPPTYPE_STRING && i < count; ++i) {
+      std::string hidden = hide_field(
+          std::string_view(field->full_name()).substr(field->file()->package().size() + 1),
+          field->name().starts_with("value") ? std::string_view(key) : "",
+          is_list ? access.GetRepeatedString(message, field, i) : access.GetString(message, field));
+      if (is_studying_) continue;
+      if (is_list) {
+        access.SetRepeatedString(&message, field, i, std::move(hidden));
       } else {
-        access.SetString(&message, field, alias);
+        access.SetString(&message, field, std::move(hidden));
       }
     }
   }
+}
+
+std::string Anonymizer::hide_field(std::string_view field, std::string_view key,
+                                   const std::string& text) {
+  if (text.empty() || stays_in_field(field, text) || stays_under_key(key, text)) return text;
+  if (field == "Container.image" || field == "Node.Image.names") {
+    const bool has_tag = text.find(':', text.rfind('/') + 1) != std::string::npos;
+    return "image:" + number_for(has_tag ? text : text + ":latest");
+  }
+  if (is_identifier(field)) {
+    // A disk is known by the last part of its path too.
+    const size_t slash = text.rfind('/');
+    return (slash == std::string::npos ? "" : number_for(text.substr(0, slash)) + '/') +
+           number_for(text.substr(slash + 1));
+  }
+  if (key == marks::kGpuTopology || key == marks::kGpuPcieTopology) return hide_printout(text);
+  // Pods spell these roles in lower case.
+  if (field == "KubeflowJob.ReplicasEntry.key") return hide_words(absl::AsciiStrToLower(text));
+  // A resource follows.
+  if (field == "PodStatus.reason" && text.starts_with("OutOf"))
+    return "OutOf" + hide_field("QuantityEntry.key", "", text.substr(5));
+  // A queue's amount of one GPU model.
+  if (const size_t at = text.rfind('@');
+      field == "QuantityEntry.key" && at != std::string::npos &&
+      stays_under_key("nvidia.com/gpu.product", text.substr(at + 1)))
+    return hide_words(text.substr(0, at)) + text.substr(at);
+  // A misspelled mark keeps a pod waiting, so it must remain one.
+  if (const std::string_view mark = mark_meant_by(text); !mark.empty() && mark != text)
+    return std::string(mark) + 'x';
+  return is_json_text(text) ? hide_json(text) : hide_words(text);
+}
+
+// Outside its strings, JSON has no words but its own. Escapes within them may spell letters.
+std::string Anonymizer::hide_json(std::string_view json) {
+  static const RE2 next_string(R"(([^"]*)("(?:[^"\\]|\\.)*")(\s*:)?)");
+  std::string result;
+  re2::StringPiece rest(json);
+  for (std::string before, literal, colon;
+       RE2::Consume(&rest, next_string, &before, &literal, &colon);) {
+    const auto text = nlohmann::json::parse(literal).get<std::string>();
+    const bool stays = !colon.empty() && stays_as_json_member(text);
+    result.append(before).append(nlohmann::json(stays ? text : hide_words(text)).dump());
+    result += colon;
+  }
+  return result.append(rest.data(), rest.size());
+}
+
+// A paste may hold a prompt, and the names of hosts and network cards.
+std::string Anonymizer::hide_printout(std::string text) {
+  static const RE2 decoration("\x1b?\\[[0-9;]*m|\ufeff");
+  static const RE2 next_cell(R"((\s*)(\S*))", RE2::Latin1);
+  RE2::GlobalReplace(&text, decoration, "");
+  RE2::GlobalReplace(&text, "\u00a0", " ");
+  std::string result;
+  re2::StringPiece rest(text);
+  for (std::string space, cell; !rest.empty() && RE2::Consume(&rest, next_cell, &space, &cell);)
+    result.append(space).append(stays_in_gpu_printout(cell) ? cell : hide_words(cell));
+  return result;
+}
+
+std::string Anonymizer::hide_words(std::string_view text) {
+  // Two spellings of an accent name the same queue.
+  const std::string composed = queue_name(text);
+  if (!is_studying_) return aliases_.of(composed);
+  aliases_.note(composed);
+  return "";
+}
+
+std::string Anonymizer::number_for(const std::string& text) {
+  return std::to_string(numbers_.try_emplace(text, numbers_.size()).first->second);
 }
 
 }  // namespace platoon

@@ -15,6 +15,8 @@ ObjectKind recorded_as(ObjectKind kind) {
   return kind;
 }
 
+}  // namespace
+
 const std::vector<ObjectKind>& recorded_kinds() {
   static const std::vector<ObjectKind> kinds = [] {
     std::vector<ObjectKind> all = {
@@ -31,8 +33,6 @@ const std::vector<ObjectKind>& recorded_kinds() {
   }();
   return kinds;
 }
-
-}  // namespace
 
 Result<std::vector<Collection>> find_collections(
     kube::Client& client, const std::function<void(const std::string&)>& warn,

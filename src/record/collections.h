@@ -13,6 +13,9 @@ namespace platoon {
 // The start of the warning about kinds that the server does not have.
 inline constexpr std::string_view kAbsentKinds = "skipped, since the server lacks them";
 
+// In the order in which a snapshot lists them.
+const std::vector<ObjectKind>& recorded_kinds();
+
 // A kind, at the version that a server has.
 struct Collection {
   const ObjectKind* kind = nullptr;

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "codec/convert.h"
+#include "model/marks/spelling.h"
 #include "proto/controllers.pb.h"
 #include "proto/resource.pb.h"
 
@@ -19,10 +20,11 @@ using google::protobuf::Message;
 using ObjectJson = nlohmann::ordered_json;
 
 constexpr auto kSchedulingAnnotations =
-    std::to_array<std::string_view>({"platoon.sched/",
-                                     "alpha.jobset.sigs.k8s.io/",
+    std::to_array<std::string_view>({"alpha.jobset.sigs.k8s.io/",
                                      "batch.kubernetes.io/job-completion-index",
                                      "gang.scheduling.koordinator.sh/",
+                                     "gpu-fraction",
+                                     "gpu-memory",
                                      "scheduling.koordinator.sh/",
                                      "yunikorn.apache.org/",
                                      "preemption-toleration.scheduling.x-k8s.io/",
@@ -46,7 +48,8 @@ void trim_metadata(api::ObjectMeta& metadata) {
   metadata.clear_generate_name();
   Repeated<api::TextEntry> kept;
   for (const api::TextEntry& entry : metadata.annotations()) {
-    if (std::ranges::any_of(kSchedulingAnnotations,
+    if (has_own_prefix(entry.key()) ||
+        std::ranges::any_of(kSchedulingAnnotations,
                             [&](std::string_view start) { return entry.key().starts_with(start); }))
       *kept.Add() = entry;
   }

@@ -4,15 +4,15 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include <fmt/core.h>
 
 #include "kubeclient/reflector.h"
-#include "record/anonymizer.h"
 #include "record/collections.h"
 #include "record/object_json.h"
-#include "snapshot/recording_format.h"
+#include "record/recording_writer.h"
 #include "snapshot/snapshot_reader.h"
 
 namespace platoon {
@@ -26,14 +26,9 @@ constexpr std::chrono::seconds kListPatience(90);
 Time wall_time() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
 
 struct WatchedChange {
-  enum class Type { kChanged, kDeleted, kListed };
-
-  Type type = Type::kChanged;
-  const Collection* collection = nullptr;
-  std::string key;
-  std::unique_ptr<google::protobuf::Message> object;  // Null if it cannot be read.
+  bool ends_list = false;
+  RecordedChange change;  // Its object is null if it cannot be read.
   std::string problem;
-  Time time;
 };
 
 // Follows collections, each on a thread of its own.
@@ -59,30 +54,31 @@ class Watchers {
     const ObjectKind& kind = *collection.kind;
     std::stop_source done;
     const std::stop_callback on_stop(stop, [&] { done.request_stop(); });
-    const auto change_of = [&](WatchedChange::Type type, const kube::Identity& id) {
-      WatchedChange seen{type, &collection, id.ns + '/' + id.name};
-      seen.object.reset(kind.prototype->New());
+    const auto change_of = [&](const kube::Identity& id) {
+      WatchedChange seen{.change = {&collection, id.ns + '/' + id.name}};
+      seen.change.object.reset(kind.prototype->New());
       return seen;
     };
     const auto changed = [&](const kube::Identity& id, std::string_view bytes, bool protobuf) {
-      WatchedChange seen = change_of(WatchedChange::Type::kChanged, id);
-      const Result<std::string> problem = parse_object({bytes, protobuf}, *seen.object);
+      WatchedChange seen = change_of(id);
+      const Result<std::string> problem = parse_object({bytes, protobuf}, *seen.change.object);
       seen.problem = problem ? *problem : problem.error().message;
-      trim_object(*seen.object);
+      trim_object(*seen.change.object);
       // A pod uses its node whatever else is wrong with it.
-      if (!problem || (!problem->empty() && kind.kind != "Pod")) seen.object.reset();
+      if (!problem || (!problem->empty() && kind.kind != "Pod")) seen.change.object.reset();
       post(std::move(seen));
     };
     const auto deleted = [&](const kube::Identity& id) {
-      WatchedChange seen = change_of(WatchedChange::Type::kDeleted, id);
-      api::ObjectMeta& metadata = metadata_of(*seen.object);
+      WatchedChange seen = change_of(id);
+      seen.change.is_deletion = true;
+      api::ObjectMeta& metadata = metadata_of(*seen.change.object);
       metadata.set_ns(id.ns);
       metadata.set_name(id.name);
       metadata.set_uid(id.uid);
       post(std::move(seen));
     };
     const auto listed = [&](int /*round*/) {
-      post({WatchedChange::Type::kListed, &collection});
+      post({.ends_list = true, .change = {&collection}});
       if (!watches) done.request_stop();
     };
     kube::Reflector(client, {.path = kind.path(collection.version), .protobuf = !kind.is_optional},
@@ -92,7 +88,7 @@ class Watchers {
 
   void post(WatchedChange seen) {
     const std::lock_guard lock(mutex_);
-    seen.time = wall_time();
+    seen.change.time = wall_time();
     news_.push_back(std::move(seen));
     has_news_.notify_one();
   }
@@ -105,35 +101,26 @@ class Watchers {
 
 class Recorder {
  public:
-  Recorder(const RecordOptions& options, const RecordSink& sink) : options_(options), sink_(sink) {
-    if (options.anonymize) anonymizer_.emplace(options.kept_names);
-  }
+  Recorder(const RecordOptions& options, const RecordSink& sink)
+      : options_(options), sink_(sink), writer_(options, sink) {}
 
   Result<void> write_snapshot(Watchers& watchers, size_t collections, const std::stop_token& stop) {
-    std::map<Slot, WatchedChange> objects;
+    std::map<RecordedChange::Slot, RecordedChange> objects;
     for (std::set<const Collection*> listed; listed.size() < collections;) {
       std::deque<WatchedChange> news = watchers.take(SteadyClock::now() + kListPatience, stop);
       if (stop.stop_requested()) return fail("stopped before the snapshot was whole");
       if (news.empty()) return fail("the server stopped answering before the snapshot was whole");
       for (WatchedChange& seen : news) {
-        const Slot slot(seen.collection, seen.key);
-        if (seen.type == WatchedChange::Type::kListed) listed.insert(seen.collection);
-        if (seen.type == WatchedChange::Type::kDeleted) objects.erase(slot);
-        if (seen.type == WatchedChange::Type::kChanged && is_usable(seen))
-          objects[slot] = std::move(seen);
+        const RecordedChange::Slot slot = seen.change.slot();
+        if (seen.ends_list) listed.insert(seen.change.collection);
+        if (seen.change.is_deletion) {
+          objects.erase(slot);
+        } else if (is_usable(seen)) {
+          objects[slot] = std::move(seen.change);
+        }
       }
     }
-    for (auto& [slot, seen] : objects) {
-      if (anonymizer_) anonymizer_->study(*seen.object);
-    }
-    Result<void> written = mark(
-        recording::kStart, wall_time(),
-        fmt::format(R"(,"version":{},"anonymized":{})", recording::kVersion, options_.anonymize));
-    for (auto& [slot, seen] : objects) {
-      written = written.and_then([&, &seen = seen] { return sink_.write(line_of(seen)); });
-    }
-    counts.objects = std::ssize(objects);
-    return written.and_then([&] { return mark(recording::kEvents, last_); }).and_then(sink_.flush);
+    return writer_.write_snapshot(std::move(objects), wall_time()).and_then(sink_.flush);
   }
 
   Result<void> write_events(Watchers& watchers, const std::stop_token& stop) {
@@ -141,61 +128,30 @@ class Recorder {
     while (SteadyClock::now() < end && !stop.stop_requested()) {
       for (WatchedChange& seen : watchers.take(end, stop)) {
         if (!is_usable(seen)) continue;
-        const std::string line = line_of(seen);
-        if (line.empty()) continue;
-        const bool is_gone = seen.type == WatchedChange::Type::kDeleted;
-        if (Result<void> written = mark(is_gone ? recording::kDeleted : recording::kChanged,
-                                        seen.time, R"(,"object":)" + line);
-            !written)
+        if (Result<void> written = writer_.write_event(std::move(seen.change)); !written)
           return written;
-        ++counts.events;
       }
       if (Result<void> flushed = sink_.flush(); !flushed) return flushed;
     }
-    return mark(recording::kEnd, options_.duration > Duration::zero() ? wall_time() : last_);
+    return writer_.write_end(options_.duration > Duration::zero() ? wall_time() : Time());
   }
 
-  RecordCounts counts;
+  RecordCounts counts() const { return writer_.counts(); }
 
  private:
-  using Slot = std::pair<const Collection*, std::string>;
-
   bool is_usable(const WatchedChange& seen) const {
+    const RecordedChange& change = seen.change;
     if (!seen.problem.empty()) {
       options_.warn(
-          printable(fmt::format("{} {} is {}: {}", seen.collection->kind->kind, seen.key,
-                                seen.object ? "recorded in part" : "skipped", seen.problem)));
+          printable(fmt::format("{} {} is {}: {}", change.collection->kind->kind, change.key,
+                                change.object ? "recorded in part" : "skipped", seen.problem)));
     }
-    return seen.object != nullptr;
-  }
-
-  // Empty if nothing that is recorded has changed.
-  std::string line_of(WatchedChange& seen) {
-    if (anonymizer_) anonymizer_->apply(*seen.object);
-    const ObjectKind& kind = *seen.collection->kind;
-    std::string line =
-        object_json(*seen.object, kind.api_version(seen.collection->version), kind.kind);
-    const Slot slot(seen.collection, seen.key);
-    if (seen.type == WatchedChange::Type::kDeleted) return hashes_.erase(slot) > 0 ? line : "";
-    const size_t hash = std::hash<std::string>()(line);
-    size_t& last_hash = hashes_[slot];
-    if (last_hash == hash) return "";
-    last_hash = hash;
-    return line;
-  }
-
-  Result<void> mark(std::string_view type, Time time, std::string_view rest = "") {
-    // The clock may be set back.
-    last_ = std::max(last_, time);
-    return sink_.write(fmt::format(R"({{"{}":"{}","time":"{}"{}}})", recording::kMark, type,
-                                   timestamp_text(last_), rest));
+    return change.object != nullptr;
   }
 
   const RecordOptions& options_;
   const RecordSink& sink_;
-  std::optional<Anonymizer> anonymizer_;
-  std::map<Slot, size_t> hashes_;
-  Time last_;
+  RecordingWriter writer_;
 };
 
 }  // namespace
@@ -208,7 +164,7 @@ Result<RecordCounts> record(kube::Client& client, const RecordOptions& options,
   Recorder recorder(options, sink);
   return recorder.write_snapshot(watchers, collections->size(), stop)
       .and_then([&] { return recorder.write_events(watchers, stop); })
-      .map([&] { return recorder.counts; });
+      .map([&] { return recorder.counts(); });
 }
 
 Result<Snapshot> take_snapshot(kube::Client& client) {

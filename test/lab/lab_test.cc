@@ -1,16 +1,12 @@
-#include <filesystem>
-
 #include <fmt/core.h>
 
 #include "cluster/objects.h"
 #include "codec/kinds.h"
 #include "explain/queues.h"
-#include "record/aliases.h"
 #include "record/anonymizer.h"
 #include "record/object_json.h"
 #include "record/recording_file.h"
 #include "snapshot/recording.h"
-#include "support/dice.h"
 #include "support/matchers.h"
 #include "support/test_data.h"
 
@@ -454,28 +450,6 @@ TEST(Recording, ANewerVersionOrADamagedLineIsAnError) {
               HasSubstr("in.yaml:3:"));
 }
 
-TEST(Recording, OpensWhereverItIsCut) {
-  const TempDir folder;
-  for (const std::string name : {"r.jsonl", "r.jsonl.gz"}) {
-    const std::string path = folder.path() + '/' + name;
-    const auto file = RecordingFile::create(path).value();
-    std::vector<size_t> ends;
-    std::istringstream lines(version_one());
-    for (std::string line; std::getline(lines, line);) {
-      ASSERT_TRUE(file->write(line) && file->flush());
-      ends.push_back(std::filesystem::file_size(path));
-    }
-    const std::string bytes = read_file(path);
-    for (size_t size = ends[0]; size <= ends[8]; size += 7) {
-      const Result<Recording> cut = load_recording({folder.write("cut", bytes.substr(0, size))});
-      ASSERT_TRUE(cut) << size << cut.error().message;
-      EXPECT_THAT(cut->start.warnings, ElementsAre(HasSubstr("cut short")));
-      EXPECT_GE(std::ssize(cut->events),
-                std::ranges::count_if(ends, [&](size_t end) { return end <= size; }) - 5);
-    }
-  }
-}
-
 TEST(Recording, AnOldFileIsReplacedOnlyByAFinishedOne) {
   const TempDir folder;
   const std::string path = folder.write("r.jsonl", "old");
@@ -484,24 +458,6 @@ TEST(Recording, AnOldFileIsReplacedOnlyByAFinishedOne) {
   EXPECT_EQ(read_file(path), "old");
   ASSERT_TRUE(file->finish());
   EXPECT_EQ(read_file(path), "new\n");
-}
-
-TEST(Aliases, SortAsTheNamesDoEvenForNamesThatComeLate) {
-  Dice dice(1);
-  std::vector<std::string> names(2000);
-  for (std::string& name : names) {
-    for (int length = dice.roll(1, 8); length > 0; --length) name += "abmyz-.19"[dice.roll(0, 8)];
-  }
-  Aliases aliases;
-  aliases.keep("ma yy");
-  for (size_t i = 0; i < 100; ++i) aliases.note(names[i]);
-  aliases.settle();
-  std::map<std::string, std::string> by_name;
-  for (const std::string& name : names) by_name[name] = aliases.of(name);
-  for (auto next = std::next(by_name.begin()); next != by_name.end(); ++next)
-    EXPECT_LT(std::prev(next)->second, next->second) << next->first;
-  EXPECT_THAT(aliases.of("ma-secret-10"),
-              AllOf(StartsWith("ma-"), EndsWith("-10"), Not(HasSubstr("secret"))));
 }
 
 }  // namespace

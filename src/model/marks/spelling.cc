@@ -99,6 +99,11 @@ bool has_own_prefix(std::string_view key) {
          is_slip_for(domain, kOwnDomain);
 }
 
+std::string_view mark_meant_by(std::string_view key) {
+  const KnownMark* meant = has_own_prefix(key) ? meant_by(key) : nullptr;
+  return meant == nullptr ? "" : meant->key;
+}
+
 std::string near_miss_in(const Labels& labels, const Labels& annotations) {
   std::string problem;
   for_each_own_key(labels, annotations, [&](std::string_view key, bool is_label) {

@@ -13,6 +13,9 @@ namespace platoon {
 // Whether the key starts with "platoon.sched/", or with a slip for it.
 bool has_own_prefix(std::string_view key);
 
+// The mark that the key is, or is a slip for. Empty if there is none.
+std::string_view mark_meant_by(std::string_view key);
+
 // A sentence with the right name of the first mark that is nearly right. Empty if there is none.
 std::string near_miss_in(const Labels& labels, const Labels& annotations);
 

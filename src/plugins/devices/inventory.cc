@@ -427,4 +427,9 @@ std::string Inventory::audit(std::span<const DeviceAllocation* const> charged) c
   return recount.empty() ? "" : fmt::format("the device {} is not charged", recount.begin()->first);
 }
 
+cel::Device selector_input(const Device& device, const std::string& driver) {
+  const DevicePool pool{.driver = driver};
+  return as_seen_by_selectors({&device, &pool, nullptr});
+}
+
 }  // namespace platoon

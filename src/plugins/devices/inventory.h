@@ -131,6 +131,9 @@ class Inventory {
   uint64_t epoch_ = 0;
 };
 
+// What a selector's variable `device` holds.
+cel::Device selector_input(const Device& device, const std::string& driver);
+
 // What a request would take of a device's capacities; nothing if it cannot have it at all.
 std::optional<Capacities> share_for(const DeviceWish::Choice& choice, const Device& device);
 
