@@ -23,9 +23,9 @@ bool is_identifier(std::string_view field) {
   static const std::set<std::string_view> fields = {"AwsDisk.volume_id",
                                                     "Container.Port.host_ip",
                                                     "GceDisk.pd_name",
-                                                    "PersistentVolume.Source.Azure.disk_uri",
+                                                    "AzureDisk.disk_uri",
                                                     "PersistentVolume.Source.Csi.volume_handle",
-                                                    "PersistentVolume.Source.Vsphere.volume_path",
+                                                    "VsphereDisk.volume_path",
                                                     "VolumeSource.Iscsi.iqn",
                                                     "VolumeSource.Rbd.image",
                                                     "VolumeSource.Rbd.monitors"};
@@ -93,7 +93,8 @@ void Anonymizer::visit(Message& message) {
 std::string Anonymizer::hide_field(std::string_view field, std::string_view key,
                                    const std::string& text) {
   if (text.empty() || stays_in_field(field, text) || stays_under_key(key, text)) return text;
-  if (field == "Container.image" || field == "Node.Image.names") {
+  if (field == "Container.image" || field == "Node.Image.names" ||
+      field == "VolumeSource.Image.reference") {
     const bool has_tag = text.find(':', text.rfind('/') + 1) != std::string::npos;
     return "image:" + number_for(has_tag ? text : text + ":latest");
   }
@@ -108,7 +109,7 @@ std::string Anonymizer::hide_field(std::string_view field, std::string_view key,
   if (field == "KubeflowJob.ReplicasEntry.key") return hide_words(absl::AsciiStrToLower(text));
   // A resource follows.
   if (field == "PodStatus.reason" && text.starts_with("OutOf"))
-    return "OutOf" + hide_field("QuantityEntry.key", "", text.substr(5));
+    return "OutOf" + hide_field("", "", text.substr(5));
   // A queue's amount of one GPU model.
   if (const size_t at = text.rfind('@');
       field == "QuantityEntry.key" && at != std::string::npos &&

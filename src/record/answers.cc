@@ -4,7 +4,9 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <optional>
 #include <span>
+#include <utility>
 
 #include "codec/convert_devices.h"
 #include "codec/kinds.h"
@@ -20,8 +22,29 @@ using google::protobuf::Message;
 
 constexpr std::string_view kAnswerPrefix = "platoon.sched/selector-";
 
-// No attribute means false. Where a selector fails, the attribute is a number, so its lookup fails.
-bool answer_selectors(api::ResourceSlice& slice, std::span<const cel::Selector> selectors,
+// Nothing for false, or for no values. A failure is a number, on which the lookup fails too.
+std::optional<api::ResourceSlice::Attribute> answer_to(const Answers::Question& question,
+                                                       const cel::Device& device) {
+  api::ResourceSlice::Attribute answer;
+  if (!question.wants_values) {
+    const Result<bool> is_match = question.expression.matches(device);
+    if (is_match && *is_match) answer.set_flag(true);
+    if (!is_match) answer.set_number(0);
+  } else if (const auto values = question.expression.values(device)) {
+    for (const cel::Scalar& value : *values) {
+      if (const auto* number = std::get_if<int64_t>(&value)) answer.add_ints(*number);
+      if (const auto* flag = std::get_if<bool>(&value)) answer.add_bools(*flag);
+      if (const auto* text = std::get_if<std::string>(&value)) answer.add_strings(*text);
+      if (const auto* version = std::get_if<cel::Version>(&value))
+        answer.add_versions(version->text);
+    }
+  } else {
+    answer.set_number(0);
+  }
+  return answer.ByteSizeLong() == 0 ? std::nullopt : std::optional(std::move(answer));
+}
+
+bool answer_selectors(api::ResourceSlice& slice, std::span<const Answers::Question> questions,
                       size_t first) {
   const DeviceSlice model = to_slice(slice);
   bool has_added = false;
@@ -29,16 +52,12 @@ bool answer_selectors(api::ResourceSlice& slice, std::span<const cel::Selector> 
     cel::Device input = selector_input(model.devices[i], model.driver);
     std::erase_if(input.attributes,
                   [](const auto& entry) { return entry.first.starts_with(kAnswerPrefix); });
-    for (size_t number = first; number < selectors.size(); ++number) {
-      const Result<bool> answer = selectors[number].matches(input);
-      if (answer && !*answer) continue;
+    for (size_t number = first; number < questions.size(); ++number) {
+      auto answer = answer_to(questions[number], input);
+      if (!answer) continue;
       auto& attribute = *slice.mutable_spec()->mutable_devices(i)->add_attributes();
       attribute.set_key(fmt::format("{}{}", kAnswerPrefix, number));
-      if (answer) {
-        attribute.mutable_value()->set_flag(true);
-      } else {
-        attribute.mutable_value()->set_number(0);
-      }
+      *attribute.mutable_value() = *std::move(answer);
       has_added = true;
     }
   }
@@ -69,7 +88,7 @@ bool answer_patterns(api::HyperNode::Spec& spec,
 }  // namespace
 
 bool Answers::learn(Message& object) {
-  const size_t before = selectors_.size() + members_.size();
+  const size_t before = questions_.size() + members_.size();
   const bool is_node = object.GetDescriptor() == api::Node::descriptor();
   if (is_node || object.GetDescriptor() == api::HyperNode::descriptor()) {
     Member member(is_node, metadata_of(object).name());
@@ -77,22 +96,27 @@ bool Answers::learn(Message& object) {
   } else if (object.GetDescriptor()->file() == api::DeviceSelector::descriptor()->file()) {
     replace_selectors(object);
   }
-  return selectors_.size() + members_.size() > before;
+  return questions_.size() + members_.size() > before;
+}
+
+// Empty for an expression that does not compile, so that the lookup does not either.
+const std::string& Answers::lookup_for(const std::string& expression, bool wants_values) {
+  const auto [lookup, is_new] = lookups_.try_emplace({expression, wants_values});
+  if (!is_new) return lookup->second;
+  if (Result<cel::Selector> compiled = cel::Selector::compile(expression)) {
+    lookup->second =
+        fmt::format("device.attributes['platoon.sched'][?'selector-{}'].{}", questions_.size(),
+                    wants_values ? "orValue([]).map(x, x)" : "orValue(false)");
+    questions_.push_back({*std::move(compiled), wants_values});
+  }
+  return lookup->second;
 }
 
 void Answers::replace_selectors(Message& message) {
-  if (auto* cel = dynamic_cast<api::DeviceSelector::Cel*>(&message)) {
-    // An empty selector does not compile either.
-    const auto [lookup, is_new] = lookups_.try_emplace(cel->expression());
-    if (is_new) {
-      if (Result<cel::Selector> selector = cel::Selector::compile(cel->expression())) {
-        lookup->second = fmt::format(
-            "device.attributes['platoon.sched'][?'selector-{}'].orValue(false)", selectors_.size());
-        selectors_.push_back(*std::move(selector));
-      }
-    }
-    return cel->set_expression(lookup->second);
-  }
+  if (auto* cel = dynamic_cast<api::DeviceSelector::Cel*>(&message))
+    return cel->set_expression(lookup_for(cel->expression(), false));
+  if (auto* derived = dynamic_cast<api::DeviceClaimSpec::Derived*>(&message))
+    return derived->set_expression(lookup_for(derived->expression(), true));
   const google::protobuf::Reflection& access = *message.GetReflection();
   std::vector<const FieldDescriptor*> fields;
   access.ListFields(message, &fields);
@@ -112,8 +136,8 @@ bool Answers::takes_answers(const Message& object) {
 
 bool Answers::add_to(Message& object, size_t& answered) const {
   if (auto* slice = dynamic_cast<api::ResourceSlice*>(&object)) {
-    const size_t first = std::exchange(answered, selectors_.size());
-    return first < answered && answer_selectors(*slice, selectors_, first);
+    const size_t first = std::exchange(answered, questions_.size());
+    return first < answered && answer_selectors(*slice, questions_, first);
   }
   auto* node = dynamic_cast<api::HyperNode*>(&object);
   const size_t first = std::exchange(answered, members_.size());

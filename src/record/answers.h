@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -26,15 +25,21 @@ class Answers {
   // any. `answered` starts at 0 and keeps the place.
   bool add_to(google::protobuf::Message& object, size_t& answered) const;
 
+  struct Question {
+    cel::Selector expression;
+    bool wants_values = false;  // It derives an attribute, where a selector says yes or no.
+  };
+
  private:
   void replace_selectors(google::protobuf::Message& message);
+  const std::string& lookup_for(const std::string& expression, bool wants_values);
 
   using Member = std::pair<bool, std::string>;  // Whether it is a node, and its name.
 
   std::vector<Member> members_;
   std::set<Member> known_members_;
-  std::vector<cel::Selector> selectors_;
-  std::map<std::string, std::string> lookups_;  // By the selector that each stands for.
+  std::vector<Question> questions_;
+  std::map<std::pair<std::string, bool>, std::string> lookups_;  // By what each stands for.
 };
 
 }  // namespace platoon

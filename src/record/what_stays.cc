@@ -30,10 +30,13 @@ constexpr const char* kEnumerations =
     "Always Never OnFailure PreemptLowerPriority TCP UDP SCTP "
     // Why a kubelet ends a pod.
     "Evicted UnexpectedAdmissionError TopologyAffinityError NodeAffinity NodePorts "
-    "SMTAlignmentError "
+    "SMTAlignmentError NodeShutdown InvalidNodeInfo UnknownReason "
+    // What a pod needs of a kubelet.
+    "RestartAllContainers RestartAllContainersOnContainerExits Strict SupplementalGroupsPolicy "
+    "UserNamespacesHostNetworkSupport VolumeBindMountOptions DRAOptionalNodeOperations "
     // Volumes and devices.
     "ReadWriteOnce ReadOnlyMany ReadWriteMany ReadWriteOncePod Filesystem Block Available Bound "
-    "Released Lost Immediate WaitForFirstConsumer All ExactCount "
+    "Released Lost Immediate WaitForFirstConsumer All ExactCount pcieBusID "
     // Quotas, limits and budgets.
     "Container BestEffort NotBestEffort Terminating NotTerminating CrossNamespacePodAffinity "
     "AlwaysAllow IfHealthyBudget "
@@ -162,6 +165,9 @@ constexpr auto kFamilies = std::to_array<Family>({
 constexpr const char* kDuration = R"([-+]?([0-9.]+([nuµμm]?s|m|h|d))+)";
 constexpr const char* kSizedResource =
     R"(((requests|limits)\.)?(nvidia\.com/mig-\dg\.\d+gb([.+-](me|all|gfx|shared))*|hugepages-\d+[KMG]i))";
+// What Answers puts in an expression's place.
+constexpr const char* kLookup = R"(device\.attributes\['platoon\.sched'\]\[\?'selector-\d+'\])"
+                                R"(\.orValue\((false|\[\]\)\.map\(x, x)\))";
 constexpr const char* kGpuModel = R"([-\w.]{1,63})";
 constexpr const char* kPreemptibility = "(non-)?preemptible";
 
@@ -197,8 +203,6 @@ void keep_public_words(Aliases& aliases) {
 bool stays_in_field(std::string_view field, std::string_view text) {
   static const Settings settings = compiled({
       {"Quantity.text", R"([-+]?[0-9.]+([eE][-+]?[0-9]+|[numkMGTPE]|[KMGTPE]i)?)"},
-      {"QuantityEntry.key", kSizedResource},
-      {"DeviceClass.Spec.extended_resource_name", kSizedResource},
       {"Duration.text", kDuration},
       {"PodSpec.scheduler_name", "platoon|volcano|(default|kai|koord)-scheduler"},
       {"Container.Port.host_ip", R"(0\.0\.0\.0)"},
@@ -207,11 +211,12 @@ bool stays_in_field(std::string_view field, std::string_view text) {
       {"PodGroup.Spec.staleness_grace_period", kDuration},
       {"VolcanoQueue.Spec.dequeue_strategy", "fifo|traverse"},
       {"ResourceClaim.Consumer.resource", "podgroups"},
-      // What Answers puts in a selector's place.
-      {"DeviceSelector.Cel.expression",
-       R"(device\.attributes\['platoon\.sched'\]\[\?'selector-\d+'\]\.orValue\(false\))"},
+      {"PodStatus.message", "Pod was rejected"},
+      {"DeviceSelector.Cel.expression", kLookup},
+      {"DeviceClaimSpec.Derived.expression", kLookup},
   });
-  return is_setting(settings, field, text);
+  static const RE2 sized_resource(kSizedResource);
+  return is_setting(settings, field, text) || RE2::FullMatch(text, sized_resource);
 }
 
 bool stays_under_key(std::string_view key, std::string_view text) {

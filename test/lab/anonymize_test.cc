@@ -174,9 +174,10 @@ TEST(Anonymize, HidesTheValuesOfTheKeysThatAreReadButForGpuModels) {
 TEST(Anonymize, KeepsEveryKeyAndEnumerationThatTheSchedulerReads) {
   std::set<std::string> texts = keys_that_are_read();
   ASSERT_GT(texts.size(), 150);
-  texts.merge(
-      literals_in("codec/(convert.*|requests.cc)|model/(taints|node_selector).*|snapshot/quota.*",
-                  "([A-Z]+[a-z]+)+"));
+  texts.merge(literals_in(
+      "codec/(convert.*|requests.cc)|model/(taints|node_selector|demand).*|snapshot/quota.*|"
+      "scheduler/state/rejections.*|plugins/devices/.*",
+      "([A-Z]+[a-z]+)+"));
   Aliases aliases;
   keep_public_words(aliases);
   const auto stays = [&](const std::string& text) { return aliases.of(text) == text; };
@@ -196,12 +197,28 @@ TEST(Anonymize, HidesTheDigitsOfImagesDisksAndAddresses) {
   const std::string text = recording_of(
       {story_line(0, R"({apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {
           containers: [{image: 7781.ecr/a, ports: [{hostIP: 10.7781.0.1}]}],
-          volumes: [{rbd: {monitors: ['10.7781.0.1']}}, {awsElasticBlockStore: {volumeID: 'aws://z/vol-7781'}}]}})"),
+          volumes: [{rbd: {monitors: ['10.7781.0.1'], image: '7781'}}, {image: {reference: 7781.ecr/b}},
+                    {azureDisk: {diskURI: /7781/a}}, {vsphereVolume: {volumePath: '7781'}},
+                    {gcePersistentDisk: {pdName: '7781'}}, {iscsi: {iqn: '7781'}},
+                    {awsElasticBlockStore: {volumeID: 'aws://z/vol-7781'}}]}})"),
        story_line(0,
                   "{apiVersion: v1, kind: PersistentVolume, metadata: {name: v}, spec: {csi: "
                   "{volumeHandle: 'arn:7781/7781'}}}")},
       kAnonymized);
   EXPECT_THAT(text, AllOf(HasSubstr("volumeHandle"), Not(HasSubstr("7781"))));
+}
+
+TEST(Anonymize, KeepsThatAKubeletRejectedAPodAndForWhichResource) {
+  const auto failed = [](const std::string& status) {
+    return recording_of(
+        {story_line(0,
+                    "{apiVersion: v1, kind: Pod, metadata: {name: p}, status: {" + status + "}}")},
+        kAnonymized);
+  };
+  EXPECT_THAT(failed("message: 'Pod was rejected: ocelot'"),
+              HasSubstr(R"("message":"Pod was rejected")"));
+  for (const std::string reason : {"OutOfcpu", "OutOfnvidia.com/gpu", "OutOfhugepages-2Mi"})
+    EXPECT_THAT(failed("reason: " + reason), HasSubstr(reason));
 }
 
 TEST(Anonymize, KeepsWhatItIsToldTo) {

@@ -110,7 +110,8 @@ class Storyteller {
     add("v1", "Node",
         "name: $node, labels: {kubernetes.io/hostname: $node, $rack: " +
             dice_.pick<std::string>({"Oce", "oce", "oce_1"}) +
-            ", $pool: $value, level: '$number', topology.kubernetes.io/zone: " +
+            ", $pool: $value, level: '$number', kubernetes.io/os: linux, "
+            "topology.kubernetes.io/zone: " +
             dice_.pick({"a", "aa"}) + ", nvidia.com/gpu.clique: " + dice_.pick({"B", "a", "Ba"}) +
             ", nvidia.com/gpu.product: " + dice_.pick({"H100-PCIe", "H100-PCIe", "A100"}) +
             "}, annotations: {platoon.sched/gpu-topology: " + links.dump() +
@@ -118,7 +119,9 @@ class Storyteller {
         "spec: {taints: [" +
             std::string(dice_.chance(20) ? "{key: $taint, value: $value, effect: NoSchedule}"
                                          : "") +
-            "]}, status: {images: [{names: ['r.example/" + word() +
+            "]}, status: {declaredFeatures: [" +
+            dice_.pick({"Ocelot", "UserNamespacesHostNetworkSupport"}) +
+            "], images: [{names: ['r.example/" + word() +
             ":latest'], sizeBytes: 900000000}], allocatable: {cpu: 64, memory: 512Gi, pods: 110, "
             "nvidia.com/gpu: 8, $fpga: 2, nvidia.com/mig-1g.10gb: 2, hugepages-2Mi: 1Gi}}");
     add("storage.k8s.io/v1", "CSINode", "name: $node",
@@ -127,8 +130,10 @@ class Storyteller {
     for (int i = 0; i < 3; ++i) {
       devices += fmt::format(
           "{{name: {}, capacity: {{memory: {{value: {}Gi}}}}, attributes: {{Model: {{string: {}}}, "
-          "type: {{string: {}}}, numa: {{int: {}}}}}}},",
-          fresh_name(), dice_.pick({40, 80}), value(), dice_.pick({"gpu", "gpu", "mig"}), i / 2);
+          "type: {{string: {}}}, numa: {{int: {}}}, Ports: {{strings: [{}, ocelot]}}, pcieBusID: "
+          "{{string: '0:{}:0'}}}}}},",
+          fresh_name(), dice_.pick({40, 80}), value(), dice_.pick({"gpu", "gpu", "mig"}), i / 2,
+          value(), dice_.pick({"3b", "af", "1a"}));
     }
     add("resource.k8s.io/v1", "ResourceSlice", "name: $node",
         "spec: {driver: $driver, nodeName: $node, pool: {name: $node}, devices: [" + devices +
@@ -197,6 +202,7 @@ class Storyteller {
         {"schedulerName: platoon,", "schedulerName: default-scheduler,", "schedulerName: ocelot,"});
     shared_.spec += dice_.pick({"", "", "nodeSelector: {nvidia.com/gpu.product: H100-PCIe},",
                                 "tolerations: [{key: $taint, operator: Exists}],",
+                                "hostNetwork: true, hostUsers: false,", "os: {name: linux},",
                                 "tolerations: [{key: $taint, value: $value}],"});
     (this->*dice_.pick({&Storyteller::add_marked_gang, &Storyteller::add_group,
                         &Storyteller::add_group, &Storyteller::add_operators_job,
@@ -331,8 +337,9 @@ class Storyteller {
               "values: [$value]}]}]}}},",
               "topologySpreadConstraints: [{maxSkew: 1, topologyKey: $rack, whenUnsatisfiable: "
               "DoNotSchedule, labelSelector: {}, matchLabelKeys: [$pool]}],"}),
-         .limits = dice_.pick(
-             {"$fpga: 1", "nvidia.com/mig-1g.10gb: 1", "cpu: 1, hugepages-2Mi: 600Mi"})});
+         .limits =
+             dice_.pick({"$fpga: 1", "nvidia.com/mig-1g.10gb: 1", "cpu: 1, hugepages-2Mi: 600Mi",
+                         "deviceclass.resource.kubernetes.io/$class: 1"})});
   }
 
   void add_volume_users() {
@@ -363,12 +370,19 @@ class Storyteller {
          "$model.startsWith('Z') || $model < 'a'", "$model.contains('_') // ocelot",
          "$model.nothing",
          "$model ==", "device.capacity['$driver'].memory.compareTo(quantity('50Gi')) > 0"});
+    const std::string derived = dice_.pick(
+        {"$model.lowerAscii()", "$model.split('_')", "$model.size()", "[]", "$model.nothing"});
+    const std::string rule =
+        dice_.pick({"matchAttribute: $driver/numa", "matchAttribute: $driver/Ports",
+                    "distinctAttribute: $driver/Model", "matchAttribute: $pool"});
     add_for_job(
         "resource.k8s.io/v1", "ResourceClaim",
-        "spec: {devices: {constraints: [{matchAttribute: $driver/numa}], requests: [{name: $role, "
-        "exactly: {deviceClassName: $class, count: " +
+        "spec: {devices: {constraints: [{" + rule +
+            "}], requests: [{name: $role, exactly: {deviceClassName: $class, count: " +
             std::to_string(dice_.roll(1, 2)) + ", selectors: [{cel: {expression: \"" + selector +
-            "\"}}]}}]}}");
+            "\"}}], derivedAttributes: [" +
+            (rule.ends_with("$pool") ? "{name: $pool, expression: \"" + derived + "\"}" : "") +
+            "]}}]}}");
     add_pod("$job",
             {.spec = "resourceClaims: [{name: c, resourceClaimName: $job}],", .limits = "cpu: 1"});
   }
