@@ -143,20 +143,13 @@ int32_t priority_of(const api::KaiQueue::Spec& spec) {
 
 PodGroup to_pod_group(const api::PodGroup& group, Dialect dialect) {
   const api::PodGroup::Spec& spec = group.spec();
-  const api::PodGroup::Status& status = group.status();
   PodGroup result = group_named(group.metadata(), dialect, group.api_version());
   result.min_members = std::max(spec.min_member(), 1);
   result.min_resources = to_resources(to_quantities(spec.min_resources()));
   result.queue = queue_name(spec.queue());
   result.priority_class = spec.priority_class_name();
-  result.status = {status.phase(), status.running(), status.succeeded(), status.failed()};
   if (spec.schedule_timeout_seconds() > 0)
     result.permit_timeout = std::chrono::seconds(spec.schedule_timeout_seconds());
-  for (const api::Condition& condition : status.conditions()) {
-    if (!condition.type().ends_with("Scheduled") && condition.type() != "Unschedulable") continue;
-    result.status.reason = condition.reason();
-    result.status.message = condition.message();
-  }
   if (dialect == Dialect::kVolcano) read_volcano(spec, result);
   if (dialect == Dialect::kKai) read_kai(spec, result);
   if (dialect == Dialect::kNative || dialect == Dialect::kNativeWorkload ||

@@ -70,18 +70,6 @@ struct SubGroupPolicy {
   TopologyRequest topology;
 };
 
-// The part of a PodGroup's status that platoon writes. Each dialect has only some of the fields.
-struct GroupStatus {
-  std::string phase;
-  int running = 0;
-  int succeeded = 0;
-  int failed = 0;
-  std::string reason;  // This and `message` belong to the scheduling condition.
-  std::string message;
-
-  bool operator==(const GroupStatus&) const = default;
-};
-
 struct PodGroup {
   static constexpr std::string_view kKind = "PodGroup";
 
@@ -112,7 +100,6 @@ struct PodGroup {
   Duration preemption_delay{};
   std::vector<DeviceClaimUse> claims;  // From templates. Members with the same entry share one.
   Lineage lineage;                     // The parent is a CompositePodGroup.
-  GroupStatus status;
 
   std::string key() const { return std::string(key_prefix(dialect)) + ns + '/' + name; }
 };
