@@ -21,8 +21,8 @@ RecordingWriter::RecordingWriter(const RecordOptions& options, const RecordSink&
   if (options.anonymize) anonymizer_.emplace(options.kept_names);
 }
 
-Result<void> RecordingWriter::write_snapshot(std::map<RecordedChange::Slot, RecordedChange> objects,
-                                             Time time) {
+Result<void> RecordingWriter::write_snapshot(
+    std::map<RecordedChange::Slot, RecordedChange>&& objects, Time time) {
   if (anonymizer_) {
     for (auto& [slot, change] : objects) answers_.learn(*change.object);
     for (auto& [slot, change] : objects) {

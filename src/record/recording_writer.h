@@ -30,8 +30,8 @@ class RecordingWriter {
   // `sink` must outlive this, which never flushes it.
   RecordingWriter(const RecordOptions& options, const RecordSink& sink);
 
-  [[nodiscard]] Result<void> write_snapshot(std::map<RecordedChange::Slot, RecordedChange> objects,
-                                            Time time);
+  [[nodiscard]] Result<void> write_snapshot(
+      std::map<RecordedChange::Slot, RecordedChange>&& objects, Time time);
   // Writes nothing if nothing that is recorded has changed.
   [[nodiscard]] Result<void> write_event(RecordedChange change);
   // No line is earlier than the one before it.

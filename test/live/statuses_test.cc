@@ -76,9 +76,9 @@ class StatusWorld {
                           .is_running = stored.is_running});
   }
 
-  void remove(const std::string uid) {
+  void remove(std::string uid) {
     pods.erase(uid);
-    coordinator_.observe({PodDeleted{uid}});
+    coordinator_.observe({PodDeleted{std::move(uid)}});
   }
 
   // A pod or a node comes, or a pod moves on.
