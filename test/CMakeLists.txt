@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
 include(GoogleTest)
 
 platoon_library(test_data SOURCES support/printouts.cc support/test_data.cc)

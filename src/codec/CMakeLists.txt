@@ -7,10 +7,11 @@ platoon_library(document
     byte_source.cc
     document.cc
     json_reader.cc
+    json_text.cc
     tree_builder.cc
     yaml_reader.cc
   PUBLIC platoon::model
-  PRIVATE fmt::fmt PkgConfig::YAML ZLIB::ZLIB)
+  PRIVATE fmt::fmt nlohmann_json::nlohmann_json PkgConfig::YAML ZLIB::ZLIB)
 
 platoon_library(codec
   SOURCES
@@ -24,6 +25,7 @@ platoon_library(codec
     kinds.cc
     gpu_annotations.cc
     objects.cc
+    old_devices.cc
     pod_defaults.cc
     requests.cc
     timestamp.cc

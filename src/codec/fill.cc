@@ -3,7 +3,8 @@
 #include <google/protobuf/descriptor.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
+
+#include "codec/json_text.h"
 #include "codec/timestamp.h"
 #include "model/duration.h"
 #include "model/quantity.h"
@@ -15,23 +16,6 @@ namespace {
 using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
-
-nlohmann::json as_json(const DocValue& value) {
-  if (value.is_null()) return nullptr;
-  if (const auto flag = value.as_bool()) return *flag;
-  if (const auto number = value.as_integer()) return *number;
-  if (const auto number = value.as_double()) return *number;
-  if (value.is_scalar()) return value.text;
-  nlohmann::json all = value.is_map() ? nlohmann::json::object() : nlohmann::json::array();
-  for (const DocValue& child : value.children) {
-    if (value.is_map()) {
-      all[child.key] = as_json(child);
-    } else {
-      all.push_back(as_json(child));
-    }
-  }
-  return all;
-}
 
 class Filler {
  public:
@@ -46,8 +30,7 @@ class Filler {
     if (type == api::Duration::descriptor())
       return fill_duration(value, static_cast<api::Duration&>(message));
     if (type == api::RawJson::descriptor()) {
-      return static_cast<api::RawJson&>(message).set_text(
-          as_json(value).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+      return static_cast<api::RawJson&>(message).set_text(json_text(value));
     }
     if (!value.is_map()) return expected("a map", value);
     if (strict) refuse_unknown(value, *type);

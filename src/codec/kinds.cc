@@ -123,12 +123,8 @@ const std::vector<ObjectKind>& object_kinds() {
       with(to_device_class,
            {"DeviceClass", "resource.k8s.io", {"v1"}, "deviceclasses", false, true}),
       with(to_slice, {"ResourceSlice", "resource.k8s.io", {"v1"}, "resourceslices", false, true}),
-      with(to_taint_rule, {"DeviceTaintRule",
-                           "resource.k8s.io",
-                           {"v1beta2", "v1alpha3"},
-                           "devicetaintrules",
-                           false,
-                           true}),
+      with(to_taint_rule,
+           {"DeviceTaintRule", "resource.k8s.io", {"v1"}, "devicetaintrules", false, true}),
       with(to_device_claim,
            {"ResourceClaim", "resource.k8s.io", {"v1"}, "resourceclaims", true, true}),
       with(to_claim_template, {"ResourceClaimTemplate",
@@ -150,6 +146,10 @@ const ObjectKind* find_kind(std::string_view kind, std::string_view group) {
 
 std::string ObjectKind::api_version(std::string_view version) const {
   return fmt::format("{}{}{}", group, group.empty() ? "" : "/", version);
+}
+
+std::string ObjectKind::resource() const {
+  return fmt::format("{}{}{}", plural, group.empty() ? "" : ".", group);
 }
 
 std::string ObjectKind::path(std::string_view version) const {

@@ -24,7 +24,7 @@ class ObjectMeta;
 struct ObjectKind {
   std::string_view kind;
   std::string_view group;                  // Empty for the core group.
-  std::vector<std::string_view> versions;  // Best first.
+  std::vector<std::string_view> versions;  // Best first. Any other that a server has will do too.
   std::string_view plural;
   bool is_namespaced = false;
   // A server may lack it. It comes as JSON, since only its fields' names are stable.
@@ -36,6 +36,7 @@ struct ObjectKind {
   std::function<std::shared_ptr<const void>(const google::protobuf::Message&)> convert;
 
   std::string api_version(std::string_view version) const;
+  std::string resource() const;  // As kubectl and RBAC name it: "csinodes.storage.k8s.io".
   // The collection across all namespaces: "/apis/storage.k8s.io/v1/csinodes".
   std::string path(std::string_view version) const;
   ObjectChange read(const google::protobuf::Message& message) const;

@@ -2,6 +2,8 @@
 
 #include "codec/convert.h"
 #include "codec/fill.h"
+#include "codec/old_devices.h"
+#include "proto/resource.pb.h"
 
 namespace platoon {
 
@@ -11,7 +13,10 @@ Result<std::string> parse_object(Encoded object, google::protobuf::Message& mess
       return "";
     return fail("the protobuf encoding is damaged");
   }
-  return parse_json_object(object.bytes, "object").map([&](const DocValue& document) {
+  return parse_json_object(object.bytes, "object").map([&](DocValue document) {
+    // The items of a list do not say their version.
+    if (message.GetDescriptor()->file() == api::ResourceSlice::descriptor()->file())
+      upgrade_devices(document);
     const std::vector<FieldProblem> problems = fill_message(document, message);
     return problems.empty() ? "" : problems.front().text;
   });

@@ -67,7 +67,7 @@ struct Client::State {
                         [&](const auto& channel) { return channel->credential() != credential; });
           if (idle.empty()) {
             lock.unlock();
-            return Channel::create(connection, credential);
+            return std::make_unique<Channel>(connection, credential);
           }
           std::unique_ptr<Channel> channel = std::move(idle.back());
           idle.pop_back();
@@ -83,9 +83,14 @@ struct Client::State {
     if (!channel) return {.error = channel.error().message};
     if (request.may_send && !request.may_send()) return {.error = kHeldBack};
     Response response = (*channel)->exchange(request, receiver, stop);
-    if (response.status == 401) credentials.reject((*channel)->credential());
     if (response.status != 0 && !response.ok())
       response.error = read_status(response.body, response.protobuf).message;
+    if (response.status == 0) credentials.doubt_files();
+    if (response.status == 401) {
+      credentials.reject((*channel)->credential());
+      if (const std::string problem = credentials.problem(); !problem.empty())
+        response.error += "; " + problem;
+    }
     const std::lock_guard lock(mutex);
     if (response.status == 0) {
       idle.clear();  // What broke this connection has probably broken the others.
@@ -109,9 +114,8 @@ Client::~Client() = default;
 Result<std::unique_ptr<Client>> Client::create(Connection connection, RateLimit limit) {
   std::signal(SIGPIPE, SIG_IGN);
   auto state = std::make_unique<State>(std::move(connection), limit);
-  if (const auto channel = state->take_channel({}); !channel) {
-    return fail(state->connection.source + ": " + channel.error().message);
-  }
+  if (const auto credential = state->credentials.get({}); !credential)
+    return fail(state->connection.source + ": " + credential.error().message);
   return std::unique_ptr<Client>(new Client(std::move(state)));
 }
 

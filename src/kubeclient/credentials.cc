@@ -5,98 +5,145 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/time/time.h>
+#include <spdlog/spdlog.h>
 #include <nlohmann/json.hpp>
 
 #include "codec/document.h"
 #include "kubeclient/subprocess.h"
+#include "kubeclient/tls.h"
 
 namespace platoon::kube {
 namespace {
 
 using std::chrono::seconds;
 
-constexpr seconds kRereadTokenAfter(30);
+constexpr seconds kRereadFilesAfter(30);
 constexpr seconds kRetryAfter(1);
 constexpr seconds kPluginLimit(60);
+
+Result<void> check(const Credential& credential) {
+  if (std::ranges::any_of(credential.token, [](uint8_t c) { return c < ' '; }))
+    return fail("the token has a line break or a control character");
+  return check_tls(credential);
+}
+
+Result<std::string> read_filled_file(const std::string& path) {
+  Result<std::string> content = read_small_file(path);
+  if (content && absl::StripAsciiWhitespace(*content).empty())
+    return fail(printable(path) + ": the file is empty");
+  return content;
+}
 
 }  // namespace
 
 Result<std::shared_ptr<const Credential>> Credentials::get(const std::stop_token& stop) {
   const std::lock_guard lock(mutex_);
-  if (current_ && Clock::now() < expires_) return current_;
-  Result<Credential> fresh = fetch(stop);
-  fetched_ = Clock::now();
-  if (fresh && std::ranges::any_of(fresh->token, [](uint8_t c) { return c < ' '; })) {
-    fresh = fail("the token has a line break or a control character");
+  const bool runs_plugin = connection_.exec && (!current_ || Clock::now() >= plugin_due_);
+  if (current_ && !runs_plugin && Clock::now() < files_due_) return current_;
+
+  Credential fresh = current_ ? *current_
+                              : Credential{connection_.token, connection_.certificate.text,
+                                           connection_.key.text, connection_.ca.text};
+  Result<void> done = read_files(fresh);
+  if (runs_plugin) {
+    const Result<void> ran = run_plugin(*connection_.exec, fresh, stop);
+    if (!ran) done = ran;
   }
-  if (!fresh && !current_) return fail(fresh.error());
-  expires_ = fresh ? std::max(expires_, fetched_ + kRetryAfter) : fetched_ + kRetryAfter;
-  if (fresh && (!current_ || *current_ != *fresh))
-    current_ = std::make_shared<const Credential>(*std::move(fresh));
+  // In the middle of a rotation, a new certificate may lie beside the old key.
+  if (const Result<void> usable = check(fresh); !usable) {
+    done = usable;
+  } else if ((done || current_) && (!current_ || *current_ != fresh)) {
+    current_ = std::make_shared<const Credential>(std::move(fresh));
+  }
+  files_due_ = Clock::now() + (done ? kRereadFilesAfter : kRetryAfter);
+  if (!current_) return fail(done.error());
+  if (stop.stop_requested()) return current_;
+  const std::string problem = done ? "" : done.error().message;
+  if (!done && problem != problem_) spdlog::warn("keeping the last good credentials: {}", problem);
+  problem_ = problem;
   return current_;
 }
 
 void Credentials::reject(const std::shared_ptr<const Credential>& used) {
   const std::lock_guard lock(mutex_);
+  if (used != current_) return;
   // A file is cheap to read again. A plugin is not run for each of a burst of refusals.
-  if (used == current_)
-    expires_ = connection_.exec ? std::min(expires_, fetched_ + kRetryAfter) : Clock::time_point();
+  files_due_ = {};
+  plugin_due_ = std::min(plugin_due_, plugin_ran_ + kRetryAfter);
 }
 
-Result<Credential> Credentials::fetch(const std::stop_token& stop) {
-  if (connection_.exec) return run_plugin(*connection_.exec, stop);
-  expires_ = Clock::now() + kRereadTokenAfter;
-  Credential credential{connection_.token, connection_.client_certificate_pem,
-                        connection_.client_key_pem};
-  if (connection_.token_file.empty()) return credential;
-  Result<std::string> token = read_small_file(connection_.token_file);
-  if (token) absl::StripAsciiWhitespace(&*token);
-  if (token && token->empty())
-    token = fail(printable(connection_.token_file) + ": the file is empty");
-  if (token) {
-    credential.token = *std::move(token);
-  } else if (current_ || credential.token.empty()) {
-    return fail(token.error());
+void Credentials::doubt_files() {
+  const std::lock_guard lock(mutex_);
+  files_due_ = {};
+}
+
+std::string Credentials::problem() {
+  const std::lock_guard lock(mutex_);
+  return problem_;
+}
+
+// One file that cannot be read does not hold back the others.
+Result<void> Credentials::read_files(Credential& credential) const {
+  Result<void> result;
+  for (const auto& [path, text] : {std::pair(&connection_.token_file, &credential.token),
+                                   {&connection_.certificate.file, &credential.certificate_pem},
+                                   {&connection_.key.file, &credential.key_pem},
+                                   {&connection_.ca.file, &credential.ca_pem}}) {
+    if (path->empty()) continue;
+    if (Result<std::string> content = read_filled_file(*path)) {
+      *text = *std::move(content);
+    } else if (current_ || text->empty()) {
+      result = fail(content.error());
+    }
   }
-  return credential;
+  if (!connection_.token_file.empty()) absl::StripAsciiWhitespace(&credential.token);
+  return result;
 }
 
-Result<Credential> Credentials::run_plugin(const ExecPlugin& plugin, const std::stop_token& stop) {
+Result<void> Credentials::run_plugin(const ExecPlugin& plugin, Credential& credential,
+                                     const std::stop_token& stop) {
   nlohmann::json info = {{"apiVersion", plugin.api_version},
                          {"kind", "ExecCredential"},
                          {"spec", {{"interactive", false}}}};
-  if (plugin.wants_cluster) {
-    info["spec"]["cluster"] = {
-        {"server", connection_.server.text()},
-        {"tls-server-name", connection_.tls_server_name},
-        {"insecure-skip-tls-verify", connection_.insecure},
-        {"certificate-authority-data", absl::Base64Escape(connection_.ca_pem)}};
+  if (!plugin.cluster_json.empty()) {
+    nlohmann::json& cluster = info["spec"]["cluster"] = nlohmann::json::parse(plugin.cluster_json);
+    if (!credential.ca_pem.empty())
+      cluster["certificate-authority-data"] = absl::Base64Escape(credential.ca_pem);
   }
+  const std::string name = printable(plugin.command[0]);
   Program program{plugin.command, plugin.environment, kPluginLimit, /*is_secret=*/true};
   program.environment.push_back("KUBERNETES_EXEC_INFO=" + info.dump());
+  // It may ask the user to log in, and wait for that.
+  program.on_error_line = [&](std::string_view line) {
+    spdlog::warn("{}: {}", name, printable(shortened(line, 1000)));
+  };
   const Result<std::string> output = run_program(program, stop);
+  plugin_ran_ = Clock::now();
+  plugin_due_ = plugin_ran_ + kRetryAfter;
   if (!output) {
     return fail(output.error().message +
                 (plugin.install_hint.empty() ? "" : ". " + printable(plugin.install_hint)));
   }
 
-  const std::string name = printable(plugin.command[0]);
   const Result<DocValue> answer = parse_json_object(*output, name);
   const DocValue* status = answer ? answer->find("status") : nullptr;
   if (status == nullptr || answer->text_of("apiVersion") != plugin.api_version) {
     return fail(name + " did not print an ExecCredential of " + printable(plugin.api_version));
   }
-  Credential credential{std::string(status->text_of("token")),
-                        std::string(status->text_of("clientCertificateData")),
-                        std::string(status->text_of("clientKeyData"))};
-  if (credential.token.empty() && credential.certificate_pem.empty()) {
+  Credential printed{std::string(status->text_of("token")),
+                     std::string(status->text_of("clientCertificateData")),
+                     std::string(status->text_of("clientKeyData")), credential.ca_pem};
+  if (printed.token.empty() && printed.certificate_pem.empty())
     return fail(name + " printed neither a token nor a certificate");
-  }
+  if (const Result<void> usable = check(printed); !usable)
+    return fail(name + ": " + usable.error().message);
+  credential = std::move(printed);
   absl::Time expiry;
   const bool expires = absl::ParseTime(
       absl::RFC3339_full, std::string(status->text_of("expirationTimestamp")), &expiry, nullptr);
-  expires_ = expires ? absl::ToChronoTime(expiry - absl::Seconds(10)) : Clock::time_point::max();
-  return credential;
+  plugin_due_ = std::max(plugin_due_, expires ? absl::ToChronoTime(expiry - absl::Seconds(10))
+                                              : Clock::time_point::max());
+  return {};
 }
 
 }  // namespace platoon::kube

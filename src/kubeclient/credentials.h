@@ -10,16 +10,18 @@
 
 namespace platoon::kube {
 
+// What a client shows, and whom it trusts.
 struct Credential {
   std::string token;
   std::string certificate_pem;
   std::string key_pem;
+  std::string ca_pem;
 
   bool operator==(const Credential&) const = default;
 };
 
-// Keeps the credential current: a token file rotates, and what an exec plugin prints expires.
-// If a refresh fails, the last good credential stays in use. Thread-safe.
+// Keeps the credential current: files rotate, and what an exec plugin prints expires. If a refresh
+// fails, that is logged and the last good credential stays in use. Thread-safe.
 class Credentials {
  public:
   explicit Credentials(const Connection& connection) : connection_(connection) {}
@@ -28,18 +30,25 @@ class Credentials {
   Result<std::shared_ptr<const Credential>> get(const std::stop_token& stop);
   // The server has turned `used` down, so the next get() looks for a new one.
   void reject(const std::shared_ptr<const Credential>& used);
+  // A connection has failed, perhaps at its handshake, so the next get() reads the files again.
+  void doubt_files();
+  // Why the last refresh failed; empty if it did not.
+  std::string problem();
 
  private:
   using Clock = std::chrono::system_clock;
 
-  Result<Credential> fetch(const std::stop_token& stop);
-  Result<Credential> run_plugin(const ExecPlugin& plugin, const std::stop_token& stop);
+  Result<void> read_files(Credential& credential) const;
+  Result<void> run_plugin(const ExecPlugin& plugin, Credential& credential,
+                          const std::stop_token& stop);
 
   const Connection& connection_;
   std::mutex mutex_;
   std::shared_ptr<const Credential> current_;
-  Clock::time_point fetched_;
-  Clock::time_point expires_;
+  Clock::time_point files_due_;
+  Clock::time_point plugin_ran_;
+  Clock::time_point plugin_due_;
+  std::string problem_;
 };
 
 }  // namespace platoon::kube

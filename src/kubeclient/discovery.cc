@@ -1,30 +1,66 @@
 #include "kubeclient/discovery.h"
 
+#include <algorithm>
+
+#include <fmt/core.h>
+
 #include "codec/document.h"
 
 namespace platoon::kube {
 
-std::optional<bool> Discovery::serves(const std::string& api_version, const std::stop_token& stop) {
+Result<std::vector<std::string>> Discovery::names_at(const std::string& path,
+                                                     const std::stop_token& stop) {
   constexpr std::chrono::seconds kFreshFor(2);
   const auto now = std::chrono::steady_clock::now();
   {
     const std::lock_guard lock(mutex_);
-    if (asked_at_ && now < *asked_at_ + kFreshFor) return api_versions_.contains(api_version);
+    const auto known = listings_.find(path);
+    if (known != listings_.end() && now < known->second.asked_at + kFreshFor)
+      return known->second.names;
   }
-  const Response response = client_.send({.path = "/apis"}, stop);
-  const Result<DocValue> list = parse_json_object(response.body, "/apis");
-  const DocValue* groups = response.ok() && list ? list->find("groups") : nullptr;
-  if (groups == nullptr) return std::nullopt;
+  const Response response = client_.send({.path = path}, stop);
+  if (!response.ok()) return fail(response.describe());
+  const Result<DocValue> document = parse_json_object(response.body, path);
+  const DocValue* list =
+      document ? document->find(path == "/apis" ? "groups" : "resources") : nullptr;
+  if (list == nullptr) return fail(path + " is not a discovery document");
 
-  const std::lock_guard lock(mutex_);
-  api_versions_.clear();
-  for (const DocValue& group : groups->children) {
-    const DocValue* versions = group.find("versions");
-    for (size_t i = 0; versions != nullptr && i < versions->children.size(); ++i)
-      api_versions_.emplace(versions->children[i].text_of("groupVersion"));
+  std::vector<std::string> names;
+  for (const DocValue& entry : list->children) {
+    if (const DocValue* versions = entry.find("versions")) {
+      for (const DocValue& version : versions->children)
+        names.emplace_back(version.text_of("groupVersion"));
+    } else {
+      names.emplace_back(entry.text_of("name"));
+    }
   }
-  asked_at_ = now;
-  return api_versions_.contains(api_version);
+  const std::lock_guard lock(mutex_);
+  listings_[path] = {names, now};
+  return names;
+}
+
+Result<std::string> Discovery::version_of(std::string_view group, std::string_view plural,
+                                          const std::vector<std::string_view>& preferred,
+                                          const std::vector<std::string_view>& refused,
+                                          const std::stop_token& stop) {
+  if (group.empty()) return "v1";
+  const Result<std::vector<std::string>> all = names_at("/apis", stop);
+  if (!all) return fail(all.error());
+  std::vector<std::string_view> versions;
+  for (const std::string_view name : *all) {
+    const size_t slash = name.find('/');
+    if (name.substr(0, slash) == group && std::ranges::count(refused, name.substr(slash + 1)) == 0)
+      versions.push_back(name.substr(slash + 1));
+  }
+  std::ranges::stable_sort(versions, {}, [&](std::string_view version) {
+    return std::ranges::find(preferred, version) - preferred.begin();
+  });
+  for (const std::string_view version : versions) {
+    const auto resources = names_at(fmt::format("/apis/{}/{}", group, version), stop);
+    if (!resources) return fail(resources.error());
+    if (std::ranges::count(*resources, plural) > 0) return std::string(version);
+  }
+  return "";
 }
 
 }  // namespace platoon::kube

@@ -1,30 +1,43 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "kubeclient/client.h"
 
 namespace platoon::kube {
 
-// Which API groups the server has. However many ask, it asks the server only every few seconds.
+// Which resources the server has. However many ask, it asks the server only every few seconds.
 // Thread-safe.
 class Discovery {
  public:
   explicit Discovery(Client& client) : client_(client) {}
 
-  // `api_version` is "GROUP/VERSION". Returns nothing if the server does not answer.
-  std::optional<bool> serves(const std::string& api_version, const std::stop_token& stop);
+  // The version in which to read a resource: the first of `preferred` that the
+  // server has it in, else the server's own choice among those not `refused`. Empty if there is
+  // none. Fails if the server does not answer.
+  Result<std::string> version_of(std::string_view group, std::string_view plural,
+                                 const std::vector<std::string_view>& preferred,
+                                 const std::vector<std::string_view>& refused,
+                                 const std::stop_token& stop);
 
  private:
+  struct Listing {
+    std::vector<std::string> names;
+    std::chrono::steady_clock::time_point asked_at;
+  };
+
+  // The "GROUP/VERSION"s at /apis, or the resources below one.
+  Result<std::vector<std::string>> names_at(const std::string& path, const std::stop_token& stop);
+
   Client& client_;
   std::mutex mutex_;
-  std::set<std::string> api_versions_;
-  std::optional<std::chrono::steady_clock::time_point> asked_at_;
+  std::map<std::string, Listing> listings_;
 };
 
 }  // namespace platoon::kube

@@ -13,6 +13,7 @@
 #include <fmt/core.h>
 
 #include "codec/document.h"
+#include "codec/json_text.h"
 
 namespace platoon::kube {
 namespace {
@@ -20,7 +21,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kProxyForm =
-    "expected an http:// URL, with any user and password percent-encoded (%40 for @)";
+    "expected an http://, https:// or socks5:// URL, with any user and password percent-encoded "
+    "(%40 for @)";
 
 struct File {
   std::string path;
@@ -47,15 +49,19 @@ struct Entry {
   }
 
   // From KEY-data, or else from the file that KEY names.
-  Result<std::string> pem(const std::string& key) const {
-    std::string content;
+  Result<Pem> pem(const std::string& key) const {
     if (const std::string data = text(key + "-data"); !data.empty()) {
-      if (!absl::Base64Unescape(data, &content)) return refuse(key + "-data", "is not base64");
-      return content;
+      Pem given;
+      if (!absl::Base64Unescape(data, &given.text)) return refuse(key + "-data", "is not base64");
+      return given;
     }
-    if (text(key).empty()) return "";
+    if (text(key).empty()) return Pem();
     Result<std::string> read = read_small_file(path(key));
-    return read ? read : refuse(key, read.error().message);
+    if (!read) return refuse(key, read.error().message);
+    return Pem{*std::move(read), path(key)};
+  }
+  bool is_true(std::string_view key) const {
+    return has(key) && value->find(key)->as_bool() == true;
   }
 };
 
@@ -80,18 +86,32 @@ Result<void> read_cluster(const Entry& cluster, Connection& connection) {
   if (!url) return cluster.refuse("server", "expected a URL such as https://host:6443");
   connection.server = *url;
   connection.tls_server_name = cluster.text("tls-server-name");
-  const DocValue* insecure = cluster.value->find("insecure-skip-tls-verify");
-  connection.insecure = insecure != nullptr && insecure->as_bool() == true;
+  connection.insecure = cluster.is_true("insecure-skip-tls-verify");
   if (!cluster.text("proxy-url").empty()) {
-    connection.proxy = parse_url(cluster.text("proxy-url"));
-    if (!connection.proxy || connection.proxy->tls) return cluster.refuse("proxy-url", kProxyForm);
+    connection.proxy = parse_proxy_url(cluster.text("proxy-url"));
+    if (!connection.proxy) return cluster.refuse("proxy-url", kProxyForm);
   }
-  return cluster.pem("certificate-authority").map([&](std::string pem) {
-    connection.ca_pem = std::move(pem);
-  });
+  return cluster.pem("certificate-authority").map([&](Pem pem) { connection.ca = std::move(pem); });
 }
 
-Result<ExecPlugin> read_exec(const Entry& exec) {
+// The cluster as an exec plugin gets it, with the extension that is meant for plugins as `config`.
+std::string describe_for_plugin(const Entry& cluster) {
+  DocValue told{.type = DocValue::Type::kMap};
+  for (const char* key : {"server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url",
+                          "disable-compression"}) {
+    if (cluster.has(key)) told.children.push_back(*cluster.value->find(key));
+  }
+  if (cluster.has("extensions")) {
+    for (const DocValue& named : cluster.value->find("extensions")->children) {
+      const DocValue* extension = named.find("extension");
+      if (named.text_of("name") == "client.authentication.k8s.io/exec" && extension != nullptr)
+        told.children.emplace_back(*extension).key = "config";
+    }
+  }
+  return json_text(told);
+}
+
+Result<ExecPlugin> read_exec(const Entry& exec, const Entry& cluster) {
   ExecPlugin plugin{.api_version = exec.text("apiVersion"),
                     .install_hint = exec.text("installHint")};
   if (exec.text("command").empty()) return exec.refuse("command", "is missing");
@@ -110,28 +130,27 @@ Result<ExecPlugin> read_exec(const Entry& exec) {
           fmt::format("{}={}", entry.text_of("name"), entry.text_of("value")));
     }
   }
-  plugin.wants_cluster =
-      exec.has("provideClusterInfo") && exec.value->find("provideClusterInfo")->as_bool() == true;
+  if (exec.is_true("provideClusterInfo")) plugin.cluster_json = describe_for_plugin(cluster);
   return plugin;
 }
 
-Result<void> read_user(const Entry& user, Connection& connection) {
+Result<void> read_user(const Entry& user, const Entry& cluster, Connection& connection) {
   for (const char* key : {"auth-provider", "username", "as"}) {
     if (user.has(key))
       return user.refuse(key, "is not supported; use a token, a certificate or an exec plugin");
   }
   connection.token = user.text("token");
   connection.token_file = user.path("tokenFile");
-  for (auto [key, pem] : {std::pair("client-certificate", &connection.client_certificate_pem),
-                          {"client-key", &connection.client_key_pem}}) {
-    Result<std::string> read = user.pem(key);
+  for (auto [key, pem] : {std::pair("client-certificate", &connection.certificate),
+                          {"client-key", &connection.key}}) {
+    Result<Pem> read = user.pem(key);
     if (!read) return fail(read.error());
     *pem = *std::move(read);
   }
   const bool has_own = !connection.token.empty() || !connection.token_file.empty() ||
-                       !connection.client_certificate_pem.empty();
+                       !connection.certificate.text.empty();
   if (has_own || !user.has("exec")) return {};
-  return read_exec({user.file, user.value->find("exec")}).map([&](ExecPlugin plugin) {
+  return read_exec({user.file, user.value->find("exec")}, cluster).map([&](ExecPlugin plugin) {
     connection.exec = std::move(plugin);
   });
 }
@@ -150,13 +169,12 @@ Result<Connection> from_files(const std::vector<std::string>& paths) {
   if (!context) return fail(context.error());
 
   Connection connection{.source = input_name(context->file->path)};
-  Result<void> read =
-      find_entry(files, "cluster", context->text("cluster")).and_then([&](const Entry& cluster) {
-        return read_cluster(cluster, connection);
-      });
+  const Result<Entry> cluster = find_entry(files, "cluster", context->text("cluster"));
+  if (!cluster) return fail(cluster.error());
+  Result<void> read = read_cluster(*cluster, connection);
   if (read && !context->text("user").empty()) {
     read = find_entry(files, "user", context->text("user")).and_then([&](const Entry& user) {
-      return read_user(user, connection);
+      return read_user(user, *cluster, connection);
     });
   }
   return read.map([&] { return std::move(connection); });
@@ -168,9 +186,10 @@ Result<Connection> from_service_account(const Environment& environment) {
       fmt::format("https://{}:{}", host.find(':') == std::string::npos ? host : '[' + host + ']',
                   environment.service_port));
   if (!url) return fail("KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are not an address");
-  return read_small_file(environment.service_account_dir + "/ca.crt").map([&](std::string ca) {
+  const std::string ca_file = environment.service_account_dir + "/ca.crt";
+  return read_small_file(ca_file).map([&](std::string ca) {
     return Connection{.server = *url,
-                      .ca_pem = std::move(ca),
+                      .ca = {std::move(ca), ca_file},
                       .token_file = environment.service_account_dir + "/token",
                       .source = "the pod's service account",
                       .in_cluster = true};
@@ -218,19 +237,19 @@ Environment Environment::of_process() {
           variable({"KUBERNETES_SERVICE_HOST"}),
           variable({"KUBERNETES_SERVICE_PORT"}),
           variable({"HTTPS_PROXY", "https_proxy"}),
+          variable({"HTTP_PROXY", "http_proxy"}),
           variable({"NO_PROXY", "no_proxy"})};
 }
 
 Result<Connection> load_connection(const std::string& path, const Environment& environment) {
   Result<Connection> connection = find_connection(path, environment);
-  if (!connection || connection->proxy || !connection->server.tls ||
-      environment.https_proxy.empty() || bypasses_proxy(connection->server, environment.no_proxy)) {
-    return connection;
-  }
-  const std::string& proxy = environment.https_proxy;
-  connection->proxy = parse_url(proxy.find("://") == std::string::npos ? "http://" + proxy : proxy);
-  if (!connection->proxy || connection->proxy->tls)
-    return fail(fmt::format("HTTPS_PROXY: {}", kProxyForm));
+  if (!connection || connection->proxy) return connection;
+  const Url& server = connection->server;
+  const std::string& proxy = server.tls ? environment.https_proxy : environment.http_proxy;
+  if (proxy.empty() || bypasses_proxy(server, environment.no_proxy)) return connection;
+  connection->proxy = parse_proxy_url(proxy);
+  if (!connection->proxy)
+    return fail(fmt::format("{}_PROXY: {}", server.tls ? "HTTPS" : "HTTP", kProxyForm));
   return connection;
 }
 

@@ -16,20 +16,25 @@ struct ExecPlugin {
   std::string api_version;
   std::vector<std::string> command;
   std::vector<std::string> environment;  // NAME=VALUE
-  bool wants_cluster = false;
+  std::string cluster_json;  // What it is told of the cluster, less the authority; may be empty.
   std::string install_hint;
+};
+
+struct Pem {
+  std::string text;
+  std::string file;  // If set, it is read again from time to time.
 };
 
 struct Connection {
   Url server;
   std::optional<Url> proxy;
 
-  std::string ca_pem;           // Empty: the system's authorities.
+  Pem ca;                       // Empty: the system's authorities.
   std::string tls_server_name;  // Empty: the server's host.
   bool insecure = false;
 
-  std::string client_certificate_pem;
-  std::string client_key_pem;
+  Pem certificate;
+  Pem key;
   std::string token;
   std::string token_file;  // Read again from time to time. Wins over `token` once readable.
   std::optional<ExecPlugin> exec;
@@ -45,6 +50,7 @@ struct Environment {
   std::string service_host;
   std::string service_port;
   std::string https_proxy;
+  std::string http_proxy;
   std::string no_proxy;
   std::string service_account_dir = "/var/run/secrets/kubernetes.io/serviceaccount";
 

@@ -19,6 +19,7 @@ constexpr milliseconds kFirstPause(100);
 constexpr milliseconds kLongestPause(2000);
 constexpr milliseconds kResourcePoll(2000);
 constexpr std::chrono::seconds kWatchGrace(5);
+constexpr int kRefusalsToBelieve = 4;
 
 // From 1 to 1.5 times as long, so that many clients do not move in step.
 template <class Duration>
@@ -67,12 +68,14 @@ void Reflector::run(const std::stop_token& stop) {
 Reflector::Next Reflector::list(int round, const std::stop_token& stop) {
   ++lists_;
   if (options_.locate) {
-    const std::optional<std::string> path = options_.locate(stop);
-    if (!path) return Next::kRetryList;
-    if (path->empty()) {
-      finish_list(round, 404);
-      return Next::kAwaitResource;
+    const Result<std::string> path = options_.locate(stop);
+    if (stop.stop_requested()) return Next::kRetryList;
+    if (!path) {
+      if (last_status_ != 404)
+        complain("cannot tell whether the server has it: " + path.error().message);
+      return Next::kRetryList;
     }
+    if (path->empty()) return miss(round, 404);
     options_.path = *path;
   }
   std::string next_page;
@@ -85,29 +88,50 @@ Reflector::Next Reflector::list(int round, const std::stop_token& stop) {
                         .accept_protobuf = options_.protobuf},
                        std::bind_front(&PageDecoder::feed, &decoder), stop);
     if (stop.stop_requested()) return Next::kRetryList;
-    if (options_.optional && (response.status == 404 || response.status == 403)) {
-      if (response.status == 403) complain("cannot list: " + response.describe());
-      finish_list(round, response.status);
-      return Next::kAwaitResource;
-    }
     const std::optional<Page> page = response.ok() ? decoder.finish() : std::nullopt;
     if (!page) {
       complain("cannot list: " +
                (response.ok() ? "the answer is not a list" : response.describe()));
-      return Next::kRetryList;
+      // A 404 is not believed, since discovery has just shown the resource.
+      return options_.optional && response.status == 403 ? miss(round, 403) : Next::kRetryList;
     }
 
     next_page = page->next;
     version_ = page->version;
   } while (!next_page.empty());
   complain("");
+  misses_ = 0;
+  drop_unlisted();
   finish_list(round, 200);
   return Next::kWatch;
 }
 
+// A server that has just started may not know all its roles and definitions yet.
+Reflector::Next Reflector::miss(int round, int status) {
+  const auto now = std::chrono::steady_clock::now();
+  if (misses_++ == 0) first_miss_ = now;
+  const bool may_pass = last_status_ == 200 ? now < first_miss_ + options_.loss_time
+                                            : status == 403 && misses_ < kRefusalsToBelieve;
+  if (may_pass) return Next::kRetryList;
+  if (status == 404) {
+    last_problem_.clear();
+    drop_unlisted();
+  }
+  finish_list(round, status);
+  return Next::kAwaitResource;
+}
+
 void Reflector::finish_list(int round, int status) {
-  if (status != last_status_ && observer_.answered) observer_.answered(status, options_.path);
+  if ((status != last_status_ || options_.path != last_path_) && observer_.answered)
+    observer_.answered(status, options_.path);
   last_status_ = status;
+  last_path_ = options_.path;
+  if (round == synced_round_ && options_.optional) return;
+  synced_round_ = round;
+  observer_.synced(round);
+}
+
+void Reflector::drop_unlisted() {
   for (auto entry = known_.begin(); entry != known_.end();) {
     if (entry->second.list == lists_) {
       ++entry;
@@ -118,9 +142,6 @@ void Reflector::finish_list(int round, int status) {
         {entry->first.substr(0, slash), entry->first.substr(slash + 1), entry->second.uid});
     entry = known_.erase(entry);
   }
-  if (round == synced_round_ && options_.optional) return;
-  synced_round_ = round;
-  observer_.synced(round);
 }
 
 Reflector::Next Reflector::watch(const std::stop_token& stop) {

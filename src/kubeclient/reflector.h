@@ -27,14 +27,17 @@ class Reflector {
   struct Options {
     std::string path;  // "/api/v1/pods"
     bool protobuf = true;
-    // If the server does not have it or will not show it, it counts as empty until that changes.
+    // If the server lacks it or keeps refusing to show it, there is no list to wait for.
     bool optional = false;
     int page_size = 2000;
     // A watch is renewed after at least this long, and given up if it outlasts that in silence.
     std::chrono::seconds watch_time = std::chrono::seconds(40);
-    // If set, it gives the path before each list: empty while the server lacks the resource, and
-    // nothing if that cannot be told.
-    std::function<std::optional<std::string>(const std::stop_token&)> locate;
+    // If set, it gives the path before each list, or an empty one while the server lacks the
+    // resource.
+    std::function<Result<std::string>(const std::stop_token&)> locate;
+    // A resource that has been listed counts as absent or forbidden only once it has been so for
+    // this long. The objects of a forbidden one stay as they were last seen.
+    std::chrono::milliseconds loss_time = std::chrono::minutes(1);
   };
 
   // Called on the thread of run(). `bytes` is one JSON object, or a message without its envelope.
@@ -66,7 +69,9 @@ class Reflector {
   Next watch(const std::stop_token& stop);
   void update(const Identity& identity, std::string_view bytes, bool protobuf);
   void remove(const Identity& identity);
+  Next miss(int round, int status);
   void finish_list(int round, int status);
+  void drop_unlisted();
   void complain(const std::string& problem);
 
   Client& client_;
@@ -77,6 +82,9 @@ class Reflector {
   int lists_ = 0;
   int synced_round_ = -1;
   int last_status_ = 0;
+  std::string last_path_;
+  int misses_ = 0;  // Lists since the last good one that found the resource absent or forbidden.
+  std::chrono::steady_clock::time_point first_miss_;
   std::string last_problem_;
 
   std::mutex mutex_;

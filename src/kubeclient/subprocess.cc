@@ -52,9 +52,20 @@ class Pipe {
     }
   }
 
+  // Hands over the lines that are new, and an unfinished one only if it `is_last`.
+  void pass_lines(const std::function<void(std::string_view)>& handle, bool is_last) {
+    while (passed_ < text.size()) {
+      const size_t end = std::min(text.find('\n', passed_), text.size());
+      if (end == text.size() && !is_last) return;
+      if (end > passed_) handle(std::string_view(text).substr(passed_, end - passed_));
+      passed_ = end + 1;
+    }
+  }
+
   std::string text;
 
  private:
+  size_t passed_ = 0;
   std::array<int, 2> ends_{};
 };
 
@@ -127,8 +138,11 @@ Result<std::string> run_program(const Program& program, const std::stop_token& s
     output.drain();
     errors.drain();
     const bool floods = std::max(output.text.size(), errors.text.size()) > kMostOutput;
-    if (!has_ended &&
-        (floods || stop.stop_requested() || std::chrono::steady_clock::now() > deadline)) {
+    const bool is_over =
+        floods || stop.stop_requested() || std::chrono::steady_clock::now() > deadline;
+    if (program.on_error_line && !floods)
+      errors.pass_lines(program.on_error_line, has_ended || is_over);
+    if (!has_ended && is_over) {
       kill(-pid, SIGKILL);
       const std::lock_guard lock(killed_mutex);
       killed.push_back(pid);

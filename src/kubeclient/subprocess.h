@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -20,6 +21,8 @@ struct Program {
   std::vector<std::string> environment;
   std::chrono::milliseconds limit;
   bool is_secret = false;
+  // If set, it gets each line of standard error at once.
+  std::function<void(std::string_view)> on_error_line;
 };
 [[nodiscard]] Result<std::string> run_program(const Program& program, const std::stop_token& stop);
 

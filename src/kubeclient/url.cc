@@ -52,22 +52,13 @@ bool covers(const std::string& entry, const Url& server) {
   }
   if (entry == "*" || entry == host || entry == server.host_and_port()) return true;
   const std::string domain = entry.substr(entry.starts_with('*') ? 1 : 0);
-  return host.ends_with(domain.starts_with('.') ? domain : '.' + domain);
+  const std::string suffix = domain.starts_with('.') ? domain : '.' + domain;
+  return host.ends_with(suffix) || fmt::format("{}:{}", host, server.port).ends_with(suffix);
 }
 
-}  // namespace
-
-std::string Url::host_and_port() const {
-  return fmt::format("{}:{}", host.find(':') == std::string::npos ? host : '[' + host + ']', port);
-}
-
-std::string Url::text() const {
-  return fmt::format("{}://{}{}", tls ? "https" : "http", host_and_port(), path);
-}
-
-std::optional<Url> parse_url(std::string_view text) {
+std::optional<Url> parse_with_default(std::string_view text, std::string_view default_scheme) {
   const bool has_scheme = text.find("://") != std::string_view::npos;
-  const std::string whole = fmt::format("{}{}", has_scheme ? "" : "https://", text);
+  const std::string whole = fmt::format("{}{}", has_scheme ? "" : default_scheme, text);
   UriUriA parts;
   if (uriParseSingleUriExA(&parts, whole.data(), whole.data() + whole.size(), nullptr) !=
       URI_SUCCESS) {
@@ -75,16 +66,18 @@ std::optional<Url> parse_url(std::string_view text) {
   }
   const absl::Cleanup free_parts = [&parts] { uriFreeUriMembersA(&parts); };
 
-  const std::string scheme = text_in(parts.scheme);
+  const std::string scheme = absl::AsciiStrToLower(text_in(parts.scheme));
   Url url{.tls = scheme == "https", .host = text_in(parts.hostText)};
-  if ((!url.tls && scheme != "http") || url.host.empty()) return std::nullopt;
+  url.is_socks = scheme == "socks5" || scheme == "socks5h";
+  if ((!url.tls && !url.is_socks && scheme != "http") || url.host.empty()) return std::nullopt;
   // Requests add their own paths, which could not follow a query or a fragment.
   if (parts.query.first != nullptr || parts.fragment.first != nullptr) return std::nullopt;
 
   const std::optional<int> port = parts.portText.first != nullptr
                                       ? small_number(text_in(parts.portText))
-                                  : url.tls ? 443
-                                            : 80;
+                                  : url.is_socks ? 1080
+                                  : url.tls      ? 443
+                                                 : 80;
   if (!port) return std::nullopt;
   url.port = *port;
   for (const UriPathSegmentA* segment = parts.pathHead; segment != nullptr; segment = segment->next)
@@ -95,6 +88,30 @@ std::optional<Url> parse_url(std::string_view text) {
   url.user = unescape(login.first);
   url.password = unescape(login.second);
   return url;
+}
+
+}  // namespace
+
+std::string Url::host_and_port() const {
+  return fmt::format("{}:{}", host.find(':') == std::string::npos ? host : '[' + host + ']', port);
+}
+
+std::string Url::text() const {
+  // As in Go, a SOCKS proxy resolves names itself.
+  return fmt::format("{}://{}{}",
+                     is_socks ? "socks5h"
+                     : tls    ? "https"
+                              : "http",
+                     host_and_port(), path);
+}
+
+std::optional<Url> parse_url(std::string_view text) {
+  std::optional<Url> url = parse_with_default(text, "https://");
+  return url && url->is_socks ? std::nullopt : url;
+}
+
+std::optional<Url> parse_proxy_url(std::string_view text) {
+  return parse_with_default(text, "http://");
 }
 
 std::string url_escape(std::string_view text) {

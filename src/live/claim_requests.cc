@@ -114,8 +114,9 @@ kube::Request to_claim_request(const ClaimWrite& write) {
     return kube::Request{method, path, body.dump(-1, ' ', false, json::error_handler_t::replace),
                          method == std::string_view("POST") ? kube::kJson : kube::kMergePatch};
   };
-  const std::string claims =
-      "/apis/resource.k8s.io/v1/namespaces/" + kube::url_escape(write.ns) + "/resourceclaims";
+  // All versions take the same patches, and claims are made only on servers that have v1.
+  const std::string claims = fmt::format("/apis/{}/namespaces/{}/resourceclaims", write.api_version,
+                                         kube::url_escape(write.ns));
   const std::string path = claims + '/' + kube::url_escape(write.name);
   switch (write.step) {
     case ClaimWrite::Step::kCreate:

@@ -21,6 +21,12 @@ std::set<std::string> names_of(const SchedulerOptions& options) {
   return names;
 }
 
+// Of a collection's path, such as "/apis/resource.k8s.io/v1/resourceclaims".
+std::string api_version_in(const std::string& path) {
+  const size_t start = path.find('/', 1) + 1;
+  return path.substr(start, path.rfind('/') - start);
+}
+
 }  // namespace
 
 Coordinator::Coordinator(SchedulerOptions scheduler, Options options, Metrics& metrics)
@@ -36,7 +42,11 @@ void Coordinator::observe(Observation observation) {
   if (!options_.is_dry_run) {
     if (pod != nullptr) conditions_.observe(*pod, observation);
     if (const auto* gone = std::get_if<PodDeleted>(&event)) conditions_.forget(gone->uid);
-    if (const auto* change = std::get_if<ObjectChange>(&event)) announcer_.observe(*change);
+    if (const auto* change = std::get_if<ObjectChange>(&event)) {
+      announcer_.observe(*change);
+      const auto access = change->key == DeviceClaim::kKind ? change->as<KindAccess>() : nullptr;
+      if (access) claims_version_ = api_version_in(access->path);
+    }
     statuses_.observe(observation);
   } else if (const auto chosen = pod == nullptr ? std::nullopt : shadow_.observe(*pod)) {
     metrics_.count_shadow(chosen == pod->node_name);
@@ -72,6 +82,7 @@ void Coordinator::add_urgent(Plan& plan, Step& step, Time now) {
     step.urgent.emplace_back(std::move(bind));
   }
   for (Preparation& write : plan.preparations) {
+    if (auto* claim = std::get_if<ClaimWrite>(&write)) claim->api_version = claims_version_;
     if (once_each_.is_due(std::visit([](const auto& one) { return one.key(); }, write), now))
       step.urgent.emplace_back(std::move(write));
   }
@@ -187,22 +198,20 @@ void Coordinator::finish(const Bind& bind, const Outcome& outcome, Time now) {
   metrics_.count_bind(bind, outcome.ok());
   if (outcome.ok()) return announcer_.scheduled(bind, now);
 
-  // A conflict may mean that an earlier try took effect. The watch will tell, as for a pod that is
-  // gone. A 408 is a timeout like any other.
-  const int status = outcome.status;
-  const bool is_race = status == 404 || status == 409;
-  const bool is_refused = status >= 400 && status < 500 && status != 409 && status != 408;
+  // The pod's next event will settle a race.
+  const Answer answer = answer_to(outcome);
+  const bool is_conflict = outcome.status == 409 && answer.effect != Answer::Effect::kNone;
+  const bool is_race = is_conflict || answer.effect == Answer::Effect::kGone;
   spdlog::log(is_race ? spdlog::level::info : spdlog::level::warn, "binding {} to {} failed: {}",
               printable(bind.pod.key()), printable(bind.node), outcome.error);
-  scheduler_.apply(BindFailed{bind.pod.uid, is_refused, status == 409 ? "" : outcome.error});
+  scheduler_.apply(BindFailed{bind.pod.uid, answer.effect != Answer::Effect::kUnknown,
+                              is_conflict ? "" : outcome.error, answer.is_no()});
 }
 
 void Coordinator::finish(const StartNote& note, const Outcome& outcome, Time now) {
   --background_out_;
   complain("a pod's annotation", outcome);
-  // These say that the pod is gone, or that its name belongs to another.
-  if (outcome.ok() || outcome.status == 404 || outcome.status == 409 || outcome.status == 422)
-    return;
+  if (answer_to(outcome).weight == Answer::Weight::kVerdict) return;
   notes_.push_back(note);
   notes_retry_at_ = now + std::chrono::seconds(2);
 }
@@ -210,11 +219,13 @@ void Coordinator::finish(const StartNote& note, const Outcome& outcome, Time now
 // If the owner exists, its watch will bring it.
 void Coordinator::finish(const OwnerCheck& check, const Outcome& outcome, Time /*now*/) {
   --urgent_out_;
-  if (outcome.status == 403 && last_complaint_ != outcome.status) {
+  const Answer answer = answer_to(outcome);
+  const bool lacks_right = outcome.status == 403 && answer.weight == Answer::Weight::kFault;
+  if (lacks_right && last_complaint_ != outcome.status) {
     last_complaint_ = outcome.status;
     spdlog::warn("cannot tell whether a pod's owner exists: {}", outcome.error);
   }
-  if (outcome.status == 404 || outcome.status == 403)
+  if (lacks_right || answer.effect == Answer::Effect::kGone)
     scheduler_.apply(ObjectChange::of(check.key, OwnerAbsent{check.pods_until}));
 }
 
@@ -223,7 +234,9 @@ void Coordinator::finish(const Preparation& write, const Outcome& outcome, Time 
   complain("a volume or a claim", outcome);
   const auto* claim = std::get_if<ClaimWrite>(&write);
   if (claim == nullptr || claim->step != ClaimWrite::Step::kSetStatus) return;
-  const bool is_refused = outcome.status == 400 || outcome.status == 403 || outcome.status == 422;
+  // After a conflict the watch brings the newer claim, which may be that of an earlier try.
+  const bool is_refused =
+      answer_to(outcome).effect == Answer::Effect::kNone && outcome.status != 409;
   if (once_each_.finish(claim->key(), is_refused))
     scheduler_.apply(
         ObjectChange::of(claim->ns + '/' + claim->name, ClaimWriteRefused{claim->version}));
@@ -232,12 +245,14 @@ void Coordinator::finish(const Preparation& write, const Outcome& outcome, Time 
 void Coordinator::finish(const EvictionWrite& write, const Outcome& outcome, Time now) {
   --urgent_out_;
   const std::string name = printable(write.victim.pod.key());
-  if (outcome.ok() && !write.is_dry_run) {
+  const Answer answer = answer_to(outcome);
+  if (!write.is_dry_run && (outcome.ok() || (answer.is_over() && write.may_have_landed))) {
     spdlog::warn("evicted {} from {}: {}", name, printable(write.victim.node),
                  printable(write.message));
     metrics_.count_eviction(write.cause);
     announcer_.evicted(write, now);
-  } else if (!outcome.ok() && outcome.status != 404) {
+  } else if (!answer.is_over() &&
+             (write.failures == 0 || answer.weight == Answer::Weight::kVerdict)) {
     spdlog::warn("cannot evict {}: {}", name, outcome.error);
   }
   for (EvictionFailed& spared : evictor_.finish(write, outcome, now))

@@ -76,6 +76,7 @@ class Coordinator {
   Shadow shadow_;
   std::deque<StartNote> notes_;
   std::optional<Time> notes_retry_at_;
+  std::string claims_version_;
   int urgent_out_ = 0;
   int background_out_ = 0;
   int last_complaint_ = -1;

@@ -9,6 +9,7 @@
 #include "kubeclient/stop_signal.h"
 #include "live/config_watch.h"
 #include "live/coordinator.h"
+#include "live/list_progress.h"
 #include "live/mailbox.h"
 #include "live/metrics.h"
 #include "live/status_server.h"
@@ -86,11 +87,6 @@ class Daemon {
   }
 
  private:
-  struct Progress {
-    int round = -1;
-    int wanted = 0;
-  };
-
   Writers::Options writer_options(int threads, bool is_background) {
     return {threads, is_background, lease_.identity(),
             [this] { return !elects_ || lease_.is_held(); },
@@ -105,12 +101,12 @@ class Daemon {
 
   void start_watchers() {
     for (Source& source : sources(discovery_)) {
+      const size_t index = lists_.add(source.kind);
       watchers_.emplace_back(
           client_, std::move(source), [this](Observation seen) { inbox_.post(std::move(seen)); },
-          [this, index = progress_.size()](int round) {
+          [this, index](int round) {
             inbox_.post(Synced{index, round});
           });
-      progress_.emplace_back();
     }
   }
 
@@ -124,15 +120,15 @@ class Daemon {
 
   void handle(Observation&& observation) { coordinator_.observe(std::move(observation)); }
   void handle(const Outcome& outcome) { coordinator_.finish(outcome, now()); }
-  void handle(const Synced& synced) { progress_[synced.source].round = synced.round; }
+  void handle(const Synced& synced) { lists_.synced(synced.source, synced.round); }
 
   // The watches may lag behind the last leader's binds, so all is listed afresh.
   void handle(Elected /*elected*/) {
     spdlog::info("leading as {}", lease_.identity());
     is_leading_ = true;
     metrics_.set_leading(election_.name, true);
-    auto progress = progress_.begin();
-    for (Watcher& watcher : watchers_) (progress++)->wanted = watcher.relist();
+    size_t index = 0;
+    for (Watcher& watcher : watchers_) lists_.want(index++, watcher.relist());
   }
 
   void reload_config() {
@@ -152,10 +148,13 @@ class Daemon {
   // Returns how long to sleep if nothing happens.
   Duration turn() {
     reload_config();
-    const auto is_current = [](const Progress& progress) {
-      return progress.round >= progress.wanted;
-    };
-    if (!std::ranges::all_of(progress_, is_current)) return kLongestSleep;
+    std::optional<std::vector<ObjectChange>> unlisted = lists_.check(now());
+    if (!unlisted) return kLongestSleep;
+    for (ObjectChange& change : *unlisted) {
+      if (change.object)
+        spdlog::warn("{} cannot be listed yet, so the jobs that may depend on it wait", change.key);
+      coordinator_.observe({std::move(change)});
+    }
     if (!is_ready_) {
       is_ready_ = true;
       spdlog::info("ready: the first lists are complete");
@@ -199,7 +198,7 @@ class Daemon {
   Writers urgent_;
   Writers background_;
   std::list<Watcher> watchers_;
-  std::vector<Progress> progress_;  // By watcher.
+  ListProgress lists_;
   bool is_leading_;
   bool is_busy_ = false;
   Steady::time_point stats_at_;

@@ -6,12 +6,23 @@ namespace platoon {
 namespace {
 
 constexpr Duration kMinute = std::chrono::minutes(1);
-constexpr Duration kResendPause = std::chrono::seconds(2);
-constexpr int kMostRetries = 30;
+constexpr int kMostRefusals = 5;  // With the pauses, four seconds.
+constexpr int kMostFaults = 30;   // About a minute.
 
-// A 409 means that the name now belongs to another pod.
-bool was_gone(const Outcome& outcome) { return outcome.status == 404 || outcome.status == 409; }
-bool is_gone(const Outcome& outcome) { return outcome.ok() || was_gone(outcome); }
+Duration pause_after(int failures) {
+  return std::chrono::milliseconds(125 << std::min(failures, 4));
+}
+
+// Nothing if the answer settles it.
+std::optional<EvictionWrite> next_try(EvictionWrite write, Answer answer) {
+  if (answer.weight == Answer::Weight::kVerdict) return std::nullopt;
+  ++write.failures;
+  write.refusals += answer.weight == Answer::Weight::kRefusal ? 1 : 0;
+  write.faults += answer.weight == Answer::Weight::kFault ? 1 : 0;
+  write.may_have_landed = write.may_have_landed || answer.effect == Answer::Effect::kUnknown;
+  if (write.refusals == kMostRefusals || write.faults == kMostFaults) return std::nullopt;
+  return write;
+}
 
 }  // namespace
 
@@ -20,18 +31,25 @@ void Evictor::add(Eviction eviction) {
   jobs_.push_back({std::move(eviction), std::move(victims)});
 }
 
+std::list<Evictor::Job>::iterator Evictor::find(uint64_t plan) {
+  return std::ranges::find(jobs_, plan, [](const Job& one) { return one.eviction.id; });
+}
+
 std::vector<EvictionFailed> Evictor::cancel() {
   std::vector<EvictionFailed> spared;
   for (const Job& job : std::exchange(jobs_, {})) {
     for (const Victim& victim :
          job.is_checked ? std::vector(job.unsent.begin(), job.unsent.end()) : job.eviction.victims)
       spared.push_back({victim.pod.uid});
+    for (const auto& [time, write] : job.resends) {
+      if (job.is_checked) spared.push_back({write.victim.pod.uid});
+    }
   }
   return spared;
 }
 
 std::vector<EvictionFailed> Evictor::withdraw(uint64_t plan) {
-  const auto job = std::ranges::find(jobs_, plan, [](const Job& one) { return one.eviction.id; });
+  const auto job = find(plan);
   if (job == jobs_.end()) return {};
   std::set<std::string_view> broken_gangs;
   for (const Victim& victim : job->eviction.victims) {
@@ -46,7 +64,7 @@ std::vector<EvictionFailed> Evictor::withdraw(uint64_t plan) {
     if (stays(victim)) spared.push_back({victim.pod.uid});
   }
   std::erase_if(job->unsent, stays);
-  if (job->sent.empty() || (job->out == 0 && job->unsent.empty())) jobs_.erase(job);
+  if (job->sent.empty() || job->is_idle()) jobs_.erase(job);
   return spared;
 }
 
@@ -55,8 +73,10 @@ std::vector<EvictionWrite> Evictor::next(int per_minute, Time now) {
   wake_at_.reset();
   std::vector<EvictionWrite> writes;
   for (Job& job : jobs_) {
-    if (job.not_before > now) wake_at_ = earliest(wake_at_, job.not_before);
-    for (; !job.unsent.empty() && job.not_before <= now; job.unsent.pop_front(), ++job.out) {
+    for (; !job.resends.empty() && job.resends.begin()->first <= now; ++job.out)
+      writes.push_back(std::move(job.resends.extract(job.resends.begin()).mapped()));
+    if (!job.resends.empty()) wake_at_ = earliest(wake_at_, job.resends.begin()->first);
+    for (; !job.unsent.empty(); job.unsent.pop_front(), ++job.out) {
       if (job.is_checked && std::ssize(sent_) >= per_minute) {
         wake_at_ = earliest(wake_at_, sent_.front() + kMinute);
         break;
@@ -75,34 +95,36 @@ std::vector<EvictionWrite> Evictor::next(int per_minute, Time now) {
 std::vector<EvictionFailed> Evictor::finish(const EvictionWrite& write, const Outcome& outcome,
                                             Time now) {
   const std::string& uid = write.victim.pod.uid;
-  const auto job =
-      std::ranges::find(jobs_, write.plan, [](const Job& one) { return one.eviction.id; });
+  const Answer answer = answer_to(outcome);
   std::vector<EvictionFailed> spared;
-  if (!write.is_dry_run && was_gone(outcome)) spared.push_back({.uid = uid, .was_gone = true});
+  if (!write.is_dry_run && answer.effect == Answer::Effect::kGone)
+    spared.push_back({.uid = uid, .was_gone = true});
+  std::optional<EvictionWrite> again = next_try(write, answer);
+  const auto job = find(write.plan);
   if (job == jobs_.end())
-    return write.is_dry_run || is_gone(outcome) ? spared : std::vector{EvictionFailed{uid, true}};
+    return write.is_dry_run || answer.is_over() ? spared : std::vector{EvictionFailed{uid, !again}};
+
   --job->out;
-  const bool is_refused = outcome.status >= 400 && outcome.status < 500;
-  if (write.is_dry_run) {
-    if (!is_gone(outcome)) job->refused.push_back(uid);
-    if (job->out > 0 || !job->unsent.empty()) return spared;
-    job->is_checked = true;
-    for (const Victim& victim : job->eviction.victims) {
-      if (job->refused.empty()) {
-        job->unsent.push_back(victim);
-      } else {
-        spared.push_back({victim.pod.uid, std::ranges::count(job->refused, victim.pod.uid) > 0});
-      }
-    }
-  } else if (!is_gone(outcome) && !is_refused && job->retries++ < kMostRetries) {
-    // It may have taken effect, so no other victim may take its place.
-    job->unsent.push_back(write.victim);
-    job->not_before = now + kResendPause;
-  } else if (!is_gone(outcome)) {
+  if (again) {
+    const Time time = now + pause_after(again->failures);
+    job->resends.emplace(time, *std::move(again));
+  } else if (!answer.is_over() && write.is_dry_run) {
+    job->refused.insert(uid);
+  } else if (!answer.is_over()) {
     spared.push_back({uid, true});
     for (const Victim& victim : std::exchange(job->unsent, {})) spared.push_back({victim.pod.uid});
   }
-  if (job->out == 0 && job->unsent.empty()) jobs_.erase(job);
+  if (!job->is_idle()) return spared;
+  if (!job->is_checked && job->refused.empty()) {
+    job->is_checked = true;
+    job->unsent.assign(job->eviction.victims.begin(), job->eviction.victims.end());
+    return spared;
+  }
+  if (!job->is_checked) {
+    for (const Victim& victim : job->eviction.victims)
+      spared.push_back({victim.pod.uid, job->refused.contains(victim.pod.uid)});
+  }
+  jobs_.erase(job);
   return spared;
 }
 

@@ -2,17 +2,19 @@
 
 #include <deque>
 #include <list>
+#include <map>
 #include <optional>
 #include <set>
 #include <vector>
 
-#include "live/write.h"
+#include "live/answers.h"
 #include "scheduler/event.h"
 
 namespace platoon {
 
 // Carries out the engine's evictions: first a dry run of all victims of a plan, then the real ones,
-// no faster than the cap.
+// no faster than the cap. A request is sent again until there is a verdict, since sparing a victim
+// makes the engine choose a dearer one.
 class Evictor {
  public:
   void add(Eviction eviction);
@@ -31,17 +33,18 @@ class Evictor {
   struct Job {
     Eviction eviction;
     std::deque<Victim> unsent;
+    std::multimap<Time, EvictionWrite> resends;
     int out = 0;
     bool is_checked = false;
+    std::set<std::string> sent;     // The uids of those that have been sent in earnest.
+    std::set<std::string> refused;  // In the dry run.
 
-    int retries = 0;
-    Time not_before;
-    std::set<std::string> sent;        // The uids of those that have been sent in earnest.
-    std::vector<std::string> refused;  // In the dry run.
+    bool is_idle() const { return out == 0 && unsent.empty() && resends.empty(); }
   };
 
-  std::list<Job> jobs_;
+  std::list<Job>::iterator find(uint64_t plan);
 
+  std::list<Job> jobs_;
   std::deque<Time> sent_;  // Within the last minute.
   std::optional<Time> wake_at_;
 };

@@ -88,9 +88,11 @@ struct Encoder {
                  {"kind", "Eviction"},
                  {"metadata", {{"name", pod.name}, {"namespace", pod.ns}}},
                  {"deleteOptions", {{"preconditions", {{"uid", pod.uid}}}}}};
+    // Admission webhooks see only the query's, and would act on an eviction that they take for
+    // real.
     if (write.is_dry_run) body["deleteOptions"]["dryRun"] = Json::array({"All"});
     return {.method = "POST",
-            .path = path_of(pod) + "/eviction",
+            .path = path_of(pod) + (write.is_dry_run ? "/eviction?dryRun=All" : "/eviction"),
             .body = text_of(body),
             .retries_throttled = false};
   }

@@ -1,5 +1,6 @@
 #include "live/sources.h"
-#include "codec/kinds.h"
+
+#include "codec/old_devices.h"
 
 namespace platoon {
 namespace {
@@ -48,14 +49,12 @@ std::vector<Source> sources(kube::Discovery& discovery) {
                    true,
                    &kind});
     if (!kind.is_optional) continue;
-    all.back().options.locate =
-        [&kind, &discovery](const std::stop_token& stop) -> std::optional<std::string> {
-      for (const std::string_view version : kind.versions) {
-        const std::optional<bool> is_served = discovery.serves(kind.api_version(version), stop);
-        if (!is_served) return std::nullopt;
-        if (*is_served) return kind.path(version);
-      }
-      return "";
+    all.back().options.locate = [&kind, &discovery](const std::stop_token& stop) {
+      return discovery
+          .version_of(kind.group, kind.plural, kind.versions, unreadable_versions(kind.group), stop)
+          .map([&](const std::string& version) {
+            return version.empty() ? "" : kind.path(version);
+          });
     };
   }
   return all;

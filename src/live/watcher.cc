@@ -38,12 +38,14 @@ void Watcher::deleted(const kube::Identity& identity) {
 }
 
 void Watcher::answered(int status, const std::string& path) {
-  if (source_.kind == nullptr || source_.kind->key_prefix.empty()) return;
+  if (source_.kind == nullptr) return;
   using State = KindAccess::State;
   const State state = status == 403   ? State::kForbidden
                       : status == 404 ? State::kAbsent
                                       : State::kReadable;
-  observe_({ObjectChange::of(std::string(source_.kind->key_prefix), KindAccess{state, path})});
+  const ObjectKind& kind = *source_.kind;
+  const std::string_view key = kind.key_prefix.empty() ? kind.kind : kind.key_prefix;
+  observe_({ObjectChange::of(std::string(key), KindAccess{state, path})});
 }
 
 void Watcher::warn(const std::string& uid, const std::vector<std::string>& warnings) {

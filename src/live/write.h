@@ -29,6 +29,11 @@ struct EvictionWrite {
   Eviction::Cause cause = Eviction::Cause::kPreemption;
   std::string message;
   bool is_dry_run = false;
+  // Of its earlier tries.
+  int failures = 0;
+  int refusals = 0;
+  int faults = 0;
+  bool may_have_landed = false;
 };
 
 struct GroupStatusWrite {
@@ -61,6 +66,7 @@ struct Outcome {
   Write write;
   int status = 0;  // The HTTP status, or 0 if no whole answer came.
   std::string error;
+  bool has_retry_after = false;
 
   bool ok() const { return status >= 200 && status < 300; }
 };

@@ -1,8 +1,15 @@
 #include "live/writers.h"
 
+#include "live/answers.h"
 #include "live/requests.h"
 
 namespace platoon {
+namespace {
+
+constexpr int kBackgroundTries = 4;
+constexpr std::chrono::milliseconds kBackgroundPause(20);
+
+}  // namespace
 
 Writers::Writers(kube::Client& client, Options options)
     : client_(client), options_(std::move(options)) {
@@ -19,18 +26,32 @@ void Writers::drain(std::chrono::milliseconds limit) {
   threads_.clear();
 }
 
+// A background write is safe to repeat, and nothing urgent waits for its thread.
+void Writers::deliver(const kube::Request& request, Outcome& outcome) {
+  for (int tries = 1;; ++tries) {
+    const kube::Response response = client_.send(request, stop_.get_token());
+    outcome.status = response.status;
+    outcome.error = response.ok() ? "" : response.describe();
+    outcome.has_retry_after = response.retry_after.has_value();
+    if (!options_.is_background || tries == kBackgroundTries ||
+        answer_to(outcome).weight == Answer::Weight::kVerdict ||
+        !kube::sleep_for(tries * kBackgroundPause, stop_.get_token()))
+      return;
+  }
+}
+
 void Writers::work() {
   while (std::optional<Write> write = writes_.take()) {
     if (stop_.stop_requested()) return;
     kube::Request request = to_request(*write, options_.instance);
     request.background = options_.is_background;
     request.may_send = options_.may_send;
-    const kube::Response response = client_.send(request, stop_.get_token());
-    const bool is_routine =
-        response.ok() && !writes_.empty() &&
-        (std::holds_alternative<Bind>(*write) || std::holds_alternative<EventWrite>(*write));
-    options_.done({*std::move(write), response.status, response.ok() ? "" : response.describe()},
-                  is_routine);
+    Outcome outcome{*std::move(write)};
+    deliver(request, outcome);
+    const bool is_routine = outcome.ok() && !writes_.empty() &&
+                            (std::holds_alternative<Bind>(outcome.write) ||
+                             std::holds_alternative<EventWrite>(outcome.write));
+    options_.done(std::move(outcome), is_routine);
   }
 }
 

@@ -31,6 +31,7 @@ class Writers {
   void drain(std::chrono::milliseconds limit);
 
  private:
+  void deliver(const kube::Request& request, Outcome& outcome);
   void work();
 
   kube::Client& client_;

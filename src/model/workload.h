@@ -41,7 +41,8 @@ struct Workload {
   bool operator==(const Workload&) const = default;
 };
 
-// What the API server lets the daemon see of a kind. Its key is the prefix of that kind's keys.
+// What the API server lets the daemon see of a kind. Its key is the prefix of that kind's keys,
+// or else its name.
 // Offline there is none, and an object that is not in the files will never come.
 struct KindAccess {
   static constexpr std::string_view kKind = "KindAccess";

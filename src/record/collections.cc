@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "codec/old_devices.h"
 #include "kubeclient/discovery.h"
 #include "model/text.h"
 #include "proto/workloads.pb.h"
@@ -13,6 +14,17 @@ template <class Api>
 ObjectKind recorded_as(ObjectKind kind) {
   kind.prototype = &Api::default_instance();
   return kind;
+}
+
+// One failure may be a passing one.
+template <class Ask>
+auto insist(const Ask& ask, const std::stop_token& stop) {
+  constexpr int kTries = 3;
+  auto result = ask();
+  for (int tries = 1; !result && tries < kTries; ++tries) {
+    if (kube::sleep_for(std::chrono::milliseconds(10), stop)) result = ask();
+  }
+  return result;
 }
 
 }  // namespace
@@ -42,26 +54,42 @@ Result<std::vector<Collection>> find_collections(
   std::vector<std::string> absent;
   std::vector<std::string> forbidden;
   for (const ObjectKind& kind : recorded_kinds()) {
-    kube::Response answer{.status = 404};
-    for (const std::string_view version : kind.versions) {
-      // A server checks the permission first, and would call an absent kind forbidden.
-      if (!kind.group.empty() && discovery.serves(kind.api_version(version), stop) == false)
-        continue;
-      answer = client.send(
-          {.path = kind.path(version) + "?limit=1", .timeout = std::chrono::seconds(20)}, stop);
-      if (answer.ok()) found.push_back({&kind, version});
-      if (answer.status != 404) break;
+    const Result<std::string> version = insist(
+        [&] {
+          return discovery.version_of(kind.group, kind.plural, kind.versions,
+                                      unreadable_versions(kind.group), stop);
+        },
+        stop);
+    if (version && version->empty()) {
+      absent.push_back(kind.resource());
+      continue;
     }
-    if (answer.ok()) continue;
-    const std::string name =
-        fmt::format("{}{}{}", kind.plural, kind.group.empty() ? "" : ".", kind.group);
-    if (kind.kind == "Pod" || kind.kind == "Node" ||
-        (answer.status != 403 && answer.status != 404)) {
+    int status = 0;
+    const Result<void> listed = version.and_then([&](const std::string& served) {
+      return insist(
+          [&]() -> Result<void> {
+            const kube::Response answer = client.send(
+                {.path = kind.path(served) + "?limit=1", .timeout = std::chrono::seconds(20)},
+                stop);
+            status = answer.status;
+            if (!answer.ok()) return fail(answer.describe());
+            return {};
+          },
+          stop);
+    });
+    const bool is_needed = kind.kind == "Pod" || kind.kind == "Node";
+    if (listed) {
+      found.push_back({&kind, *version});
+    } else if (status == 403 && !is_needed) {
+      forbidden.push_back(kind.resource());
+    } else if (status != 0 && kind.is_optional) {
+      warn(fmt::format("skipped {}, so placements may differ: {}", kind.resource(),
+                       listed.error().message));
+    } else {
       return fail(fmt::format("{}: cannot list {}: {}",
-                              printable(client.connection().server.text()), name,
-                              answer.describe()));
+                              printable(client.connection().server.text()), kind.resource(),
+                              listed.error().message));
     }
-    (answer.status == 403 ? forbidden : absent).push_back(name);
   }
   if (!absent.empty()) warn(fmt::format("{}: {}", kAbsentKinds, fmt::join(absent, ", ")));
   if (!forbidden.empty()) {

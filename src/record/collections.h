@@ -19,7 +19,7 @@ const std::vector<ObjectKind>& recorded_kinds();
 // A kind, at the version that a server has.
 struct Collection {
   const ObjectKind* kind = nullptr;
-  std::string_view version;
+  std::string version;
 };
 
 // The collections that a recording holds and that the client may list. It fails without pods or

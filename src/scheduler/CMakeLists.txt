@@ -1,6 +1,7 @@
 platoon_library(scheduler
   SOURCES
     gang_spec.cc node_state.cc profile.cc wait_reason.cc
+    state/bind_refusals.cc state/unlisted_kinds.cc
     state/budgets.cc state/cluster.cc state/cluster_audit.cc state/eviction_plans.cc
     state/gang_progress.cc state/group_objects.cc state/holds.cc state/minimum_search.cc
     state/nominations.cc state/rejections.cc

@@ -29,6 +29,8 @@ struct BindFailed {
   bool refused = false;
   // For the pod's condition. Empty if the cause is a race that the pod's next event will settle.
   std::string message;
+  // The refusal may be about the node, unlike that of a server which is busy or broken.
+  bool blames_node = false;
 };
 
 // A victim that was not evicted after all.
@@ -36,6 +38,14 @@ struct EvictionFailed {
   std::string uid;
   bool is_at_fault = false;  // Its own eviction was refused, not that of another of its plan.
   bool was_gone = false;     // The pod no longer exists, so it does not stay either.
+};
+
+// No object: a kind that the server has, and has not listed yet. Its key is its resource's name.
+struct UnlistedKind {
+  static constexpr std::string_view kKind = "UnlistedKind";
+
+  std::string_view model_kind;
+  std::string_view key_prefix;
 };
 
 using Event = std::variant<Node, NodeDeleted, Pod, PodDeleted, ObjectChange, BindFailed,

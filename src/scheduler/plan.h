@@ -84,6 +84,7 @@ struct ClaimWrite {
   std::optional<DeviceAllocation> allocation;  // If it is new.
   bool frees = false;
   std::vector<ExtendedRequest> mappings;
+  std::string api_version;  // The driver knows which the server has.
 
   static ClaimWrite to(const std::string& key, std::string version, Step step) {
     return {key.substr(0, key.find('/')), key.substr(key.find('/') + 1), std::move(version), step};

@@ -103,17 +103,24 @@ void World::confirm(const Bind& bind) {
   cluster_->carry_out({.binds = {bind}});
 }
 
+void World::fail_binds_of(const std::string& name, const BindFailed& failure) {
+  fail_binds([name, failure](const Bind& bind) {
+    return bind.pod.name == name ? std::optional(failure) : std::nullopt;
+  });
+}
+
 int World::run() {
   Plan plan = decide();
   wake_at_ = plan.wake_at;
   const std::vector<Bind> binds = std::exchange(plan.binds, {});
   for (const Bind& bind : binds) {
-    const auto failure = failures_.find(bind.pod.name);
-    if (failure == failures_.end()) {
+    std::optional<BindFailed> failure = bind_fault_ ? bind_fault_(bind) : std::nullopt;
+    if (!failure) {
       confirm(bind);
       continue;
     }
-    apply(BindFailed{bind.pod.uid, failure->second.refused, failure->second.message});
+    failure->uid = bind.pod.uid;
+    apply(*std::move(failure));
     wake_at_ = cluster_->now();
   }
   for (const Notice& notice : plan.notices) ++notices_[notice.kind];

@@ -46,9 +46,10 @@ class World {
   int run();
   // Runs now, at the end, and whenever the engine asks for it in between.
   void pass(int seconds);
-  void fail_binds_of(const std::string& name, BindFailed failure) {
-    failures_[name] = std::move(failure);
-  }
+  // From now on, run() fails the binds for which this returns a failure.
+  using BindFault = std::function<std::optional<BindFailed>(const Bind&)>;
+  void fail_binds(BindFault fault) { bind_fault_ = std::move(fault); }
+  void fail_binds_of(const std::string& name, const BindFailed& failure);
 
   // In the order of their eviction.
   std::vector<std::string> evicted() const { return evicted_; }
@@ -75,7 +76,7 @@ class World {
   std::unique_ptr<std::map<std::string, Pod>> pods_;
   std::unique_ptr<VirtualCluster> cluster_;
   std::map<std::string, std::string> localities_;
-  std::map<std::string, BindFailed> failures_;
+  BindFault bind_fault_;
   std::vector<std::string> evicted_;
   std::map<Notice::Kind, int> notices_;
   std::optional<Time> wake_at_;

@@ -1,9 +1,11 @@
 // The ways to reach the API server, and credentials that change under a running process.
 
 #include <fmt/format.h>
+#include <httplib.h>
 
 #include <atomic>
 #include <filesystem>
+#include <nlohmann/json.hpp>
 
 #include "deploy/deploy_test.h"
 #include "deploy/relay.h"
@@ -36,7 +38,7 @@ TEST_F(Connection, ReachesAServerByIpv6) {
 
 TEST_F(Connection, TunnelsThroughAProxyThatNeverSeesTheToken) {
   for (const char* host : {"127.0.0.1", "[::1]"}) {
-    Relay proxy(cluster->plane().port(), {.is_proxy = true});
+    Relay proxy(cluster->plane().port(), {.kind = Relay::Kind::kHttpProxy});
     const std::string target = fmt::format("{}:{}", host, cluster->plane().port());
     const std::string entry = fmt::format("proxy-url: 'http://me:pw@127.0.0.1:{}'", proxy.port());
     EXPECT_EQ(status(*client_for(kubeconfig("https://" + target, admin(), entry))), 200);
@@ -44,6 +46,83 @@ TEST_F(Connection, TunnelsThroughAProxyThatNeverSeesTheToken) {
                                         HasSubstr("Proxy-Authorization: Basic bWU6cHc="),
                                         Not(HasSubstr(cluster->plane().connection().token))));
   }
+}
+
+TEST_F(Connection, GoesThroughAnHttpsProxyThatItTrusts) {
+  for (const bool is_trusted : {true, false}) {
+    Relay proxy(cluster->plane().port(), {.kind = Relay::Kind::kHttpProxy,
+                                          .certificate = cluster->plane().ca_file(),
+                                          .key = cluster->plane().key_file()});
+    const std::string entry = fmt::format("proxy-url: 'https://me:pw@127.0.0.1:{}'", proxy.port());
+    kube::Connection connection =
+        kube::load_connection(kubeconfig(server(), admin(), entry), {}).value();
+    if (!is_trusted) connection.ca = {};
+    EXPECT_EQ(status(*kube::Client::create(connection).value()), is_trusted ? 200 : 0);
+    EXPECT_EQ(proxy.greeting().find("bWU6cHc=") != std::string::npos, is_trusted);
+  }
+}
+
+TEST_F(Connection, LetsASocksProxyResolveTheName) {
+  Relay proxy(cluster->plane().port(), {.kind = Relay::Kind::kSocksProxy});
+  const kube::Environment environment{
+      .https_proxy = fmt::format("socks5://me:p%40w@127.0.0.1:{}", proxy.port())};
+  EXPECT_EQ(
+      status(*kube::Client::create(
+                  kube::load_connection(kubeconfig("https://api.invalid", admin()), environment)
+                      .value())
+                  .value()),
+      200);
+  EXPECT_EQ(proxy.greeting(), "me:p@w@api.invalid");
+}
+
+// The real server does not show what it was sent.
+TEST_F(Connection, TheServerNeverSeesTheProxysPassword) {
+  httplib::SSLServer mirror(cluster->plane().ca_file().c_str(),
+                            cluster->plane().key_file().c_str());
+  mirror.Get("/", [](const httplib::Request& request, httplib::Response& response) {
+    for (const auto& [name, value] : request.headers)
+      response.body += fmt::format("{}: {}\n", name, value);
+  });
+  const Relay proxy(mirror.bind_to_any_port("127.0.0.1"), {.kind = Relay::Kind::kHttpProxy});
+  const std::jthread serving([&] { mirror.listen_after_bind(); });
+  const std::string entry = fmt::format("proxy-url: 'http://me:pw@127.0.0.1:{}'", proxy.port());
+  EXPECT_THAT(
+      client_for(kubeconfig("https://api.invalid", "token: t", entry))->send({.path = "/"}).body,
+      AllOf(HasSubstr("Bearer t"), HasSubstr("Host: api.invalid"), Not(HasSubstr("Proxy-"))));
+  mirror.stop();
+}
+
+TEST_F(Connection, AnExecPluginGetsItsConfigAndItsErrorsReachTheUser) {
+  folder.write(
+      "credential",
+      R"({"apiVersion": "client.authentication.k8s.io/v1", "status": {"token": "refused"}})");
+  const std::string file =
+      kubeconfig(server(),
+                 R"(exec: {
+    apiVersion: client.authentication.k8s.io/v1, provideClusterInfo: true, command: sh,
+    args: [-c, 'echo "$KUBERNETES_EXEC_INFO" >"$DIR/info"; echo visit the portal >&2; cat "$DIR/credential" && rm "$DIR/credential"'],
+    env: [{name: DIR, value: )" +
+                     folder.path() + "}]}",
+                 "extensions: [{name: other, extension: 1}, {name: "
+                 "client.authentication.k8s.io/exec, extension: {audience: [a, 1]}}]");
+  platoon = cluster->start_platoon({"--kubeconfig=" + file});
+  EXPECT_TRUE(platoon->logs("sh: visit the portal"));
+  EXPECT_TRUE(platoon->logs("sh failed with status 1"));
+  platoon.reset();
+  const nlohmann::json told =
+      nlohmann::json::parse(read_file(folder.path() + "/info"))["spec"]["cluster"];
+  EXPECT_EQ(told["config"].dump(), R"({"audience":["a",1]})");
+  EXPECT_EQ(told["server"], server());
+  EXPECT_TRUE(told.contains("certificate-authority-data"));
+
+  folder.write(
+      "credential",
+      R"({"apiVersion": "client.authentication.k8s.io/v1", "status": {"token": "refused"}})");
+  const auto client = client_for(file);
+  EXPECT_TRUE(eventually([&] {
+    return client->send({.path = "/api"}).error.find("sh failed with status 1") !=
+           std::string::npos;
+  }));
 }
 
 // A handshake can outlast a Lease.

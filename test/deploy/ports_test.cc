@@ -29,14 +29,12 @@ class Ports : public DeployTest {
   std::string file(const std::string& name) { return read_file(folder.path() + '/' + name); }
 
   kube::Connection holder(const std::string& name, const std::string& token = "") {
-    return {.client_certificate_pem = file(name + ".crt"),
-            .client_key_pem = file(name + ".key"),
-            .token = token};
+    return {.certificate = {file(name + ".crt")}, .key = {file(name + ".key")}, .token = token};
   }
 
   static kube::Response get(int port, kube::Connection client, const std::string& path) {
     client.server = {.host = "127.0.0.1", .port = port};
-    client.insecure = client.ca_pem.empty();
+    client.insecure = client.ca.text.empty();
     return kube::Client::create(client).value()->send({.path = path});
   }
 
@@ -74,7 +72,7 @@ class Ports : public DeployTest {
     issue("bobs", "/CN=ann", "bob");
     const auto chain = [this](const std::string& name, const std::string& issuer) {
       kube::Connection client = holder(name);
-      client.client_certificate_pem += file(issuer + ".crt");
+      client.certificate.text += file(issuer + ".crt");
       return client;
     };
     const std::string reader = new_account("reader");
@@ -227,7 +225,7 @@ TEST_F(Ports, ShowTheChartsCertificateAndTakeUpItsSuccessor) {
   const std::string name =
       release->get("servicemonitor/platoon", ".spec.endpoints[0].tlsConfig.serverName");
   const auto is_from = [&](const std::string& authority) {
-    const kube::Connection client = {.ca_pem = file(authority), .tls_server_name = name};
+    const kube::Connection client = {.ca = {file(authority)}, .tls_server_name = name};
     return get(secure_port_of(*platoon), client, "/livez").ok();
   };
   EXPECT_TRUE(is_from("first-ca.crt"));

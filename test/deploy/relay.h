@@ -9,10 +9,15 @@ namespace platoon::test {
 // Carries one TCP connection from a loopback address to a port of 127.0.0.1.
 class Relay {
  public:
+  // A proxy ignores the target that it is asked for.
+  enum class Kind { kPlain, kHttpProxy, kSocksProxy };
+
   struct Options {
     bool is_ipv6 = false;
-    // Expects an HTTP CONNECT first, and ignores the target that it names.
-    bool is_proxy = false;
+    Kind kind = Kind::kPlain;
+    // If these files are given, the client speaks TLS to the relay.
+    std::string certificate;
+    std::string key;
     // Runs once the client has connected, before any byte is carried.
     std::function<void()> on_accept = [] {};
   };
@@ -23,7 +28,7 @@ class Relay {
 
   // 0 if the system lacks the address.
   int port() const { return port_; }
-  // The CONNECT with its headers. Waits for the client to hang up.
+  // What the client has said to a proxy. Waits for the client to hang up.
   std::string greeting() { return served_.get(); }
 
  private:

@@ -24,7 +24,7 @@ std::vector<Eviction> evictions_in(const Coordinator::Step& step) {
   std::vector<Eviction> evictions;
   for (const Write& write : step.urgent) {
     const auto* one = std::get_if<EvictionWrite>(&write);
-    if (one == nullptr || !one->is_dry_run) continue;
+    if (one == nullptr || !one->is_dry_run || one->failures > 0) continue;
     if (evictions.empty() || evictions.back().id != one->plan)
       evictions.push_back({.cause = one->cause, .beneficiary = taker_of(*one), .id = one->plan});
     evictions.back().victims.push_back(one->victim);

@@ -3,6 +3,16 @@
 #include <utility>
 
 namespace platoon::test {
+namespace {
+
+// As the real server says them.
+const char* words_of(int status) {
+  if (status == 404) return R"(pods "p" not found)";
+  if (status == 409) return "the object has been modified";
+  return status == 429 ? "it would violate the pod's disruption budget" : "";
+}
+
+}  // namespace
 
 void FaultyLink::deliver_events(bool has_faults) {
   for (size_t log = 0; log < read_.size(); ++log) {
@@ -19,13 +29,19 @@ void FaultyLink::land_writes(bool has_faults, Time now) {
                           ? dice_.pick({kIsLate, kIsLate, kIsRefused, kIsLost, kLosesItsAnswer,
                                         kLandsAfterItsTimeout})
                           : kLands;
-    // To a read, a 403 says that the right is missing, which is no passing fault.
-    const int refusal = std::holds_alternative<OwnerCheck>(flight.write) ? 429 : 403;
-    int status = fate == kIsRefused ? refusal : 0;
+    int status = fate == kIsRefused ? dice_.pick({400, 401, 403, 404, 409, 422, 429}) : 0;
     if (fate == kLands || fate == kLosesItsAnswer) status = cluster_.carry_out(flight.write, now);
     if (daemon_.on_try) daemon_.on_try(flight, fate, status);
-    if (flight.is_awaited && fate != kIsLate)
-      daemon_.finish({flight.write, fate == kLosesItsAnswer ? 500 : status, "trouble"});
+    if (flight.is_awaited && fate == kLands) {
+      daemon_.finish({flight.write, status, words_of(status)});
+    } else if (flight.is_awaited && fate == kIsRefused) {
+      // No webhook sees a read.
+      const bool is_meant = dice_.chance(50) && !std::holds_alternative<OwnerCheck>(flight.write);
+      daemon_.finish(
+          {flight.write, status, is_meant ? R"(webhook "w" denied the request)" : "trouble"});
+    } else if (flight.is_awaited && fate != kIsLate) {
+      daemon_.finish({flight.write, dice_.pick({0, 408, 500, 502, 503, 504}), "trouble"});
+    }
     if (fate == kIsLate || fate == kLandsAfterItsTimeout)
       flights_.push_back({std::move(flight.write), flight.is_awaited && fate == kIsLate});
   }

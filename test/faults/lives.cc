@@ -167,7 +167,7 @@ class Lives {
       const auto* bind = std::get_if<Bind>(&write);
       if (bind != nullptr && bind->starts_group) ++starting[bind->pod.name.substr(0, 2)];
       const auto* eviction = std::get_if<EvictionWrite>(&write);
-      if (eviction != nullptr && eviction->is_dry_run)
+      if (eviction != nullptr && eviction->is_dry_run && eviction->failures == 0)
         ++victims[eviction->victim.pod.name.substr(0, 2)];
     }
     for (const auto& [name, count] : starting) {

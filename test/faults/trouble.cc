@@ -171,14 +171,19 @@ class Trouble {
     coordinator_->observe(std::move(observation));
   }
 
+  void finish(const Outcome& outcome) {
+    const auto* bind = std::get_if<Bind>(&outcome.write);
+    if (bind != nullptr && answer_to(outcome).is_no()) witness_->note_refusal(*bind);
+    coordinator_->finish(outcome, now_);
+  }
+
   void note_try(const FaultyLink::Flight& flight, FaultyLink::Fate fate, int status) {
     const auto* eviction = std::get_if<EvictionWrite>(&flight.write);
     if (eviction == nullptr) return;
     const bool lands = fate == FaultyLink::kLands;
     if (fate != FaultyLink::kIsLate && (!lands || status >= 400))
       evictions_->note_failure(script_.now);
-    if (!eviction->is_dry_run && flight.is_awaited && lands &&
-        (status == ApiServer::kNotFound || status == ApiServer::kConflict))
+    if (!eviction->is_dry_run && flight.is_awaited && lands && status == ApiServer::kNotFound)
       witness_->note_vain_eviction(eviction->victim.pod.uid);
   }
 
@@ -266,11 +271,11 @@ class Trouble {
   std::optional<Witness> witness_;
   std::optional<EvictionWatch> evictions_;
   ReservationWatch reservations_;
-  FaultyLink link_{cluster_,
-                   dice_,
-                   {std::bind_front(&Trouble::deliver, this),
-                    [this](const Outcome& outcome) { coordinator_->finish(outcome, now_); },
-                    std::bind_front(&Trouble::note_try, this)}};
+  FaultyLink link_{
+      cluster_,
+      dice_,
+      {std::bind_front(&Trouble::deliver, this), std::bind_front(&Trouble::finish, this),
+       std::bind_front(&Trouble::note_try, this)}};
 };
 
 }  // namespace

@@ -29,7 +29,9 @@ class ControlPlane {
   ~ControlPlane();
 
   int port() const { return port_; }
+  // The server's certificate, with its authority. Other servers on loopback may borrow it.
   const std::string& ca_file() const { return ca_file_; }
+  std::string key_file() const { return ca_file_.substr(0, ca_file_.rfind('.')) + ".key"; }
 
   // The administrator's.
   const kube::Connection& connection() const { return admin_->connection(); }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "support/settings.h"
+
 namespace platoon::test {
 
 using Json = nlohmann::json;
@@ -120,8 +122,11 @@ std::vector<std::string> LiveCluster::events(const std::string& name, const std:
 
 std::unique_ptr<Process> LiveCluster::start_platoon(const std::vector<std::string>& flags) {
   std::vector<std::string> command = {binary_path("platoon"), "run", "--listen=127.0.0.1:0"};
+  if (const int percent = setting("PLATOON_UNSTEADY", 0); percent > 0 && !proxy_)
+    proxy_.emplace(plane_, UnsteadyProxy::Options{percent, std::hash<std::string>()(ns_)});
   for (const std::string& flag :
-       {"--kubeconfig=" + plane_.kubeconfig(), std::string("--leader-elect=false")}) {
+       {"--kubeconfig=" + (proxy_ ? proxy_->kubeconfig() : plane_.kubeconfig()),
+        std::string("--leader-elect=false")}) {
     const std::string name = flag.substr(0, flag.find('='));
     if (std::ranges::none_of(flags,
                              [&](const std::string& given) { return given.starts_with(name); })) {

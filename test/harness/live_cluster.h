@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/control_plane.h"
+#include "harness/unsteady_proxy.h"
 
 namespace platoon::test {
 
@@ -54,12 +54,14 @@ class LiveCluster {
   std::vector<std::string> events(const std::string& name, const std::string& reason);
 
   // Starts `platoon run`, on a free port and without leader election unless `flags` say otherwise.
+  // With PLATOON_UNSTEADY=PERCENT it runs behind an UnsteadyProxy.
   std::unique_ptr<Process> start_platoon(const std::vector<std::string>& flags = {});
 
  private:
   ControlPlane& plane_;
   std::string ns_;
   TempDir folder_;
+  std::optional<UnsteadyProxy> proxy_;
 };
 
 // The port that a running platoon listens on.

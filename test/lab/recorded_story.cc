@@ -29,7 +29,8 @@ StoryLine story_line(int minute, const std::string& yaml, bool is_deletion) {
 
 std::string recording_of(Story story, const RecordOptions& options) {
   std::vector<Collection> collections;
-  for (const ObjectKind& kind : recorded_kinds()) collections.push_back({&kind, kind.versions[0]});
+  for (const ObjectKind& kind : recorded_kinds())
+    collections.push_back({&kind, std::string(kind.versions[0])});
   const Time start = parse_timestamp("2025-03-01T12:00:00Z").value_or(Time());
   const auto change_of = [&](const StoryLine& line) {
     const api::ObjectMeta& metadata = metadata_of(*line.object);

@@ -80,6 +80,32 @@ TEST_F(FakeServer, AWriteIsSentAgainAfterTooManyRequestsButNotAfterAnUnknownOutc
   EXPECT_EQ(calls, 2);
 }
 
+TEST_F(FakeServer, AKindThatWasListedIsEmptiedOnlyIfItStaysAbsent) {
+  server.Get("/things", [&](const httplib::Request& request, httplib::Response& response) {
+    response.status = request.has_param("watch") ? 404 : 200;
+    response.set_content(
+        R"({"metadata": {"resourceVersion": "1"}, "items": [{"metadata": {"name": "a"}}]})",
+        "application/json");
+  });
+  const auto client = start();
+  std::stop_source stop;
+  // It is there, is absent once, is there again, and goes for good.
+  const auto locate = [&](const std::stop_token& /*stop*/) -> Result<std::string> {
+    const int call = ++calls;
+    return call == 1 || call == 3 ? "/things" : "";
+  };
+  kube::Reflector(
+      *client,
+      {.path = "/things",
+       .optional = true,
+       .locate = locate,
+       .loss_time = std::chrono::milliseconds(50)},
+      {[](const kube::Identity& /*id*/, std::string_view /*bytes*/, bool /*protobuf*/) {},
+       [&](const kube::Identity& /*id*/) { stop.request_stop(); }, [](int /*round*/) {}})
+      .run(stop.get_token());
+  EXPECT_EQ(calls, 5);
+}
+
 TEST_F(FakeServer, NothingLeavesBeyondTheRateLimitOrWithoutLeave) {
   server.Get(
       "/", [&](const httplib::Request& /*request*/, httplib::Response& /*response*/) { ++calls; });

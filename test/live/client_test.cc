@@ -18,7 +18,7 @@ TEST_F(Client, VerifiesTheServersCertificateAndName) {
   const kube::Connection& good = cluster->plane().connection();
   EXPECT_EQ(status_with(good), 200);
   kube::Connection changed = good;
-  changed.ca_pem.clear();
+  changed.ca = {};
   EXPECT_EQ(status_with(changed), 0);
   changed.insecure = true;
   EXPECT_EQ(status_with(changed), 200);

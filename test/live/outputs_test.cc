@@ -1,7 +1,9 @@
 // The parts of the daemon that turn plans into writes and metrics. They need no server.
 #include "live/announcer.h"
 #include "live/evictor.h"
+#include "live/list_progress.h"
 #include "live/metrics.h"
+#include "support/dice.h"
 #include "support/matchers.h"
 
 namespace platoon::test {
@@ -82,6 +84,96 @@ TEST_F(Withdrawal, OtherPlansGoOn) {
   EXPECT_THAT(withdraw(), SizeIs(4));
   EXPECT_THAT(withdraw(), IsEmpty());
   EXPECT_THAT(sent_later(), ElementsAre("other"));
+}
+
+class Resending : public Withdrawal {
+ protected:
+  // Runs the plan to its end, or for an hour. Returns the victims that are blamed.
+  Names run(const std::function<Outcome(const EvictionWrite&)>& server) {
+    Names blamed;
+    for (const Time end = now + std::chrono::hours(1); now < end;) {
+      const std::vector<EvictionWrite> writes = evictor.next(100, now);
+      if (writes.empty() && !evictor.wake_at()) break;
+      if (writes.empty()) now = evictor.wake_at().value_or(end);
+      for (const EvictionWrite& write : writes) {
+        const Outcome outcome = server(write);
+        if (outcome.ok() && !write.is_dry_run) evicted.insert(write.victim.pod.uid);
+        for (const EvictionFailed& victim : evictor.finish(write, outcome, now)) {
+          if (victim.is_at_fault) blamed.push_back(victim.uid);
+        }
+      }
+    }
+    return blamed;
+  }
+
+  std::set<std::string> evicted;
+};
+
+TEST_F(Resending, NoStatusAloneIsAVerdict) {
+  for (const int status : {0, 400, 401, 403, 404, 408, 409, 410, 422, 429, 500, 502, 503, 504}) {
+    evictor.add({.victims = {{{.uid = std::to_string(status)}}}, .id = 10U + status});
+  }
+  EXPECT_THAT(run([](const EvictionWrite& write) {
+                const int status = std::atoi(write.victim.pod.uid.c_str());
+                return Outcome{write, write.failures < 4 ? status : 201};
+              }),
+              IsEmpty());
+  EXPECT_THAT(evicted, SizeIs(18));
+}
+
+TEST_F(Resending, AnOutageOrThrottlingSparesNobodyHoweverLong) {
+  Dice dice(1);
+  EXPECT_THAT(run([&](const EvictionWrite& write) {
+                const int status = dice.pick({0, 401, 429, 503, 504});
+                return Outcome{write, write.failures < 500 ? status : 201, "", status == 429};
+              }),
+              IsEmpty());
+  EXPECT_THAT(evicted, SizeIs(4));
+}
+
+TEST_F(Resending, ABudgetsNoEndsThePlanAtOnce) {
+  const Time start = now;
+  EXPECT_THAT(run([](const EvictionWrite& write) {
+                return Outcome{write, write.victim.pod.uid == "e0" ? 429 : 201,
+                               "the pod's disruption budget"};
+              }),
+              ElementsAre("e0"));
+  EXPECT_EQ(now, start);
+  EXPECT_THAT(evicted, IsEmpty());
+}
+
+TEST_F(Resending, AConflictOrAFaultThatLastsEndsThePlan) {
+  EXPECT_THAT(run([](const EvictionWrite& write) {
+                const std::string& uid = write.victim.pod.uid;
+                return Outcome{write, uid == "g0" ? 409 : uid == "e1" ? 500 : 201};
+              }),
+              ElementsAre("g0", "e1"));
+  EXPECT_THAT(evicted, IsEmpty());
+}
+
+TEST(ListProgress, ANewLeaderNeedsFreshClaimsButNotFreshGroups) {
+  ListProgress lists;
+  for (const ObjectKind* kind : {static_cast<const ObjectKind*>(nullptr),
+                                 find_kind("ResourceClaim", ""), find_kind("PodGroup", "")}) {
+    const size_t source = lists.add(kind);
+    lists.synced(source, 0);
+    lists.want(source, 1);
+  }
+  const auto told = [&](int seconds) {
+    std::string text = "waits";
+    if (const auto changes = lists.check(Time() + std::chrono::seconds(seconds))) {
+      text.clear();
+      for (const ObjectChange& change : *changes) text += (change.object ? '+' : '-') + change.key;
+    }
+    return text;
+  };
+  EXPECT_EQ(told(100), "waits");
+  lists.synced(0, 1);
+  EXPECT_EQ(told(200), "waits");
+  EXPECT_EQ(told(210), "+resourceclaims.resource.k8s.io");
+  EXPECT_EQ(told(211), "");
+  lists.synced(1, 1);
+  EXPECT_EQ(told(212), "-resourceclaims.resource.k8s.io");
 }
 
 TEST(Notices, AReservationIsANormalEventAndABadQueueIsNone) {

@@ -3,7 +3,7 @@ platoon_test(scheduler
           gang_spec_test.cc inference_test.cc leaders_test.cc marks_test.cc
           gang_test.cc healing_test.cc links_test.cc network_test.cc node_rules_test.cc
           packing_test.cc preemption_test.cc reference_test.cc relations_reference_test.cc
-          relations_test.cc queues_test.cc reclaim_test.cc reservation_test.cc
+          relations_test.cc queues_test.cc reclaim_test.cc refusals_test.cc reservation_test.cc
           neighbours_test.cc starvation_test.cc steering_test.cc
           gang_trees_test.cc places_test.cc subgroups_test.cc tree_puzzle.cc
   PRIVATE platoon::test_cluster)

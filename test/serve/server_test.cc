@@ -71,7 +71,7 @@ class Serving : public testing::Test {
   kube::Response get(const std::string& path) {
     return kube::Client::create(
                {.server = {.tls = pair.has_value(), .host = "127.0.0.1", .port = port},
-                .ca_pem = pair ? pair->certificates : ""})
+                .ca = {pair ? pair->certificates : ""}})
         .value()
         ->send({.path = path, .timeout = std::chrono::seconds(30)});
   }

@@ -57,7 +57,9 @@ Judge::Judge(const Scene& scene, std::vector<int> taker)
   const bool may_start = scene.is_admitted(job_);
   for (int node = 0; node < std::ssize(scene.nodes); ++node) {
     free_.push_back(scene.nodes[node].size);
-    is_usable_.push_back(may_start && !scene.nodes[node].is_cordoned && scene.may_use(job_, node));
+    is_usable_.push_back(may_start && !scene.nodes[node].is_cordoned &&
+                         std::ranges::count(scene.jobs[job_].avoided, node) == 0 &&
+                         scene.may_use(job_, node));
   }
   for (int index = 0; index < std::ssize(scene.pods); ++index) {
     const Scene::Pod& pod = scene.pods[index];

@@ -85,6 +85,7 @@ struct Scene {
     int64_t requeued_at = 0;      // Then its wait began anew.
     bool spares_overdue = false;  // It has lost its room to such an eviction, or to a job that had.
     std::optional<int64_t> reserved_since;  // When it first had a reservation.
+    std::vector<int> avoided;               // Nodes that keep refusing its binds.
   };
 
   // A promised pod waits for the victims that make room for it.

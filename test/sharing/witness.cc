@@ -81,6 +81,12 @@ void Witness::observe(const Event& event) {
   }
 }
 
+void Witness::note_refusal(const Bind& bind) {
+  const std::optional<int> job = known_.job_of(bind.pod.uid);
+  if (job && ++refusals_[bind.pod.uid] >= 3)
+    refusing_[*job].push_back(index_of(script_.nodes, bind.node));
+}
+
 bool Witness::note_spared() {
   const std::vector<std::string> uids = spy_->take_spared();
   for (const std::string& uid : uids) {
@@ -197,6 +203,13 @@ Ruling Witness::judge_eviction(const Spy::Moment& moment, const Eviction& evicti
     if (known_.has_devices(uid) && std::ranges::count(ruling.pods, pod) > 0)
       ruling.view.is_exact = false;
   }
+  // A job may keep off the nodes that refuse it, and may try them again.
+  std::vector<int>& avoided = scene.jobs[ruling.job].avoided;
+  for (const int node : refusing_[ruling.job]) {
+    if (std::ranges::count(ruling.choice.nodes, node) == 0) avoided.push_back(node);
+  }
+  if (!avoided.empty() && !Judge(scene, ruling.pods).objection_to(ruling.choice).empty())
+    avoided.clear();
   Judge judge(scene, ruling.pods);
   // Another job's reservation may or may not have given way to the taker.
   ruling.is_in_full = ruling.view.is_exact && ruling.view.reserved.empty();

@@ -35,6 +35,8 @@ class Witness {
   void observe(const Event& event);
   // The engine has heard that a victim was gone before its eviction.
   void note_vain_eviction(const std::string& uid) { known_.note_reprieve(uid); }
+  // The engine has heard of a refusal that may be about the node.
+  void note_refusal(const Bind& bind);
   // Call it after each cycle, with the plan's evictions. The rulings are in the engine's order.
   std::vector<Ruling> judge(const std::vector<Eviction>& evictions);
 
@@ -70,6 +72,8 @@ class Witness {
   std::map<std::string, Displacement> evicting_;  // By uid, until the victim is seen to end.
   std::map<int, Displacement> requeued_;          // The jobs that were evicted as overdue.
   std::set<int> displaced_;                       // Those, and the others that spare overdue jobs.
+  std::map<std::string, int> refusals_;           // By uid.
+  std::map<int, std::vector<int>> refusing_;      // By job, the nodes that it may avoid.
   std::map<int, int64_t> first_reserved_;         // By job.
 };
 

@@ -234,9 +234,10 @@ class Repair final : public Action {
       if (const auto* error = before->why.find<cause::BindError>()) why.causes.emplace_back(*error);
     }
     const int doublings = std::min(records_.rollbacks[group.key]++, 10);
-    group.state =
-        BackingOff{state_.now + std::min(kFirstPause * (int64_t{1} << doublings), kLongestPause),
-                   std::move(why)};
+    const Time back_at =
+        state_.now + std::min(kFirstPause * (int64_t{1} << doublings), kLongestPause);
+    group.state = BackingOff{back_at, std::move(why)};
+    state_.refusals.harden(group, back_at);
     const std::vector<const TrackedPod*> members(group.placed.begin(), group.placed.end());
     plan_.evictions.push_back(state_.evictions.start(
         members, {Eviction::Cause::kRollback, group.name(), message}, nullptr));

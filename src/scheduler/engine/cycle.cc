@@ -59,6 +59,8 @@ void Scheduler::Engine::serve(Group& group) {
     }
     if (auto* decision = std::get_if<HoldRoom>(&result)) {
       transaction.roll_back();
+      if (!state_.refusals.justify_taking_room(group, state_.now) && retries_refusing_nodes(group))
+        return;
       hold_room(group, *decision);  // Places the hold, and evicts the victims.
       blocked.add(std::move(decision->meanwhile));
       park(group, attempt.members(), std::move(blocked));
@@ -69,8 +71,16 @@ void Scheduler::Engine::serve(Group& group) {
     blocked.add(std::get<Blocked>(std::move(result)));
   }
   transaction.roll_back();
+  if (retries_refusing_nodes(group)) return;
   give_up_plans(group);
   park(group, attempt.members(), std::move(blocked));
+}
+
+// A job that has nowhere else to go keeps trying.
+bool Scheduler::Engine::retries_refusing_nodes(Group& group) {
+  if (!state_.refusals.relent(group)) return false;
+  state_.pods.changes().groups.insert(&group);
+  return true;
 }
 
 void Scheduler::Engine::wake_backlog(bool has_begun) {

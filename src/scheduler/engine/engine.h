@@ -62,6 +62,7 @@ class Scheduler::Engine {
   Group* next_group();
   void wake_backlog(bool has_begun);
   void serve(Group& group);
+  bool retries_refusing_nodes(Group& group);
   void finish_cycle();
 
   // review.cc

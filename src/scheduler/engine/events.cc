@@ -9,6 +9,8 @@ namespace {
 
 // After a refused eviction, other victims get their turn.
 constexpr Duration kSparedFor = std::chrono::seconds(60);
+// The API server gives up on a request after a minute, and a watch is renewed as often.
+constexpr Duration kLongestDoubt = std::chrono::minutes(5);
 
 SchedulerOptions with_own_rules(SchedulerOptions options, QueueTree& queues,
                                 std::initializer_list<ConstraintPlugin*> others) {
@@ -147,6 +149,7 @@ void Scheduler::Engine::apply(const ObjectChange& change) {
     objects_[change.kind].erase(change.key);
   }
   state_.pods.observe(change);
+  if (state_.unlisted.observe(change)) state_.pods.touch_all_groups();
   has_new_budgets_ = state_.budgets.observe(change) || has_new_budgets_;
   has_new_objects_ = state_.cluster.observe(change) || has_new_objects_;
 }
@@ -155,11 +158,19 @@ void Scheduler::Engine::apply(const BindFailed& event) {
   TrackedPod* pod = state_.pods.find(event.uid);
   if (pod == nullptr || pod->stage != Stage::kBinding) return;
   // A refusal says nothing of an earlier write that is still on its way.
-  pod->was_in_doubt = pod->was_in_doubt || !event.refused;
+  pod->refused_since = event.refused ? std::min(pod->refused_since, state_.now) : Time::max();
+  pod->was_in_doubt =
+      !event.refused || (pod->was_in_doubt && state_.now < pod->refused_since + kLongestDoubt);
   pod->stage = pod->was_in_doubt ? Stage::kInDoubt : Stage::kRefused;
   Group& group = *pod->group;
+  const std::string& node = state_.pods.node_name(*pod);
+  if (event.blames_node && state_.refusals.strike(*pod, node, state_.now)) {
+    plan_.notices.push_back(
+        {Notice::Kind::kNodeSetAside, ref_of(*pod), node,
+         "Binds to " + node + " keep being refused, so the job tries other nodes"});
+  }
   const Diagnosis why(WaitReason::kSchedulerError,
-                      cause::BindError{pod->name, state_.pods.node_name(*pod), event.message});
+                      cause::BindError{pod->name, node, event.message});
   auto* pause = std::get_if<BackingOff>(&group.state);
   if (pause == nullptr) {
     group.state = BackingOff{.why = why};
@@ -210,6 +221,7 @@ void Scheduler::Engine::refresh_devices(DeviceTracker::Changes changes) {
 void Scheduler::Engine::catch_up(Time now) {
   state_.now = now;
   state_.run_times.advance(now);
+  state_.refusals.sweep(now);
   handle_rejections();
   if (state_.cluster.take_stale_descriptions()) {
     for (NodeId id = 0; id < state_.cluster.id_limit(); ++id) {

@@ -5,6 +5,12 @@
 #include "scheduler/queue/admission.h"
 
 namespace platoon {
+namespace {
+
+// So many refused binds may be a hiccup of the server, which should not cost a job its seats.
+constexpr int kPassingFailures = 3;
+
+}  // namespace
 
 void Scheduler::Engine::review_changed_groups() {
   absl::flat_hash_set<Group*>& changed = state_.pods.changes().groups;
@@ -37,8 +43,8 @@ void Scheduler::Engine::review(Group& group) {
   if (state_.pods.changes().groups.contains(&group)) return;
 
   expire_holds(group);
-  // A refused member's seat is kept only for a gang that is half bound.
-  if (group.order.kind != QueueKey::Kind::kHalfBound) release(group, Stage::kRefused);
+  if (group.order.kind != QueueKey::Kind::kHalfBound && group.history.failures > kPassingFailures)
+    release(group, Stage::kRefused);
   reporter_.note(group);
   const auto* pause = std::get_if<BackingOff>(&group.state);
   const bool is_pausing = pause != nullptr && pause->until > state_.now;
@@ -59,6 +65,8 @@ void Scheduler::Engine::review(Group& group) {
     if (resume_at_permit(group)) return;
   } else if (!group.is<Queued>()) {
     group.state = Queued();
+    const auto has_seat = [](const TrackedPod* pod) { return pod->stage == Stage::kAtPermit; };
+    if (std::ranges::any_of(group.ready, has_seat) && resume_at_permit(group)) return;
   }
   release(group, Stage::kAtPermit);
   backlog_.push(group);
@@ -94,10 +102,11 @@ void Scheduler::Engine::back_off(Group& group, Diagnosis why) {
   state_.timers.set(&backlog_, &group, until);
 }
 
-// A bind in doubt may have taken effect, so its pod can go to no other node.
+// A bind in doubt may have taken effect, so its pod can go to no other node. The seat of a refused
+// one is checked again, like one at permit.
 void Scheduler::Engine::resend_binds(Group& group) {
-  release(group, Stage::kRefused);
   for (TrackedPod* pod : group.pods) {
+    if (pod->stage == Stage::kRefused) pod->stage = Stage::kAtPermit;
     if (pod->stage != Stage::kInDoubt) continue;
     if (state_.cluster.exists(pod->node)) {
       bind(*pod, "");

@@ -45,6 +45,7 @@ struct EngineSnapshot {
   Quarantine quarantine;
   Rejections::Records job_rejections;
   std::vector<Pod> nominees;
+  BindRefusals refusals;
   Reservations reservations;
   RunTimes run_times;
   std::vector<std::any> actions;
@@ -57,6 +58,7 @@ std::shared_ptr<const EngineSnapshot> Scheduler::Engine::snapshot() const {
                        .quarantine = quarantine_,
                        .job_rejections = job_rejections_.records,
                        .nominees = nominations_.pods(),
+                       .refusals = state_.refusals,
                        .reservations = state_.reservations,
                        .run_times = state_.run_times};
   for (const auto& [kind, by_key] : objects_) {
@@ -95,6 +97,7 @@ std::shared_ptr<const EngineSnapshot> Scheduler::Engine::snapshot() const {
 void Scheduler::Engine::restore(const EngineSnapshot& snapshot) {
   quarantine_ = snapshot.quarantine;
   job_rejections_.records = snapshot.job_rejections;
+  state_.refusals = snapshot.refusals;
   state_.reservations = snapshot.reservations;
   state_.run_times = snapshot.run_times;
   apply(snapshot.policy);

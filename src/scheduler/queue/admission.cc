@@ -94,6 +94,29 @@ std::optional<Time> apply_delays(Group& group, ClusterState& state) {
   return preempts_at;
 }
 
+void await_lists(Group& group, const std::string& queue, ClusterState& state) {
+  Admission& admission = group.admission;
+  const std::string* kind = state.unlisted.describes(group, state.pods.objects());
+  // An eviction might break the gang, or go against its marks.
+  admission.is_protected = admission.is_protected || kind != nullptr;
+  admission.never_preempts = admission.never_preempts || state.unlisted.hides_queues();
+  if (kind == nullptr) kind = state.unlisted.limits(group, queue);
+  if (kind == nullptr) return;
+  admission.may_roll_back = false;
+  admission.wait = {WaitReason::kSchedulerError,
+                    "The job may depend on " + *kind + ", which the API server has not listed yet"};
+}
+
+// Members take the shape that avoids the nodes which refuse their job.
+void avoid_refusing_nodes(Group& group, ClusterState& state) {
+  const std::vector<std::string> avoided = state.refusals.avoided_by(group);
+  for (TrackedPod* pod : group.pods) {
+    if (pod->evaluator != nullptr && pod->evaluator->avoided() != avoided)
+      pod->evaluator = state.pods.evaluator_for(*pod, avoided);
+  }
+  if (!avoided.empty()) state.timers.set(&state.refusals, &group, state.refusals.expiry(group));
+}
+
 QueueKey queue_key_of(const Group& group) {
   const Admission& admission = group.admission;
   QueueKey key{.negated_priority = -int64_t{admission.priority},
@@ -181,6 +204,7 @@ void admit(Group& group, ClusterState& state, QueueTree& queues) {
   for (const auto& placeholder : group.expected) queues.set_demanded(*placeholder, false);
   group.expected.clear();
   state.pods.objects().forget(group);
+  avoid_refusing_nodes(group, state);
 
   Admission& admission = group.admission;
   if (group.membership && group.profile->groups != nullptr) {
@@ -200,6 +224,7 @@ void admit(Group& group, ClusterState& state, QueueTree& queues) {
     admission.wait = {WaitReason::kUnsupported, "The gang names too many topology keys"};
 
   const std::string& queue = first.queue.empty() ? admission.queue : first.queue;
+  await_lists(group, queue, state);
   group.queue = queues.queue_for(first, queue);
   group.complete_since = first.created;
   for (const RankedPod& member : admission.whole.members) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "scheduler/state/bind_refusals.h"
 #include "scheduler/state/budgets.h"
 #include "scheduler/state/cluster.h"
 #include "scheduler/state/eviction_plans.h"
@@ -8,6 +9,7 @@
 #include "scheduler/state/reservations.h"
 #include "scheduler/state/run_times.h"
 #include "scheduler/state/timers.h"
+#include "scheduler/state/unlisted_kinds.h"
 
 namespace platoon {
 
@@ -27,6 +29,8 @@ struct ClusterState {
   Holds holds{cluster, pods.changes().relieved_nodes};
   Reservations reservations;
   RunTimes run_times;
+  BindRefusals refusals;
+  UnlistedKinds unlisted;
   Timers timers;
   Time now;
 };

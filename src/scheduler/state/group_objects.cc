@@ -136,6 +136,22 @@ std::optional<Time> GroupObjects::awaits_owner(const TrackedPod& pod, Time now) 
   return std::nullopt;
 }
 
+bool GroupObjects::misses(const Group& group, std::string_view kind,
+                          std::string_view prefix) const {
+  const std::string start = entry_name(kind, prefix);
+  const auto has_missed = [&](const auto& lookups, const auto* asker) {
+    const auto found = lookups.find(asker);
+    return found != lookups.end() && std::ranges::any_of(found->second, [&](const Entry* entry) {
+             // Only the keys of coscheduling have no prefix, and those have no colon.
+             return !entry->object && entry->name.starts_with(start) &&
+                    entry->name.find(':', start.size()) == std::string::npos;
+           });
+  };
+  return has_missed(by_group_, &group) ||
+         std::ranges::any_of(group.pods,
+                             [&](const TrackedPod* pod) { return has_missed(by_pod_, pod); });
+}
+
 void GroupObjects::announce(const Group& group, absl::flat_hash_set<Group*>& affected) const {
   const auto found =
       group.membership ? entries_.find(entry_name(kGang, group.key)) : entries_.end();

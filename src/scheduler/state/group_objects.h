@@ -47,6 +47,9 @@ class GroupObjects {
   std::optional<Time> awaits_owner(const TrackedPod& pod, Time now);
   std::vector<OwnerCheck> take_checks() { return std::exchange(checks_, {}); }
 
+  // Whether the group or one of its pods has asked in vain for an object whose key starts so.
+  bool misses(const Group& group, std::string_view kind, std::string_view prefix) const;
+
   // One gang may wait for another, which calls announce() when it starts or goes.
   void follow(const std::string& group_key, Group& asker) { find(kGang, group_key, asker); }
   void announce(const Group& group, absl::flat_hash_set<Group*>& affected) const;

@@ -305,6 +305,7 @@ void PodCache::cancel_eviction(TrackedPod& pod) {
   if (pod.stage != Stage::kInDoubt) return;
   // Its bind was out when it was evicted, and is sent again after a back-off.
   pod.was_in_doubt = true;
+  pod.refused_since = Time::max();
   if (!pod.group->is<BackingOff>())
     pod.group->state =
         BackingOff{.why = {WaitReason::kSchedulerError, cause::BindError{pod.name, node}}};

@@ -60,8 +60,9 @@ class PodCache {
   }
   bool schedules(const Pod& pod) const { return profile_of(pod).has_value(); }
   bool is_marked_protected(const Pod& pod) const;
-  std::shared_ptr<const ShapeEvaluator> evaluator_for(const Pod& pod) {
-    return evaluators_[profile_of(pod).value_or(0)].evaluator_for(pod);
+  std::shared_ptr<const ShapeEvaluator> evaluator_for(
+      const Pod& pod, const std::vector<std::string>& avoided = {}) {
+    return evaluators_[profile_of(pod).value_or(0)].evaluator_for(pod, avoided);
   }
 
   // For a pod that a committed transaction has left on the node.

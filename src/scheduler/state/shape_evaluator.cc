@@ -32,8 +32,9 @@ Labels only(const Labels& all, const std::vector<std::string>& keys) {
 
 }  // namespace
 
-ShapeEvaluator::ShapeEvaluator(Shape shape, const Profile& profile)
-    : shape_(std::move(shape)), profile_(&profile) {
+ShapeEvaluator::ShapeEvaluator(Shape shape, const Profile& profile,
+                               std::vector<std::string> avoided)
+    : shape_(std::move(shape)), profile_(&profile), avoided_(std::move(avoided)) {
   for (const Request& request : shape_.requests) {
     if (request.amount > 0 && !is_ignored(request.name, profile)) needs_.push_back(request);
   }
@@ -44,8 +45,14 @@ ShapeEvaluator::ShapeEvaluator(Shape shape, const Profile& profile)
   }
 }
 
+bool ShapeEvaluator::avoids(const NodeState& node) const {
+  return std::ranges::binary_search(avoided_, node.node().name);
+}
+
 int ShapeEvaluator::room_by_object(const NodeState& node) const {
-  return node.node().is_set_aside ? 0 : narrow_room(kMaxRoom, object_filters_, shape_, node);
+  return node.node().is_set_aside || avoids(node)
+             ? 0
+             : narrow_room(kMaxRoom, object_filters_, shape_, node);
 }
 
 int ShapeEvaluator::room_by_resources(const NodeState& node) const {
@@ -76,6 +83,8 @@ int64_t ShapeEvaluator::score(const NodeState& node) const {
 std::string ShapeEvaluator::rejection(const NodeState& node, DependsOn kind) const {
   if (kind == DependsOn::kNodeObject && node.node().is_set_aside)
     return "node(s) were set aside for rejecting pods";
+  if (kind == DependsOn::kNodeObject && avoids(node))
+    return "node(s) were set aside for refusing the job's binds";
   for (const FilterPlugin* filter :
        kind == DependsOn::kNodeObject ? object_filters_ : pod_filters_) {
     if (filter->filter(shape_, node).pods <= 0) return filter->rejection(shape_, node);
@@ -84,7 +93,8 @@ std::string ShapeEvaluator::rejection(const NodeState& node, DependsOn kind) con
 }
 
 bool EvaluatorPool::ByShape::less(const Key& a, const Key& b) {
-  return std::tie(a.demand, a.labels, a.annotations) < std::tie(b.demand, b.labels, b.annotations);
+  return std::tie(a.demand, a.labels, a.annotations, a.avoided) <
+         std::tie(b.demand, b.labels, b.annotations, b.avoided);
 }
 
 EvaluatorPool::EvaluatorPool(Cluster& cluster, const Profile& profile)
@@ -95,10 +105,11 @@ EvaluatorPool::EvaluatorPool(Cluster& cluster, const Profile& profile)
   }
 }
 
-std::shared_ptr<const ShapeEvaluator> EvaluatorPool::evaluator_for(const Pod& pod) {
+std::shared_ptr<const ShapeEvaluator> EvaluatorPool::evaluator_for(
+    const Pod& pod, const std::vector<std::string>& avoided) {
   Labels labels = only(pod.labels, label_keys_);
   Labels annotations = only(pod.annotations, annotation_keys_);
-  const auto found = evaluators_.find(Key{pod.demand, labels, annotations});
+  const auto found = evaluators_.find(Key{pod.demand, labels, annotations, avoided});
   if (found != evaluators_.end()) return *found;
 
   if (evaluators_.size() >= sweep_at_) {
@@ -110,7 +121,8 @@ std::shared_ptr<const ShapeEvaluator> EvaluatorPool::evaluator_for(const Pod& po
     shape.requests.push_back({cluster_->resource_id(request.name), request.name, request.amount});
   shape.gpu_amount = cluster_->gpus_of(pod);
   shape.gpus = shape.gpu_amount.ceil();
-  return *evaluators_.insert(std::make_shared<const ShapeEvaluator>(std::move(shape), *profile_))
+  return *evaluators_
+              .insert(std::make_shared<const ShapeEvaluator>(std::move(shape), *profile_, avoided))
               .first;
 }
 

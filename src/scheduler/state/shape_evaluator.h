@@ -17,10 +17,12 @@ inline constexpr int kMaxRoom = 1 << 20;
 // Runs the filters and scores of a profile for one shape. "Room" is how many more such pods fit.
 class ShapeEvaluator {
  public:
-  ShapeEvaluator(Shape shape, const Profile& profile);
+  // `avoided` has the sorted names of nodes that these pods must not use.
+  ShapeEvaluator(Shape shape, const Profile& profile, std::vector<std::string> avoided = {});
 
   const Shape& shape() const { return shape_; }
   const Profile& profile() const { return *profile_; }
+  const std::vector<std::string>& avoided() const { return avoided_; }
   // The requests that must fit, with one unit of "pods".
   std::span<const Request> needs() const { return needs_; }
 
@@ -34,8 +36,11 @@ class ShapeEvaluator {
   std::string rejection(const NodeState& node, DependsOn kind) const;
 
  private:
+  bool avoids(const NodeState& node) const;
+
   Shape shape_;
   const Profile* profile_;
+  std::vector<std::string> avoided_;
   std::vector<Request> needs_;
   std::vector<const FilterPlugin*> object_filters_;
   std::vector<const FilterPlugin*> pod_filters_;
@@ -46,19 +51,22 @@ class EvaluatorPool {
  public:
   EvaluatorPool(Cluster& cluster, const Profile& profile);
 
-  std::shared_ptr<const ShapeEvaluator> evaluator_for(const Pod& pod);
+  std::shared_ptr<const ShapeEvaluator> evaluator_for(const Pod& pod,
+                                                      const std::vector<std::string>& avoided = {});
 
  private:
   struct Key {
     const Demand& demand;
     const Labels& labels;
     const Labels& annotations;
+    const std::vector<std::string>& avoided;
   };
   struct ByShape {
     using is_transparent = void;
     static Key key(const Key& key) { return key; }
     static Key key(const std::shared_ptr<const ShapeEvaluator>& evaluator) {
-      return {evaluator->shape().demand, evaluator->shape().labels, evaluator->shape().annotations};
+      return {evaluator->shape().demand, evaluator->shape().labels, evaluator->shape().annotations,
+              evaluator->avoided()};
     }
     static bool less(const Key& a, const Key& b);
     bool operator()(const auto& a, const auto& b) const { return less(key(a), key(b)); }

@@ -17,7 +17,8 @@ enum class Stage {
   kAtPermit,  // Keeps a node while a permit plugin waits.
   kBinding,   // Its Bind is out.
   kInDoubt,   // Its Bind may or may not have taken effect, and is to be sent again.
-  kRefused,   // Its Bind was refused. It keeps the node while its gang is half bound.
+  kRefused,   // Its Bind was refused. It keeps the node for the first few tries, and
+              // while its gang is half bound.
   kBound,
   kSucceeded,
 };
@@ -42,6 +43,8 @@ struct TrackedPod : Pod {
   bool is_protected = false;      // It or its gang is marked never to be evicted.
   bool is_reserved = false;       // It is a reservation's placeholder.
   mutable bool is_demanded = false;  // The QueueTree counts it in its queue's demand.
+  Time refused_since = Time::max();  // Since its last bind whose outcome is unknown.
+  int refusals = 0;                  // Of its binds, for which the node may be to blame.
   bool seems_endless = false;        // A reservation has lapsed waiting for it.
   Time spared_until = Time::min();   // Its eviction was refused, so others go first.
   std::shared_ptr<const LastReport> last_report;
