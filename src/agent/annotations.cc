@@ -50,6 +50,11 @@ Result<Annotations> use_annotations(const Inventory& inventory, const DeviceUse&
     if (!index) return unknown(device);
     held[device.pod] |= GpuSet{1} << *index;
   }
+  // No device plugin has these GPUs, as under a DRA driver, so the kubelet knows nothing of them.
+  if (in_any_form == 0 && held.empty()) {
+    return Annotations{{std::string(marks::kGpusInUse), std::nullopt},
+                       {std::string(marks::kGpusUnhealthy), std::nullopt}};
+  }
   Json in_use = Json::object();
   for (const auto& [pod, gpus] : held) in_use[pod] = indexes_of(gpus);
 

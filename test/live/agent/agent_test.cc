@@ -105,6 +105,17 @@ TEST_F(Agent, ItsReportLetsAPodWithARequiredLinkStart) {
   EXPECT_TRUE(binds("p", 1));
 }
 
+// Under a DRA driver the kubelet lists no GPU, however many are healthy or in use.
+TEST_F(Agent, SaysNothingOfUseAndHealthWithoutADevicePlugin) {
+  kubelet->set({all.begin(), all.end() - 1}, {});
+  start();
+  ASSERT_TRUE(shows("gpus-unhealthy", "[7]"));
+  kubelet->set({{"mlx5_0", "rdma/hca"}}, {{"claims-gpus", {}}});
+  EXPECT_TRUE(shows("gpus-unhealthy", nullptr));
+  EXPECT_TRUE(shows("gpus-in-use", nullptr));
+  EXPECT_TRUE(shows("gpu-topology", cube_mesh_printout()));
+}
+
 TEST_F(Agent, TakesItsReportBackWhileTheKubeletIsGone) {
   start();
   ASSERT_TRUE(shows("gpus-in-use", "{}"));
