@@ -1,14 +1,18 @@
 #!/usr/bin/env bash
-# Usage: control-plane.sh [--tools]
+# Usage: control-plane.sh [--tools | VERSION]
 # Prints a folder that holds a Kubernetes control plane, fit for KUBEBUILDER_ASSETS.
 # The programs come from KUBEBUILDER_ASSETS or PATH, else from conda-forge into a cache.
+# With a version, such as 1.30.3, they are always conda-forge's of that release.
 # If some are not to be had, it prints the folder of the others, says so and exits with 1.
 # With --tools or CI=true it also fetches helm, prometheus and promtool, for the tests of the chart.
 # Those tests say what they miss, so the tools never change the exit status.
 set -euo pipefail
 
-readonly version=1.34.3
+version=1.34.3
+[[ ${1:-} != [0-9]* ]] || version=$1
+readonly version
 readonly programs=(etcd kube-apiserver kube-controller-manager kube-scheduler kubectl)
+readonly packages=("kubernetes-server=$version" "kubernetes-client=$version" etcd)
 readonly tools=(helm prometheus promtool)
 readonly caches=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/platoon
 readonly cache=$caches/kubernetes-$version
@@ -67,6 +71,17 @@ link_all() {
   done
 }
 
+why="conda-forge's packages lack them"
+if [[ ${1:-} == [0-9]* ]]; then
+  fetch "$cache" "${packages[@]}"
+  holds_all "$cache/bin" "${programs[@]}" || {
+    echo "No programs of Kubernetes $version: $why." >&2
+    exit 1
+  }
+  echo "$cache/bin"
+  exit
+fi
+
 mkdir -p "$links"
 given=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}
 
@@ -81,7 +96,7 @@ link_all "$search" "${tools[@]}" >/dev/null
 why="conda-forge's packages lack them"
 search=$given$PATH
 if ! holds_all "$search" "${programs[@]}"; then
-  fetch "$cache" "kubernetes-server=$version" "kubernetes-client=$version" etcd
+  fetch "$cache" "${packages[@]}"
   # Ahead of PATH, so that a stray kubectl of another release is not mixed in.
   search=$given$cache/bin:$PATH
 fi

@@ -1,4 +1,5 @@
-// platoon's engine against the real kube-scheduler. PLATOON_VERDICTS sets how many to compare.
+// platoon's engine against the real kube-scheduler. PLATOON_VERDICTS sets how many to compare,
+// and PLATOON_GATES=1 turns the feature gates on.
 #include "live/differential/engine.h"
 #include "live/differential/generator.h"
 #include "live/differential/witness.h"
@@ -24,15 +25,23 @@ constexpr const char* kUpstreamWeights = R"(profiles:
 
 class Differential : public LiveTest {
  protected:
-  void compare_filters(Engine& engine, const std::map<std::string, Json>& probes) {
+  void SetUp() override {
+    REQUIRE_CONTROL_PLANE();
+    if (setting("PLATOON_GATES", 0) == 0) return LiveTest::SetUp();
+    flags = {scheduling_gates()};
+    cluster.emplace(gated.emplace(with_gated_apis(flags[0])));
+  }
+  void TearDown() override { cluster.reset(); }
+
+  void compare_filters(Engine& engine, const Generator& generator,
+                       const std::map<std::string, Json>& probes) {
     for (const auto& [uid, object] : probes) {
       engine.await_verdict(uid);
       const Pod& pod = engine.pods.at(uid);
-      const std::set<std::string> ours = engine.feasible(uid);
-      ASSERT_EQ(ours, witness.feasible(uid)) << pod.name << ' ' << object << '\n'
-                                             << engine.verdicts[uid];
-      if (pod.name.ends_with("free")) continue;
-      ++(ours.empty() ? refused : accepted);
+      ASSERT_TRUE(verdicts.compare(engine.feasible(uid), witness.feasible(uid),
+                                   generator.leeway(object), !pod.name.ends_with("free")))
+          << pod.name << ' ' << object << '\n'
+          << engine.verdicts[uid];
     }
   }
 
@@ -49,24 +58,26 @@ class Differential : public LiveTest {
       cluster->call("DELETE", "/api/v1/namespaces/" + pod.ns + "/pods/" + name);
       return;
     }
+    engine.scheduler.apply(pod);
+    if (generator.is_misjudged(pod.node_name) || generator.is_misjudged(ratings.at(0).node)) return;
     EXPECT_EQ(scores[pod.node_name], ratings.at(0).score)
         << object << " went to " << pod.node_name << testing::PrintToString(scores);
     choices += ratings.back().score < ratings.front().score ? 1 : 0;
-    engine.scheduler.apply(pod);
   }
 
   Witness witness;
-  int accepted = 0;
-  int refused = 0;
+  std::vector<std::string> flags;
+  std::optional<ControlPlane> gated;
+  Verdicts verdicts;
   int choices = 0;
 };
 
 TEST_F(Differential, AgreesOnEveryNodeAndOnTheBest) {
   Engine engine(cluster->plane().client(), kUpstreamWeights);
   const int wanted = setting("PLATOON_VERDICTS", 800);
-  for (int seed = setting("PLATOON_SEED", 0); accepted + refused < wanted; ++seed) {
+  for (int seed = setting("PLATOON_SEED", 0); verdicts.total() < wanted; ++seed) {
     SCOPED_TRACE("PLATOON_SEED=" + std::to_string(seed));
-    Generator generator(*cluster, seed);
+    Generator generator(*cluster, seed, gated.has_value());
     std::map<std::string, Json> probes;
     for (int i = 0; i < kProbes; ++i) {
       const Json pod = generator.probe(true);
@@ -78,16 +89,16 @@ TEST_F(Differential, AgreesOnEveryNodeAndOnTheBest) {
       }
     }
     // Started now, it has every object in its first lists.
-    const auto theirs = cluster->plane().start_kube_scheduler(witness.config());
+    const auto theirs = cluster->plane().start_kube_scheduler(witness.config(), flags);
     engine.catch_up();
-    ASSERT_NO_FATAL_FAILURE(compare_filters(engine, probes));
+    ASSERT_NO_FATAL_FAILURE(compare_filters(engine, generator, probes));
     for (int i = 0; i < kChoosers; ++i) {
       ASSERT_NO_FATAL_FAILURE(compare_choice(engine, generator, "chooser-" + std::to_string(i)));
     }
   }
-  std::cout << accepted << " feasible, " << refused << " not, " << choices
-            << " choices among unequal nodes\n";
-  EXPECT_GT(std::min(accepted, refused), wanted / 5);
+  std::cout << verdicts.accepted << " feasible, " << verdicts.refused << " not, "
+            << verdicts.one_sided << " one-sided, " << choices << " choices among unequal nodes\n";
+  EXPECT_GT(std::min(verdicts.accepted, verdicts.refused), wanted / 5);
   EXPECT_GT(choices, wanted / 100);
 }
 

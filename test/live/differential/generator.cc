@@ -11,6 +11,10 @@ const std::string kHard = "requiredDuringSchedulingIgnoredDuringExecution";
 const std::string kSoft = "preferredDuringSchedulingIgnoredDuringExecution";
 const std::string kStorage = "/apis/storage.k8s.io/v1/";
 const std::string kDriver = "disk.example.com";
+const std::string kPriorities = "/apis/scheduling.k8s.io/v1/priorityclasses";
+const std::string kRuntimes = "/apis/node.k8s.io/v1/runtimeclasses";
+// No probe is in this namespace.
+const std::string kNominees = "kube-public";
 constexpr int kBoundClaims = 6;
 constexpr int kOpenClaims = 6;
 
@@ -28,22 +32,45 @@ std::string in_namespace(const std::string& ns, const std::string& plural) {
 
 }  // namespace
 
-Generator::Generator(LiveCluster& cluster, int seed)
+Generator::Generator(LiveCluster& cluster, int seed, bool has_gates)
     : cluster_(cluster),
       dice_(seed),
       namespaces_{cluster.ns(), cluster.ns(), "default"},
-      minor_(std::stoi(Json::parse(cluster.call("GET", "/version"))["minor"].get<std::string>())) {
+      has_resizes_(has_gates || minor_ >= 33) {
   for (const std::string& ns : namespaces_) {
     cluster_.call("PATCH", "/api/v1/namespaces/" + ns,
                   Json{{"metadata", {{"labels", {{"team", dice_.pick({"a", "b"})}}}}}}.dump());
   }
   for (int i = 1; i <= kNodes; ++i) add_node('n' + std::to_string(i));
   add_storage();
+  Json runtime = named("sandbox");
+  runtime.update({{"handler", "sandbox"},
+                  {"overhead", {{"podFixed", {{"cpu", "1500m"}, {"memory", "3Gi"}}}}}});
+  post(kRuntimes, runtime);
+  for (const auto& [name, value] : {std::pair("low", -1), {"high", 1}}) {
+    Json priority = named(name);
+    priority["value"] = value;
+    post(kPriorities, priority);
+  }
+  // Admission reads classes from a cache.
+  const kube::Request dry_run{"POST", cluster_.pods_path() + "?dryRun=All",
+                              R"({"metadata": {"name": "p"}, "spec": {"runtimeClassName": "sandbox",
+      "priorityClassName": "high", "containers": [{"name": "c", "image": "i"}]}})",
+                              kube::kJson};
+  if (!eventually([&] { return cluster_.plane().client().send(dry_run).ok(); }))
+    throw std::runtime_error("admission does not know the classes");
   for (int i = dice_.roll(4, 16); i > 0; --i) add_running_pod("running-" + std::to_string(i));
+  for (int i = dice_.pick({0, 0, 3, 6}); i > 0; --i)
+    add_nominee("probe-nominee-" + std::to_string(i));
 }
 
 Generator::~Generator() {
-  std::vector<std::string> paths = {"/api/v1/nodes", "/api/v1/persistentvolumes"};
+  std::vector<std::string> paths = {"/api/v1/nodes",
+                                    "/api/v1/persistentvolumes",
+                                    kRuntimes,
+                                    kPriorities + "/low",
+                                    kPriorities + "/high",
+                                    in_namespace(kNominees, "pods?gracePeriodSeconds=0")};
   for (const char* plural : {"storageclasses", "csinodes", "csidrivers", "volumeattachments",
                              "namespaces/default/csistoragecapacities"}) {
     paths.push_back(kStorage + plural);
@@ -65,6 +92,8 @@ void Generator::add_node(const std::string& name) {
                 {{"capacity",
                   {{"cpu", dice_.pick({8, 16, 32})},
                    {"memory", dice_.pick({"32Gi", "64Gi"})},
+                   {"ephemeral-storage", dice_.pick({"10G", "100G"})},
+                   {"hugepages-2Mi", dice_.pick({"0", "1Gi", "4Gi"})},
                    {"pods", dice_.pick({3, 110, 110, 110})}}}}}};
   Json& labels = node["metadata"]["labels"] = {{"size", std::to_string(dice_.roll(1, 4))}};
   if (dice_.chance(90)) labels[kZone] = zone();
@@ -91,6 +120,12 @@ void Generator::add_node(const std::string& name) {
   Json csi_node = named(name);
   csi_node["spec"]["drivers"] =
       list({{"name", kDriver}, {"nodeID", name}, {"allocatable", {{"count", dice_.roll(1, 3)}}}});
+  csi_node["metadata"]["annotations"]["storage.alpha.kubernetes.io/migrated-plugins"] =
+      "kubernetes.io/aws-ebs,kubernetes.io/azure-disk,kubernetes.io/gce-pd";
+  for (const char* driver : {"ebs.csi.aws.com", "disk.csi.azure.com", "pd.csi.storage.gke.io"}) {
+    csi_node["spec"]["drivers"].push_back(
+        {{"name", driver}, {"nodeID", name}, {"allocatable", {{"count", dice_.roll(1, 2)}}}});
+  }
   post(kStorage + "csinodes", csi_node);
 }
 
@@ -107,6 +142,7 @@ void Generator::add_volume(const std::string& name, Json spec, const std::string
           [dice_.pick<std::string>({kZone, "failure-domain.beta.kubernetes.io/zone"})] =
               dice_.pick({"z1", "z2__z3"});
   if (dice_.chance(50)) volume["metadata"]["labels"]["tier"] = "fast";
+  if (minor_ >= 31 && dice_.chance(15)) spec["volumeAttributesClassName"] = "gold";
   volume["spec"] = std::move(spec);
   post("/api/v1/persistentvolumes", volume);
   cluster_.call("PATCH", "/api/v1/persistentvolumes/" + name + "/status",
@@ -120,6 +156,8 @@ Json Generator::claim_spec(const std::string& storage_class) {
                {"resources", {{"requests", {{"storage", dice_.pick({"1Gi", "8Gi", "15Gi"})}}}}}};
   if (dice_.chance(15)) spec["selector"]["matchLabels"]["tier"] = "fast";
   if (dice_.chance(5)) spec["volumeMode"] = "Block";
+  // kube-scheduler compares it from 1.31.
+  if (minor_ >= 31 && dice_.chance(10)) spec["volumeAttributesClassName"] = "gold";
   return spec;
 }
 
@@ -203,8 +241,9 @@ Json Generator::pod_selector() {
 Json Generator::node_term() {
   const int roll = dice_.roll(0, 9);
   if (roll == 0)
-    return {{"matchFields",
-             list({{"key", "metadata.name"}, {"operator", "NotIn"}, {"values", list(node())}})}};
+    return {{"matchFields", list({{"key", "metadata.name"},
+                                  {"operator", dice_.pick({"In", "NotIn"})},
+                                  {"values", list(node())}})}};
   Json requirement = {{"key", kZone},
                       {"operator", dice_.pick({"In", "NotIn"})},
                       {"values", Json::array({zone(), zone()})}};
@@ -225,7 +264,7 @@ Json Generator::pod_term(bool is_running) {
   // In the terms of the pod that it is placing, kube-scheduler 1.34 lets NotIn match every
   // namespace, unlike earlier releases and the API's definition.
   if (dice_.chance(20)) {
-    const char* op = is_running ? dice_.pick({"In", "NotIn"}) : "In";
+    const char* op = is_running || minor_ < 34 ? dice_.pick({"In", "NotIn"}) : "In";
     term["namespaceSelector"]["matchExpressions"] =
         list({{"key", "team"}, {"operator", op}, {"values", list("a")}});
   }
@@ -263,19 +302,47 @@ Json Generator::resources() {
   if (dice_.chance(70)) result["requests"]["cpu"] = dice_.pick({"250m", "1", "2", "5"});
   if (dice_.chance(60)) result["requests"]["memory"] = dice_.pick({"500M", "4Gi", "12Gi"});
   if (dice_.chance(20)) result["limits"]["nvidia.com/gpu"] = dice_.pick({1, 2, 4});
+  if (dice_.chance(8)) result["requests"]["ephemeral-storage"] = dice_.pick({"4G", "9Gi"});
+  if (result["requests"].contains("memory") && dice_.chance(8))
+    result["limits"]["hugepages-2Mi"] = dice_.pick({"512Mi", "2Gi"});
   return result;
+}
+
+Json Generator::ports() {
+  return list({{"containerPort", 80},
+               {"hostPort", 80},
+               {"protocol", dice_.pick({"TCP", "UDP"})},
+               {"hostIP", dice_.pick({"", "127.0.0.1", "127.0.0.2"})}});
+}
+
+Json Generator::inline_disk() {
+  const std::string name = dice_.pick({"a", "b", "c"});
+  const bool is_read_only = dice_.chance(50);
+  return dice_.pick<Json>(
+      {{{"iscsi",
+         {{"targetPortal", "portal:3260"},
+          {"iqn", "iqn.2001-04.com.example:disk"},
+          {"lun", 0},
+          {"readOnly", is_read_only}}}},
+       {{"rbd",
+         {{"monitors", list(dice_.pick({"m1", "m2"}))},
+          {"image", "a"},
+          {"readOnly", is_read_only}}}},
+       {{"gcePersistentDisk", {{"pdName", name}, {"readOnly", is_read_only}}}},
+       {{"awsElasticBlockStore", {{"volumeID", "vol-" + name}, {"readOnly", is_read_only}}}},
+       {{"azureDisk",
+         {{"diskName", name},
+          {"diskURI", "/subscriptions/s/disks/" + name},
+          {"kind", "Managed"}}}}});
 }
 
 Json Generator::volumes(bool may_be_open) {
   Json all = Json::array();
   while (all.size() < 3 && dice_.chance(35)) {
     Json volume = {{"name", 'v' + std::to_string(all.size())}};
-    const int roll = dice_.roll(0, may_be_open ? 19 : 10);
+    const int roll = dice_.roll(-3, may_be_open ? 19 : 10);
     if (roll < 2) {
-      volume["iscsi"] = {{"targetPortal", "portal:3260"},
-                         {"iqn", "iqn.2001-04.com.example:disk"},
-                         {"lun", 0},
-                         {"readOnly", dice_.chance(50)}};
+      volume.update(inline_disk());
     } else if (roll < 11) {
       volume["persistentVolumeClaim"]["claimName"] =
           "bound-" + std::to_string(dice_.roll(0, kBoundClaims - 1));
@@ -298,11 +365,7 @@ Json Generator::pod(bool is_running) {
   Json container = {{"name", "main"},
                     {"image", dice_.pick({"train", "serve:1", "other"})},
                     {"resources", resources()}};
-  if (dice_.chance(15))
-    container["ports"] = list({{"containerPort", 80},
-                               {"hostPort", 80},
-                               {"protocol", dice_.pick({"TCP", "UDP"})},
-                               {"hostIP", dice_.pick({"", "127.0.0.1", "127.0.0.2"})}});
+  if (dice_.chance(15)) container["ports"] = ports();
   Json spec = {
       {"containers", list(container)},
       {"affinity",
@@ -312,8 +375,13 @@ Json Generator::pod(bool is_running) {
     spec["initContainers"].push_back(
         {{"name", name}, {"image", "serve:1"}, {"resources", resources()}});
     if (dice_.chance(50)) spec["initContainers"].back()["restartPolicy"] = "Always";
+    // kube-scheduler reads a sidecar's from 1.34.
+    if (minor_ >= 34 && dice_.chance(40)) spec["initContainers"].back()["ports"] = ports();
   }
   if (dice_.chance(6)) spec["resources"]["requests"]["cpu"] = "15";
+  if (dice_.chance(4)) spec["resources"]["requests"]["memory"] = "36Gi";
+  if (dice_.chance(8)) spec["runtimeClassName"] = "sandbox";
+  if (dice_.chance(20)) spec["priorityClassName"] = dice_.pick({"low", "high"});
   return {{"metadata", metadata}, {"spec", spec}};
 }
 
@@ -321,18 +389,53 @@ void Generator::add_running_pod(const std::string& name) {
   Json object = pod(true);
   const std::string ns = object["metadata"]["namespace"];
   object["spec"]["nodeName"] = node();
+  for (const Json& container : object["spec"].value("initContainers", Json::array())) {
+    if (container.contains("restartPolicy"))
+      with_sidecars_.insert(object["spec"]["nodeName"].get<std::string>());
+  }
   if (ns == cluster_.ns()) object["spec"]["volumes"] = volumes(false);
   create(object, name);
   const std::string path = in_namespace(ns, "pods/") + name;
   const int roll = dice_.roll(0, 19);
   if (roll < 2) cluster_.call("DELETE", path);
   if (roll == 2) cluster_.call("PATCH", path + "/status", R"({"status": {"phase": "Succeeded"}})");
-  // In the middle of a resize, which kube-scheduler reads from 1.33 on.
-  if ((roll != 3 && roll != 4) || minor_ < 33) return;
-  const Json status = {{"name", "main"},
-                       {"resources", {{"requests", {{"cpu", dice_.pick({"100m", "6"})}}}}}};
-  cluster_.call("PATCH", path + "/status",
-                Json{{"status", {{"containerStatuses", list(status)}}}}.dump());
+  if (has_resizes_ && roll >= 3 && roll <= 7) resize(path, object["spec"]);
+}
+
+// Leaves a pod in the middle of a resize.
+void Generator::resize(const std::string& path, const Json& spec) {
+  const auto status_of = [&](const Json& container) {
+    const Json allocated = {{"cpu", dice_.pick({"100m", "6"})}};
+    // Before 1.33 kube-scheduler reads only one of the two.
+    const Json actual = minor_ < 33 ? allocated : Json{{"cpu", dice_.pick({"100m", "4"})}};
+    return list({{"name", container["name"]},
+                 {"allocatedResources", allocated},
+                 {"resources", {{"requests", actual}}}});
+  };
+  Json status = {{"containerStatuses", status_of(spec["containers"][0])}};
+  for (const Json& container : spec.value("initContainers", Json::array())) {
+    if (minor_ >= 33 && container.contains("restartPolicy"))
+      status["initContainerStatuses"] = status_of(container);
+  }
+  const std::string reason = dice_.pick({"Infeasible", "Deferred"});
+  if (minor_ < 33) {
+    status["resize"] = reason;
+  } else {
+    status["conditions"] =
+        list({{"type", "PodResizePending"}, {"status", "True"}, {"reason", reason}});
+  }
+  cluster_.call("PATCH", path + "/status", Json{{"status", status}}.dump());
+}
+
+// By its name the witness keeps it waiting. To platoon it is another scheduler's.
+void Generator::add_nominee(const std::string& name) {
+  Json object = pod(false);
+  object["metadata"]["namespace"] = kNominees;
+  object["spec"].erase("affinity");
+  create(object, name);
+  cluster_.call("PATCH", in_namespace(kNominees, "pods/") + name + "/status",
+                Json{{"status", {{"nominatedNodeName", node()}}}}.dump());
+  has_nominees_ = true;
 }
 
 Json Generator::probe(bool may_bind_volumes) {
@@ -352,6 +455,9 @@ Json Generator::probe(bool may_bind_volumes) {
     spec["tolerations"].push_back({{"key", "spot"},
                                    {"value", "x"},
                                    {"effect", dice_.pick({"", "NoSchedule", "PreferNoSchedule"})}});
+  if (dice_.chance(10))
+    spec["tolerations"].push_back(
+        {{"key", "node.kubernetes.io/unschedulable"}, {"operator", "Exists"}});
   for (const std::string& key : {kHost, kZone, std::string("rack")}) {
     for (const char* when : {"DoNotSchedule", "ScheduleAnyway"}) {
       if (dice_.chance(14)) spec["topologySpreadConstraints"].push_back(spread(key, when));
@@ -362,6 +468,7 @@ Json Generator::probe(bool may_bind_volumes) {
 
 Json Generator::chooser() {
   Json object = probe(false);
+  while (leeway(object).may_accept) object = probe(false);
   // kube-scheduler 1.34 leaves these out of the score of the pod that it is placing.
   object["spec"].erase("resources");
   if (minor_ >= 33) return object;
@@ -369,6 +476,14 @@ Json Generator::chooser() {
   object["spec"].erase("initContainers");
   object["spec"]["containers"][0]["resources"]["requests"].emplace("cpu", "250m");
   return object;
+}
+
+// platoon keeps a nominee's room, and does not test other pods' anti-affinity against it.
+Leeway Generator::leeway(const Json& probe) const {
+  const Json terms = probe["spec"]["affinity"]["podAntiAffinity"].value(kHard, Json::array());
+  return {.may_accept = has_nominees_ && std::ranges::any_of(terms, [](const Json& term) {
+                          return term.contains("namespaceSelector");
+                        })};
 }
 
 Json Generator::pinned(Json pod, const std::string& node) {
