@@ -1,7 +1,10 @@
+find_package(OpenSSL REQUIRED)
+
 platoon_live_test(deploy
   SOURCES agent_policy_test.cc chart_test.cc connection_test.cc failover_test.cc lagging_proxy.cc
           monitoring_test.cc permissions_test.cc ports_test.cc relay.cc release.cc scale_test.cc
-  PRIVATE absl::strings fmt::fmt nlohmann_json::nlohmann_json PkgConfig::HTTPLIB platoon::codec)
+  PRIVATE absl::strings fmt::fmt nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::HTTPLIB
+          platoon::codec)
 add_dependencies(deploy_test platoon)
 if(PLATOON_AGENT)
   add_dependencies(deploy_test platoon-agent)
