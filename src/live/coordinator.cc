@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "model/marks/reading.h"
 #include "model/text.h"
 #include "model/workload.h"
 
@@ -37,8 +38,9 @@ Coordinator::Coordinator(SchedulerOptions scheduler, Options options, Metrics& m
       scheduler_(adopting(std::move(scheduler), options.is_dry_run)) {}
 
 void Coordinator::observe(Observation observation) {
-  const Event& event = observation.event;
-  const auto* pod = std::get_if<Pod>(&event);
+  Event& event = observation.event;
+  auto* pod = std::get_if<Pod>(&event);
+  if (pod != nullptr) extended_claims_.observe(*pod);
   if (!options_.is_dry_run) {
     if (pod != nullptr) conditions_.observe(*pod, observation);
     if (const auto* gone = std::get_if<PodDeleted>(&event)) conditions_.forget(gone->uid);
@@ -211,7 +213,7 @@ void Coordinator::finish(const Bind& bind, const Outcome& outcome, Time now) {
 void Coordinator::finish(const StartNote& note, const Outcome& outcome, Time now) {
   --background_out_;
   complain("a pod's annotation", outcome);
-  if (answer_to(outcome).weight == Answer::Weight::kVerdict) return;
+  if (answer_to(outcome).is_over()) return;
   notes_.push_back(note);
   notes_retry_at_ = now + std::chrono::seconds(2);
 }
@@ -233,6 +235,8 @@ void Coordinator::finish(const Preparation& write, const Outcome& outcome, Time 
   --urgent_out_;
   complain("a volume or a claim", outcome);
   const auto* claim = std::get_if<ClaimWrite>(&write);
+  if (claim != nullptr && claim->step == ClaimWrite::Step::kTellPod)
+    finish_telling(claim->consumers[0].uid, outcome);
   if (claim == nullptr || claim->step != ClaimWrite::Step::kSetStatus) return;
   // After a conflict the watch brings the newer claim, which may be that of an earlier try.
   const bool is_refused =
@@ -240,6 +244,17 @@ void Coordinator::finish(const Preparation& write, const Outcome& outcome, Time 
   if (once_each_.finish(claim->key(), is_refused))
     scheduler_.apply(
         ObjectChange::of(claim->ns + '/' + claim->name, ClaimWriteRefused{claim->version}));
+}
+
+void Coordinator::finish_telling(const std::string& uid, const Outcome& outcome) {
+  const Pod* known = scheduler_.find_pod(uid);
+  if (known == nullptr || !known->extended_claim.empty() ||
+      !extended_claims_.finish(*known, outcome))
+    return;
+  Pod pod = *known;
+  disinherit(pod);
+  extended_claims_.observe(pod);
+  scheduler_.apply(std::move(pod));
 }
 
 void Coordinator::finish(const EvictionWrite& write, const Outcome& outcome, Time now) {

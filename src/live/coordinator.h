@@ -7,6 +7,7 @@
 #include "live/announcer.h"
 #include "live/conditions.h"
 #include "live/evictor.h"
+#include "live/extended_claims.h"
 #include "live/group_statuses.h"
 #include "live/metrics.h"
 #include "live/observation.h"
@@ -58,6 +59,7 @@ class Coordinator {
   void finish(const ConditionWrite& write, const Outcome& outcome, Time now);
   void finish(const GroupStatusWrite& write, const Outcome& outcome, Time now);
   void finish(const EventWrite& write, const Outcome& outcome, Time now);
+  void finish_telling(const std::string& uid, const Outcome& outcome);
   void complain(std::string_view what, const Outcome& outcome);
   void log(const Plan& plan) const;
   void pretend(const Plan& plan);
@@ -73,6 +75,7 @@ class Coordinator {
   Announcer announcer_;
   Evictor evictor_;
   OnceEach once_each_;
+  ExtendedClaims extended_claims_;
   Shadow shadow_;
   std::deque<StartNote> notes_;
   std::optional<Time> notes_retry_at_;

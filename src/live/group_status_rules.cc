@@ -105,7 +105,8 @@ void set_volcano_condition(Json& patch, const Json& status, Json condition, Time
 // Volcano goes through `Pending` on its way back to `Inqueue`. platoon holds no job back from
 // making its pods, so it leaves that step out.
 std::string volcano_phase(const PodGroup& group, const std::string& before,
-                          const MemberCounts& pods) {
+                          const GroupFacts& facts) {
+  const MemberCounts& pods = facts.members;
   const int minimum = group.min_members;
   const int ended = pods.succeeded + pods.failed;
   const int scheduled = pods.bound + pods.leaving + ended;
@@ -115,6 +116,9 @@ std::string volcano_phase(const PodGroup& group, const std::string& before,
                          pods.running > pods.running_and_leaving;
   // A Job may restart on `Unknown`. Volcano binds a gang in one step, so to it a gang is never
   // partly started, and members whose binds are under way are there already.
+  // Volcano forgets collected members and an earlier minimum, and would restart a healthy job.
+  const bool has_lost_none = facts.ran_with > 0 && pods.bound + pods.succeeded >= facts.ran_with;
+  if (is_broken && has_lost_none && before == "Running") return before;
   if (is_broken && (before == "Running" || before == "Unknown"))
     return pods.refused == pods.unbound ? "Unknown" : before;
   if (scheduled < minimum) return "Inqueue";
@@ -125,7 +129,7 @@ Json volcano_patch(const PodGroup& group, const Json& status, const GroupFacts& 
   const MemberCounts& pods = facts.members;
   const std::string before = text_in(status, "phase");
   Json patch;
-  if (const std::string phase = volcano_phase(group, before, pods); phase != before)
+  if (const std::string phase = volcano_phase(group, before, facts); phase != before)
     patch["phase"] = phase;
   if (pods.all == 0 && before == "Completed") return patch;
   set_count(patch, status, "running", pods.running - pods.running_and_leaving);
@@ -146,20 +150,23 @@ Json volcano_patch(const PodGroup& group, const Json& status, const GroupFacts& 
   return patch;
 }
 
-// KAI says why a whole group waits, for each node pool, and takes it all back once no pod waits.
+// KAI says why a whole group waits, for each node pool, and takes that back once no pod waits.
 Json kai_patch(const Json& object, const GroupFacts& facts, Time now) {
   const MemberCounts& pods = facts.members;
   Json conditions = list_in(member_of(object, "status"), "schedulingConditions");
-  if (pods.unbound == 0)
-    return conditions.empty() ? Json() : Json{{"schedulingConditions", nullptr}};
+  std::string pool =
+      text_in(member_of(member_of(object, "metadata"), "labels"), "kai.scheduler/node-pool");
+  if (pool.empty()) pool = "default";
+  if (pods.unbound == 0) {
+    if (take_item(conditions, "nodePool", pool).is_null()) return {};
+    return {{"schedulingConditions", conditions.empty() ? Json() : conditions}};
+  }
   if (!facts.wait || facts.wait->reason == WaitReason::kWaitingForMembers || pods.refused == 0 ||
       pods.bound > 0)
     return {};
-  const std::string pool =
-      text_in(member_of(member_of(object, "metadata"), "labels"), "kai.scheduler/node-pool");
   Json condition = {{"type", "UnschedulableOnNodePool"},
                     {"status", "True"},
-                    {"nodePool", pool.empty() ? "default" : pool},
+                    {"nodePool", pool},
                     {"reason", "Unschedulable"},
                     {"message", facts.wait->message}};
   if (!conditions.empty() && has_all_of(conditions.back(), condition)) return {};

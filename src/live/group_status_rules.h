@@ -36,7 +36,8 @@ struct MemberCounts {
 
 struct GroupFacts {
   MemberCounts members;
-  bool is_placed = false;          // Its minimum of pods, or of groups below it, has had nodes.
+  bool is_placed = false;  // Its minimum of pods, or of groups below it, has had nodes.
+  int ran_with = 0;  // Its minimum when it was last whole, less the members collected since; or 0.
   std::optional<WaitStatus> wait;  // Set while the engine says that a member waits.
 };
 

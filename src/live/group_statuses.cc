@@ -38,9 +38,10 @@ MemberCounts counts_of(const Pod& pod, bool is_running, bool is_own) {
 }  // namespace
 
 // The group and those above it are due for another look.
-void GroupStatuses::touch(std::string key) {
+void GroupStatuses::touch(std::string key, bool is_news) {
   for (int depth = 0; !key.empty() && depth < kDeepestTree; ++depth) {
     due_.insert(key);
+    groups_[key].has_news = groups_[key].has_news || is_news;
     key = parent_key(groups_[key].object.get());
   }
 }
@@ -50,14 +51,15 @@ void GroupStatuses::set_member(const std::string& uid, std::optional<Member> mem
     Entry& entry = groups_[one.group];
     entry.members.add(one.counts, times);
     entry.waiting += one.waits ? times : 0;
-    entry.has_news = true;
     if (entry.members.all > 0) entry.is_own = entry.members.own > 0;
-    touch(one.group);
+    touch(one.group, true);
   };
   const auto before = pods_.find(uid);
   if (before != pods_.end()) {
     if (before->second == member) return;
     count(before->second, -1);
+    int& ran_with = groups_[before->second.group].ran_with;
+    if (!member && ran_with > 0) ran_with -= before->second.counts.succeeded;
     pods_.erase(before);
   }
   if (!member) return;
@@ -111,7 +113,7 @@ void GroupStatuses::note(const Wait& wait) {
     return;
   Member member = pod->second;
   groups_[member.group].last_wait = {reason, shortened(printable(wait.status.message), 4096)};
-  touch(member.group);
+  touch(member.group, true);
   member.waits = true;
   member.counts.refused =
       reason != WaitReason::kWaitingForPermit && reason != WaitReason::kSchedulerError;
@@ -130,6 +132,7 @@ void GroupStatuses::suspend(const std::string& uid) {
 GroupFacts GroupStatuses::facts_of(const Entry& entry, int depth) const {
   const PodGroup& group = *entry.object;
   GroupFacts facts{entry.members, entry.members.ever_bound >= group.min_members};
+  facts.ran_with = entry.ran_with;
   if (entry.waiting > 0) facts.wait = entry.last_wait;
   if (group.dialect != Dialect::kComposite || depth == kDeepestTree) return facts;
   int placed = 0;
@@ -171,6 +174,8 @@ std::optional<GroupStatusWrite> GroupStatuses::next(Time now) {
       if (entry.members.all == 0 && entry.children.empty()) groups_.erase(found);
       continue;
     }
+    if (entry.members.bound + entry.members.succeeded >= entry.object->min_members)
+      entry.ran_with = entry.object->min_members;
     // The watch brings the next version, and with it another look.
     if (entry.tried_version == entry.object->version || now < entry.paused_until) continue;
     std::optional<StatusChange> change = wanted(entry, now);
@@ -180,8 +185,17 @@ std::optional<GroupStatusWrite> GroupStatuses::next(Time now) {
       if (now < *entry.not_before) continue;
     }
     entry.not_before.reset();
-    entry.has_news = false;
+    const bool has_news = std::exchange(entry.has_news, false);
     if (!change) continue;
+    // Another writer may answer each write, and that must not become a storm.
+    if (!has_news && now < entry.quiet_until) {
+      later_.emplace(entry.quiet_until, found->first);
+      continue;
+    }
+    if (!has_news) {
+      entry.rival_pause = std::clamp(2 * entry.rival_pause, kShortestPause, kLongestPause);
+      entry.quiet_until = now + entry.rival_pause;
+    }
     entry.tried_version = entry.object->version;
     return GroupStatusWrite{entry.object, std::move(change->patch)};
   }

@@ -50,16 +50,19 @@ class GroupStatuses {
     int waiting = 0;
     WaitStatus last_wait;
     bool is_own = false;   // Its last pods were this scheduler's.
-    bool has_news = true;  // Its pods or its minimum have changed since the last write.
+    bool has_news = true;  // Its pods, their wait or its minimum have changed since the last write.
+    int ran_with = 0;      // As in GroupFacts.
     std::string tried_version;
     std::optional<Time> not_before;  // Of a change that can wait.
     Duration pause{};                // After a failed write.
     Time paused_until;
+    Duration rival_pause{};  // After a write that only undid another writer's.
+    Time quiet_until;
   };
 
   void observe_group(const ObjectChange& change, const std::string& json);
   void set_member(const std::string& uid, std::optional<Member> member);
-  void touch(std::string key);
+  void touch(std::string key, bool is_news = false);
   GroupFacts facts_of(const Entry& entry, int depth = 0) const;
   std::optional<StatusChange> wanted(const Entry& entry, Time now) const;
 

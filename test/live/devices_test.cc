@@ -78,6 +78,14 @@ TEST_F(LiveDevices, AreAllocatedForWholeGangsAndFreedAgain) {
   EXPECT_TRUE(binds("c", 2));
 }
 
+TEST_F(LiveDevices, APodWhoseClaimTheServerWillNotRecordWaitsWithoutDevices) {
+  cluster->add_pod({"p", 0, R"({"spec": {"containers": [{"name": "c", "image": "i",
+      "resources": {"limits": {"deviceclass.resource.kubernetes.io/gpu": 2}}}]}})"});
+  platoon = cluster->start_platoon();
+  EXPECT_TRUE(says("p", "DRAExtendedResource is off"));
+  EXPECT_TRUE(eventually([&] { return allocations().empty(); }));
+}
+
 TEST_F(LiveDevices, WhatACrashLeftAllocatedIsFreed) {
   add_gang("a", 3);
   Json list;

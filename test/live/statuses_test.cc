@@ -77,6 +77,7 @@ class StatusWorld {
   }
 
   void remove(std::string uid) {
+    has_collected = has_collected || pods.at(uid).pod.phase == PodPhase::kSucceeded;
     pods.erase(uid);
     coordinator_.observe({PodDeleted{std::move(uid)}});
   }
@@ -130,6 +131,7 @@ class StatusWorld {
   std::map<std::string, Json> groups;
   std::vector<Write> urgent;
   bool starts_pods = false;
+  bool has_collected = false;
   std::vector<int> failures;  // The answers to the next writes of a status, last first.
   int status_writes = 0;
   std::function<void()> controller = [] {};
@@ -259,6 +261,40 @@ TEST(VolcanoStatus, ASlowStartIsNeverUnknownAndALostMemberIs) {
   EXPECT_THAT(phases, ElementsAre("Inqueue", "Running", "Unknown"));
 }
 
+TEST(VolcanoStatus, IsNotUnknownForACollectedMemberOrARaisedMinimum) {
+  StatusWorld world;
+  world.starts_pods = true;
+  world.add_group("scheduling.volcano.sh/v1beta1", "PodGroup", "g", {{"minMember", 3}});
+  world.add_nodes(3);
+  world.add_pods(3, kVolcanoMark);
+  world.settle();
+  world.groups["g"]["spec"]["minMember"] = 4;
+  world.set_status("g", {{"touched", true}});
+  world.add_pods(1, kVolcanoMark);
+  world.settle();
+  EXPECT_EQ(world.phase(), "Running");
+
+  world.remove(world.pods.rbegin()->first);
+  StoredPod& done = world.pods.begin()->second;
+  done.pod.phase = PodPhase::kSucceeded;
+  done.is_running = false;
+  world.publish(done);
+  world.remove(done.pod.uid);
+  world.settle();
+  EXPECT_EQ(world.phase(), "Running");
+  world.remove(world.pods.begin()->first);
+  world.settle();
+  EXPECT_EQ(world.phase(), "Unknown");
+}
+
+TEST(VolcanoStatus, BacksOffFromAWriterThatAnswersEachWrite) {
+  StatusWorld world;
+  world.controller = [&] { world.set_status("g", {{"phase", "Pending"}}); };
+  world.add_group("scheduling.volcano.sh/v1beta1", "PodGroup", "g", {{"minMember", 1}});
+  world.settle();
+  EXPECT_THAT(world.status_writes, AllOf(testing::Gt(1), testing::Lt(8)));
+}
+
 TEST(VolcanoStatus, FollowsVolcanosSchedulerThroughRandomHistories) {
   std::map<std::string, int> seen;
   for (int seed = 1; seed <= setting("PLATOON_SEEDS", 90) && !HasFailure(); ++seed) {
@@ -283,7 +319,10 @@ TEST(VolcanoStatus, FollowsVolcanosSchedulerThroughRandomHistories) {
       if ((world.pods.empty() && before == "Completed") ||
           (expected == "Unknown" && before != "Running" && before != "Unknown"))
         continue;
-      EXPECT_EQ(world.phase(), expected) << "change " << change;
+      const bool is_spared =
+          expected == "Unknown" && world.has_collected && world.phase() == "Running";
+      EXPECT_TRUE(is_spared || world.phase() == expected)
+          << world.phase() << " at change " << change;
       EXPECT_EQ(world.status().value("running", 0),
                 world.count([](const StoredPod& p) { return p.is_running && !p.pod.terminating; }));
       ++seen[expected];
@@ -391,9 +430,9 @@ TEST(KaiStatus, SaysWhyAWholeGangWaitsOnItsPoolAndThenNothing) {
   const Json other_pool = {{"type", "Other"}, {"nodePool", "b"}, {"transitionID", "4"}};
   world.add_group("scheduling.run.ai/v2alpha2", "PodGroup", "g", {{"minMember", 2}});
   world.add_pods(1, "pod-group-name");
-  const Json conditions = {{"conditions", Json::array({kForeignCondition})}};
+  const Json conditions = {{"conditions", Json::array({kForeignCondition})},
+                           {"schedulingConditions", Json::array({other_pool})}};
   world.set_status("g", conditions);
-  world.set_status("g", {{"schedulingConditions", Json::array({other_pool})}});
   world.settle();
   EXPECT_EQ(world.status_writes, 0);
 

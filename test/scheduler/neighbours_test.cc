@@ -105,6 +105,27 @@ TEST(Nominations, AGangFitsExactlyWhenItWouldBesideBoundPods) {
   EXPECT_THAT(started, AllOf(testing::Gt(10), testing::Lt(50)));
 }
 
+TEST(DeviceClassName, CanHaveALimitInAQueue) {
+  World world(
+      "profiles: [{pluginConfig: [{name: Queues, args: {queues: [{name: default, limit: "
+      "{deviceclass.resource.kubernetes.io/c: 1}}]}}]}]");
+  world.add_nodes(1);
+  std::string yaml = R"(
+{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: c}}
+---
+{apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: s},
+ spec: {driver: d, nodeName: n1, pool: {name: p}, devices: [{name: a}, {name: b}]}})";
+  for (const std::string name : {"p1", "p2"}) {
+    yaml += "\n---\n{apiVersion: v1, kind: Pod, metadata: {name: " + name +
+            "}, spec: {schedulerName: platoon, containers: [{name: c, resources: {limits: "
+            "{deviceclass.resource.kubernetes.io/c: 1}}}]}}";
+  }
+  world.add_yaml(yaml);
+  for (int i = 0; i < 8; ++i) world.run();
+  EXPECT_EQ(world.bound("p"), 1);
+  EXPECT_EQ(world.reason("p2"), "WaitingForQuota");
+}
+
 class Rejected : public testing::Test {
  protected:
   // Returns the node that a new pod of the job gets.
@@ -142,6 +163,18 @@ TEST_F(Rejected, WhatOneJobAsksForClosesNodesToThatJobAlone) {
   EXPECT_EQ(world.notices(Notice::Kind::kNodeSetAside), 0);
   world.pass(601);
   EXPECT_EQ(world.node_of(waiting), "n1");
+}
+
+TEST_F(Rejected, OneJobAloneNeverClosesANodeToOthers) {
+  for (const char* reason : {"TopologyAffinityError", "UnexpectedAdmissionError", "OutOfcpu"}) {
+    world = World();
+    world.add_nodes(2);
+    for (const char* node : {"n1", "n1", "n2", "n2"}) {
+      ASSERT_EQ(place("bad"), node);
+      reject(reason);
+    }
+    EXPECT_EQ(place("good"), "n1") << reason;
+  }
 }
 
 TEST_F(Rejected, ANodeUnderPressureIsSetAsideForAll) {

@@ -108,7 +108,8 @@ class Scheduler::Engine {
   // What events have left for the next cycle.
   struct Rejected {
     Notice notice;
-    std::optional<Rejections::Job> job;  // Nothing if the node is at fault.
+    Rejections::Job job;
+    std::string witness;  // Who it counts as against the node. Empty if the node is not at fault.
   };
   std::vector<Rejected> rejections_;
   Cluster::Version layout_version_ = 0;

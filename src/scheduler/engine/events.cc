@@ -26,6 +26,12 @@ SchedulerOptions with_own_rules(SchedulerOptions options, QueueTree& queues,
   return options;
 }
 
+// A job is one witness, however often its pods are made again.
+std::string witness_of(const TrackedPod& pod) {
+  if (pod.group != nullptr && pod.group->membership) return pod.group->key;
+  return pod.controller ? pod.ns + '/' + pod.controller->name : pod.uid;
+}
+
 void note_end(ClusterState& state, TrackedPod& pod) {
   state.run_times.note_end(pod, state.cluster);
   const std::optional<std::string> job = state.run_times.confirm_eviction(pod.uid);
@@ -102,7 +108,8 @@ void Scheduler::Engine::apply(Pod&& pod) {
     rejections_.push_back(
         {{kind, ref_of(*known), pod.node_name,
           "The kubelet of " + pod.node_name + " rejected the pod: " + pod.rejection},
-         is_fault_of_node(pod.rejection) ? std::nullopt : std::optional(Rejections::job_of(pod))});
+         Rejections::job_of(pod),
+         is_fault_of_node(pod.rejection) ? witness_of(*known) : ""});
   }
   const bool is_nominee = !pod.nominated_node.empty() && pod.node_name.empty() &&
                           pod.phase == PodPhase::kActive && !pod.terminating &&
@@ -120,14 +127,14 @@ void Scheduler::Engine::apply(const PodDeleted& event) {
 void Scheduler::Engine::handle_rejections() {
   // A gang's members fail together, from one cause.
   std::set<std::string> struck;
-  for (auto& [notice, job] : std::exchange(rejections_, {})) {
+  for (auto& [notice, job, witness] : std::exchange(rejections_, {})) {
     const std::string node = notice.node;
     const bool counts =
         struck.insert(node + ' ' + (notice.pod.group.empty() ? notice.pod.uid : notice.pod.group))
             .second;
     plan_.notices.push_back(std::move(notice));
-    if (counts && job && job_rejections_.strike(*job, node, state_.now)) reconsider(node);
-    if (!counts || job || !quarantine_.strike(node, state_.now)) continue;
+    if (counts && job_rejections_.strike(job, node, state_.now)) reconsider(node);
+    if (!counts || witness.empty() || !quarantine_.strike(node, state_.now, witness)) continue;
     plan_.notices.push_back({Notice::Kind::kNodeSetAside,
                              {},
                              node,

@@ -63,6 +63,8 @@ void QuotaKeys::add(Charges& charges, const Resource& resource, std::string_view
 
 void QuotaKeys::add(Charges& charges, const Pod& pod, std::string_view model) {
   for (const Resource& request : pod.demand.requests) add(charges, request, model);
+  for (const auto& [device_class, count] : pod.class_requests)
+    add(charges, key_of(std::string(kDeviceClassPrefix) + device_class), count, model);
   add(charges, key_of(kPods), 1, model);
 }
 

@@ -16,8 +16,10 @@ class Quarantine {
   static constexpr Duration kLength = std::chrono::minutes(10);
 
   // Returns whether this sets the node aside. One rejection may be a race with another scheduler.
-  bool strike(const std::string& node, Time now) {
-    const auto [entry, added] = records_.try_emplace(node);
+  // If `job` is given, it takes two different ones, since the fault may lie in the job.
+  bool strike(const std::string& node, Time now, const std::string& job = "") {
+    const auto [entry, added] = records_.try_emplace(node, Record{.first_job = job});
+    if (!added && !job.empty() && job == entry->second.first_job) return false;
     entry->second.until = now + kLength;
     const bool was_aside = entry->second.is_aside;
     entry->second.is_aside = !added;
@@ -49,6 +51,7 @@ class Quarantine {
   struct Record {
     Time until;
     bool is_aside = false;
+    std::string first_job;
   };
 
   std::map<std::string, Record> records_;

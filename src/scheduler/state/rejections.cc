@@ -29,8 +29,8 @@ class AvoidsRejecters final : public Constraint {
 
 bool is_fault_of_node(const std::string& reason) {
   constexpr auto kReasons = std::to_array<std::string_view>(
-      {"UnexpectedAdmissionError", "TopologyAffinityError", "SMTAlignmentError", "NodeAffinity",
-       "NodePorts", "Evicted", "NodeShutdown", "InvalidNodeInfo"});
+      {"UnexpectedAdmissionError", "TopologyAffinityError", "NodeAffinity", "NodePorts", "Evicted",
+       "NodeShutdown", "InvalidNodeInfo"});
   return reason.starts_with("OutOf") || std::ranges::count(kReasons, reason) > 0;
 }
 
