@@ -24,6 +24,7 @@ struct Exchange {
   const Client::Receiver& receiver;
   Response response;
   int sends = 0;
+  bool is_web_page = false;
   bool is_held_back = false;
   bool is_ended_by_receiver = false;
 
@@ -36,6 +37,7 @@ struct Exchange {
     curl_easy_getinfo(easy, CURLINFO_RETRY_AFTER, &wait);
     response.status = static_cast<int>(status);
     response.protobuf = type != nullptr && std::string_view(type).starts_with(kProtobuf);
+    is_web_page = type != nullptr && std::string_view(type).starts_with("text/html");
     if (wait > 0) response.retry_after = std::chrono::seconds(wait);
   }
 };
@@ -194,6 +196,9 @@ Response Channel::exchange(const Request& request, const Client::Receiver& recei
     return {.error = is_plain ? curl_easy_strerror(result) : details.data()};
   }
   exchange.read_head();
+  // A gateway's login page comes with 200.
+  if (exchange.is_web_page && !reads && exchange.response.status < 400)
+    return {.error = "the answer is a web page, so it is not from an API server"};
   // libcurl sends again if a connection that it had kept dies without an answer. The first try may
   // have taken effect, so a refusal of the second proves nothing.
   if (exchange.sends > 1 && !reads && !exchange.response.ok())

@@ -83,8 +83,11 @@ struct Client::State {
     if (!channel) return {.error = channel.error().message};
     if (request.may_send && !request.may_send()) return {.error = kHeldBack};
     Response response = (*channel)->exchange(request, receiver, stop);
-    if (response.status != 0 && !response.ok())
-      response.error = read_status(response.body, response.protobuf).message;
+    if (response.status != 0 && !response.ok()) {
+      Status status = read_status(response.body, response.protobuf);
+      response.error = std::move(status.message);
+      response.is_bare = status.code == 0;
+    }
     if (response.status == 0) credentials.doubt_files();
     if (response.status == 401) {
       credentials.reject((*channel)->credential());
@@ -111,10 +114,11 @@ Client::Client(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
 Client::~Client() = default;
 
-Result<std::unique_ptr<Client>> Client::create(Connection connection, RateLimit limit) {
+Result<std::unique_ptr<Client>> Client::create(Connection connection, RateLimit limit,
+                                               const std::stop_token& stop) {
   std::signal(SIGPIPE, SIG_IGN);
   auto state = std::make_unique<State>(std::move(connection), limit);
-  if (const auto credential = state->credentials.get({}); !credential)
+  if (const auto credential = state->credentials.get(stop); !credential)
     return fail(state->connection.source + ": " + credential.error().message);
   return std::unique_ptr<Client>(new Client(std::move(state)));
 }

@@ -44,6 +44,7 @@ struct Response {
   // Unless ok(): the server's message, or what went wrong on the way. Not escaped.
   std::string error;
   std::optional<std::chrono::seconds> retry_after;
+  bool is_bare = false;  // A failure without a Status object, as from a proxy or from flow control.
 
   bool ok() const { return status >= 200 && status < 300; }
   // The status and the error, for one line of a log.
@@ -72,7 +73,8 @@ class Client {
   // Fails on a certificate, key or token that cannot be used. Does not connect.
   // Makes the process ignore SIGPIPE.
   [[nodiscard]] static Result<std::unique_ptr<Client>> create(Connection connection,
-                                                              RateLimit limit = {});
+                                                              RateLimit limit = {},
+                                                              const std::stop_token& stop = {});
   ~Client();
 
   // Blocks until the answer is whole. Sends again, a few times, after a 429 with Retry-After,

@@ -1,6 +1,7 @@
 #include "kubeclient/credentials.h"
 
 #include <algorithm>
+#include <thread>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
@@ -20,6 +21,8 @@ using std::chrono::seconds;
 constexpr seconds kRereadFilesAfter(30);
 constexpr seconds kRetryAfter(1);
 constexpr seconds kPluginLimit(60);
+constexpr seconds kPluginPatience(3);
+constexpr int kMostLinesLogged = 20;
 
 Result<void> check(const Credential& credential) {
   if (std::ranges::any_of(credential.token, [](uint8_t c) { return c < ' '; }))
@@ -37,18 +40,17 @@ Result<std::string> read_filled_file(const std::string& path) {
 }  // namespace
 
 Result<std::shared_ptr<const Credential>> Credentials::get(const std::stop_token& stop) {
-  const std::lock_guard lock(mutex_);
-  const bool runs_plugin = connection_.exec && (!current_ || Clock::now() >= plugin_due_);
-  if (current_ && !runs_plugin && Clock::now() < files_due_) return current_;
+  std::unique_lock lock(mutex_);
+  const std::optional<Result<Printed>> printed = await_plugin(lock, stop);
+  if (!current_ && connection_.exec && !printed) return fail("stopped");
+  if (current_ && !printed && Clock::now() < files_due_) return current_;
 
   Credential fresh = current_ ? *current_
                               : Credential{connection_.token, connection_.certificate.text,
                                            connection_.key.text, connection_.ca.text};
+  if (printed && *printed) fresh = (*printed)->credential;
   Result<void> done = read_files(fresh);
-  if (runs_plugin) {
-    const Result<void> ran = run_plugin(*connection_.exec, fresh, stop);
-    if (!ran) done = ran;
-  }
+  if (printed && !*printed) done = fail(printed->error());
   // In the middle of a rotation, a new certificate may lie beside the old key.
   if (const Result<void> usable = check(fresh); !usable) {
     done = usable;
@@ -57,11 +59,37 @@ Result<std::shared_ptr<const Credential>> Credentials::get(const std::stop_token
   }
   files_due_ = Clock::now() + (done ? kRereadFilesAfter : kRetryAfter);
   if (!current_) return fail(done.error());
-  if (stop.stop_requested()) return current_;
+  // Only the plugin's next run can end its problem.
+  if (done && connection_.exec && !printed) return current_;
   const std::string problem = done ? "" : done.error().message;
   if (!done && problem != problem_) spdlog::warn("keeping the last good credentials: {}", problem);
   problem_ = problem;
   return current_;
+}
+
+// Starts the plugin if it is due. Returns what it has printed, once.
+std::optional<Result<Credentials::Printed>> Credentials::await_plugin(
+    std::unique_lock<std::mutex>& lock, const std::stop_token& stop) {
+  if (connection_.exec && !running_.valid() && Clock::now() >= plugin_due_) {
+    plugin_ran_ = Clock::now();
+    running_ = std::async(std::launch::async, run_plugin, *connection_.exec,
+                          current_ ? current_->ca_pem : connection_.ca.text, end_.get_token());
+  }
+  const auto is_done = [this] {
+    return running_.wait_for(seconds(0)) == std::future_status::ready;
+  };
+  while (running_.valid() && !is_done()) {
+    if (stop.stop_requested() || (current_ && Clock::now() > plugin_ran_ + kPluginPatience))
+      return std::nullopt;
+    lock.unlock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    lock.lock();
+  }
+  if (!running_.valid()) return std::nullopt;
+  Result<Printed> printed = running_.get();
+  plugin_ran_ = Clock::now();
+  plugin_due_ = std::max(plugin_ran_ + kRetryAfter, printed ? printed->expires : plugin_ran_);
+  return printed;
 }
 
 void Credentials::reject(const std::shared_ptr<const Credential>& used) {
@@ -100,26 +128,24 @@ Result<void> Credentials::read_files(Credential& credential) const {
   return result;
 }
 
-Result<void> Credentials::run_plugin(const ExecPlugin& plugin, Credential& credential,
-                                     const std::stop_token& stop) {
+Result<Credentials::Printed> Credentials::run_plugin(const ExecPlugin& plugin,
+                                                     const std::string& ca_pem,
+                                                     const std::stop_token& stop) {
   nlohmann::json info = {{"apiVersion", plugin.api_version},
                          {"kind", "ExecCredential"},
                          {"spec", {{"interactive", false}}}};
   if (!plugin.cluster_json.empty()) {
     nlohmann::json& cluster = info["spec"]["cluster"] = nlohmann::json::parse(plugin.cluster_json);
-    if (!credential.ca_pem.empty())
-      cluster["certificate-authority-data"] = absl::Base64Escape(credential.ca_pem);
+    if (!ca_pem.empty()) cluster["certificate-authority-data"] = absl::Base64Escape(ca_pem);
   }
   const std::string name = printable(plugin.command[0]);
   Program program{plugin.command, plugin.environment, kPluginLimit, /*is_secret=*/true};
   program.environment.push_back("KUBERNETES_EXEC_INFO=" + info.dump());
   // It may ask the user to log in, and wait for that.
-  program.on_error_line = [&](std::string_view line) {
-    spdlog::warn("{}: {}", name, printable(shortened(line, 1000)));
+  program.on_error_line = [&, lines = 0](std::string_view line) mutable {
+    if (++lines <= kMostLinesLogged) spdlog::warn("{}: {}", name, printable(shortened(line, 1000)));
   };
   const Result<std::string> output = run_program(program, stop);
-  plugin_ran_ = Clock::now();
-  plugin_due_ = plugin_ran_ + kRetryAfter;
   if (!output) {
     return fail(output.error().message +
                 (plugin.install_hint.empty() ? "" : ". " + printable(plugin.install_hint)));
@@ -132,18 +158,16 @@ Result<void> Credentials::run_plugin(const ExecPlugin& plugin, Credential& crede
   }
   Credential printed{std::string(status->text_of("token")),
                      std::string(status->text_of("clientCertificateData")),
-                     std::string(status->text_of("clientKeyData")), credential.ca_pem};
+                     std::string(status->text_of("clientKeyData")), ca_pem};
   if (printed.token.empty() && printed.certificate_pem.empty())
     return fail(name + " printed neither a token nor a certificate");
   if (const Result<void> usable = check(printed); !usable)
     return fail(name + ": " + usable.error().message);
-  credential = std::move(printed);
   absl::Time expiry;
   const bool expires = absl::ParseTime(
       absl::RFC3339_full, std::string(status->text_of("expirationTimestamp")), &expiry, nullptr);
-  plugin_due_ = std::max(plugin_due_, expires ? absl::ToChronoTime(expiry - absl::Seconds(10))
-                                              : Clock::time_point::max());
-  return {};
+  return Printed{std::move(printed), expires ? absl::ToChronoTime(expiry - absl::Seconds(10))
+                                             : Clock::time_point::max()};
 }
 
 }  // namespace platoon::kube

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <future>
 #include <memory>
 #include <mutex>
 #include <stop_token>
@@ -25,8 +26,10 @@ struct Credential {
 class Credentials {
  public:
   explicit Credentials(const Connection& connection) : connection_(connection) {}
+  ~Credentials() { end_.request_stop(); }
 
-  // Returns the same pointer for as long as the credential is unchanged.
+  // Returns the same pointer for as long as the credential is unchanged. A plugin that is slow to
+  // renew it holds requests back only for a moment.
   Result<std::shared_ptr<const Credential>> get(const std::stop_token& stop);
   // The server has turned `used` down, so the next get() looks for a new one.
   void reject(const std::shared_ptr<const Credential>& used);
@@ -38,9 +41,16 @@ class Credentials {
  private:
   using Clock = std::chrono::system_clock;
 
+  struct Printed {
+    Credential credential;
+    Clock::time_point expires;
+  };
+
+  std::optional<Result<Printed>> await_plugin(std::unique_lock<std::mutex>& lock,
+                                              const std::stop_token& stop);
   Result<void> read_files(Credential& credential) const;
-  Result<void> run_plugin(const ExecPlugin& plugin, Credential& credential,
-                          const std::stop_token& stop);
+  static Result<Printed> run_plugin(const ExecPlugin& plugin, const std::string& ca_pem,
+                                    const std::stop_token& stop);
 
   const Connection& connection_;
   std::mutex mutex_;
@@ -49,6 +59,8 @@ class Credentials {
   Clock::time_point plugin_ran_;
   Clock::time_point plugin_due_;
   std::string problem_;
+  std::stop_source end_;
+  std::future<Result<Printed>> running_;
 };
 
 }  // namespace platoon::kube

@@ -93,7 +93,9 @@ Reflector::Next Reflector::list(int round, const std::stop_token& stop) {
       complain("cannot list: " +
                (response.ok() ? "the answer is not a list" : response.describe()));
       // A 404 is not believed, since discovery has just shown the resource.
-      return options_.optional && response.status == 403 ? miss(round, 403) : Next::kRetryList;
+      return options_.optional && options_.accepts_refusal && response.status == 403
+                 ? miss(round, 403)
+                 : Next::kRetryList;
     }
 
     next_page = page->next;

@@ -29,6 +29,7 @@ class Reflector {
     bool protobuf = true;
     // If the server lacks it or keeps refusing to show it, there is no list to wait for.
     bool optional = false;
+    bool accepts_refusal = true;  // If not, only its absence ends the wait.
     int page_size = 2000;
     // A watch is renewed after at least this long, and given up if it outlasts that in silence.
     std::chrono::seconds watch_time = std::chrono::seconds(40);

@@ -66,6 +66,10 @@ constexpr std::array kRows = std::to_array<Row>({
     {kOthers, 409, "has been modified", {kNone, kVerdict}},
     {kOthers, 409, "already exists", {kNone, kVerdict}},
 
+    // Throttling, and a path that is not served.
+    {kAll, 429, "", {kNone, kNoise}},
+    {kAll, 404, "", {kNone, kFault}},
+
     // Timeouts and gateways. The server may still be at work on the request.
     {kAll, 408, "", {kUnknown, kNoise}},
     {kAll, 502, "", {kUnknown, kNoise}},
@@ -77,6 +81,8 @@ constexpr std::array kRows = std::to_array<Row>({
 
 Answer answer_to(const Outcome& outcome) {
   if (outcome.ok()) return {};
+  if (outcome.is_bare)
+    return {outcome.status < 500 && outcome.status != 408 ? kNone : kUnknown, kNoise};
   const Requests request = std::holds_alternative<Bind>(outcome.write)            ? kBind
                            : std::holds_alternative<EvictionWrite>(outcome.write) ? kEvict
                                                                                   : kOthers;
@@ -86,8 +92,6 @@ Answer answer_to(const Outcome& outcome) {
            outcome.error.find(one.words) != std::string::npos;
   });
   if (row != kRows.end()) return row->answer;
-  // Flow control always says when to come back.
-  if (outcome.status == 429 && outcome.has_retry_after) return {kNone, kNoise};
   // These include an eviction's 409 when others keep writing to its pod or its budget.
   if (outcome.status < 500) return {kNone, kRefusal};
   return {kUnknown, kFault};

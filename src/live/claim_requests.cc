@@ -1,11 +1,13 @@
 #include "live/claim_requests.h"
 
 #include <fmt/format.h>
+#include <google/protobuf/unknown_field_set.h>
 
 #include <nlohmann/json.hpp>
 
 #include "kubeclient/lease.h"
 #include "kubeclient/url.h"
+#include "kubeclient/wire.h"
 #include "model/images.h"
 
 namespace platoon {
@@ -86,6 +88,14 @@ json status_of(const ClaimWrite& write) {
   return status;
 }
 
+std::string protobuf_field(int number, const std::string& bytes) {
+  google::protobuf::UnknownFieldSet fields;
+  fields.AddLengthDelimited(number, bytes);
+  std::string encoded;
+  fields.SerializeToString(&encoded);
+  return encoded;
+}
+
 json new_claim(const ClaimWrite& write) {
   const DeviceConsumer& pod = write.consumers[0];
   const json owner = {{"apiVersion", "v1"},
@@ -144,6 +154,26 @@ kube::Request to_claim_request(const ClaimWrite& write) {
       fmt::format("/api/v1/namespaces/{}/pods/{}/status", kube::url_escape(write.ns),
                   kube::url_escape(pod.name)),
       {{"metadata", {{"uid", pod.uid}}}, {"status", {{"extendedResourceClaimStatus", status}}}});
+}
+
+kube::Response protect_in_protobuf(const ClaimWrite& write, const kube::Request& patch,
+                                   kube::Client& client, const std::stop_token& stop) {
+  constexpr int kMetadata = 1;
+  constexpr int kResourceVersion = 6;
+  constexpr int kFinalizers = 14;
+  kube::Response read = client.send({.path = patch.path, .accept_protobuf = true}, stop);
+  if (!read.ok()) return read;
+  // Of a field that comes twice, messages merge, lists add up, and otherwise the last counts.
+  const std::string metadata = protobuf_field(kResourceVersion, write.version) +
+                               protobuf_field(kFinalizers, write.finalizers.back());
+  const std::string claim =
+      std::string(kube::unwrap(read.body)) + protobuf_field(kMetadata, metadata);
+  return client.send({.method = "PUT",
+                      .path = patch.path,
+                      .body = read.body + protobuf_field(kube::wire::kEnvelopeContent, claim),
+                      .content_type = kube::kProtobuf,
+                      .may_send = patch.may_send},
+                     stop);
 }
 
 }  // namespace platoon

@@ -7,4 +7,9 @@ namespace platoon {
 
 kube::Request to_claim_request(const ClaimWrite& write);
 
+// For when the server has refused `patch`, which adds the finalizer, as a change of the spec. It
+// reformats a claim's opaque parameters in any JSON write, and protobuf keeps their bytes.
+kube::Response protect_in_protobuf(const ClaimWrite& write, const kube::Request& patch,
+                                   kube::Client& client, const std::stop_token& stop);
+
 }  // namespace platoon

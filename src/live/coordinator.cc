@@ -244,6 +244,15 @@ void Coordinator::finish(const Preparation& write, const Outcome& outcome, Time 
   if (once_each_.finish(claim->key(), is_refused))
     scheduler_.apply(
         ObjectChange::of(claim->ns + '/' + claim->name, ClaimWriteRefused{claim->version}));
+  if (!is_refused || !claim->allocation || answer_to(outcome).weight != Answer::Weight::kVerdict)
+    return;
+  for (const DeviceConsumer& pod : claim->consumers) {
+    scheduler_.apply(BindFailed{.uid = pod.uid,
+                                .refused = true,
+                                .message = outcome.error,
+                                .blames_node = true,
+                                .is_about_claim = true});
+  }
 }
 
 void Coordinator::finish_telling(const std::string& uid, const Outcome& outcome) {

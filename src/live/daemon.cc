@@ -219,9 +219,10 @@ tl::expected<void, DaemonError> run_daemon(const DaemonOptions& options, Config 
   kube::StopSignal signal;
   const Result<kube::Connection> connection = kube::load_connection(config.client.kubeconfig);
   if (!connection) return bad_input(connection.error());
-  const auto client = kube::Client::create(*connection, {config.client.qps, config.client.burst});
+  const auto client = kube::Client::create(*connection, {config.client.qps, config.client.burst},
+                                           signal.source().get_token());
   if (!client) return bad_input(client.error());
-  const auto lease_client = kube::Client::create(*connection);
+  const auto lease_client = kube::Client::create(*connection, {}, signal.source().get_token());
   if (!lease_client) return bad_input(lease_client.error());
 
   for (const Profile& profile : config.scheduler.profiles) {

@@ -49,6 +49,9 @@ std::vector<Source> sources(kube::Discovery& discovery) {
                    true,
                    &kind});
     if (!kind.is_optional) continue;
+    // A job can tell that its owner is missing, but not that a quota or a taint is.
+    all.back().options.accepts_refusal =
+        kind.model_kind != QueueSpec::kKind && kind.group != kResourceGroup;
     all.back().options.locate = [&kind, &discovery](const std::stop_token& stop) {
       return discovery
           .version_of(kind.group, kind.plural, kind.versions, unreadable_versions(kind.group), stop)

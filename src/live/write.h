@@ -66,7 +66,7 @@ struct Outcome {
   Write write;
   int status = 0;  // The HTTP status, or 0 if no whole answer came.
   std::string error;
-  bool has_retry_after = false;
+  bool is_bare = false;  // As in kube::Response.
 
   bool ok() const { return status >= 200 && status < 300; }
 };

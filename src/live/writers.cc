@@ -1,6 +1,7 @@
 #include "live/writers.h"
 
 #include "live/answers.h"
+#include "live/claim_requests.h"
 #include "live/requests.h"
 
 namespace platoon {
@@ -29,10 +30,13 @@ void Writers::drain(std::chrono::milliseconds limit) {
 // A background write is safe to repeat, and nothing urgent waits for its thread.
 void Writers::deliver(const kube::Request& request, Outcome& outcome) {
   for (int tries = 1;; ++tries) {
-    const kube::Response response = client_.send(request, stop_.get_token());
+    kube::Response response = client_.send(request, stop_.get_token());
+    const auto* claim = std::get_if<ClaimWrite>(std::get_if<Preparation>(&outcome.write));
+    if (claim != nullptr && claim->step == ClaimWrite::Step::kProtect && response.status == 422)
+      response = protect_in_protobuf(*claim, request, client_, stop_.get_token());
     outcome.status = response.status;
     outcome.error = response.ok() ? "" : response.describe();
-    outcome.has_retry_after = response.retry_after.has_value();
+    outcome.is_bare = response.is_bare;
     if (!options_.is_background || tries == kBackgroundTries ||
         answer_to(outcome).weight == Answer::Weight::kVerdict ||
         !kube::sleep_for(tries * kBackgroundPause, stop_.get_token()))

@@ -31,6 +31,8 @@ struct BindFailed {
   std::string message;
   // The refusal may be about the node, unlike that of a server which is busy or broken.
   bool blames_node = false;
+  // What was refused is the allocation of one of its claims, which comes before the bind.
+  bool is_about_claim = false;
 };
 
 // A victim that was not evicted after all.

@@ -4,6 +4,7 @@
 #include <httplib.h>
 
 #include <atomic>
+#include <csignal>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
@@ -166,6 +167,20 @@ TEST_F(Connection, AnExecPluginRunsAgainOnlyWhenItsTokenIsRefusedOrExpires) {
   const size_t lasting = runs();
   EXPECT_FALSE(eventually([&] { return status(*client) != 200 || runs() > lasting; },
                           std::chrono::milliseconds(1500)));
+}
+
+TEST_F(Connection, AnExecPluginThatHangsLeavesTheLastTokenInUse) {
+  folder.write("credential", R"({"apiVersion": "client.authentication.k8s.io/v1", "status": {
+      "expirationTimestamp": "2000-01-01T00:00:00Z", "token": ")" +
+                                 cluster->plane().connection().token + "\"}}");
+  const auto client = client_for(kubeconfig(server(), R"(exec: {
+    apiVersion: client.authentication.k8s.io/v1, command: sh,
+    args: [-c, 'if mv "$DIR/credential" "$DIR/used"; then cat "$DIR/used"; else echo $$ >"$DIR/pid"; exec sleep 600; fi'],
+    env: [{name: DIR, value: )" + folder.path() + "}]}"));
+  ASSERT_TRUE(eventually(
+      [&] { return status(*client) == 200 && std::filesystem::exists(folder.path() + "/pid"); }));
+  EXPECT_EQ(kill(std::stoi(read_file(folder.path() + "/pid")), 0), 0)
+      << "the request outwaited the plugin";
 }
 
 TEST_F(Connection, TheLeaderOutlivesItsTokenAndLogsNone) {

@@ -174,6 +174,9 @@ class Trouble {
   void finish(const Outcome& outcome) {
     const auto* bind = std::get_if<Bind>(&outcome.write);
     if (bind != nullptr && answer_to(outcome).is_no()) witness_->note_refusal(*bind);
+    const auto* claim = std::get_if<ClaimWrite>(std::get_if<Preparation>(&outcome.write));
+    if (claim != nullptr && claim->allocation && answer_to(outcome).is_no())
+      witness_->note_refusal({{claim->consumers.at(0).uid}, claim->allocation->grants.at(0).pool});
     coordinator_->finish(outcome, now_);
   }
 

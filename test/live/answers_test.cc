@@ -46,7 +46,7 @@ class Answers : public LiveTest {
     const kube::Response response =
         (client != nullptr ? *client : cluster->plane().client()).send(to_request(write, "test"));
     said = response.describe();
-    return answer_to({write, response.status, said, response.retry_after.has_value()});
+    return answer_to({write, response.status, said, response.is_bare});
   }
   static EvictionWrite eviction(PodRef pod, bool is_dry_run = true) {
     return {.victim = {std::move(pod)}, .is_dry_run = is_dry_run};

@@ -106,6 +106,16 @@ TEST_F(FakeServer, AKindThatWasListedIsEmptiedOnlyIfItStaysAbsent) {
   EXPECT_EQ(calls, 5);
 }
 
+TEST_F(FakeServer, AWebPageIsNoSuccessAndNoVerdict) {
+  server.Post("/", [&](const httplib::Request& /*request*/, httplib::Response& response) {
+    response.status = ++calls == 1 ? 200 : 403;
+    response.set_content("<p>Please log in", "text/html");
+  });
+  const auto client = start();
+  EXPECT_EQ(client->send({"POST", "/", "{}"}).status, 0);
+  EXPECT_TRUE(client->send({"POST", "/", "{}"}).is_bare);
+}
+
 TEST_F(FakeServer, NothingLeavesBeyondTheRateLimitOrWithoutLeave) {
   server.Get(
       "/", [&](const httplib::Request& /*request*/, httplib::Response& /*response*/) { ++calls; });

@@ -19,14 +19,16 @@ class LiveDevices : public LiveTest {
     cluster->apply(
         R"({apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {name: two},
         spec: {spec: {devices: {requests: [{name: g, exactly: {deviceClassName: gpu, count: 2}}]}}}})");
-    for (const std::string name : {"n1", "n2"}) {
-      cluster->add_node(name, 0);
-      Json slice =
-          Json::parse(R"({"spec": {"driver": "gpu.nvidia.com", "pool": {"resourceSliceCount": 1},
+    for (const char* name : {"n1", "n2"}) add_node(name);
+  }
+
+  void add_node(const std::string& name) {
+    cluster->add_node(name, 0);
+    Json slice =
+        Json::parse(R"({"spec": {"driver": "gpu.nvidia.com", "pool": {"resourceSliceCount": 1},
           "devices": [{"name": "a"}, {"name": "b"}]}})");
-      slice["metadata"]["name"] = slice["spec"]["nodeName"] = slice["spec"]["pool"]["name"] = name;
-      cluster->call("POST", "/apis/resource.k8s.io/v1/resourceslices", slice.dump());
-    }
+    slice["metadata"]["name"] = slice["spec"]["nodeName"] = slice["spec"]["pool"]["name"] = name;
+    cluster->call("POST", "/apis/resource.k8s.io/v1/resourceslices", slice.dump());
   }
 
   void TearDown() override {
@@ -84,6 +86,60 @@ TEST_F(LiveDevices, APodWhoseClaimTheServerWillNotRecordWaitsWithoutDevices) {
   platoon = cluster->start_platoon();
   EXPECT_TRUE(says("p", "DRAExtendedResource is off"));
   EXPECT_TRUE(eventually([&] { return allocations().empty(); }));
+}
+
+TEST_F(LiveDevices, AGangLeavesANodeForWhichItsBindOrItsClaimIsRefused) {
+  for (const char* name : {"n3", "n4"}) add_node(name);
+  const auto forbid = [&](const std::string& name, const std::string& rule,
+                          const std::string& check) {
+    cluster->plane().apply(
+        "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: "
+        "{name: " +
+        name +
+        "}, spec: {matchConstraints: {resourceRules: [{apiGroups: ['*'], apiVersions: ['*'], "
+        "operations: ['*'], resources: [" +
+        rule + "]}]}, validations: [{expression: \"" + check + "\"}]}}\n---\n" +
+        "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, "
+        "metadata: {name: " +
+        name + "}, spec: {policyName: " + name +
+        ", validationActions: [Deny], matchResources: {namespaceSelector: {matchLabels: "
+        "{kubernetes.io/metadata.name: " +
+        cluster->ns() + "}}}}}");
+  };
+  forbid(
+      "no-claims", "resourceclaims/status",
+      "!has(object.status.allocation) || object.status.allocation.devices.results[0].pool != 'n1'");
+  forbid("no-binds-to", "pods/binding", "object.target.name != 'n2'");
+  add_gang("a", 2);
+  ASSERT_TRUE(eventually([&] {
+    return !cluster->plane()
+                .client()
+                .send({"POST", cluster->pods_path() + "/a0/binding?dryRun=All",
+                       R"({"metadata": {"name": "a0"}, "target": {"name": "n2"}})"})
+                .ok();
+  }));
+  const TempDir folder;
+  platoon = cluster->start_platoon(
+      {"--config=" + folder.write("config",
+                                  "{apiVersion: kubescheduler.config.k8s.io/v1, kind: "
+                                  "KubeSchedulerConfiguration, podMaxBackoffSeconds: 1}")});
+  EXPECT_TRUE(says("a0", "denied request"));
+  ASSERT_TRUE(binds("a", 2));
+  EXPECT_THAT((std::set{cluster->pods()["a0"].node, cluster->pods()["a1"].node}),
+              ElementsAre("n3", "n4"));
+}
+
+// Python's client writes such JSON, and the server then takes any JSON write for a change of it.
+TEST_F(LiveDevices, AClaimWithSpacesInItsParametersIsAllocated) {
+  cluster->call("POST", claims_path(), R"({"metadata": {"name": "c"}, "spec": {"devices": {
+      "requests": [{"name": "g", "exactly": {"deviceClassName": "gpu"}}],
+      "config": [{"opaque": {"driver": "gpu.nvidia.com", "parameters": {"a":  1}}}]}}})");
+  cluster->add_pod(
+      {"p", 0, R"({"spec": {"resourceClaims": [{"name": "c", "resourceClaimName": "c"}]}})"});
+  platoon = cluster->start_platoon();
+  EXPECT_TRUE(binds("p", 1));
+  EXPECT_THAT(Json::parse(cluster->call("GET", claims_path() + "/c"))["metadata"]["finalizers"],
+              SizeIs(1));
 }
 
 TEST_F(LiveDevices, WhatACrashLeftAllocatedIsFreed) {

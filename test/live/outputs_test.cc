@@ -124,8 +124,9 @@ TEST_F(Resending, NoStatusAloneIsAVerdict) {
 TEST_F(Resending, AnOutageOrThrottlingSparesNobodyHoweverLong) {
   Dice dice(1);
   EXPECT_THAT(run([&](const EvictionWrite& write) {
-                const int status = dice.pick({0, 401, 429, 503, 504});
-                return Outcome{write, write.failures < 500 ? status : 201, "", status == 429};
+                const int status = dice.pick({0, 401, 403, 429, 500, 503, 504});
+                return Outcome{write, write.failures < 500 ? status : 201, "",
+                               status == 403 || status == 500};
               }),
               IsEmpty());
   EXPECT_THAT(evicted, SizeIs(4));

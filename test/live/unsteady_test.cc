@@ -105,10 +105,20 @@ TEST_F(Unsteady, AQuotaStandsThroughRefusedListsAndWatches) {
     const int count = ++asked;
     return count == 3 ? 0 : count == 2 || count == 6 ? 404 : 403;
   }});
-  EXPECT_TRUE(eventually([&] { return asked >= 10; }));
+  EXPECT_TRUE(eventually([&] { return asked >= 8; }));
   EXPECT_EQ(cluster->pods()["p"].reason, "WaitingForQuota");
   platoon.reset();
   proxy.reset();
+}
+
+TEST_F(Unsteady, AQuotaThatMayNotBeReadIsNotTakenForNone) {
+  define("ElasticQuota", "elasticquotas");
+  cluster->add_nodes(1);
+  cluster->add_pod({"p"});
+  start({.refuse = [](const std::string& /*method*/, const std::string& path) {
+    return path.find("elasticquotas") == std::string::npos ? 0 : 403;
+  }});
+  EXPECT_TRUE(says("p", "elasticquotas"));
 }
 
 TEST_F(Unsteady, AKindThatCannotBeListedStopsOnlyItsOwnJobs) {

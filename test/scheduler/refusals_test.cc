@@ -203,6 +203,14 @@ TEST_F(Unlisted, QuotasStopAllJobsAndQueuesThoseThatNameOne) {
   EXPECT_EQ(world.run(), 1);
 }
 
+TEST_F(Unlisted, QuotasStopNothingWithoutTheQueuesPlugin) {
+  world = World("profiles: [{plugins: {multiPoint: {disabled: [{name: Queues}]}}}]");
+  world.add_nodes(1);
+  hide(QueueSpec::kKind, "elastic:");
+  world.add(make_pod("p", 1));
+  EXPECT_EQ(world.run(), 1);
+}
+
 TEST_F(Unlisted, TaintRulesStopOnlyPodsThatGetDevices) {
   hide(DeviceTaintRule::kKind);
   world.add_yaml(R"(

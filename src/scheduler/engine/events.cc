@@ -149,7 +149,9 @@ void Scheduler::Engine::handle_rejections() {
 }
 
 void Scheduler::Engine::apply(const ObjectChange& change) {
-  if (change.is<QueueSpec>() && !options_.has_queues) return;
+  const auto unlisted = change.as<UnlistedKind>();
+  if ((unlisted ? unlisted->model_kind : change.kind) == QueueSpec::kKind && !options_.has_queues)
+    return;
   if (change.object && !change.is<ClaimWriteRefused>() && !change.is<OwnerAbsent>()) {
     objects_[change.kind][change.key] = change.object;
   } else {
@@ -163,7 +165,8 @@ void Scheduler::Engine::apply(const ObjectChange& change) {
 
 void Scheduler::Engine::apply(const BindFailed& event) {
   TrackedPod* pod = state_.pods.find(event.uid);
-  if (pod == nullptr || pod->stage != Stage::kBinding) return;
+  if (pod == nullptr || pod->stage != (event.is_about_claim ? Stage::kAtPermit : Stage::kBinding))
+    return;
   // A refusal says nothing of an earlier write that is still on its way.
   pod->refused_since = event.refused ? std::min(pod->refused_since, state_.now) : Time::max();
   pod->was_in_doubt =

@@ -45,6 +45,13 @@ void Scheduler::Engine::review(Group& group) {
   expire_holds(group);
   if (group.order.kind != QueueKey::Kind::kHalfBound && group.history.failures > kPassingFailures)
     release(group, Stage::kRefused);
+  // A claim ties its pod to the refusing node, and is freed only while the pod has no seat.
+  for (TrackedPod* pod : group.ready) {
+    if (pod->stage == Stage::kRefused &&
+        (pod->asks_for_devices() || !pod->extended_claim.empty()) &&
+        pod->evaluator->avoids(state_.cluster.state(pod->node)))
+      state_.pods.release(*pod);
+  }
   reporter_.note(group);
   const auto* pause = std::get_if<BackingOff>(&group.state);
   const bool is_pausing = pause != nullptr && pause->until > state_.now;

@@ -23,6 +23,7 @@ class ShapeEvaluator {
   const Shape& shape() const { return shape_; }
   const Profile& profile() const { return *profile_; }
   const std::vector<std::string>& avoided() const { return avoided_; }
+  bool avoids(const NodeState& node) const;
   // The requests that must fit, with one unit of "pods".
   std::span<const Request> needs() const { return needs_; }
 
@@ -36,8 +37,6 @@ class ShapeEvaluator {
   std::string rejection(const NodeState& node, DependsOn kind) const;
 
  private:
-  bool avoids(const NodeState& node) const;
-
   Shape shape_;
   const Profile* profile_;
   std::vector<std::string> avoided_;

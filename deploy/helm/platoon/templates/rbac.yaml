@@ -60,7 +60,7 @@ rules:
     resources: [podgroups/status]
     verbs: [patch]
   - {apiGroups: [scheduling.k8s.io], resources: [compositepodgroups/status], verbs: [patch]}
-  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [create, patch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [create, get, patch, update]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status], verbs: [patch]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims/binding], verbs: [update, patch]}
   # To make a pod the owner of a claim.
