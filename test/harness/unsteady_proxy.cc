@@ -41,14 +41,16 @@ std::optional<kube::Request> read_request(int socket) {
   while (text.size() < head.size() + length) {
     if (!read_more(socket, text)) return std::nullopt;
   }
+  std::string_view type = kube::kJson;
+  for (const std::string_view other :
+       {kube::kMergePatch, kube::kStrategicMergePatch, kube::kProtobuf}) {
+    if (has("Content-Type: " + std::string(other))) type = other;
+  }
   const size_t path = head.find(' ') + 1;
   return kube::Request{.method = head.substr(0, path - 1),
                        .path = head.substr(path, head.find(' ', path) - path),
                        .body = text.substr(head.size()),
-                       .content_type = has(kube::kMergePatch) ? kube::kMergePatch
-                                       : has(kube::kStrategicMergePatch)
-                                           ? kube::kStrategicMergePatch
-                                           : kube::kJson,
+                       .content_type = type,
                        .accept_protobuf = has(kube::kProtobuf),
                        .retries_throttled = false};
 }

@@ -59,7 +59,8 @@ class Unsteady : public LiveTest {
     add_gang("dear", 10, 4, 2);
     start({.percent = percent, .seed = static_cast<uint64_t>(seed)});
     EXPECT_TRUE(binds("", 34));
-    add_gang("top", 2, 8, 3);
+    // It needs all their room, so the order in which they go does not matter.
+    add_gang("top", 3, 8, 3);
     EXPECT_TRUE(eventually([&] { return terminating().size() >= 24; }));
     EXPECT_TRUE(eventually([&] { return !cluster->events("cheap-0", "Preempted").empty(); }));
     std::map<std::string, std::string> fates;
@@ -68,7 +69,7 @@ class Unsteady : public LiveTest {
       fates[name] += " evicted";
       cluster->delete_pod(name);
     }
-    EXPECT_TRUE(binds("top", 2));
+    EXPECT_TRUE(binds("top", 3));
     for (const auto& [name, pod] : cluster->pods())
       fates[name] = pod.node + (pod.terminating ? " evicted late" : "");
     return fates;
