@@ -60,8 +60,8 @@ TEST(NewerRules, APodGoesOnlyWhereItsFeaturesAreDeclared) {
             "containers: [{volumeMounts: [{name: v, bindMountOptions: [noexec]}]}]"}}) {
     const std::string without = node_with("", "declaredFeatures: [Other]") + pod_with(spec);
     EXPECT_THAT(fate(without), HasSubstr("required features: " + feature));
-    EXPECT_EQ(fate(without + node_with("", "declaredFeatures: [Z, " + feature + ", A]", "n2")),
-              "n2");
+    const std::string with = node_with("", "declaredFeatures: [Z, " + feature + ", A]", "n2");
+    EXPECT_EQ(fate(without + with), "n2");
   }
   for (const char* spec : {"hostNetwork: true", "hostUsers: false",
                            "containers: [{restartPolicyRules: [{action: Restart}]}]"})

@@ -19,7 +19,7 @@ std::vector<std::string> gates(bool has_shares) {
 }
 
 struct Probe {
-  Json asks;  // Its node, its limits and the specs of its claims.
+  std::string asks;  // Its node, its limits and the specs of its claims.
   Leeway leeway;
 };
 
@@ -46,7 +46,7 @@ std::map<std::string, Probe> add_claim_probes(LiveCluster& cluster, ClaimGenerat
       const bool is_served_twice =
           count > 0 && limits.contains("nvidia.com/gpu") && generator.has_plugin(node);
       probes[made["metadata"]["uid"]] = {
-          {{"node", node}, {"limits", limits}, {"claims", specs}},
+          Json{{"node", node}, {"limits", limits}, {"claims", specs}}.dump(),
           {leeway.may_accept || is_served_twice, leeway.may_refuse || generator.lacks_slice(node)}};
     }
   }
