@@ -107,7 +107,8 @@ TEST_F(Unsteady, AQuotaStandsThroughRefusedListsAndWatches) {
     return count == 3 ? 0 : count == 2 || count == 6 ? 404 : 403;
   }});
   EXPECT_TRUE(eventually([&] { return asked >= 8; }));
-  EXPECT_EQ(cluster->pods()["p"].reason, "WaitingForQuota");
+  EXPECT_TRUE(eventually([&] { return cluster->pods()["p"].reason == "WaitingForQuota"; }));
+  EXPECT_EQ(cluster->bound(), 0);
   platoon.reset();
   proxy.reset();
 }
