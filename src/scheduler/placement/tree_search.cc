@@ -111,7 +111,10 @@ class Agenda {
 template <class Visit>
 void for_each_at(int level, DomainId scope, const Ranking& ranking, Visit visit) {
   const DomainTree& tree = ranking.tree();
-  while (tree[scope].level > level) scope = tree[scope].parent;
+  while (tree[scope].level > level) {
+    scope = tree[scope].parent;
+    if (tree[scope].level < level) return;  // Its nodes lack that level's label.
+  }
   for (DomainId id = scope; id < tree[scope].end;) {
     const bool has_room = ranking.room(id) > 0;
     if (has_room && tree[id].level == level) visit(id);
