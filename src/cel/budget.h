@@ -11,23 +11,29 @@ inline constexpr size_t kMaxExpressionBytes = 10240;  // As in the API server.
 inline constexpr int kMaxDepth = 250;                 // Of an expression, and of a value.
 inline constexpr size_t kMaxWeight = 1 << 20;         // See Value::weight.
 inline constexpr int64_t kMaxRegexBytes = 1 << 20;
-inline constexpr size_t kMaxSteps = 1'000'000;
+// CELSelectorExpressionMaxCost of Kubernetes.
+inline constexpr size_t kMaxCost = 1'000'000;
 inline constexpr size_t kWeightPerStep = 16;
 
-// The steps of one evaluation, or of compiling the patterns of one expression.
+// The cost of one evaluation, or of compiling the patterns of one expression.
 class Budget {
  public:
-  // Both return false once the steps have run out, and from then on.
-  bool spend(size_t steps) {
-    spent_ += steps;
+  explicit Budget(size_t limit = kMaxCost) : limit_(limit) {}
+
+  // These return false once the limit is passed, and from then on.
+  bool spend(size_t cost) { return spend_quarters(4 * cost); }
+  bool spend_quarters(size_t quarters) {
+    quarters_ += quarters;
     return !is_exhausted();
   }
   bool spend_on_weight(size_t weight) { return spend(weight / kWeightPerStep); }
 
-  bool is_exhausted() const { return spent_ > kMaxSteps; }
+  size_t spent() const { return quarters_ / 4; }
+  bool is_exhausted() const { return spent() > limit_; }
 
  private:
-  size_t spent_ = 0;
+  size_t limit_;
+  size_t quarters_ = 0;
 };
 
 }  // namespace platoon::cel

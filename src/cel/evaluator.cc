@@ -42,6 +42,14 @@ size_t size_of(const Value& range) {
   return range.is(Type::kList) ? range.list().size() : range.map().entries.size();
 }
 
+// As Kubernetes counts at run time, except that what is free there costs a quarter here. Otherwise
+// the limit would not bound the time.
+size_t quarters_of(const Expr& expr) {
+  const bool costs_one = expr.kind == Kind::kVariable || expr.kind == Kind::kCall ||
+                         expr.kind == Kind::kField || expr.kind == Kind::kIndex;
+  return costs_one ? 4 : 1;
+}
+
 // The result of && or ||, and of all() or exists(). A deciding operand beats any error.
 class Tally {
  public:
@@ -63,12 +71,13 @@ class Tally {
 }  // namespace
 
 Result<Value> Evaluator::evaluate(const Expr& expr) {
-  Result<Value> result = budget_.spend(1) ? dispatch(expr) : Value();
+  Result<Value> result = budget_.spend_quarters(quarters_of(expr)) ? dispatch(expr) : Value();
   if (budget_.is_exhausted()) {
-    if (!out_of_steps_) {
-      out_of_steps_ = expr.place.fail("more than " + std::to_string(kMaxSteps) + " steps").value();
+    if (!over_limit_) {
+      over_limit_ =
+          expr.place.fail("the cost limit of " + std::to_string(kMaxCost) + " is exceeded").value();
     }
-    return fail(*out_of_steps_);
+    return fail(*over_limit_);
   }
   if (result && (result->weight() > kMaxWeight || result->depth() > kMaxDepth)) {
     return expr.place.fail(kTooLarge);
@@ -263,6 +272,8 @@ Result<Value> Evaluator::collect(const Expr& expr, const Value& range) {
 
 // One variable is a list's item or a map's key. Two are the index or key, then the item.
 void Evaluator::enter_iteration(const Expr& expr, const Value& range, size_t index) {
+  // In Kubernetes a macro reads its result so far in each turn, and a quantifier tests it too.
+  budget_.spend(expr.kind == Kind::kAll ? 3 : expr.kind == Kind::kExists ? 4 : 1);
   const bool is_list = range.is(Type::kList);
   const Value key = is_list ? Value(static_cast<int64_t>(index)) : range.map().entries[index].first;
   const Value& item = is_list ? range.list()[index] : range.map().entries[index].second;

@@ -10,11 +10,11 @@
 namespace platoon::cel {
 
 // One walk over a resolved tree. An error is a value that && and || may absorb, except that
-// running out of steps ends the walk.
+// passing the cost limit ends the walk.
 class Evaluator {
  public:
-  explicit Evaluator(const std::vector<Value>& variables)
-      : variables_(variables.begin(), variables.end()) {}
+  Evaluator(const std::vector<Value>& variables, Budget& budget)
+      : variables_(variables.begin(), variables.end()), budget_(budget) {}
 
   Result<Value> evaluate(const Expr& expr);
 
@@ -40,8 +40,8 @@ class Evaluator {
 
   // A bound variable may hold an error, which counts only if the variable is read.
   std::vector<Result<Value>> variables_;
-  Budget budget_;
-  std::optional<Error> out_of_steps_;
+  Budget& budget_;
+  std::optional<Error> over_limit_;
 };
 
 }  // namespace platoon::cel

@@ -13,8 +13,9 @@ Result<Program> Program::compile(std::string_view source, std::vector<std::strin
   return Program(std::move(*root));
 }
 
-Result<Value> Program::evaluate(const std::vector<Value>& values) const {
-  return Evaluator(values).evaluate(root_);
+Result<Value> Program::evaluate(const std::vector<Value>& values, Budget* budget) const {
+  Budget own;
+  return Evaluator(values, budget == nullptr ? own : *budget).evaluate(root_);
 }
 
 }  // namespace platoon::cel

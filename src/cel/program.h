@@ -15,7 +15,8 @@ class Program {
   static Result<Program> compile(std::string_view source, std::vector<std::string> variables);
 
   // Takes one value for each variable, in the same order.
-  Result<Value> evaluate(const std::vector<Value>& values) const;
+  Result<Value> evaluate(const std::vector<Value>& values, Budget* budget = nullptr) const;
+  const Expr& root() const { return root_; }
 
  private:
   explicit Program(Expr root) : root_(std::move(root)) {}

@@ -12,7 +12,7 @@ using Kind = Expr::Kind;
 
 struct Scope {
   std::vector<std::string> variables;  // Outermost first.
-  Budget pattern_budget;
+  Budget pattern_budget{};
 };
 
 struct Macro {

@@ -75,8 +75,9 @@ Result<Value> value_of(const Device& device) {
   return Value::of_map(std::move(fields));
 }
 
-Result<Value> evaluate(const Program& program, const Device& device) {
-  return value_of(device).and_then([&](const Value& input) { return program.evaluate({input}); });
+Result<Value> evaluate(const Program& program, const Device& device, Budget* budget) {
+  return value_of(device).and_then(
+      [&](const Value& input) { return program.evaluate({input}, budget); });
 }
 
 }  // namespace
@@ -87,8 +88,10 @@ Result<Selector> Selector::compile(std::string_view expression) {
   return Selector(std::make_shared<const Program>(std::move(*program)));
 }
 
-Result<bool> Selector::matches(const Device& device) const {
-  const Result<Value> result = evaluate(*program_, device);
+Reads Selector::reads() const { return Reads::of(program_->root()); }
+
+Result<bool> Selector::matches(const Device& device, Budget* budget) const {
+  const Result<Value> result = evaluate(*program_, device, budget);
   if (!result) return fail(result.error());
   if (!result->is(Type::kBool)) {
     return fail("the result has the type " + name_of(result->type()) + ", not bool");
@@ -96,8 +99,8 @@ Result<bool> Selector::matches(const Device& device) const {
   return result->as<bool>();
 }
 
-Result<std::vector<Scalar>> Selector::values(const Device& device) const {
-  const Result<Value> result = evaluate(*program_, device);
+Result<std::vector<Scalar>> Selector::values(const Device& device, Budget* budget) const {
+  const Result<Value> result = evaluate(*program_, device, budget);
   if (!result) return fail(result.error());
   std::vector<Scalar> scalars;
   for (const Value& item : result->is(Type::kList) ? result->list() : List{*result}) {

@@ -12,6 +12,8 @@
 #include <variant>
 #include <vector>
 
+#include "cel/budget.h"
+#include "cel/reads.h"
 #include "model/quantity.h"
 #include "model/result.h"
 
@@ -43,9 +45,11 @@ class Selector {
   [[nodiscard]] static Result<Selector> compile(std::string_view expression);
 
   // An error, such as a missing attribute, does not mean "no match": the pod has to wait.
-  [[nodiscard]] Result<bool> matches(const Device& device) const;
+  [[nodiscard]] Result<bool> matches(const Device& device, Budget* budget = nullptr) const;
   // For a derived attribute: the expression's value, or the items if that is a list.
-  [[nodiscard]] Result<std::vector<Scalar>> values(const Device& device) const;
+  [[nodiscard]] Result<std::vector<Scalar>> values(const Device& device,
+                                                   Budget* budget = nullptr) const;
+  Reads reads() const;
 
  private:
   explicit Selector(std::shared_ptr<const Program> program) : program_(std::move(program)) {}

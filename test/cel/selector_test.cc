@@ -172,12 +172,41 @@ TEST(Selector, LimitsLengthAndNesting) {
   }
 }
 
-TEST(Selector, NothingAbsorbsTheStepLimit) {
+TEST(Selector, CountsTheCostOfALoopAsKubernetesDoes) {
+  // There a turn costs 1 for each variable, 1 for the call and 3 for the macro.
+  Budget budget;
+  const auto selector = Selector::compile("[" + repeat("1, ", 1000) + "].all(i, i == i)");
+  ASSERT_EQ(selector->matches(a100(), &budget), true);
+  EXPECT_EQ(budget.spent(), 6 * 1000 + 1000 / 4);
+}
+
+TEST(Selector, KnowsWhatItCanRead) {
+  const auto reads = [](const std::string& expression, const char* name) {
+    return Selector::compile(expression)->reads().includes(name);
+  };
+  for (const char* expression :
+       {"device.attributes['d'].a == 1", "has(device.attributes.d.a)", "'a' in device.capacity.d",
+        "device.?attributes[?'d'].?a.hasValue()", "device.attributes[device.driver].a",
+        "cel.bind(x, device.attributes, cel.bind(y, x.d, [1].all(i, y['a'] == i)))",
+        "'e' in device.attributes && [1].all(device, device == 1) && device.attributes.d.a"}) {
+    EXPECT_TRUE(reads(expression, "d/a")) << expression;
+    EXPECT_FALSE(reads(expression, "d/b")) << expression;
+  }
+  for (const char* expression :
+       {"size(device.attributes.d) == 1", "device.attributes.d.exists(k, k == 'b')",
+        "device.attributes.d[device.driver]", "[device].all(x, x.attributes.d.a)",
+        "device.attributes[?'d'].orValue({}).a", "device['attr' + 'ibutes'].d.a",
+        "cel.bind(x, device.attributes.d, x) == {}", "(true ? device.attributes.d : {}).a"}) {
+    EXPECT_TRUE(reads(expression, "d/b")) << expression;
+  }
+}
+
+TEST(Selector, NothingAbsorbsTheCostLimit) {
   const auto loops = [](int depth) {
     return repeat("[0,1,2,3,4,5,6,7,8,9].all(i, ", depth) + "true" + repeat(")", depth);
   };
   EXPECT_EQ(verdict(loops(4)), "true");
-  EXPECT_THAT(verdict(loops(20) + " || true"), HasSubstr("more than 1000000 steps"));
+  EXPECT_THAT(verdict(loops(20) + " || true"), HasSubstr("the cost limit of 1000000 is exceeded"));
 }
 
 TEST(Selector, LimitsTheSizeOfPatterns) {
