@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
+#include <algorithm>
 #include <array>
 
 #include <absl/strings/str_cat.h>
@@ -16,17 +17,31 @@ constexpr long kConnectSeconds = 10;
 // The API server closes a connection after 90 idle seconds, and some load balancers after 60.
 constexpr long kMostIdleSeconds = 50;
 constexpr size_t kMostBodyBytes = size_t{2} << 30;
+constexpr std::chrono::milliseconds kLongestPoll(60'000);
+
+// HTTP/1.1 has no ping, so TCP has to notice a dead peer. With the probes, this takes 25 s.
+int limit_silence(void* /*data*/, curl_socket_t socket, curlsocktype /*purpose*/) {
+  const int millis = 25'000;
+  setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &millis, sizeof(millis));
+  return CURL_SOCKOPT_OK;
+}
+
+}  // namespace
 
 // What libcurl's callbacks share during one request.
-struct Exchange {
+struct Channel::Exchange {
   CURL* easy;
   const Request& request;
-  const Client::Receiver& receiver;
+  const Client::Receiver* receiver;  // Null if the body is kept.
   Response response;
   int sends = 0;
   bool is_web_page = false;
   bool is_held_back = false;
   bool is_ended_by_receiver = false;
+  std::array<char, CURL_ERROR_SIZE> details{};
+
+  static int before_send(void* data, char* ip, char* local_ip, int port, int local_port);
+  static size_t receive(char* bytes, size_t one, size_t size, void* data);
 
   void read_head() {
     long status = 0;
@@ -43,33 +58,25 @@ struct Exchange {
 };
 
 // The Lease may be lost while connecting, so `may_send` is asked again once that is done.
-int before_send(void* data, char* /*ip*/, char* /*local_ip*/, int /*port*/, int /*local_port*/) {
+int Channel::Exchange::before_send(void* data, char* /*ip*/, char* /*local_ip*/, int /*port*/,
+                                   int /*local_port*/) {
   Exchange& exchange = *static_cast<Exchange*>(data);
   ++exchange.sends;
   exchange.is_held_back = exchange.request.may_send && !exchange.request.may_send();
   return exchange.is_held_back ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
 }
 
-size_t receive(char* bytes, size_t /*one*/, size_t size, void* data) {
+size_t Channel::Exchange::receive(char* bytes, size_t /*one*/, size_t size, void* data) {
   Exchange& exchange = *static_cast<Exchange*>(data);
   Response& response = exchange.response;
   if (response.status == 0) exchange.read_head();
-  if (exchange.receiver && response.ok()) {
-    exchange.is_ended_by_receiver = !exchange.receiver({bytes, size}, response.protobuf);
+  if (exchange.receiver != nullptr && response.ok()) {
+    exchange.is_ended_by_receiver = !(*exchange.receiver)({bytes, size}, response.protobuf);
   } else {
     response.body.append(bytes, size);
   }
   return exchange.is_ended_by_receiver || response.body.size() > kMostBodyBytes ? 0 : size;
 }
-
-// HTTP/1.1 has no ping, so TCP has to notice a dead peer. With the probes, this takes 25 s.
-int limit_silence(void* /*data*/, curl_socket_t socket, curlsocktype /*purpose*/) {
-  const int millis = 25'000;
-  setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &millis, sizeof(millis));
-  return CURL_SOCKOPT_OK;
-}
-
-}  // namespace
 
 Channel::Channel(const Connection& connection, std::shared_ptr<const Credential> credential)
     : connection_(connection), credential_(std::move(credential)) {
@@ -77,6 +84,9 @@ Channel::Channel(const Connection& connection, std::shared_ptr<const Credential>
   multi_.reset(curl_multi_init());
   easy_.reset(curl_easy_init());
   PLATOON_CHECK(started == CURLE_OK && multi_ && easy_);
+  curl_multi_setopt(multi_.get(), CURLMOPT_SOCKETFUNCTION, note_socket);
+  curl_multi_setopt(multi_.get(), CURLMOPT_SOCKETDATA, this);
+  set(CURLOPT_UPLOAD_BUFFERSIZE, 16L << 10);
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
   set(CURLOPT_PATH_AS_IS, 1L);
@@ -87,8 +97,8 @@ Channel::Channel(const Connection& connection, std::shared_ptr<const Credential>
   set(CURLOPT_TCP_KEEPIDLE, 10L);
   set(CURLOPT_TCP_KEEPINTVL, 5L);
   set(CURLOPT_SOCKOPTFUNCTION, limit_silence);
-  set(CURLOPT_PREREQFUNCTION, before_send);
-  set(CURLOPT_WRITEFUNCTION, receive);
+  set(CURLOPT_PREREQFUNCTION, Exchange::before_send);
+  set(CURLOPT_WRITEFUNCTION, Exchange::receive);
 
   // libcurl verifies the name in the URL, so that has the one to expect, and the route the host.
   Url named = connection.server;
@@ -101,6 +111,8 @@ Channel::Channel(const Connection& connection, std::shared_ptr<const Credential>
   set_up_tls();
   set_up_proxy();
 }
+
+Channel::~Channel() = default;
 
 void Channel::append(Lines& lines, const std::string& line) {
   lines.reset(curl_slist_append(lines.release(), line.c_str()));
@@ -142,7 +154,11 @@ void Channel::set_up_proxy() {
   set_pem(CURLOPT_PROXY_SSLKEY_BLOB, credential_->key_pem);
 }
 
-Channel::Lines Channel::headers_of(const Request& request) const {
+void Channel::set_headers(const Request& request) {
+  if (headers_ && headers_for_.first == request.content_type &&
+      headers_for_.second == request.accept_protobuf)
+    return;
+  headers_for_ = {std::string(request.content_type), request.accept_protobuf};
   Lines headers;
   append(headers, "Host: " + connection_.server.host_and_port());
   append(headers, "Expect:");
@@ -151,41 +167,85 @@ Channel::Lines Channel::headers_of(const Request& request) const {
   append(headers, "Content-Type: " + std::string(request.content_type));
   if (connection_.server.tls && !credential_->token.empty())
     append(headers, "Authorization: Bearer " + credential_->token);
-  return headers;
+  set(CURLOPT_HTTPHEADER, headers.get());
+  headers_ = std::move(headers);
 }
 
-CURLcode Channel::perform(const std::stop_token& stop) {
-  const std::stop_callback wake(stop, [this] { curl_multi_wakeup(multi_.get()); });
+void Channel::prepare(const Request& request, const Client::Receiver* receiver) {
+  exchange_ = std::make_unique<Exchange>(Exchange{easy_.get(), request, receiver});
+  set_headers(request);
+  set(CURLOPT_URL, (base_url_ + request.path).c_str());
+  set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+  set(CURLOPT_POSTFIELDS, request.body.c_str());
+  if (request.method == "GET") set(CURLOPT_HTTPGET, 1L);
+  set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
+  set(CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout.count()));
+  set(CURLOPT_PREREQDATA, exchange_.get());
+  set(CURLOPT_WRITEDATA, exchange_.get());
+  set(CURLOPT_ERRORBUFFER, exchange_->details.data());
   curl_multi_add_handle(multi_.get(), easy_.get());
-  int count = 0;
-  while (curl_multi_perform(multi_.get(), &count) == CURLM_OK && count > 0 &&
-         !stop.stop_requested()) {
-    curl_multi_poll(multi_.get(), nullptr, 0, 60'000, nullptr);
-  }
-  const CURLMsg* done = curl_multi_info_read(multi_.get(), &count);
-  const CURLcode result = done == nullptr ? CURLE_ABORTED_BY_CALLBACK : done->data.result;
-  curl_multi_remove_handle(multi_.get(), easy_.get());
-  return result;
 }
 
 Response Channel::exchange(const Request& request, const Client::Receiver& receiver,
                            const std::stop_token& stop) {
-  Exchange exchange{easy_.get(), request, receiver};
-  const Lines headers = headers_of(request);
-  const bool reads = request.method == "GET";
-  std::array<char, CURL_ERROR_SIZE> details{};
-  set(CURLOPT_URL, (base_url_ + request.path).c_str());
-  set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
-  set(CURLOPT_POSTFIELDS, request.body.c_str());
-  if (reads) set(CURLOPT_HTTPGET, 1L);
-  set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
-  set(CURLOPT_HTTPHEADER, headers.get());
-  set(CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout.count()));
-  set(CURLOPT_PREREQDATA, &exchange);
-  set(CURLOPT_WRITEDATA, &exchange);
-  set(CURLOPT_ERRORBUFFER, details.data());
-  const CURLcode result = perform(stop);
+  const std::stop_callback wake(stop, [this] { curl_multi_wakeup(multi_.get()); });
+  prepare(request, receiver ? &receiver : nullptr);
+  while (curl_multi_perform(multi_.get(), &running_) == CURLM_OK && running_ > 0 &&
+         !stop.stop_requested()) {
+    if (request.caught_up) {
+      int ready = 0;
+      curl_multi_poll(multi_.get(), nullptr, 0, 0, &ready);
+      if (ready > 0 || !sleep_for(request.caught_up(), stop)) continue;
+    }
+    curl_multi_poll(multi_.get(), nullptr, 0, static_cast<int>(kLongestPoll.count()), nullptr);
+  }
+  return end(stop);
+}
+
+int Channel::note_socket(CURL* /*easy*/, curl_socket_t socket, int wanted, void* channel,
+                         void* /*unused*/) {
+  std::vector<pollfd>& sockets = static_cast<Channel*>(channel)->sockets_;
+  std::erase_if(sockets, [&](const pollfd& known) { return known.fd == socket; });
+  if (wanted == CURL_POLL_REMOVE) return 0;
+  const int events =
+      ((wanted & CURL_POLL_IN) != 0 ? POLLIN : 0) | ((wanted & CURL_POLL_OUT) != 0 ? POLLOUT : 0);
+  sockets.push_back({socket, static_cast<short>(events)});
+  return 0;
+}
+
+void Channel::begin(const Request& request) {
+  prepare(request, nullptr);
+  curl_multi_socket_action(multi_.get(), CURL_SOCKET_TIMEOUT, 0, &running_);
+}
+
+std::chrono::milliseconds Channel::patience() const {
+  long millis = 0;
+  curl_multi_timeout(multi_.get(), &millis);
+  return millis < 0 ? kLongestPoll : std::chrono::milliseconds(millis);
+}
+
+void Channel::advance(std::span<const pollfd> polled) {
+  bool has_acted = false;
+  for (const pollfd& socket : polled) {
+    if (socket.revents == 0) continue;
+    // After an error or a hang-up, libcurl has to look for itself.
+    const int ready = socket.revents == POLLIN ? CURL_CSELECT_IN : 0;
+    curl_multi_socket_action(multi_.get(), socket.fd, ready, &running_);
+    has_acted = true;
+  }
+  if (!has_acted) curl_multi_socket_action(multi_.get(), CURL_SOCKET_TIMEOUT, 0, &running_);
+}
+
+Response Channel::end(const std::stop_token& stop) {
+  int left = 0;
+  const CURLMsg* done = curl_multi_info_read(multi_.get(), &left);
+  const CURLcode result = done == nullptr ? CURLE_ABORTED_BY_CALLBACK : done->data.result;
+  curl_multi_remove_handle(multi_.get(), easy_.get());
   set(CURLOPT_ERRORBUFFER, nullptr);
+  const std::unique_ptr<Exchange> ended = std::move(exchange_);
+  Exchange& exchange = *ended;
+  const auto& details = exchange.details;
+  const bool reads = exchange.request.method == "GET";
 
   if (exchange.is_held_back) return {.error = kHeldBack};
   if (result != CURLE_OK && !exchange.is_ended_by_receiver) {

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <curl/curl.h>
+#include <poll.h>
 
 #include <memory>
+#include <span>
 #include <stop_token>
+#include <vector>
 
 #include "kubeclient/client.h"
 #include "kubeclient/credentials.h"
@@ -17,6 +20,7 @@ inline constexpr const char* kHeldBack = "no longer allowed to write";
 class Channel {
  public:
   Channel(const Connection& connection, std::shared_ptr<const Credential> credential);
+  ~Channel();
 
   const std::shared_ptr<const Credential>& credential() const { return credential_; }
 
@@ -25,7 +29,19 @@ class Channel {
   Response exchange(const Request& request, const Client::Receiver& receiver,
                     const std::stop_token& stop);
 
+  // The same in steps that do not block, for a caller that polls. `request` must outlast end().
+  void begin(const Request& request);
+  std::span<const pollfd> sockets() const { return sockets_; }
+  // How soon advance() is due if no socket is ready.
+  std::chrono::milliseconds patience() const;
+  // Takes sockets() as poll() has left them.
+  void advance(std::span<const pollfd> polled);
+  bool is_over() const { return running_ == 0; }
+  Response end(const std::stop_token& stop);
+
  private:
+  struct Exchange;
+
   template <auto Free>
   struct Deleter {
     void operator()(auto* handle) const { Free(handle); }
@@ -42,13 +58,19 @@ class Channel {
   void set_pem(CURLoption option, const std::string& pem);
   void set_up_tls();
   void set_up_proxy();
-  Lines headers_of(const Request& request) const;
-  CURLcode perform(const std::stop_token& stop);
+  void set_headers(const Request& request);
+  void prepare(const Request& request, const Client::Receiver* receiver);
+  static int note_socket(CURL* easy, curl_socket_t socket, int wanted, void* channel, void* unused);
 
   const Connection& connection_;
   std::shared_ptr<const Credential> credential_;
   std::string base_url_;
   Lines route_;
+  Lines headers_;
+  std::pair<std::string, bool> headers_for_;  // A content type, and whether protobuf is accepted.
+  std::unique_ptr<Exchange> exchange_;
+  std::vector<pollfd> sockets_;
+  int running_ = 0;
   Handle<CURLM, curl_multi_cleanup> multi_;  // Keeps the connection, and lets a stop end a wait.
   Handle<CURL, curl_easy_cleanup> easy_;
 };

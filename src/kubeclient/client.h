@@ -34,6 +34,9 @@ struct Request {
   std::function<bool()> may_send;
   // Off for an eviction, whose 429 means that a disruption budget forbids it.
   bool retries_throttled = true;
+  // For stream(): called whenever all that has arrived is handed over. Returns how long to let more
+  // gather before reading on.
+  std::function<std::chrono::milliseconds()> caught_up;
 };
 
 struct Response {
@@ -90,10 +93,43 @@ class Client {
   const Connection& connection() const;
 
  private:
+  friend class Multiplexer;
   struct State;
   explicit Client(std::unique_ptr<State> state);
 
   std::unique_ptr<State> state_;
+};
+
+// Has many requests of a Client in flight from one thread, with the limits and retries of send().
+// One wake-up then serves several answers, which costs far less than a thread for each.
+class Multiplexer {
+ public:
+  using Done = std::function<void(Response)>;
+
+  explicit Multiplexer(Client& client);
+  ~Multiplexer();
+
+  // `done` is called once, from advance(), and may start further requests.
+  void start(Request request, Done done, std::chrono::nanoseconds delay = {});
+  // Requests that are not done.
+  size_t size() const;
+
+  // Sends what is due, lets answers gather for so long, and waits for the next thing to do or for
+  // wake(). Once a stop is requested, it ends every request with status 0.
+  void advance(std::chrono::nanoseconds gather, const std::stop_token& stop);
+  // Any thread may call this one.
+  void wake();
+
+ private:
+  struct Call;
+  struct Calls;
+
+  void launch(Call& call, const std::stop_token& stop);
+  void land(Call& call, const std::stop_token& stop);
+  bool report();
+
+  Client::State& client_;
+  std::unique_ptr<Calls> calls_;
 };
 
 // Returns false, at once, if a stop is requested.

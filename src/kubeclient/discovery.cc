@@ -11,13 +11,26 @@ namespace platoon::kube {
 Result<std::vector<std::string>> Discovery::names_at(const std::string& path,
                                                      const std::stop_token& stop) {
   constexpr std::chrono::seconds kFreshFor(2);
+  std::unique_lock lock(mutex_);
+  Listing& listing = listings_[path];
+  // Dozens of watchers ask at once. They share one request, or each would open a connection.
+  const int answers = listing.answers;
+  if (!answered_.wait(lock, stop, [&] { return !listing.is_asked; })) return fail("stopped");
   const auto now = std::chrono::steady_clock::now();
-  {
-    const std::lock_guard lock(mutex_);
-    const auto known = listings_.find(path);
-    if (known != listings_.end() && now < known->second.asked_at + kFreshFor)
-      return known->second.names;
-  }
+  if (listing.answers != answers || (listing.names && now < listing.asked_at + kFreshFor))
+    return listing.names;
+  listing.is_asked = true;
+  lock.unlock();
+  Result<std::vector<std::string>> names = ask(path, stop);
+  lock.lock();
+  listing.is_asked = false;
+  if (!stop.stop_requested()) listing = {names, now, false, answers + 1};
+  answered_.notify_all();
+  return names;
+}
+
+Result<std::vector<std::string>> Discovery::ask(const std::string& path,
+                                                const std::stop_token& stop) {
   const Response response = client_.send({.path = path}, stop);
   if (!response.ok()) return fail(response.describe());
   const Result<DocValue> document = parse_json_object(response.body, path);
@@ -34,8 +47,6 @@ Result<std::vector<std::string>> Discovery::names_at(const std::string& path,
       names.emplace_back(entry.text_of("name"));
     }
   }
-  const std::lock_guard lock(mutex_);
-  listings_[path] = {names, now};
   return names;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <condition_variable>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -28,15 +29,19 @@ class Discovery {
 
  private:
   struct Listing {
-    std::vector<std::string> names;
-    std::chrono::steady_clock::time_point asked_at;
+    Result<std::vector<std::string>> names;
+    std::chrono::steady_clock::time_point asked_at = std::chrono::steady_clock::time_point::min();
+    bool is_asked = false;  // A request is out.
+    int answers = 0;
   };
 
   // The "GROUP/VERSION"s at /apis, or the resources below one.
   Result<std::vector<std::string>> names_at(const std::string& path, const std::stop_token& stop);
+  Result<std::vector<std::string>> ask(const std::string& path, const std::stop_token& stop);
 
   Client& client_;
   std::mutex mutex_;
+  std::condition_variable_any answered_;
   std::map<std::string, Listing> listings_;
 };
 

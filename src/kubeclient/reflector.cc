@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <random>
+#include <utility>
 
 #include <fmt/core.h>
 #include <spdlog/spdlog.h>
@@ -52,6 +53,7 @@ void Reflector::run(const std::stop_token& stop) {
       const bool watches = next == Next::kWatch || next == Next::kRetryWatch;
       const auto start = std::chrono::steady_clock::now();
       next = watches ? watch(interrupt.get_token()) : list(round, interrupt.get_token());
+      if (observer_.caught_up) observer_.caught_up();
       if (std::chrono::steady_clock::now() - start > std::chrono::seconds(1) && watches) {
         pause = kFirstPause;
       } else if (next == Next::kAwaitResource) {
@@ -135,13 +137,13 @@ void Reflector::finish_list(int round, int status) {
 
 void Reflector::drop_unlisted() {
   for (auto entry = known_.begin(); entry != known_.end();) {
-    if (entry->second.list == lists_) {
+    if (entry->list == lists_) {
       ++entry;
       continue;
     }
-    const size_t slash = entry->first.find('/');
-    observer_.deleted(
-        {entry->first.substr(0, slash), entry->first.substr(slash + 1), entry->second.uid});
+    const std::string key(entry->key());
+    const size_t slash = key.find('/');
+    observer_.deleted({key.substr(0, slash), key.substr(slash + 1), std::string(entry->uid())});
     entry = known_.erase(entry);
   }
 }
@@ -156,11 +158,13 @@ Reflector::Next Reflector::watch(const std::stop_token& stop) {
            "{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
            options_.path, time.count(), url_escape(version_)),
        .accept_protobuf = options_.protobuf,
-       .timeout = time + std::min(kWatchGrace, time)},
+       .timeout = time + std::min(kWatchGrace, time),
+       .caught_up = [this] { return catch_up(); }},
       [&](std::string_view data, bool protobuf) {
         is_broken = !decoder.feed(data, protobuf, [&](const WatchEvent& event) {
           const Identity& identity = event.object.identity;
           failure = event.status;
+          ++unannounced_;
           if (event.type == "ADDED" || event.type == "MODIFIED")
             update(identity, event.object.bytes, protobuf);
           if (event.type == "DELETED") remove(identity);
@@ -185,20 +189,39 @@ Reflector::Next Reflector::watch(const std::stop_token& stop) {
   return response.status == 0 || response.status == 429 ? Next::kRetryWatch : Next::kList;
 }
 
+// Returns how long to let events gather. A few, such as the members of one gang, never wait.
+milliseconds Reflector::catch_up() {
+  constexpr double kCalmEventsPerSecond = 200;
+  constexpr double kBurst = 64;
+  if (unannounced_ == 0) return {};
+  if (observer_.caught_up) observer_.caught_up();
+  const auto now = std::chrono::steady_clock::now();
+  const std::chrono::duration<double> passed = now - std::exchange(caught_up_at_, now);
+  recent_events_ = std::max(recent_events_ - passed.count() * kCalmEventsPerSecond, 0.0);
+  recent_events_ = std::min(recent_events_ + std::exchange(unannounced_, 0), 1.25 * kBurst);
+  return recent_events_ > kBurst ? options_.gather_time : milliseconds();
+}
+
 void Reflector::update(const Identity& identity, std::string_view bytes, bool protobuf) {
   if (identity.name.empty()) return complain("skipped an object without a name");
-  const auto [entry, added] = known_.try_emplace(key_of(identity));
-  Known& known = entry->second;
-  if (!added && known.uid != identity.uid)
-    observer_.deleted({identity.ns, identity.name, known.uid});
-  const bool is_same = !added && known.uid == identity.uid && known.version == identity.version;
-  known = {identity.uid, identity.version, lists_};
+  const std::string key = key_of(identity);
+  auto known = known_.find(key);
+  const bool is_new = known == known_.end();
+  if (is_new) known = known_.insert({key, static_cast<uint32_t>(key.size())}).first;
+  if (!is_new && known->uid() != identity.uid)
+    observer_.deleted({identity.ns, identity.name, std::string(known->uid())});
+  const bool is_same =
+      !is_new && known->uid() == identity.uid && known->version() == identity.version;
+  known->text.reserve(key.size() + identity.uid.size() + identity.version.size());
+  known->text.assign(key).append(identity.uid).append(identity.version);
+  known->uid_size = static_cast<uint32_t>(identity.uid.size());
+  known->list = lists_;
   if (!is_same) observer_.changed(identity, bytes, protobuf);
 }
 
 void Reflector::remove(const Identity& identity) {
   const auto entry = known_.find(key_of(identity));
-  if (entry == known_.end() || entry->second.uid != identity.uid) return;
+  if (entry == known_.end() || entry->uid() != identity.uid) return;
   known_.erase(entry);
   observer_.deleted(identity);
 }
