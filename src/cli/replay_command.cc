@@ -9,6 +9,7 @@
 
 #include "cli/commands.h"
 #include "cli/queue_warnings.h"
+#include "codec/input_limits.h"
 #include "model/text.h"
 #include "replay/arrivals.h"
 #include "replay/figures/fill_figures.h"
@@ -175,6 +176,15 @@ int replay_command(const ReplayFlags& flags, const Registry& registry) {
   for (size_t i = 0; i < configs.size(); ++i) {
     runs.push_back({replay_with_progress(scenario, std::move(configs[i]),
                                          run_name(flags.configs[i], flags.configs))});
+    if (const History& history = runs.back().history;
+        history.ending == History::Ending::kOverfull) {
+      return complain(
+          kBadInput,
+          fmt::format("{}: at second {}, more than the limit of {} pods wait or run at one time. "
+                      "Give it more nodes, or take a part with --until",
+                      printable(flags.inputs.trace),
+                      (history.end - scenario.epoch) / std::chrono::seconds(1), limits::kPods));
+    }
   }
   for (ReplayRun& run : runs) run.figures = figures_of(scenario, run.history);
   if (!flags.report.empty()) {

@@ -39,6 +39,19 @@ GpuReading read_gpus(const api::ObjectMeta& metadata) {
   return read_gpu_report(texts);
 }
 
+std::vector<Image> images_of(const api::Node::Status& status) {
+  std::vector<Image> images;
+  for (const api::Node::Image& image : status.images()) {
+    for (const std::string& name : image.names())
+      images.push_back({image_id(name), image.size_bytes()});
+  }
+  std::ranges::sort(images);
+  const auto same_id = [](const Image& a, const Image& b) { return a.id == b.id; };
+  images.erase(std::unique(images.begin(), images.end(), same_id), images.end());
+  images.shrink_to_fit();
+  return images;
+}
+
 }  // namespace
 
 Time to_model(const api::Time& time) {
@@ -134,22 +147,16 @@ Decoded<Node> to_model(const api::Node& node) {
               .allocatable = to_resources(to_quantities(offered, &problem)),
               .unschedulable = node.spec().unschedulable(),
               .gpus = std::move(gpus.report)};
-  for (const api::Node::Taint& taint : node.spec().taints()) {
-    result.taints.push_back({taint.key(), taint.value(), taint.effect()});
-  }
-  result.features.assign(status.declared_features().begin(), status.declared_features().end());
-  if (status.features().supplemental_groups_policy())
-    result.features.emplace_back(kStrictGroupsFeature);
-  std::ranges::sort(result.features);
-  for (const api::Node::Image& image : status.images()) {
-    for (const std::string& name : image.names())
-      result.images.push_back({image_id(name), image.size_bytes()});
-  }
-  std::ranges::sort(result.images);
-  const auto same_id = [](const Image& a, const Image& b) { return a.id == b.id; };
-  result.images.erase(std::unique(result.images.begin(), result.images.end(), same_id),
-                      result.images.end());
-  result.images.shrink_to_fit();
+  std::vector<Taint> taints;
+  for (const api::Node::Taint& taint : node.spec().taints())
+    taints.push_back({taint.key(), taint.value(), taint.effect()});
+  result.taints = std::move(taints);
+  std::vector<std::string> features(status.declared_features().begin(),
+                                    status.declared_features().end());
+  if (status.features().supplemental_groups_policy()) features.emplace_back(kStrictGroupsFeature);
+  std::ranges::sort(features);
+  result.features = std::move(features);
+  result.images = images_of(status);
   if (!problem.empty()) gpus.warnings.push_back(problem);
   for (std::string& warning : gpus.warnings)
     warning = printable(warning.insert(0, "node " + result.name + ": "));

@@ -95,18 +95,24 @@ Device device_of(const Slice::Device& device, const Slice::Spec& spec) {
   } else if (result.node.empty() && !spec.all_nodes() && !device.all_nodes()) {
     result.nodes.emplace();  // A way to select nodes that is not known here selects none.
   }
+  std::map<std::string, Device::Attribute> attributes;
   for (const Slice::AttributeEntry& entry : device.attributes()) {
     const bool is_bare = entry.key().find('/') == std::string::npos;
-    result.attributes[is_bare ? spec.driver() + '/' + entry.key() : entry.key()] =
+    attributes[is_bare ? spec.driver() + '/' + entry.key() : entry.key()] =
         attribute_of(entry.value());
   }
+  result.attributes = attributes;
+  std::map<std::string, std::vector<std::string>> groups_by_set;
   for (const Slice::Counters& set : device.consumes_counters()) {
-    std::vector<std::string>& groups = result.compatibility_groups[set.counter_set()];
+    std::vector<std::string>& groups = groups_by_set[set.counter_set()];
     groups = strings_of(set.compatibility_groups());
     if (groups.empty()) groups.emplace_back();
   }
+  result.compatibility_groups = std::move(groups_by_set);
+  std::map<std::string, Device::Capacity> capacity;
   for (const Slice::CapacityEntry& entry : device.capacity())
-    result.capacity[entry.key()] = capacity_of(entry.value());
+    capacity[entry.key()] = capacity_of(entry.value());
+  result.capacity = std::move(capacity);
   for (const api::Node::Taint& taint : device.taints())
     result.taints.push_back({taint.key(), taint.value(), taint.effect()});
   return result;
@@ -134,19 +140,20 @@ DeviceWish::Choice choice_of(const WishSpec::Choice& choice, const std::string& 
 }
 
 DeviceWish wish_of(const WishSpec& spec) {
-  DeviceWish wish;
+  std::vector<std::vector<DeviceWish::Choice>> requests;
   for (const WishSpec::Request& request : spec.devices().requests()) {
-    std::vector<DeviceWish::Choice>& choices = wish.requests.emplace_back();
+    std::vector<DeviceWish::Choice>& choices = requests.emplace_back();
     if (request.has_exactly()) choices.push_back(choice_of(request.exactly(), request.name()));
     for (const WishSpec::Choice& choice : request.first_available())
       choices.push_back(choice_of(choice, request.name() + '/' + choice.name()));
   }
+  std::vector<DeviceConstraint> constraints;
   for (const WishSpec::Constraint& constraint : spec.devices().constraints()) {
-    wish.constraints.push_back({strings_of(constraint.requests()),
-                                constraint.match_attribute() + constraint.distinct_attribute(),
-                                constraint.has_distinct_attribute()});
+    constraints.push_back({strings_of(constraint.requests()),
+                           constraint.match_attribute() + constraint.distinct_attribute(),
+                           constraint.has_distinct_attribute()});
   }
-  return wish;
+  return {std::move(requests), std::move(constraints)};
 }
 
 void read_allocation(const api::ResourceClaim::Status& status, DeviceClaim& claim) {
@@ -237,6 +244,7 @@ std::vector<ExtendedRequest> extended_requests_of(const api::PodSpec& spec) {
 }  // namespace
 
 void read_device_claims(const api::Pod& message, Pod& pod) {
+  std::vector<DeviceClaimUse> uses;
   for (const api::PodClaim& claim : message.spec().resource_claims()) {
     const auto& statuses = message.status().resource_claim_statuses();
     const auto made = std::ranges::find(statuses, claim.name(), &api::PodClaimStatus::name);
@@ -248,11 +256,12 @@ void read_device_claims(const api::Pod& message, Pod& pod) {
     }
     // A status without a name says that no claim is needed.
     if (made != statuses.end() && made->resource_claim_name().empty()) continue;
-    pod.device_claims.push_back(
+    uses.push_back(
         {claim.name(),
          made != statuses.end() ? made->resource_claim_name() : claim.resource_claim_name(),
          claim.resource_claim_template_name()});
   }
+  pod.device_claims = std::move(uses);
   pod.extended_claim = message.status().extended_resource_claim_status().resource_claim_name();
   if (pod.node_name.empty()) pod.extended_requests = extended_requests_of(message.spec());
 }
@@ -272,6 +281,7 @@ DeviceSlice to_slice(const api::ResourceSlice& slice) {
                      {},
                      counters_of(spec.shared_counters()),
                      spec.node_name()};
+  result.devices.reserve(spec.devices_size());
   for (const Slice::Device& device : spec.devices())
     result.devices.push_back(device_of(device, spec));
   return result;

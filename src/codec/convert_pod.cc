@@ -18,10 +18,10 @@ PodPhase phase_of(const api::PodStatus& status) {
   return status.phase() == "Failed" ? PodPhase::kFailed : PodPhase::kActive;
 }
 
-void add_host_ports(const api::Container& container, Demand& demand) {
+void add_host_ports(const api::Container& container, std::vector<HostPort>& ports) {
   for (const api::Container::Port& port : container.ports()) {
     if (port.host_port() <= 0) continue;
-    HostPort& added = demand.host_ports.emplace_back(HostPort{port.host_port()});
+    HostPort& added = ports.emplace_back(HostPort{port.host_port()});
     if (!port.protocol().empty()) added.protocol = port.protocol();
     if (!port.host_ip().empty()) added.ip = port.host_ip();
   }
@@ -31,14 +31,17 @@ void read_node_rules(const api::PodSpec& spec, Demand& demand) {
   demand.node_selector = to_model(spec.node_selector());
   const api::NodeAffinity& affinity = spec.affinity().node_affinity();
   if (affinity.has_hard()) demand.required_node_affinity = to_model(affinity.hard());
-  demand.tolerations.reserve(spec.tolerations().size());
-  for (const api::Toleration& t : spec.tolerations()) {
-    demand.tolerations.push_back({t.key(), t.op(), t.value(), t.effect()});
-  }
+  std::vector<Toleration> tolerations;
+  tolerations.reserve(spec.tolerations().size());
+  for (const api::Toleration& t : spec.tolerations())
+    tolerations.push_back({t.key(), t.op(), t.value(), t.effect()});
+  demand.tolerations = std::move(tolerations);
+  std::vector<HostPort> ports;
   for (const api::Container& container : spec.init_containers()) {
-    if (is_sidecar(container)) add_host_ports(container, demand);
+    if (is_sidecar(container)) add_host_ports(container, ports);
   }
-  for (const api::Container& container : spec.containers()) add_host_ports(container, demand);
+  for (const api::Container& container : spec.containers()) add_host_ports(container, ports);
+  demand.host_ports = std::move(ports);
 }
 
 PodAffinityTerm term_of(const api::PodAffinityTerm& term, const std::string& ns) {
@@ -56,16 +59,22 @@ PodAffinityTerm term_of(const api::PodAffinityTerm& term, const std::string& ns)
 void read_relations(const api::PodSpec& spec, Pod& pod) {
   const api::Affinity& affinity = spec.affinity();
   pod.preferred_nodes = preferred_nodes_of(affinity.node_affinity());
+  std::vector<WeightedTerm> preferred;
   for (const auto& [kind, hard, sign] : {std::tuple(&affinity.pod_affinity(), &pod.affinity, 1),
                                          {&affinity.pod_anti_affinity(), &pod.anti_affinity, -1}}) {
-    for (const api::PodAffinityTerm& term : kind->hard()) hard->push_back(term_of(term, pod.ns));
+    std::vector<PodAffinityTerm> terms;
+    for (const api::PodAffinityTerm& term : kind->hard()) terms.push_back(term_of(term, pod.ns));
+    *hard = std::move(terms);
     for (const auto& soft : kind->soft()) {
-      pod.preferred_pods.push_back(
+      preferred.push_back(
           {term_of(soft.pod_affinity_term(), pod.ns), sign * std::clamp(soft.weight(), 0, 100)});
     }
   }
+  pod.preferred_pods = std::move(preferred);
+  std::vector<SpreadConstraint> spread;
   for (const auto& constraint : spec.topology_spread_constraints())
-    pod.spread.push_back(to_model(constraint, pod.labels));
+    spread.push_back(to_model(constraint, pod.labels));
+  pod.spread = std::move(spread);
 }
 
 void read_needed_features(const api::PodSpec& spec, Pod& pod) {
@@ -82,14 +91,16 @@ void read_needed_features(const api::PodSpec& spec, Pod& pod) {
       return !mount.bind_mount_options().empty();
     });
   };
-  std::vector<std::string>& needed = pod.demand.node_features;
+  std::vector<std::string> needed;
   if (any_container(restarts_all)) needed.emplace_back("RestartAllContainersOnContainerExits");
   if (spec.security_context().supplemental_groups_policy() == "Strict")
     needed.emplace_back(kStrictGroupsFeature);
   if (spec.host_network() && !spec.host_users())
     needed.emplace_back("UserNamespacesHostNetworkSupport");
   if (any_container(has_mount_options)) needed.emplace_back("VolumeBindMountOptions");
-  pod.demand.os = spec.has_os() ? spec.os().name() : pod.labels.find(kOsLabel).value_or("");
+  pod.demand.node_features = std::move(needed);
+  pod.demand.os =
+      spec.has_os() ? spec.os().name() : std::string(pod.labels.find(kOsLabel).value_or(""));
 }
 
 // The reasons grow with each release, and a pod also gets "Evicted" long after it was admitted, so
@@ -155,25 +166,30 @@ ImageId id_of_image(const std::string& name) {
 }
 
 void read_images(const api::PodSpec& spec, Pod& pod) {
+  std::vector<ImageId> images;
+  std::vector<ImageId> volume_images;
   for (const auto* containers : {&spec.init_containers(), &spec.containers()}) {
     for (const api::Container& container : *containers)
-      pod.images.push_back(id_of_image(container.image()));
+      images.push_back(id_of_image(container.image()));
   }
   for (const api::PodSpec::Volume& volume : spec.volumes()) {
     if (volume.inlined().has_image())
-      pod.volume_images.push_back(id_of_image(volume.inlined().image().reference()));
+      volume_images.push_back(id_of_image(volume.inlined().image().reference()));
   }
+  pod.images = std::move(images);
+  pod.volume_images = std::move(volume_images);
 }
 
 // No node offers these, so they must not stay among the requests.
 void move_class_requests(Pod& pod) {
   const auto names_class = [](const Resource& r) { return r.name.starts_with(kDeviceClassPrefix); };
+  Resources by_class;
   for (const Resource& request : pod.demand.requests) {
     if (names_class(request))
-      pod.class_requests.push_back(
-          {request.name.substr(kDeviceClassPrefix.size()), request.amount});
+      by_class.push_back({request.name.substr(kDeviceClassPrefix.size()), request.amount});
   }
-  std::erase_if(pod.demand.requests, names_class);
+  pod.class_requests = std::move(by_class);
+  pod.demand.requests.erase_if(names_class);
 }
 
 }  // namespace
@@ -228,7 +244,9 @@ Decoded<Pod> to_model(const api::Pod& pod) {
              .priority_class = spec.priority_class_name(),
              .never_preempts = spec.preemption_policy() == "Never",
              .runtime = deadline_of(spec)};
-  for (const api::Named& gate : spec.scheduling_gates()) result.gates.push_back(gate.name());
+  std::vector<std::string> gates;
+  for (const api::Named& gate : spec.scheduling_gates()) gates.push_back(gate.name());
+  result.gates = std::move(gates);
   read_node_rules(spec, result.demand);
   read_needed_features(spec, result);
   read_relations(spec, result);

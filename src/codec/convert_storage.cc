@@ -1,5 +1,7 @@
 #include "codec/convert_storage.h"
 
+#include <set>
+
 #include <map>
 
 namespace platoon {
@@ -62,30 +64,35 @@ VolumeNeed need_of(const Spec& spec, const api::ObjectMeta& metadata, int64_t by
 }  // namespace
 
 void read_volumes(const api::PodSpec& spec, Pod& pod) {
+  std::vector<ClaimUse> claims;
+  std::set<std::string_view> named;
+  std::vector<Disk> disks;
   for (const api::PodSpec::Volume& volume : spec.volumes()) {
     const api::VolumeSource& source = volume.inlined();
     if (source.has_persistent_volume_claim()) {
-      const ClaimUse use{source.persistent_volume_claim().claim_name()};
-      if (std::ranges::count(pod.claims, use) == 0) pod.claims.push_back(use);
+      const std::string& name = source.persistent_volume_claim().claim_name();
+      if (named.insert(name).second) claims.push_back({name});
     } else if (source.has_ephemeral()) {
-      pod.claims.push_back({pod.name + '-' + volume.name(), true});
+      claims.push_back({pod.name + '-' + volume.name(), true});
     } else if (source.has_gce_persistent_disk()) {
       const api::GceDisk& disk = source.gce_persistent_disk();
-      pod.disks.push_back({"gce " + disk.pd_name(), {}, disk.read_only(), in_tree_disk(source)});
+      disks.push_back({"gce " + disk.pd_name(), {}, disk.read_only(), in_tree_disk(source)});
     } else if (source.has_aws_elastic_block_store()) {
       const std::string& id = source.aws_elastic_block_store().volume_id();
-      pod.disks.push_back({"aws " + id, {}, false, in_tree_disk(source)});
+      disks.push_back({"aws " + id, {}, false, in_tree_disk(source)});
     } else if (source.has_iscsi()) {
-      pod.disks.push_back({"iscsi " + source.iscsi().iqn(), {}, source.iscsi().read_only()});
+      disks.push_back({"iscsi " + source.iscsi().iqn(), {}, source.iscsi().read_only()});
     } else if (source.has_rbd()) {
       const api::VolumeSource::Rbd& rbd = source.rbd();
-      pod.disks.push_back({"rbd " + (rbd.pool().empty() ? "rbd" : rbd.pool()) + '/' + rbd.image(),
-                           {rbd.monitors().begin(), rbd.monitors().end()},
-                           rbd.read_only()});
+      disks.push_back({"rbd " + (rbd.pool().empty() ? "rbd" : rbd.pool()) + '/' + rbd.image(),
+                       {rbd.monitors().begin(), rbd.monitors().end()},
+                       rbd.read_only()});
     } else if (Attachable disk = in_tree_disk(source); !disk.driver.empty()) {
-      pod.disks.push_back({disk.driver + ' ' + disk.handle, {}, true, std::move(disk)});
+      disks.push_back({disk.driver + ' ' + disk.handle, {}, true, std::move(disk)});
     }
   }
+  pod.claims = std::move(claims);
+  pod.disks = std::move(disks);
 }
 
 Claim to_claim(const api::PersistentVolumeClaim& claim) {

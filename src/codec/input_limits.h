@@ -16,4 +16,8 @@ inline constexpr size_t kDepth = 100;
 inline constexpr int64_t kAliasValues = 200'000;
 inline constexpr int64_t kAliasValuesPerValue = 100;
 
+// What all workloads expand to, and what exists at one time in the replay of a trace.
+inline constexpr int64_t kPods = 500'000;
+inline constexpr int64_t kClaims = 1'000'000;
+
 }  // namespace platoon::limits

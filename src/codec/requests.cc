@@ -116,6 +116,7 @@ Quantities taken_by_claims(const api::Pod& pod) {
 }
 
 void count_gpus(const std::vector<ContainerUse>& uses, Demand& demand) {
+  std::vector<int> by_container;
   for (const ContainerUse& use : uses) {
     Millis sum = 0;
     for (const auto& [name, quantity] : use.quantities) {
@@ -125,9 +126,10 @@ void count_gpus(const std::vector<ContainerUse>& uses, Demand& demand) {
     if (use.kind == ContainerUse::Kind::kInit) {
       demand.init_gpus = std::max(demand.init_gpus, gpus);
     } else if (gpus > 0) {
-      demand.container_gpus.push_back(gpus);
+      by_container.push_back(gpus);
     }
   }
+  demand.container_gpus = std::move(by_container);
 }
 
 }  // namespace

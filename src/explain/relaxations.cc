@@ -62,7 +62,7 @@ void relax_taints(const Subject& subject, const Scene& scene, std::vector<Change
   changes.push_back({"Uncordon", "uncordon " + list_of(cordoned), [](Scene& changed) {
                        for (Node& node : changed.snapshot.nodes) {
                          node.unschedulable = false;
-                         std::erase_if(node.taints, [](const Taint& taint) {
+                         node.taints.erase_if([](const Taint& taint) {
                            return taint.key == "node.kubernetes.io/unschedulable";
                          });
                        }
@@ -100,7 +100,7 @@ void relax_rules(const Subject& subject, const Scene& scene, std::vector<Change>
   offer("DropAffinity", "required pod affinity", [](Pod& pod) { pod.affinity.clear(); });
   offer("DropAffinity", "required pod anti-affinity", [](Pod& pod) { pod.anti_affinity.clear(); });
   offer("DropSpread", "DoNotSchedule topology spread constraints", [](Pod& pod) {
-    std::erase_if(pod.spread, [](const SpreadConstraint& rule) { return rule.is_hard; });
+    pod.spread.erase_if([](const SpreadConstraint& rule) { return rule.is_hard; });
   });
   offer("DropHostPorts", "host ports", [](Pod& pod) { pod.demand.host_ports.clear(); });
   offer("DropLink", "annotation platoon.sched/required-link",

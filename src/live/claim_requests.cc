@@ -156,24 +156,20 @@ kube::Request to_claim_request(const ClaimWrite& write) {
       {{"metadata", {{"uid", pod.uid}}}, {"status", {{"extendedResourceClaimStatus", status}}}});
 }
 
-kube::Response protect_in_protobuf(const ClaimWrite& write, const kube::Request& patch,
-                                   kube::Client& client, const std::stop_token& stop) {
+kube::Request to_protobuf_protection(const ClaimWrite& write, const kube::Request& patch,
+                                     const std::string& stored) {
   constexpr int kMetadata = 1;
   constexpr int kResourceVersion = 6;
   constexpr int kFinalizers = 14;
-  kube::Response read = client.send({.path = patch.path, .accept_protobuf = true}, stop);
-  if (!read.ok()) return read;
   // Of a field that comes twice, messages merge, lists add up, and otherwise the last counts.
   const std::string metadata = protobuf_field(kResourceVersion, write.version) +
                                protobuf_field(kFinalizers, write.finalizers.back());
-  const std::string claim =
-      std::string(kube::unwrap(read.body)) + protobuf_field(kMetadata, metadata);
-  return client.send({.method = "PUT",
-                      .path = patch.path,
-                      .body = read.body + protobuf_field(kube::wire::kEnvelopeContent, claim),
-                      .content_type = kube::kProtobuf,
-                      .may_send = patch.may_send},
-                     stop);
+  const std::string claim = std::string(kube::unwrap(stored)) + protobuf_field(kMetadata, metadata);
+  return {.method = "PUT",
+          .path = patch.path,
+          .body = stored + protobuf_field(kube::wire::kEnvelopeContent, claim),
+          .content_type = kube::kProtobuf,
+          .may_send = patch.may_send};
 }
 
 }  // namespace platoon

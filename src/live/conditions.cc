@@ -14,8 +14,8 @@ constexpr size_t kLongestMessage = 4096;
 }  // namespace
 
 bool Conditions::Entry::is_due() const {
-  return wanted && version != tried_version &&
-         (reason != to_string(wanted->status.reason) || message != wanted->status.message ||
+  return wanted && !has_tried_version &&
+         (reason.get() != to_string(wanted->status.reason) || message != wanted->status.message ||
           nominated_node != wanted->nominated_node);
 }
 
@@ -32,6 +32,7 @@ void Conditions::observe(const Pod& pod, const Observation& observation) {
   Entry& entry = pods_[pod.uid];
   entry.reason = observation.wait_reason;
   entry.message = observation.wait_message;
+  entry.has_tried_version = entry.has_tried_version && entry.version == observation.version;
   entry.version = observation.version;
   entry.nominated_node = pod.nominated_node;
   queue(pod.uid, entry);
@@ -54,7 +55,7 @@ std::optional<ConditionWrite> Conditions::next(Time now) {
   for (; !retries_.empty() && retries_.front().first <= now; retries_.pop_front()) {
     const auto found = pods_.find(retries_.front().second);
     if (found == pods_.end()) continue;
-    found->second.tried_version.clear();
+    found->second.has_tried_version = false;
     queue(found->first, found->second);
   }
   while (!due_.empty()) {
@@ -66,11 +67,12 @@ std::optional<ConditionWrite> Conditions::next(Time now) {
     if (!entry.is_due()) continue;
 
     const WaitStatus& status = entry.wanted->status;
-    entry.tried_version = entry.version;
+    entry.has_tried_version = true;
     std::string gist = gist_of(*entry.wanted->diagnosis);
     // Of a condition that an earlier leader wrote, only the reason is known.
-    entry.last_was_news = entry.written_gist.empty() ? entry.reason != to_string(status.reason)
-                                                     : entry.written_gist != gist;
+    entry.last_was_news = entry.written_gist.empty()
+                              ? entry.reason.get() != to_string(status.reason)
+                              : entry.written_gist != gist;
     return ConditionWrite{entry.wanted->pod,
                           status,
                           entry.version,

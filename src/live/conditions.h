@@ -30,14 +30,14 @@ class Conditions {
 
  private:
   struct Entry {
-    std::string reason;
-    std::string message;
+    SharedText reason;
+    SharedText message;
+    SharedText nominated_node;
+    SharedText written_gist;  // Empty until this process has written the condition.
     std::string version;
-    std::string nominated_node;
     std::unique_ptr<Wait> wanted;
-    std::string tried_version;  // No second write on it can succeed.
+    bool has_tried_version = false;  // No second write on it can succeed.
     bool is_queued = false;
-    std::string written_gist;  // Empty until this process has written the condition.
     bool last_was_news = false;
 
     bool is_due() const;

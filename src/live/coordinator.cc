@@ -9,7 +9,7 @@
 namespace platoon {
 namespace {
 
-constexpr int kMostEventsOut = 32;
+constexpr int kMostEventsOut = 64;
 
 SchedulerOptions adopting(SchedulerOptions options, bool adopts) {
   options.adopt_all_pods = adopts;
@@ -77,11 +77,10 @@ void Coordinator::pretend(const Plan& plan) {
 }
 
 void Coordinator::add_urgent(Plan& plan, Step& step, Time now) {
-  step.urgent.reserve(plan.binds.size());
-  for (Bind& bind : plan.binds) {
+  step.binds = std::move(plan.binds);
+  for (const Bind& bind : step.binds) {
     conditions_.suspend(bind.pod.uid);
     statuses_.suspend(bind.pod.uid);
-    step.urgent.emplace_back(std::move(bind));
   }
   for (Preparation& write : plan.preparations) {
     if (auto* claim = std::get_if<ClaimWrite>(&write)) claim->api_version = claims_version_;
@@ -99,11 +98,11 @@ void Coordinator::add_urgent(Plan& plan, Step& step, Time now) {
   for (EvictionWrite& write : evictor_.next(policy_.evictions_per_minute, now))
     step.urgent.emplace_back(std::move(write));
   step.wake_at = earliest(step.wake_at, earliest(once_each_.sweep(now), evictor_.wake_at()));
-  urgent_out_ += static_cast<int>(step.urgent.size());
+  urgent_out_ += static_cast<int>(step.binds.size() + step.urgent.size());
 }
 
 Coordinator::Step Coordinator::step(Time now) {
-  Plan plan = scheduler_.cycle(now);
+  Plan plan = scheduler_.step(now);
   Step step{.wake_at = plan.wake_at};
   log(plan);
   metrics_.count_plan(plan);

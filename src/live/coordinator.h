@@ -37,6 +37,8 @@ class Coordinator {
   void finish(const Outcome& outcome, Time now);
 
   struct Step {
+    // They are urgent too, and go first. Kept apart, since a backlog has many and they are small.
+    std::vector<Bind> binds;
     std::vector<Write> urgent;
     std::vector<Write> background;
     std::optional<Time> wake_at;
@@ -44,7 +46,10 @@ class Coordinator {
   // Call it only while leading, with every list applied. Each write must get its finish().
   Step step(Time now);
   // In place of step() while standing by.
-  void idle() { scheduler_.idle(); }
+  void idle() {
+    scheduler_.idle();
+    statuses_.idle();
+  }
 
   const Policy& policy() const { return policy_; }
   Stats stats() const { return scheduler_.stats(); }

@@ -1,5 +1,6 @@
 #include "live/daemon.h"
 
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 
 #include <atomic>
@@ -23,7 +24,11 @@ namespace {
 using Steady = std::chrono::steady_clock;
 
 // Enough to saturate an API server.
-constexpr int kBindThreads = 32;
+constexpr size_t kBindConnections = 32;
+// Only events use them all, and only while nothing else is to be written.
+constexpr size_t kBackgroundConnections = 16;
+// A storm of events delays the next cycle by no more than these take.
+constexpr size_t kMostMessagesPerTurn = 4096;
 // A stop lets the binds that are decided go out, so that no gang is left half bound.
 constexpr std::chrono::seconds kDrainLimit(10);
 constexpr Duration kLongestSleep = std::chrono::seconds(1);
@@ -50,8 +55,8 @@ class Daemon {
                               election_.renew_deadline, election_.retry_period}),
         coordinator_(std::move(config.scheduler), {options.dry_run, config.writes_volcano_status},
                      metrics_),
-        urgent_(client, writer_options(kBindThreads, false)),
-        background_(client, writer_options(Coordinator::kMostBackgroundWrites, true)),
+        urgent_(client, writer_options(kBindConnections, false)),
+        background_(client, writer_options(kBackgroundConnections, true)),
         is_leading_(!elects_) {}
 
   StatusServer::Routes routes() {
@@ -69,8 +74,8 @@ class Daemon {
     if (elects_) elector = std::jthread([&](const std::stop_token& end) { lead(end, stop); });
 
     for (Duration sleep = kLongestSleep; !stop.stop_requested(); last_turn_ = Steady::now()) {
-      std::deque<Message> messages = inbox_.take_all(sleep);
-      is_busy_ = !messages.empty();
+      std::deque<Message> messages = inbox_.take(kMostMessagesPerTurn, sleep);
+      is_busy_ = !messages.empty() || sleep <= Duration::zero();
       for (; !messages.empty(); messages.pop_front()) {
         std::visit([this](auto& content) { handle(std::move(content)); }, messages.front());
       }
@@ -87,26 +92,30 @@ class Daemon {
   }
 
  private:
-  Writers::Options writer_options(int threads, bool is_background) {
-    return {threads, is_background, lease_.identity(),
+  Writers::Options writer_options(size_t connections, bool is_background) {
+    return {connections,
+            is_background,
+            lease_.identity(),
             [this] { return !elects_ || lease_.is_held(); },
-            [this](Outcome outcome, bool is_routine) {
-              if (is_routine) {
-                inbox_.post_quietly(std::move(outcome));
-              } else {
-                inbox_.post(std::move(outcome));
-              }
-            }};
+            [this](Outcome outcome) { inbox_.post_quietly(std::move(outcome)); },
+            [this] { inbox_.ring(); }};
   }
 
   void start_watchers() {
     for (Source& source : sources(discovery_)) {
       const size_t index = lists_.add(source.kind);
       watchers_.emplace_back(
-          client_, std::move(source), [this](Observation seen) { inbox_.post(std::move(seen)); },
+          client_, std::move(source),
+          [this](Observation seen) {
+            // The first lists would pile up. Later it must not wait: the server drops a watch that
+            // lags.
+            if (!is_ready_) inbox_.await_room();
+            inbox_.post_quietly(std::move(seen));
+          },
           [this, index](int round) {
             inbox_.post(Synced{index, round});
-          });
+          },
+          [this] { inbox_.ring(); });
     }
   }
 
@@ -167,8 +176,8 @@ class Daemon {
     Coordinator::Step step = coordinator_.step(now());
     if (is_busy_)
       metrics_.count_cycle(std::chrono::duration<double>(Steady::now() - start).count());
-    for (Write& write : step.urgent) urgent_.send(std::move(write));
-    for (Write& write : step.background) background_.send(std::move(write));
+    urgent_.send(std::move(step.binds), std::move(step.urgent));
+    background_.send({}, std::move(step.background));
     if (start >= stats_at_) {
       metrics_.set_stats(coordinator_.stats());
       // The longer a turn takes, the less often statistics are gathered, which bounds their cost.
@@ -216,6 +225,12 @@ tl::unexpected<DaemonError> bad_input(const Error& error) {
 
 tl::expected<void, DaemonError> run_daemon(const DaemonOptions& options, Config config,
                                            const Registry& registry) {
+  // With an arena for each of the mostly idle watchers, what one thread frees is lost to the
+  // others.
+  mallopt(M_ARENA_MAX, 1);
+  // The large vectors of a backlog go back to the system, and leave no holes in the heap.
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  mallopt(M_TRIM_THRESHOLD, 2 << 20);
   kube::StopSignal signal;
   const Result<kube::Connection> connection = kube::load_connection(config.client.kubeconfig);
   if (!connection) return bad_input(connection.error());

@@ -219,6 +219,17 @@ void GroupStatuses::finish(const GroupStatusWrite& write, const Outcome& outcome
   later_.emplace(entry.paused_until, found->first);
 }
 
+void GroupStatuses::idle() {
+  if (groups_.size() < sweep_at_) return;
+  std::erase_if(groups_, [&](const auto& group) {
+    const auto& [key, entry] = group;
+    const bool is_gone = !entry.object && entry.members.all == 0 && entry.children.empty();
+    if (is_gone) due_.erase(key);
+    return is_gone;
+  });
+  sweep_at_ = 2 * groups_.size() + 64;
+}
+
 std::optional<Time> GroupStatuses::retry_at() const {
   if (later_.empty()) return std::nullopt;
   return later_.begin()->first;

@@ -32,6 +32,9 @@ class GroupStatuses {
   std::optional<GroupStatusWrite> next(Time now);
   void finish(const GroupStatusWrite& write, const Outcome& outcome, Time now);
   std::optional<Time> retry_at() const;
+  // In place of next() while standing by: forgets the groups that are gone.
+  void idle();
+  size_t size() const { return groups_.size(); }
 
  private:
   struct Member {
@@ -72,6 +75,7 @@ class GroupStatuses {
   absl::flat_hash_map<std::string, Member> pods_;
   std::set<std::string> due_;
   std::set<std::pair<Time, std::string>> later_;
+  size_t sweep_at_ = 0;
 };
 
 }  // namespace platoon

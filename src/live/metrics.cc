@@ -65,9 +65,13 @@ struct Metrics::Families {
       counter("scheduler_preemption_attempts_total", "Preemptions planned.").Add({});
   Histogram& victims = histogram("scheduler_preemption_victims", "Victims of one preemption.")
                            .Add({}, doubling(1, 7));
-  Histogram& cycles =
-      histogram("platoon_cycle_duration_seconds", "Time to decide on one batch of events.")
-          .Add({}, doubling(0.0001, 17));
+  Histogram& cycles = histogram("platoon_cycle_duration_seconds", "Time of one step of the engine.")
+                          .Add({}, doubling(0.0001, 17));
+  Counter& yields =
+      counter("platoon_search_yields_total", "Times that a long search let other jobs go on.")
+          .Add({});
+  Family<Counter>& given_up = counter("platoon_searches_given_up_total",
+                                      "Searches that reached their limit without an answer.");
   Family<Histogram>& gang_wait = histogram(
       "platoon_gang_wait_seconds", "From the creation of a gang's last member to its start.");
   Family<Gauge>& pending_gangs = gauge("platoon_pending_gangs", "Gangs and lone pods that wait.");
@@ -207,6 +211,11 @@ void Metrics::set_stats(const Stats& stats) {
   for (const auto& [queue, count] : pods) all.pending.Add({{"queue", queue}}).Set(count);
   for (const auto& [kind, count] : stats.holds)
     all.holds.Add({{"kind", std::string(kind)}}).Set(count);
+  all.yields.Increment(static_cast<double>(stats.yields) - all.yields.Value());
+  for (const auto& [search, count] : stats.given_up) {
+    Counter& counter = all.given_up.Add({{"search", std::string(search)}});
+    counter.Increment(static_cast<double>(count) - counter.Value());
+  }
   all.idle_time.Increment(stats.idle_gpu_seconds - all.idle_time.Value());
   all.idle_budget.Set(stats.idle_budget_gpu_seconds);
   all.broken.Set(stats.broken_gangs);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
@@ -18,6 +19,7 @@ class OnceEach {
     if (entry.retry_at > now) return false;
     entry.retry_at = now + kPause;
     ++entry.unrefused;
+    pauses_.emplace_back(entry.retry_at, key);
     return true;
   }
 
@@ -31,7 +33,10 @@ class OnceEach {
 
   // Forgets the writes whose pause is over, and returns when the next may be due.
   std::optional<Time> sweep(Time now) {
-    std::erase_if(entries_, [&](const auto& entry) { return entry.second.retry_at <= now; });
+    for (; !pauses_.empty() && pauses_.front().first <= now; pauses_.pop_front()) {
+      const auto entry = entries_.find(pauses_.front().second);
+      if (entry != entries_.end() && entry->second.retry_at <= now) entries_.erase(entry);
+    }
     return entries_.empty() ? std::nullopt : std::optional(now + kPause);
   }
 
@@ -44,6 +49,7 @@ class OnceEach {
   };
 
   std::map<std::string, Entry> entries_;
+  std::deque<std::pair<Time, std::string>> pauses_;  // By their ends.
 };
 
 }  // namespace platoon

@@ -60,6 +60,7 @@ std::vector<Source> sources(kube::Discovery& discovery) {
           });
     };
   }
+  for (Source& source : all) source.options.gather_time = std::chrono::milliseconds(10);
   return all;
 }
 

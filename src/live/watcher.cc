@@ -8,7 +8,7 @@
 namespace platoon {
 
 Watcher::Watcher(kube::Client& client, Source source, std::function<void(Observation)> observe,
-                 std::function<void(int round)> synced)
+                 std::function<void(int round)> synced, std::function<void()> caught_up)
     : source_(std::move(source)),
       observe_(std::move(observe)),
       reflector_(client, source_.options,
@@ -16,7 +16,7 @@ Watcher::Watcher(kube::Client& client, Source source, std::function<void(Observa
                     changed(identity, {bytes, protobuf});
                   },
                   [this](const kube::Identity& identity) { deleted(identity); }, std::move(synced),
-                  std::bind_front(&Watcher::answered, this)}),
+                  std::bind_front(&Watcher::answered, this), std::move(caught_up)}),
       thread_([this](const std::stop_token& stop) { reflector_.run(stop); }) {}
 
 void Watcher::changed(const kube::Identity& identity, Encoded object) {

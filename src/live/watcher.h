@@ -14,7 +14,7 @@ namespace platoon {
 class Watcher {
  public:
   Watcher(kube::Client& client, Source source, std::function<void(Observation)> observe,
-          std::function<void(int round)> synced);
+          std::function<void(int round)> synced, std::function<void()> caught_up = {});
 
   int relist() { return reflector_.relist(); }
 

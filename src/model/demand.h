@@ -45,23 +45,23 @@ inline constexpr std::string_view kOsLabel = "kubernetes.io/os";
 // All that a pod asks of a node. Pods with equal demands are interchangeable.
 struct Demand {
   // The effective request, with init containers, sidecars and overhead. No zero amounts.
-  Resources requests;
+  SharedResources requests;
   // The same for scoring, where a container without a request counts 100m and 200Mi.
   int64_t scored_cpu_millis = 0;
   int64_t scored_memory_bytes = 0;
 
   // The kubelet grants GPUs container by container. These count nvidia.com/gpu and amd.com/gpu.
-  std::vector<int> container_gpus;  // Sidecars, then containers; those with none are left out.
-  int init_gpus = 0;                // The most that an ordinary init container asks for.
+  SharedList<int> container_gpus;  // Sidecars, then containers; those with none are left out.
+  int init_gpus = 0;               // The most that an ordinary init container asks for.
   RequiredLink required_link = RequiredLink::kAny;
 
   Labels node_selector;
-  std::optional<NodeSelector> required_node_affinity;
-  std::vector<Toleration> tolerations;
-  std::vector<HostPort> host_ports;
+  Shared<NodeSelector> required_node_affinity;
+  SharedList<Toleration> tolerations;
+  SharedList<HostPort> host_ports;
   // A kubelet that lacks one of these, or runs on another operating system, rejects the pod.
-  std::vector<std::string> node_features;
-  std::string os;  // Empty for any.
+  SharedList<std::string> node_features;
+  SharedText os;  // Empty for any.
 
   auto operator<=>(const Demand&) const = default;
 };

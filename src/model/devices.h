@@ -9,6 +9,7 @@
 
 #include "model/node_selector.h"
 #include "model/quantity.h"
+#include "model/shared.h"
 #include "model/taints.h"
 #include "model/time.h"
 
@@ -23,7 +24,7 @@ struct DeviceClaimUse {
   std::string claim;    // Empty until one has been made from the template.
   std::string pattern;  // The template's name, if any.
 
-  bool operator==(const DeviceClaimUse&) const = default;
+  auto operator<=>(const DeviceClaimUse&) const = default;
 };
 
 // Followed by a DeviceClass's name, it is a resource that this class serves.
@@ -36,7 +37,7 @@ struct ExtendedRequest {
   std::string request;  // Its name in the claim.
   int64_t count = 0;    // 0 for an init container that uses the devices of another's request.
 
-  bool operator==(const ExtendedRequest&) const = default;
+  auto operator<=>(const ExtendedRequest&) const = default;
 };
 
 struct DeviceConfig {
@@ -63,7 +64,33 @@ struct Device {
     std::optional<std::vector<Value>> list;  // In place of `value`.
 
     std::span<const Value> values() const { return list ? std::span(*list) : std::span(&value, 1); }
-    bool operator==(const Attribute&) const = default;
+    auto operator<=>(const Attribute&) const = default;
+  };
+  // By "domain/name". Each is shared on its own, since a UUID makes every device's set unique.
+  class Attributes {
+   public:
+    using Entry = std::pair<const std::string, Attribute>;
+
+    Attributes() = default;
+    Attributes(const std::map<std::string, Attribute>& all) {
+      entries_.reserve(all.size());
+      for (const Entry& entry : all) entries_.emplace_back(entry);
+    }
+    Attributes(std::initializer_list<Entry> all)
+        : Attributes(std::map<std::string, Attribute>(all)) {}
+
+    // Null if there is none.
+    const Attribute* find(std::string_view name) const {
+      for (const auto& entry : entries_) {
+        if (entry->first == name) return &entry->second;
+      }
+      return nullptr;
+    }
+    auto begin() const { return entries_.begin(); }
+    auto end() const { return entries_.end(); }
+
+   private:
+    std::vector<Shared<Entry>> entries_;
   };
   struct Capacity {
     Millis value = 0;
@@ -72,14 +99,16 @@ struct Device {
     std::optional<Millis> min;
     std::optional<Millis> max;
     std::optional<Millis> step;
+
+    auto operator<=>(const Capacity&) const = default;
   };
 
   std::string name;
-  std::map<std::string, Attribute, std::less<>> attributes;  // By "domain/name".
-  std::map<std::string, Capacity> capacity;
-  Capacities counters;  // What it takes of its pool's, by "set/name".
+  Attributes attributes;
+  SharedItems<std::map<std::string, Capacity>> capacity;
+  SharedItems<Capacities> counters;  // What it takes of its pool's, by "set/name".
   // By counter set. Its devices in use must all be in one group. That of none is named "".
-  std::map<std::string, std::vector<std::string>> compatibility_groups;
+  SharedItems<std::map<std::string, std::vector<std::string>>> compatibility_groups;
   // With neither, every node reaches it.
   std::string node;
   std::optional<NodeSelector> nodes;
@@ -100,7 +129,7 @@ struct DeviceSlice {
   int64_t generation = 0;
   int64_t slices_in_pool = 1;
   std::vector<Device> devices;
-  Capacities counters;
+  SharedItems<Capacities> counters;
   std::string node;  // If it is all for one.
 };
 
@@ -147,8 +176,9 @@ struct DeviceWish {
     auto operator<=>(const Choice&) const = default;
   };
 
-  std::vector<std::vector<Choice>> requests;  // Each with its alternatives, best first.
-  std::vector<DeviceConstraint> constraints;
+  // Each with its alternatives, best first.
+  SharedItems<std::vector<std::vector<Choice>>> requests;
+  SharedItems<std::vector<DeviceConstraint>> constraints;
 
   auto operator<=>(const DeviceWish&) const = default;
 };

@@ -16,13 +16,13 @@ struct Node {
   std::string name;
   Labels labels;
   Labels annotations;  // Without long values, and without those parsed into `gpus`.
-  Resources allocatable;
-  std::vector<Taint> taints;
+  SharedResources allocatable;
+  SharedList<Taint> taints;
   bool unschedulable = false;
   bool is_set_aside = false;  // The engine avoids it: its kubelet keeps rejecting pods.
   GpuReport gpus;
-  std::vector<std::string> features;          // What its kubelet declares. Sorted.
-  std::vector<Image> images;                  // Sorted.
+  SharedList<std::string> features;           // What its kubelet declares. Sorted.
+  SharedList<Image> images;                   // Sorted.
   std::vector<std::string> served_resources;  // Those of `allocatable` that come from claims.
   std::string gpu_model;                      // Set by a VendorPlugin. Empty if it is unknown.
 

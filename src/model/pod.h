@@ -18,7 +18,7 @@
 namespace platoon {
 
 // kActive covers the phases Pending, Running and Unknown, which scheduling treats alike.
-enum class PodPhase { kActive, kSucceeded, kFailed };
+enum class PodPhase : uint8_t { kActive, kSucceeded, kFailed };
 
 // What a disruption budget makes of an active pod that is bound.
 enum class PodHealth : uint8_t { kReady, kUnready, kPending };
@@ -30,7 +30,7 @@ struct OwnMarks {
     Labels annotations;
     Labels node_selector;
     std::string queue;
-    std::string unsupported;
+    SharedText unsupported;
     std::optional<Duration> runtime;
     RequiredLink required_link = RequiredLink::kAny;
     bool accepts_eviction = false;
@@ -47,6 +47,7 @@ struct OwnMarks {
 };
 
 // What scheduling needs of a Pod. Status updates that do not bear on it leave it equal.
+// Whatever can be large in a template is shared, so a copy costs the same for every pod.
 struct Pod {
   std::string uid;
   std::string ns;
@@ -54,7 +55,7 @@ struct Pod {
   Time created;
   Labels labels;
   Labels annotations;  // Without long values.
-  std::optional<Controller> controller;
+  Shared<Controller> controller;
   OwnMarks own_marks;
 
   std::string scheduler_name;
@@ -63,7 +64,7 @@ struct Pod {
   bool terminating = false;
   PodHealth health = PodHealth::kReady;
   int32_t priority = 0;
-  std::string priority_class;
+  SharedText priority_class;
   int started_with = 0;  // The minimum that its gang started with, if its bind has noted one.
   bool never_preempts = false;
   bool accepts_eviction = false;    // In return it may use reserved nodes.
@@ -73,29 +74,29 @@ struct Pod {
   std::optional<Duration> runtime;  // Its declared upper limit.
   std::string queue;                // As its marks name it.
   std::string nominated_node;       // Where room is being made for it.
-  std::string rejection;  // The reason, if it failed because its kubelet would not admit it.
-  std::vector<std::string> gates;
+  SharedText rejection;  // The reason, if it failed because its kubelet would not admit it.
+  SharedList<std::string> gates;
 
   Demand demand;
-  std::vector<PreferredNodes> preferred_nodes;
-  std::vector<ImageId> images;  // One for each container.
-  std::vector<ImageId> volume_images;
+  SharedList<PreferredNodes> preferred_nodes;
+  SharedList<ImageId> images;  // One for each container.
+  SharedList<ImageId> volume_images;
   // Once the pod is bound, these three also affect where other pods may go.
-  std::vector<PodAffinityTerm> affinity;
-  std::vector<PodAffinityTerm> anti_affinity;
-  std::vector<WeightedTerm> preferred_pods;
-  std::vector<SpreadConstraint> spread;
-  std::vector<ClaimUse> claims;
-  std::vector<Disk> disks;
-  std::vector<DeviceClaimUse> device_claims;
-  std::vector<ExtendedRequest> extended_requests;  // Empty once the pod is bound.
-  std::string extended_claim;                      // The claim that serves those, if any does.
+  SharedList<PodAffinityTerm> affinity;
+  SharedList<PodAffinityTerm> anti_affinity;
+  SharedList<WeightedTerm> preferred_pods;
+  SharedList<SpreadConstraint> spread;
+  SharedList<ClaimUse> claims;
+  SharedList<Disk> disks;
+  SharedList<DeviceClaimUse> device_claims;
+  SharedList<ExtendedRequest> extended_requests;  // Empty once the pod is bound.
+  SharedText extended_claim;                      // The claim that serves those, if any does.
   // The devices that it asks for by the name of their class. No node counts these as a resource.
-  Resources class_requests;
+  SharedResources class_requests;
   bool needs_clique = false;  // Its claims require one NVLink domain for the whole gang.
   // Why platoon cannot place this pod anywhere: a hard constraint that it cannot honour, or a
   // field that it cannot read. A whole sentence without the full stop; empty for most pods.
-  std::string unsupported;
+  SharedText unsupported;
   // Set offline if `unsupported` is about a ResourceQuota that would refuse the pod.
   bool is_over_quota = false;
 
@@ -109,9 +110,11 @@ struct Pod {
   // Call this on a copy that stands for a new pod, which will get claims of its own.
   void forget_made_claims() {
     extended_claim.clear();
-    for (DeviceClaimUse& use : device_claims) {
-      if (!use.pattern.empty()) use.claim.clear();
-    }
+    device_claims.edit([](std::vector<DeviceClaimUse>& uses) {
+      for (DeviceClaimUse& use : uses) {
+        if (!use.pattern.empty()) use.claim.clear();
+      }
+    });
   }
   bool operator==(const Pod&) const = default;
 };

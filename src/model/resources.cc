@@ -20,6 +20,10 @@ void set_amount(Resources& resources, std::string_view name, int64_t amount) {
   }
 }
 
+void set_amount(SharedResources& resources, std::string_view name, int64_t amount) {
+  resources.edit([&](Resources& own) { set_amount(own, name, amount); });
+}
+
 GpuAmount claimed_gpus(const Resources& resources) {
   return std::min(GpuAmount::from_millis(amount_of(resources, kDeviceGpus)),
                   GpuAmount::whole(kMostGpusCounted));
@@ -28,6 +32,11 @@ GpuAmount claimed_gpus(const Resources& resources) {
 void set_claimed_gpus(Resources& resources, GpuAmount gpus) {
   std::erase_if(resources, [](const Resource& resource) { return resource.name == kDeviceGpus; });
   if (gpus > 0) set_amount(resources, kDeviceGpus, gpus.millis());
+}
+
+void set_claimed_gpus(SharedResources& resources, GpuAmount gpus) {
+  if (amount_of(resources, kDeviceGpus) != gpus.millis())
+    resources.edit([&](Resources& own) { set_claimed_gpus(own, gpus); });
 }
 
 bool is_extended_resource(std::string_view name) {

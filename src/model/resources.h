@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/gpu_amount.h"
+#include "model/shared.h"
 
 namespace platoon {
 
@@ -29,14 +30,17 @@ struct Resource {
 
 // Sorted by name, each name once, no amount negative.
 using Resources = std::vector<Resource>;
+using SharedResources = SharedList<Resource>;
 
 // 0 if absent.
 int64_t amount_of(const Resources& resources, std::string_view name);
 void set_amount(Resources& resources, std::string_view name, int64_t amount);
+void set_amount(SharedResources& resources, std::string_view name, int64_t amount);
 
 // The GPUs that a pod gets through resource claims, or that a node offers to them.
 GpuAmount claimed_gpus(const Resources& resources);
 void set_claimed_gpus(Resources& resources, GpuAmount gpus);
+void set_claimed_gpus(SharedResources& resources, GpuAmount gpus);
 
 // A resource of a device plugin or an operator, such as nvidia.com/gpu.
 bool is_extended_resource(std::string_view name);

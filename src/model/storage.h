@@ -25,7 +25,7 @@ struct ClaimUse {
   std::string name;
   bool is_ephemeral = false;
 
-  bool operator==(const ClaimUse&) const = default;
+  auto operator<=>(const ClaimUse&) const = default;
 };
 
 // A disk that a pod names without a claim.

@@ -14,6 +14,7 @@ namespace platoon {
 namespace {
 
 constexpr int64_t kMostGpusOfFilledNode = 1024;
+constexpr int64_t kMostFilledGpus = 250'000;  // Each becomes a device.
 constexpr int64_t kMostOfferedPods = 1'000'000;
 constexpr const char* kFillClass = "gpu.nvidia.com";  // The driver's name too.
 constexpr const char* kFillCapacity = "compute";
@@ -37,7 +38,7 @@ class Filler {
                                .node = node.name,
                                .is_shareable = true});
     }
-    std::erase_if(node.allocatable, [](const Resource& own) { return own.name == kNvidiaGpu; });
+    node.allocatable.erase_if([](const Resource& own) { return own.name == kNvidiaGpu; });
     if (!slice.devices.empty()) cluster_.apply(ObjectChange::of(node.name, std::move(slice)));
     cluster_.apply(std::move(node));
   }
@@ -98,6 +99,10 @@ Result<void> check_fill(const FillSetup& setup, const std::string& file) {
     if (amount_of(node.allocatable, kNvidiaGpu) <= kMostGpusOfFilledNode) continue;
     return fail(fmt::format("the node {} is over the limit of {} GPUs", quote_text(node.name),
                             kMostGpusOfFilledNode));
+  }
+  if (setup.gpus() > kMostFilledGpus) {
+    return fail(fmt::format("--load: the nodes have {} GPUs, which is over the limit of {}",
+                            setup.gpus(), kMostFilledGpus));
   }
   if (setup.gpus() == 0) return fail("--load: no node has any nvidia.com/gpu to fill");
   int64_t listed_millis = 0;

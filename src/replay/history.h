@@ -60,6 +60,7 @@ struct History {
     kDone,      // Nothing more could happen, or the recording ended.
     kDeadlock,  // Half-started gangs were left holding nodes.
     kLivelock,  // Evictions went on and on while no job finished.
+    kOverfull,  // So many pods of a trace piled up that the replay was broken off.
   };
 
   std::string config;

@@ -56,7 +56,10 @@ Result<LoadedScenario> load_traced(const ReplayInputs& inputs,
 
   LoadedScenario loaded{.warnings = std::move(trace->warnings)};
   std::ranges::move(cluster->warnings, std::back_inserter(loaded.warnings));
-  loaded.scenario = scenario_of(*std::move(trace), *std::move(cluster), configs[0].gpu_resources);
+  Result<Scenario> scenario =
+      scenario_of(*std::move(trace), *std::move(cluster), configs[0].gpu_resources);
+  if (!scenario) return fail(scenario.error());
+  loaded.scenario = *std::move(scenario);
   loaded.scenario.rack_label = first_rack_label(loaded.scenario.nodes, configs);
   return loaded;
 }

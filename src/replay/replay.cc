@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "codec/input_limits.h"
 #include "replay/ledger.h"
 #include "sim/virtual_cluster.h"
 
@@ -45,8 +46,8 @@ class Replayer {
     const Time limit = scenario_.stops_at_end ? scenario_.end : Time::max();
     cluster_.advance_to(scenario_.begin);
     do {
-      barren_evictions_ += cluster_.cycle().evictions.size();
-    } while (!is_looping() && cluster_.advance(limit));
+      if (!is_overfull_) barren_evictions_ += cluster_.cycle().evictions.size();
+    } while (!is_looping() && !is_overfull_ && cluster_.advance(limit));
     return close();
   }
 
@@ -72,6 +73,9 @@ class Replayer {
   void schedule_arrival(size_t index) {
     if (index == arrivals_.size()) return;
     const auto play = [this, index] {
+      // A recording has no more pods than its files, but a trace's can pile up without end.
+      is_overfull_ = !scenario_.stops_at_end && std::ssize(members_by_uid_) >= limits::kPods;
+      if (is_overfull_) return;
       arrive(arrivals_[index]);
       schedule_arrival(index + 1);
     };
@@ -87,7 +91,10 @@ class Replayer {
     ledger_.observe(event, cluster_.now());
     cluster_.apply(event);
     const auto* deleted = std::get_if<NodeDeleted>(&event);
-    for (int member = 0; deleted != nullptr && member < std::ssize(restarts_); ++member) {
+    if (deleted == nullptr) return;
+    std::vector<int> members = std::exchange(ever_on_[deleted->name], {});
+    std::ranges::sort(members);
+    for (const int member : members) {
       // One that was there all along goes when the recording says.
       const bool stays = restarts_[member] == 0 && !scenario_.members[member].first_node.empty();
       if (!is_bound(member) || stays || ledger_.node_name(member) != deleted->name) continue;
@@ -140,6 +147,7 @@ class Replayer {
   // The members that can now work leave after their duration, unless that run is broken off.
   void start(int member, const std::string& node) {
     const Time now = cluster_.now();
+    if (scenario_.stops_at_end) ever_on_[node].push_back(member);
     for (const int starter : ledger_.bind(member, node, now)) {
       const JobMember& own = scenario_.members[starter];
       if (!own.duration) continue;
@@ -181,6 +189,12 @@ class Replayer {
   }
 
   History close() {
+    if (is_overfull_) {
+      History history;
+      history.end = cluster_.now();
+      history.ending = History::Ending::kOverfull;
+      return history;
+    }
     for (const Wait& wait : cluster_.scheduler().waiting()) {
       const auto found = members_by_uid_.find(wait.pod.uid);
       if (found == members_by_uid_.end()) continue;
@@ -210,6 +224,9 @@ class Replayer {
   std::vector<int> arrivals_;  // The members, in the order of time.
   std::vector<int> restarts_;  // By member.
   absl::flat_hash_map<std::string, int> members_by_uid_;
+  // The members that were bound to a node since it last went. Only in a recording does one go.
+  absl::flat_hash_map<std::string, std::vector<int>> ever_on_;
+  bool is_overfull_ = false;
   size_t barren_evictions_ = 0;
   size_t jobs_over_ = 0;
 };

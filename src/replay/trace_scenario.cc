@@ -1,13 +1,18 @@
 #include "replay/trace_scenario.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <tuple>
 
+#include "codec/input_limits.h"
 #include "replay/traces/node_list.h"
 
 namespace platoon {
 namespace {
+
+constexpr int64_t kMostPodsOfTrace = 5'000'000;
 
 // Makes each kind of pod once: a long trace has a million members, and few kinds.
 class PodPatterns {
@@ -59,6 +64,36 @@ std::string commonest_gpu(const Scenario& scenario) {
   return commonest;
 }
 
+int members_of(const TraceJob& job, int node_size) {
+  return job.members > 0 ? job.members : std::max((job.gpus + node_size - 1) / node_size, 1);
+}
+
+// A job exists for its duration at least, and for good if the cluster is too small for it.
+Result<int64_t> count_members(const Trace& trace, int node_size, int64_t all_gpus) {
+  const auto refuse = [&](const TraceJob& job, int64_t limit, std::string_view when) {
+    return fail(fmt::format("{}: row {}: with it, the trace has more than the limit of {} pods {}",
+                            trace.file, job.row, limit, when));
+  };
+  int64_t members = 0;
+  std::vector<std::tuple<Duration, bool, const TraceJob*>> edges;  // True for an end.
+  for (const TraceJob& job : trace.jobs) {
+    members += members_of(job, node_size);
+    if (members > kMostPodsOfTrace)
+      return refuse(job, kMostPodsOfTrace, "in all. --from and --until take a part of it");
+    edges.emplace_back(job.submit, false, &job);
+    if (int64_t{job.gpus} * std::max(job.members, 1) <= all_gpus &&
+        (job.members == 0 || job.gpus <= node_size))
+      edges.emplace_back(job.submit + job.duration, true, &job);
+  }
+  std::ranges::sort(edges);
+  int64_t at_once = 0;
+  for (const auto& [time, is_end, job] : edges) {
+    at_once += (is_end ? -1 : 1) * int64_t{members_of(*job, node_size)};
+    if (at_once > limits::kPods) return refuse(*job, limits::kPods, "at one time");
+  }
+  return members;
+}
+
 }  // namespace
 
 void keep_window(Trace& trace, Duration from, Duration until) {
@@ -68,21 +103,27 @@ void keep_window(Trace& trace, Duration from, Duration until) {
   });
 }
 
-Scenario scenario_of(Trace trace, Snapshot cluster, std::vector<std::string> gpu_resources) {
+Result<Scenario> scenario_of(Trace trace, Snapshot cluster,
+                             std::vector<std::string> gpu_resources) {
   Scenario scenario{.nodes = std::move(cluster.nodes),
                     .begin = Time::max(),
                     .gpu_resources = std::move(gpu_resources)};
   const std::vector<std::string> gpu = {commonest_gpu(scenario)};
   int node_size = 1;
-  for (const Node& node : scenario.nodes)
+  int64_t all_gpus = 0;
+  for (const Node& node : scenario.nodes) {
     node_size = std::max(node_size, gpus_in(node.allocatable, gpu));
+    all_gpus += gpus_in(node.allocatable, gpu);
+  }
+  const Result<int64_t> all_members = count_members(trace, node_size, all_gpus);
+  if (!all_members) return fail(all_members.error());
+  scenario.members.reserve(*all_members);
 
   PodPatterns patterns(gpu[0]);
   scenario.jobs.reserve(trace.jobs.size());
   for (TraceJob& job : trace.jobs) {
     const bool is_split = job.members == 0;
-    const int members =
-        is_split ? std::max((job.gpus + node_size - 1) / node_size, 1) : job.members;
+    const int members = members_of(job, node_size);
     const Time submit(job.submit);
     scenario.jobs.push_back({std::move(job.name), job.queue, submit,
                              static_cast<int>(scenario.members.size()), members, members,

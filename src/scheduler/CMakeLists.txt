@@ -1,25 +1,29 @@
 platoon_library(scheduler
   SOURCES
     gang_spec.cc node_state.cc profile.cc wait_reason.cc
-    state/bind_refusals.cc state/unlisted_kinds.cc
+    state/admitted_nodes.cc state/bind_refusals.cc state/unlisted_kinds.cc
     state/budgets.cc state/cluster.cc state/cluster_audit.cc state/eviction_plans.cc
     state/gang_progress.cc state/group_objects.cc state/holds.cc state/minimum_search.cc
     state/nominations.cc state/rejections.cc
     state/pod_cache.cc state/run_times.cc state/shape_evaluator.cc state/transaction.cc
     index/domain_tree.cc index/index.cc index/ranking.cc index/refinement.cc index/rules.cc
+    index/domain_tree_changes.cc index/resource_table.cc
     placement/attempt.cc placement/compact.cc placement/cost_curve.cc placement/footprint.cc
     placement/layout.cc placement/placer.cc placement/request.cc placement/search.cc
-    placement/stepwise.cc placement/tree_search.cc placement/cohorts.cc
-    queue/admission.cc queue/backlog.cc queue/queue_accounts.cc queue/queue_limits.cc
+    placement/stepwise.cc placement/tree_search.cc placement/cohorts.cc placement/progress.cc
+    queue/admission.cc queue/backlog.cc queue/backlog_wake.cc queue/lineup.cc
+    queue/queue_accounts.cc queue/queue_limits.cc
     queue/queue_shares.cc queue/queue_steering.cc queue/queue_tree.cc queue/quota.cc
     diagnosis/locality.cc diagnosis/misfit.cc diagnosis/reporter.cc diagnosis/wording.cc
     actions/actions.cc actions/allocate.cc actions/backfill.cc actions/clearing.cc
     actions/held_room.cc actions/patience.cc actions/preempt.cc actions/repair.cc
     actions/reservation.cc actions/reserve.cc actions/room_estimate.cc actions/start_first.cc
-    actions/victim_lookahead.cc actions/victim_places.cc
+    actions/standings.cc actions/victim_lookahead.cc actions/victim_places.cc
+    actions/victim_reprieve.cc actions/victim_rounds.cc actions/victim_screen.cc actions/victim_shortlist.cc
+    actions/victim_terms.cc
     actions/victim_search.cc actions/victim_seats.cc actions/victim_set.cc actions/victims.cc
     engine/cycle.cc engine/decisions.cc engine/events.cc engine/invariants.cc engine/review.cc
-    engine/scheduler.cc engine/snapshot.cc
+    engine/scheduler.cc engine/snapshot.cc engine/turn.cc
   PUBLIC platoon::model
-  PRIVATE absl::flat_hash_map absl::flat_hash_set absl::hash absl::inlined_vector absl::strings
+  PRIVATE absl::btree absl::flat_hash_map absl::flat_hash_set absl::hash absl::inlined_vector absl::strings
     absl::time fmt::fmt)

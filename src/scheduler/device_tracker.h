@@ -17,8 +17,9 @@ class DeviceTracker {
   // Since the last call.
   struct Changes {
     std::set<std::string> nodes;
-    std::set<std::string> claims;  // By "namespace/name".
-    bool is_everything = false;
+    std::set<std::string> claims;    // By "namespace/name".
+    bool is_everything = false;      // Any pod with claims may have changed.
+    bool redescribes_nodes = false;  // So may what describe() says of those nodes.
   };
   // Whether a claim is counted with this one of its users.
   using Pays = std::function<bool(const std::string& claim)>;

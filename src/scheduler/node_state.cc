@@ -23,6 +23,8 @@ int64_t NodeState::scored_use(ResourceId id) const {
   return narrow(find(id).used);
 }
 
+int64_t NodeState::held(ResourceId id) const { return narrow(find(id).held); }
+
 NodeState::Tally& NodeState::open(ResourceId id) {
   const auto found = std::ranges::find(tallies_, id, &Tally::id);
   return found != tallies_.end() ? *found : tallies_.emplace_back(Tally{.id = id});
@@ -41,6 +43,7 @@ void NodeState::set_node(Node node, std::span<const Amount> allocatable) {
     tally.is_served = std::ranges::count(node_.served_resources, node_.allocatable[i].name) > 0;
   }
   for (Tally& tally : tallies_) tally.free = narrow(tally.allocatable - tally.used);
+  close_unused_tallies();
 }
 
 void NodeState::add(const Pod& pod, std::span<const Amount> requests) {
@@ -54,6 +57,13 @@ void NodeState::remove(const Pod& pod, std::span<const Amount> requests) {
   *found = pods_.back();
   pods_.pop_back();
   charge(pod, requests, -1);
+  close_unused_tallies();
+}
+
+void NodeState::close_unused_tallies() {
+  std::erase_if(tallies_, [](const Tally& tally) {
+    return tally.allocatable == 0 && tally.used == 0 && !tally.is_served;
+  });
 }
 
 void NodeState::charge(const Pod& pod, std::span<const Amount> requests, int sign) {

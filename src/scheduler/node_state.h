@@ -18,6 +18,8 @@ using NodeId = uint32_t;
 struct Amount {
   ResourceId id;
   int64_t value;
+
+  auto operator<=>(const Amount&) const = default;
 };
 
 // A node and the pods that use it: those of every scheduler, and those that the attempt under way
@@ -35,7 +37,8 @@ class NodeState {
   // The use that scores go by, in which every container counts for some cpu and memory.
   int64_t scored_use(ResourceId id) const;
 
-  // Whether placeholders keep any of it.
+  // How much of it placeholders keep.
+  int64_t held(ResourceId id) const;
   bool is_held(ResourceId id) const { return find(id).held > 0; }
 
   // From device plugins and from claims alike. Those that placeholders keep are in use.
@@ -71,6 +74,7 @@ class NodeState {
   void add(const Pod& pod, std::span<const Amount> requests);
   void remove(const Pod& pod, std::span<const Amount> requests);
   void charge(const Pod& pod, std::span<const Amount> requests, int sign);
+  void close_unused_tallies();
   void count_gpus(std::span<const ResourceId> gpu_ids);
 
   static const Tally kNoTally;

@@ -160,6 +160,7 @@ struct Plan {
   std::vector<Notice> notices;
   // When the next cycle is due if no event comes first.
   std::optional<Time> wake_at;
+  bool is_unfinished = false;  // It is that of a step which has left work, so the next is due now.
 };
 
 }  // namespace platoon

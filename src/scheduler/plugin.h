@@ -60,6 +60,11 @@ struct Fit {
 class FilterPlugin : public virtual Plugin {
  public:
   virtual DependsOn filter_depends_on() const { return DependsOn::kNodePods; }
+  // These two speed up a filter that depends on the Node object. If it ignores how much a pod asks
+  // for, many shapes share its answers. If it names hosts, it must say no to all others.
+  virtual bool reads_requests() const { return true; }
+  virtual std::optional<Hosts> only_hosts(const Shape& /*shape*/) const { return std::nullopt; }
+
   virtual Fit filter(const Shape& shape, const NodeState& node) const = 0;
   // Why filter() said no, to follow a count: "node(s) were unschedulable". Nodes with the
   // same text are counted together.
@@ -132,7 +137,7 @@ struct Membership {
   std::string pod_group;     // The key of the group object that it needs, if any.
   bool is_inferred = false;  // No mark has asked for it.
 
-  bool operator==(const Membership&) const = default;
+  auto operator<=>(const Membership&) const = default;
 };
 
 // Finds a PodGroup, Workload, PriorityClass, TopologyAliases or KindAccess. Whoever asks for one is
@@ -191,6 +196,9 @@ struct Admission {
   bool is_starting = false;  // Its first members have started, and the late ones have yet to.
   bool is_updating = false;  // A rolling update is replacing its members.
   bool is_evicted_at_a_cost = false;  // Its controller counts an eviction as a failure.
+  // Far above its minimum, a member that ends or starts changes only `started`. The engine then
+  // keeps count of a large gang itself, and asks the plugin again within a minute.
+  bool is_elastic = false;
 };
 
 // Forms groups. Without one in the profile, every pod is a group of its own.
@@ -225,6 +233,8 @@ struct Levels {
   std::vector<std::string> keys;  // Widest first.
   // Keys whose position among `keys` is worked out from the nodes.
   std::vector<std::string> unordered_keys;
+
+  bool operator==(const Levels&) const = default;
 };
 
 // Knows the network. Without one in the profile, all nodes are equally close.

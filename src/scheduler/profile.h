@@ -11,6 +11,7 @@
 #include "scheduler/device_tracker.h"
 #include "scheduler/rule_plugin.h"
 #include "scheduler/vendor_plugin.h"
+#include "scheduler/work.h"
 #include "scheduler/workload_plugin.h"
 
 namespace platoon {
@@ -89,12 +90,26 @@ struct Profile : PluginSet {
   void add(std::unique_ptr<Plugin> plugin, int weight = 1, EnabledAt on = {});
 };
 
+// Where the engine changes its ways to bound its cost. Tests lower these to get there on small
+// clusters.
+struct Thresholds {
+  // A step starts nothing new after this much work, and a search yields after as much.
+  int64_t slice = 12 * Work::kPerMillisecond;
+  // A search gives up after this much in all, and as much again for each 1,000 members.
+  int64_t allowance = 2'000 * Work::kPerMillisecond;
+  // On more than twice as many nodes, the search for victims starts with so many.
+  int shortlist_nodes = 64;
+  // From so many pods on, the engine keeps count of an elastic gang itself.
+  size_t large_gang = 512;
+};
+
 struct SchedulerOptions {
   std::vector<Profile> profiles;  // At least one.
   PluginSet common;               // What belongs to no one profile.
   std::vector<std::string> gpu_resources = default_gpu_resources();
   std::vector<Extender> extenders;
   Policy policy;
+  Thresholds thresholds;
   bool has_queues = true;  // If not, queue objects are ignored too.
   // A replay reads no messages, and saves the work of wording them.
   bool tells_waits = true;

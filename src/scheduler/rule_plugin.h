@@ -47,12 +47,18 @@ class Constraint : public Rule {
   virtual std::string rejection(const NodeState& node) const = 0;
   // Whether it keeps the pod off the node whatever else runs.
   virtual bool bars(const NodeState& /*node*/) const { return false; }
+  // Set if it says no to all other nodes, which then need not be asked.
+  virtual std::optional<Hosts> only_hosts() const { return std::nullopt; }
   // Why no node at all will do, if that is so.
   virtual std::string obstacle() const { return ""; }
   // A waiting pod is tried again when this changes. A rollback must restore it.
   virtual uint64_t fingerprint() const { return 0; }
+  // The same for the pods that can only keep it out. It is looked at only after a pod has left.
+  virtual uint64_t repellers() const { return 0; }
   // The node labels whose values the next pod would fix for the others of its attempt.
   virtual std::vector<std::string> founding_keys() const { return {}; }
+  // Those of which all pods under this rule must share one value, whichever other pods go.
+  virtual std::vector<std::string> confining_keys() const { return {}; }
 };
 
 class Preference : public Rule {

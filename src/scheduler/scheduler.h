@@ -33,6 +33,12 @@ class Scheduler {
   // Places all that can be placed. The pods of the plan's binds use their nodes from now on.
   // `now` never goes back.
   Plan cycle(Time now);
+  // A part of a cycle that takes some tens of milliseconds at most, for a driver that must answer
+  // events in between. If its plan is unfinished, call it again. A long search then goes on in
+  // turns with the groups behind it, which cannot take the room that it has chosen so far.
+  Plan step(Time now);
+  // All that it has done, in the units of work.h.
+  int64_t work() const;
 
   // Brings the figures up to date with the events, as a cycle would, and decides nothing.
   void catch_up(Time now);

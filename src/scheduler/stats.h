@@ -31,10 +31,13 @@ struct Stats {
   std::map<WaitReason, Count> waiting;
   std::map<std::string_view, int> holds;  // By what they are for.
   int broken_gangs = 0;
+  // Since the engine started: how often a search has yielded, and given up, by what it was for.
+  int64_t yields = 0;
+  std::map<std::string_view, int64_t> given_up;
   // GPU time that reservations have left idle since the engine started, and may still leave idle.
   double idle_gpu_seconds = 0;
   double idle_budget_gpu_seconds = 0;
-  std::vector<QueueReport> queues;
+  std::vector<QueueReport> queues;  // By name.
 };
 
 }  // namespace platoon

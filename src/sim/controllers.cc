@@ -26,7 +26,8 @@ void ClaimController::observe(const ObjectChange& change) {
 }
 
 void ClaimController::make_claims(Pod& pod) {
-  for (DeviceClaimUse& use : pod.device_claims) {
+  std::vector<DeviceClaimUse> uses = pod.device_claims;
+  for (DeviceClaimUse& use : uses) {
     const auto* pattern = server_.find<DeviceClaimTemplate>(pod.ns + '/' + use.pattern);
     if (!use.claim.empty() || pattern == nullptr) continue;
     if (use_claim_of_group(pod, use, pattern->wish)) continue;
@@ -36,6 +37,7 @@ void ClaimController::make_claims(Pod& pod) {
     if (claim == nullptr || claim->controller_uid != pod.uid)
       server_.put_claim(key, {.uid = key, .controller_uid = pod.uid, .wish = pattern->wish});
   }
+  pod.device_claims = std::move(uses);
   // The reservation of a group's claim does not name the pods.
   for (const DeviceClaimUse& use : pod.device_claims) {
     if (!use.claim.empty() && pod.annotations.contains(marks::kNativeGroup))

@@ -25,14 +25,16 @@ class DeviceCounter {
 
   void state(Pod& pod) {
     if (!pod.asks_for_devices()) return;
-    const std::vector<DeviceClaimUse> uses = pod.device_claims;
-    for (DeviceClaimUse& use : pod.device_claims) {
+    const SharedList<DeviceClaimUse> uses = pod.device_claims;
+    std::vector<DeviceClaimUse> made = uses;
+    for (DeviceClaimUse& use : made) {
       const auto pattern = templates_.find(pod.ns + '/' + use.pattern);
       if (!use.claim.empty() || pattern == templates_.end()) continue;
       use.claim = pod.uid + '/' + use.name;
       observe(
           ObjectChange::of(pod.ns + '/' + use.claim, DeviceClaim{.wish = pattern->second->wish}));
     }
+    pod.device_claims = std::move(made);
     ledger_.describe(pod, [&](const std::string& claim) {
       return payers_.try_emplace(claim, pod.uid).first->second == pod.uid;
     });

@@ -49,7 +49,7 @@ void GateController::open_gates(ApiServer& server) {
       disinherit(pod);
       // Room that is kept for members to come goes only to pods that are newer than the first.
       pod.created += Duration(1);
-      std::erase(pod.gates, gate.name);
+      pod.gates.erase_if([&](const std::string& name) { return name == gate.name; });
       for (const auto& [key, value] : gate.new_labels.entries())
         pod.labels = pod.labels.with(key, value);
       for (const auto& [key, value] : gate.new_annotations.entries())

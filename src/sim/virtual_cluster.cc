@@ -100,7 +100,8 @@ void VirtualCluster::carry_out(const Plan& plan) {
     }
   }
 
-  is_settled_ = plan.preparations.empty() && plan.binds.empty() && plan.evictions.empty();
+  is_settled_ = plan.preparations.empty() && plan.binds.empty() && plan.evictions.empty() &&
+                !plan.is_unfinished;
   wake_at_ = plan.wake_at;
   // A timer that is due and has changed nothing must not stop the clock.
   if (wake_at_ && *wake_at_ <= now_) wake_at_ = now_ + std::chrono::seconds(1);

@@ -31,6 +31,8 @@ class VirtualCluster {
     bool has_node_agents = true;
     // The server keeps its own copy of each pod and node, which restart_scheduler() needs.
     bool stores_pods = false;
+    // The engine works in bounded steps, as the daemon's does, and not in whole cycles.
+    bool takes_steps = false;
 
     // `gpus` is empty unless the node's links are known.
     std::function<void(const Bind& bind, GpuSet gpus)> on_bind;
@@ -54,7 +56,7 @@ class VirtualCluster {
   void restart_scheduler(SchedulerOptions options);
 
   // A cycle of the engine, whose plan is left to the caller.
-  Plan decide() { return scheduler_->cycle(now_); }
+  Plan decide() { return options_.takes_steps ? scheduler_->step(now_) : scheduler_->cycle(now_); }
   void carry_out(const Plan& plan);
   // Both of these.
   Plan cycle();

@@ -43,7 +43,7 @@ Result<void> validate(const api::PodDisruptionBudget::Spec& spec) {
                           quote_text(text)));
 }
 
-Result<void> work_out_status(api::PodDisruptionBudget& budget, std::span<const Pod> pods) {
+Result<void> work_out_status(api::PodDisruptionBudget& budget, std::span<const Pod* const> pods) {
   const api::PodDisruptionBudget::Spec& spec = budget.spec();
   api::PodDisruptionBudget::Status& status = *budget.mutable_status();
   status.Clear();
@@ -61,7 +61,8 @@ Result<void> work_out_status(api::PodDisruptionBudget& budget, std::span<const P
   const Pod* bare = nullptr;
   int expected = 0;
   int healthy = 0;
-  for (const Pod& pod : pods) {
+  for (const Pod* candidate : pods) {
+    const Pod& pod = *candidate;
     if (pod.ns != budget.metadata().ns() || pod.phase != PodPhase::kActive || pod.terminating ||
         !selector.matches(pod.labels))
       continue;

@@ -17,7 +17,7 @@ bool lacks_status(const api::PodDisruptionBudget& budget, bool is_new);
 Result<void> validate(const api::PodDisruptionBudget::Spec& spec);
 
 // Sets the status of a valid budget. The error says why the controller could not; the budget then
-// allows no eviction.
-Result<void> work_out_status(api::PodDisruptionBudget& budget, std::span<const Pod> pods);
+// allows no eviction. `pods` holds at least those that it covers.
+Result<void> work_out_status(api::PodDisruptionBudget& budget, std::span<const Pod* const> pods);
 
 }  // namespace platoon

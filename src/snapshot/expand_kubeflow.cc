@@ -30,7 +30,11 @@ class KubeflowExpander {
     if (entries->empty()) return fail(fmt::format("spec.{}ReplicaSpecs is missing", field));
     int64_t pods = 0;
     for (const auto& entry : *entries) pods += roles_.emplace_back(role_of(entry)).replicas;
-    if (Result<void> fits = out_.foresee(pods); !fits) return fits;
+    // The MPI Operator's launcher is a Job, which counts its own pod.
+    int64_t own_pods = 0;
+    for (const KubeflowRole& role : roles_)
+      own_pods += is_mpi_operator_ && role.name == "launcher" ? 0 : role.replicas;
+    if (Result<void> fits = out_.count(own_pods); !fits) return fits;
     follow_gang(pods);
     for (KubeflowRole& role : roles_) {
       add_init_container(role);
@@ -114,7 +118,6 @@ class KubeflowExpander {
       if (launcher_works) mark(pod, "replica-index", "0");
       return out_.make(kinds::kJob, launcher);
     }
-    if (Result<void> fits = out_.count(role.replicas); !fits) return fits;
     for (int index = 0; index < role.replicas; ++index) {
       const std::string name = is_launcher ? stem : fmt::format("{}-{}", stem, index);
       if (out_.exists(name)) continue;

@@ -112,11 +112,11 @@ Result<void> expand_volcano_job(const api::VolcanoJob& job, Expansion& out) {
         spec.tasks(i).partition_policy().partition_size() < 1)
       return fail(
           fmt::format("spec.tasks[{}].partitionPolicy.partitionSize must be at least 1", i));
-    if (Result<void> fits = out.count(spec.tasks(i).replicas()); !fits) return fits;
     pods += spec.tasks(i).replicas();
     patterns[i] = volcano_pattern(job, i, out);
     members.push_back(&patterns[i]);
   }
+  if (Result<void> fits = out.count(pods); !fits) return fits;
   if (spec.min_available() > pods)
     return fail("spec.minAvailable is above the replicas of all tasks");
   out.make_gang(members, out.owned_by("Job", own.name()), volcano_group(job, out),

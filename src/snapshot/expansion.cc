@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "codec/convert_groups.h"
+#include "codec/input_limits.h"
 #include "codec/kinds.h"
 #include "model/marks.h"
 #include "snapshot/manifest_edits.h"
@@ -12,7 +13,7 @@
 namespace platoon {
 namespace {
 
-constexpr int64_t kMostExpanded = 500'000;
+constexpr int64_t kMostExpanded = limits::kPods;
 constexpr std::string_view kCoschedulingMark = "scheduling.x-k8s.io/pod-group";
 constexpr std::string_view kVolcanoMark = "scheduling.k8s.io/group-name";
 
@@ -47,6 +48,39 @@ api::ObjectMeta controlled_by(std::string_view kind, const api::ObjectMeta& cont
   return metadata;
 }
 
+// The most volume and resource claims that one pod of a workload gets for itself.
+int64_t claims_per_pod(const google::protobuf::Message& message) {
+  if (const auto* spec = dynamic_cast<const api::PodSpec*>(&message)) {
+    return spec->resource_claims_size() +
+           std::ranges::count_if(spec->volumes(), [](const api::PodSpec::Volume& volume) {
+             return volume.inlined().has_ephemeral();
+           });
+  }
+  const google::protobuf::Reflection& access = *message.GetReflection();
+  std::vector<const google::protobuf::FieldDescriptor*> fields;
+  access.ListFields(message, &fields);
+  int64_t own = 0;
+  int64_t most_below = 0;
+  for (const google::protobuf::FieldDescriptor* field : fields) {
+    if (field->message_type() == nullptr || field->name() == "metadata") continue;
+    if (field->name() == "volume_claim_templates") {
+      own += access.FieldSize(message, field);
+    } else if (!field->is_repeated()) {
+      most_below = std::max(most_below, claims_per_pod(access.GetMessage(message, field)));
+    } else {
+      for (int i = 0; i < access.FieldSize(message, field); ++i)
+        most_below =
+            std::max(most_below, claims_per_pod(access.GetRepeatedMessage(message, field, i)));
+    }
+  }
+  return own + most_below;
+}
+
+tl::unexpected<Error> beyond_limit(int64_t limit, std::string_view what) {
+  return fail(
+      fmt::format("with it, the files stand for more than the limit of {} {}", limit, what));
+}
+
 }  // namespace
 
 Expansion::Expansion(SnapshotFiles& files, Snapshot& snapshot, Sink sink)
@@ -73,7 +107,16 @@ Expansion::Expansion(SnapshotFiles& files, Snapshot& snapshot, Sink sink)
   }
 }
 
+// Counting first refuses files beyond a limit before any pod is made.
 Result<void> Expansion::run() {
+  only_counts_ = true;
+  if (Result<void> fits = play_all(); !fits) return fits;
+  only_counts_ = false;
+  made_ = {};
+  return play_all();
+}
+
+Result<void> Expansion::play_all() {
   for (const ReadWorkload& workload : files_.workloads.values) {
     current_ = &workload;
     if (!workload.maker->expand || metadata_of(*workload.object).has_deletion_timestamp()) continue;
@@ -84,8 +127,9 @@ Result<void> Expansion::run() {
 }
 
 Result<void> Expansion::play(const Operator& maker, const google::protobuf::Message& object) {
-  chain_.push_back({maker.name.kind, &metadata_of(object)});
+  chain_.push_back({maker.name.kind, &metadata_of(object), &object});
   Result<void> made = maker.expand(object, *this);
+  if (std::exchange(has_counted_, false)) made = {};
   chain_.pop_back();
   links_checked_ = std::min(links_checked_, chain_.size());
   return made;
@@ -102,10 +146,14 @@ bool Expansion::exists(const std::string& name) const {
 }
 
 const Pod* Expansion::find_pod(std::string_view label, std::string_view value) const {
-  const auto found = std::ranges::find_if(snapshot_.pods, [&](const Pod& pod) {
-    return pod.ns == owner().ns() && pod.labels.find(label) == value;
-  });
-  return found == snapshot_.pods.end() ? nullptr : &*found;
+  const auto [index, is_new] = by_label_.try_emplace(std::string(label));
+  for (size_t i = 0; is_new && i < snapshot_.pods.size(); ++i) {
+    const Pod& pod = snapshot_.pods[i];
+    if (const auto own = pod.labels.find(label))
+      index->second.emplace(fmt::format("{}/{}", pod.ns, *own), &pod);
+  }
+  const auto found = index->second.find(fmt::format("{}/{}", owner().ns(), value));
+  return found == index->second.end() ? nullptr : found->second;
 }
 
 const google::protobuf::Message* Expansion::find(KindName kind, const std::string& name) const {
@@ -141,7 +189,7 @@ std::string Expansion::free_name(KindName kind) const {
 
 void Expansion::publish(KindName kind, const google::protobuf::Message& object) {
   const ObjectKind* known = find_kind(kind.kind, kind.group);
-  if (known == nullptr) return;
+  if (known == nullptr || only_counts_) return;
   const std::unique_ptr<google::protobuf::Message> message(known->prototype->New());
   copy_by_name(object, *message);
   ObjectChange change = known->read(*message);
@@ -152,9 +200,7 @@ void Expansion::publish(KindName kind, const google::protobuf::Message& object) 
 Result<void> Expansion::make(KindName kind, const google::protobuf::Message& object) {
   if (find(kind, metadata_of(object).name()) != nullptr) return {};
   // Even those without pods take time to make.
-  if (++objects_ > kMostExpanded)
-    return fail(fmt::format("with it, the files stand for more than the limit of {} new workloads",
-                            kMostExpanded));
+  if (++made_.objects > kMostExpanded) return beyond_limit(kMostExpanded, "new workloads");
   if (const Result<void> valid = validate_workload(object); !valid)
     return fail(fmt::format("its {}: {}", kind.kind, valid.error().message));
   publish(kind, object);
@@ -184,12 +230,12 @@ std::string Expansion::add(api::Pod pod, std::string name) {
 }
 
 void Expansion::add_claim(const std::string& name, const api::ClaimTemplate& claim) const {
-  sink_.claim(owner().ns() + '/' + name, claim);
+  if (!only_counts_) sink_.claim(owner().ns() + '/' + name, claim);
 }
 
 void Expansion::add_gate(PodGate gate) {
   gate.ns = owner().ns();
-  snapshot_.gates.push_back(std::move(gate));
+  if (!only_counts_) snapshot_.gates.push_back(std::move(gate));
 }
 
 api::PodGroup Expansion::group_for(int64_t minimum) const {
@@ -212,6 +258,7 @@ void Expansion::make_gang(std::span<api::Pod* const> patterns, Siblings siblings
                                    : set_label(*pod, kCoschedulingMark, name);
     }
   }
+  if (only_counts_) return;
   PodGroup made = to_pod_group(group, dialect);
   const std::string key = made.key();
   made.uid = "new/" + key;
@@ -236,17 +283,27 @@ void Expansion::follow_gang(std::span<api::Pod* const> patterns, Siblings siblin
 }
 
 Result<void> Expansion::count(int64_t pods) {
-  return foresee(pods).map([&] { pods_ += std::max<int64_t>(pods, 0); });
+  if (Result<void> fits = foresee(pods); !fits) return fits;
+  const google::protobuf::Message& workload = *chain_.back().object;
+  pods = std::max<int64_t>(pods, 0);
+  made_.pods += pods;
+  made_.claims += pods * claims_per_pod(workload);
+  if (made_.claims > limits::kClaims) return beyond_limit(limits::kClaims, "new claims");
+  // Each pod goes through admission whole, though it is then stored with its template shared.
+  made_.bytes += pods * workload.ByteSizeLong();
+  if (made_.bytes > limits::kFileBytes)
+    return beyond_limit(limits::kFileBytes >> 30, "GiB of new pods");
+  has_counted_ = only_counts_;
+  return only_counts_ ? Result<void>(fail("")) : Result<void>();
 }
 
 Result<void> Expansion::foresee(int64_t pods) const {
-  if (pods <= kMostExpanded - pods_) return {};
-  return fail(fmt::format("with it, the files stand for more than the limit of {} new pods",
-                          kMostExpanded));
+  if (pods <= kMostExpanded - made_.pods) return {};
+  return beyond_limit(kMostExpanded, "new pods");
 }
 
 void Expansion::warn(std::string_view text) const {
-  snapshot_.warnings.push_back(fmt::format("{}: {}", current_->place, text));
+  if (!only_counts_) snapshot_.warnings.push_back(fmt::format("{}: {}", current_->place, text));
 }
 
 void Expansion::warn_of_lost_marks(const api::ObjectMeta& made) const {

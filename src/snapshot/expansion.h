@@ -41,7 +41,7 @@ class Expansion {
   Siblings owned_by(std::string_view kind, std::string_view name) const;
   // Whether the pod of a name exists and will not be replaced.
   bool exists(const std::string& name) const;
-  // Any pod with that label, or null. It looks at all pods.
+  // Any pod with that label, or null.
   const Pod* find_pod(std::string_view label, std::string_view value) const;
   // An object of the files, or null.
   const google::protobuf::Message* find(KindName kind, const std::string& name) const;
@@ -77,7 +77,8 @@ class Expansion {
   // it is on.
   void follow_gang(std::span<api::Pod* const> patterns, Siblings siblings, api::PodGroup group);
 
-  // Call it before making that many pods. It fails beyond the limit for all the files.
+  // Call it once, before making the workload's pods, and return its error. It fails beyond the
+  // limits for all the files. A first pass only adds these counts up, and in it this always fails.
   [[nodiscard]] Result<void> count(int64_t pods);
   // Fails if count() would. For a workload whose pods others will count.
   [[nodiscard]] Result<void> foresee(int64_t pods) const;
@@ -93,9 +94,11 @@ class Expansion {
   struct Link {
     std::string_view kind;
     const api::ObjectMeta* metadata;
+    const google::protobuf::Message* object;
   };
 
   const api::ObjectMeta& owner() const { return *chain_.back().metadata; }
+  Result<void> play_all();
   Result<void> play(const Operator& maker, const google::protobuf::Message& object);
   std::string uid_of(std::string_view kind, const api::ObjectMeta& object) const;
 
@@ -109,8 +112,17 @@ class Expansion {
   const ReadWorkload* current_ = nullptr;
   std::vector<Link> chain_;  // From the workload in the files down to the one being expanded.
   size_t links_checked_ = 0;
-  int64_t pods_ = 0;
-  int64_t objects_ = 0;
+  // By label, and by "namespace/value". Each is made when first asked for.
+  mutable std::map<std::string, std::map<std::string, const Pod*>, std::less<>> by_label_;
+
+  bool only_counts_ = false;
+  bool has_counted_ = false;  // The error that is on its way up is that of the first pass.
+  struct {
+    int64_t pods = 0;
+    int64_t objects = 0;
+    int64_t claims = 0;
+    uint64_t bytes = 0;
+  } made_;
 };
 
 // A product of counts, which stops growing once it is beyond the limit on pods.

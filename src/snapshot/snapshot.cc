@@ -8,6 +8,7 @@
 #include "codec/convert.h"
 #include "codec/convert_storage.h"
 #include "codec/convert_workloads.h"
+#include "model/label_index.h"
 #include "model/text.h"
 #include "snapshot/budget_status.h"
 #include "snapshot/expansion.h"
@@ -137,8 +138,21 @@ void make_unique(std::vector<Pod>& pods) {
 }
 
 void complete_budgets(SnapshotFiles& files, Snapshot& snapshot) {
+  std::map<std::string, LabelIndex<size_t>> by_namespace;
+  std::vector<std::vector<const Pod*>> candidates;
+  for (const auto& [key, budget] : files.new_budgets) {
+    by_namespace[budget.metadata().ns()].add(candidates.size(),
+                                             anchors_of(to_model(budget.spec().selector())));
+    candidates.emplace_back();
+  }
+  for (const Pod& pod : snapshot.pods) {
+    if (const auto budgets = by_namespace.find(pod.ns); budgets != by_namespace.end())
+      budgets->second.for_each_candidate(pod.labels,
+                                         [&](size_t i) { candidates[i].push_back(&pod); });
+  }
+  size_t index = 0;
   for (auto& [key, budget] : files.new_budgets) {
-    if (const Result<void> known = work_out_status(budget, snapshot.pods); !known) {
+    if (const Result<void> known = work_out_status(budget, candidates[index++]); !known) {
       snapshot.warnings.push_back(fmt::format("the PodDisruptionBudget {} allows no eviction: {}",
                                               printable(key), known.error().message));
     }

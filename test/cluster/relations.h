@@ -22,7 +22,7 @@ inline SpreadConstraint spread(const std::string& job, const std::string& key,
 
 // Adds `rule` to that list of each pod.
 template <class Rule>
-std::vector<Pod> with(std::vector<Pod> pods, std::vector<Rule> Pod::*list, const Rule& rule) {
+std::vector<Pod> with(std::vector<Pod> pods, SharedList<Rule> Pod::*list, const Rule& rule) {
   for (Pod& pod : pods) (pod.*list).push_back(rule);
   return pods;
 }

@@ -109,8 +109,16 @@ void World::fail_binds_of(const std::string& name, const BindFailed& failure) {
   });
 }
 
-int World::run() {
-  Plan plan = decide();
+int World::run() { return carry_out(decide()); }
+
+bool World::step() {
+  Plan plan = scheduler().step(cluster_->now());
+  const bool is_done = !plan.is_unfinished;
+  carry_out(std::move(plan));
+  return is_done;
+}
+
+int World::carry_out(Plan plan) {
   wake_at_ = plan.wake_at;
   const std::vector<Bind> binds = std::exchange(plan.binds, {});
   for (const Bind& bind : binds) {

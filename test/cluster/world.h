@@ -44,6 +44,8 @@ class World {
   void confirm(const Bind& bind);
   // One cycle, whose writes succeed. Victims get 120 s to go. Returns how many binds there were.
   int run();
+  // The same for one bounded step. Returns whether it has left no work.
+  bool step();
   // Runs now, at the end, and whenever the engine asks for it in between.
   void pass(int seconds);
   // From now on, run() fails the binds for which this returns a failure.
@@ -66,10 +68,12 @@ class World {
   // Empty for a pod that does not wait.
   std::string reason(const std::string& name);
   std::string message(const std::string& name);
+  VirtualCluster& cluster() { return *cluster_; }
   Scheduler& scheduler() { return cluster_->scheduler(); }
 
  private:
   Time stamp();
+  int carry_out(Plan plan);
 
   std::string config_;
   // On the heap, so that a World can be moved while its cluster's hook points to the pods.

@@ -10,6 +10,7 @@
 #include "faults/operators.h"
 #include "live/coordinator.h"
 #include "model/workload.h"
+#include "support/steps.h"
 
 namespace platoon::test {
 namespace {
@@ -146,7 +147,7 @@ class Lives {
     cluster_.tick(dice_, now_);
     note_truths();
     link_.deliver_events(has_faults);
-    Coordinator::Step step = coordinator_->step(now_);
+    Coordinator::Step step = flattened(coordinator_->step(now_));
     std::string wrong = judge(step.urgent);
     for (auto* writes : {&step.urgent, &step.background}) {
       for (Write& write : *writes) link_.send(std::move(write));

@@ -12,6 +12,7 @@
 #include "faults/script.h"
 #include "live/coordinator.h"
 #include "sharing/scene_objects.h"
+#include "support/steps.h"
 
 namespace platoon::test {
 namespace {
@@ -195,7 +196,7 @@ class Trouble {
     script_.now = seconds_at(now_);
     cluster_.tick(dice_, now_);
     link_.deliver_events(has_faults);
-    Coordinator::Step step = coordinator_->step(now_);
+    Coordinator::Step step = flattened(coordinator_->step(now_));
     if (step.wake_at && *step.wake_at <= now_) return "it asks to be woken at once";
     if (std::string wrong = judge(step); !wrong.empty()) return wrong;
     for (auto* writes : {&step.urgent, &step.background}) {

@@ -78,10 +78,10 @@ TEST(Kubeflow, EachKindHasItsRolesAndNoPodGroup) {
 
 TEST(Kubeflow, TheLauncherDependsOnTheVersionOfTheMpiJob) {
   const Expanded now(manifest("kubeflow.org/v2beta1", "MPIJob", kubeflow_roles("mpi", "Launcher")));
-  EXPECT_EQ(now.pod("w-launcher-0").controller.value().kind, "Job");
+  EXPECT_EQ(now.pod("w-launcher-0").controller->kind, "Job");
   EXPECT_EQ(now.object<Workload>("Job:default/w-launcher").lineage.parent.value().kind, "MPIJob");
   const Expanded old(manifest("kubeflow.org/v1", "MPIJob", kubeflow_roles("mpi", "Launcher")));
-  EXPECT_EQ(old.pod("w-launcher").controller.value().kind, "MPIJob");
+  EXPECT_EQ(old.pod("w-launcher").controller->kind, "MPIJob");
   EXPECT_EQ(old.size("w-launcher"), std::pair(100L, 512L));
 }
 
@@ -123,7 +123,7 @@ TEST(Spark, TheDriverOwnsTheExecutorsThatItAsksForAtItsStart) {
       "batchScheduler: volcano, dynamicAllocation: {enabled: true, minExecutors: 2}, "
       "executor: {instances: 1, gpu: {name: nvidia.com/gpu, quantity: 2}}");
   EXPECT_EQ(made.labels("spark-role"), "driver executor executor");
-  EXPECT_EQ(made.pod("w-exec-2").controller.value().uid, made.pod("w-driver").uid);
+  EXPECT_EQ(made.pod("w-exec-2").controller->uid, made.pod("w-driver").uid);
   EXPECT_EQ(amount_of(made.pod("w-exec-2").demand.requests, "nvidia.com/gpu"), 2);
   EXPECT_EQ(made.object<PodGroup>("volcano:default/spark-w-pg").min_members, 1);
 }

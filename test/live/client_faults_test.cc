@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "harness/process.h"
+#include "kubeclient/discovery.h"
 #include "kubeclient/reflector.h"
 #include "support/matchers.h"
 
@@ -128,6 +129,61 @@ TEST_F(FakeServer, NothingLeavesBeyondTheRateLimitOrWithoutLeave) {
   });
   EXPECT_TRUE(eventually([&] { return calls >= 2; }));
   EXPECT_FALSE(eventually([&] { return calls > 3; }, std::chrono::milliseconds(300)));
+}
+
+TEST_F(FakeServer, OneThreadHasManyRequestsOutWithTheRulesOfASingleOne) {
+  std::atomic<int> arrived = 0;
+  std::atomic<bool> may_answer = false;
+  server.Get("/together", [&](const httplib::Request& /*request*/, httplib::Response& response) {
+    ++arrived;
+    response.status = eventually([&] { return arrived == 3; }) ? 200 : 500;
+  });
+  server.Get("/busy", [&](const httplib::Request& /*request*/, httplib::Response& response) {
+    response.status = ++calls == 1 ? 429 : 202;
+    response.set_header("Retry-After", "1");
+  });
+  server.Get("/silent", [&](const httplib::Request& /*request*/, httplib::Response& /*response*/) {
+    EXPECT_TRUE(eventually([&] { return may_answer.load(); }));
+  });
+  const auto client = start({.qps = 0.001, .burst = 8});
+  kube::Multiplexer out(*client);
+  std::vector<std::string> ends;
+  const auto note = [&](const kube::Response& response) {
+    ends.push_back(response.status == 0 ? response.error : std::to_string(response.status));
+  };
+  for (int i = 0; i < 3; ++i) out.start({.path = "/together"}, note);
+  out.start({.path = "/busy"}, note);
+  out.start({.path = "/busy", .may_send = [] { return false; }}, note);
+  out.start({.path = "/silent", .timeout = std::chrono::milliseconds(100)}, note);
+  out.start({.path = "/silent"}, note);
+  std::stop_source stop;
+  while (out.size() > 1) out.advance({}, stop.get_token());
+  // The burst is spent.
+  out.start({.path = "/busy"}, note);
+  out.wake();
+  out.advance({}, stop.get_token());
+  stop.request_stop();
+  out.advance({}, stop.get_token());
+  may_answer = true;
+  EXPECT_THAT(
+      ends, testing::UnorderedElementsAre("200", "200", "200", "202", "no longer allowed to write",
+                                          "Timeout was reached", "stopped", "stopped"));
+  EXPECT_EQ(calls, 2);
+}
+
+TEST_F(FakeServer, WatchersThatAskTogetherShareOneDiscovery) {
+  server.Get("/apis", [&](const httplib::Request& /*request*/, httplib::Response& response) {
+    ++calls;
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    response.set_content(R"({"groups": []})", "application/json");
+  });
+  const auto client = start();
+  kube::Discovery discovery(*client);
+  std::vector<std::jthread> askers(6);
+  for (std::jthread& asker : askers)
+    asker = std::jthread([&] { EXPECT_EQ(discovery.version_of("g", "things", {}, {}, {}), ""); });
+  askers.clear();
+  EXPECT_EQ(calls, 1);
 }
 
 TEST(Kubeconfig, TheFirstFileToDefineAnEntryWins) {

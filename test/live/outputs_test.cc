@@ -1,7 +1,9 @@
 // The parts of the daemon that turn plans into writes and metrics. They need no server.
 #include "live/announcer.h"
 #include "live/evictor.h"
+#include "live/group_statuses.h"
 #include "live/list_progress.h"
+#include "live/mailbox.h"
 #include "live/metrics.h"
 #include "support/dice.h"
 #include "support/matchers.h"
@@ -177,6 +179,25 @@ TEST(ListProgress, ANewLeaderNeedsFreshClaimsButNotFreshGroups) {
   EXPECT_EQ(told(212), "-resourceclaims.resource.k8s.io");
 }
 
+TEST(Standby, ForgetsGroupsThatAreGone) {
+  GroupStatuses statuses({"platoon"}, false);
+  statuses.observe({ObjectChange::of("stays", PodGroup())});
+  for (int i = 0; i < 1000; ++i) {
+    statuses.observe({ObjectChange::of(std::to_string(i), PodGroup())});
+    statuses.observe({ObjectChange{PodGroup::kKind, std::to_string(i)}});
+    statuses.idle();
+  }
+  EXPECT_GE(statuses.size(), 1);
+  EXPECT_LT(statuses.size(), 100);
+}
+
+TEST(Mailbox, HandsOutAStormInOrderAndInPortions) {
+  Mailbox<int> mailbox;
+  for (int i = 0; i < 5; ++i) mailbox.post_quietly(i);
+  EXPECT_THAT(mailbox.take(3, {}), ElementsAre(0, 1, 2));
+  EXPECT_THAT(mailbox.take(3, {}), ElementsAre(3, 4));
+}
+
 TEST(Notices, AReservationIsANormalEventAndABadQueueIsNone) {
   Announcer announcer;
   announcer.tell({Notice::Kind::kQueueMisconfigured, {}, "", "The queue is bad"}, {});
@@ -195,9 +216,11 @@ TEST(Metrics, ShowTheIdleBudgetAndFairShares) {
               .queues = {{.spec = {"q"}, .fair_share_gpus = 2.5}}};
   metrics.set_stats(stats);
   stats.idle_gpu_seconds = 45;
+  stats.given_up["victims"] = 3;
   metrics.set_stats(stats);
   EXPECT_THAT(metrics.text(),
               AllOf(HasSubstr("\nplatoon_reservation_idle_gpu_seconds_total 45\n"),
+                    HasSubstr("\nplatoon_searches_given_up_total{search=\"victims\"} 3\n"),
                     HasSubstr("\nplatoon_reservation_idle_budget_gpu_seconds 70\n"),
                     HasSubstr("\nplatoon_queue_fair_share_gpus{queue=\"q\"} 2.5\n")));
   metrics.set_stats({});

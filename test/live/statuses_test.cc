@@ -13,6 +13,7 @@
 #include "support/dice.h"
 #include "support/matchers.h"
 #include "support/settings.h"
+#include "support/steps.h"
 
 namespace platoon::test {
 namespace {
@@ -106,7 +107,7 @@ class StatusWorld {
     for (int quiet = 0, rounds = 0; quiet < 4; ++rounds) {
       ASSERT_LT(rounds, 500) << "the writes never end";
       controller();
-      Coordinator::Step step = coordinator_.step(now_);
+      Coordinator::Step step = flattened(coordinator_.step(now_));
       std::ranges::move(step.urgent, std::back_inserter(urgent));
       for (const Write& write : step.background) carry_out(write);
       if (!step.background.empty()) continue;

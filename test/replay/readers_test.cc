@@ -127,7 +127,7 @@ TEST(NodeLists, ComeFromTheShorthandOrAFile) {
     return text;
   };
   const TempDir folder;
-  const auto listed = [&](const char* csv) {
+  const auto listed = [&](const std::string& csv) {
     return sizes(read_node_list(folder.write("n", csv)));
   };
   EXPECT_EQ(sizes(nodes_from_shorthand("2x8,1x4")), "gpu-1=8 gpu-2=8 gpu-3=4 ");
@@ -135,6 +135,11 @@ TEST(NodeLists, ComeFromTheShorthandOrAFile) {
   EXPECT_THAT(sizes(nodes_from_shorthand("2000000000x8")), HasSubstr("over the limit"));
   EXPECT_EQ(listed("machineId, number of GPUs, single GPU mem\nm0,2, 12GB\n"), "m0=2 ");
   EXPECT_EQ(listed("sn,cpu_milli,memory_mib,gpu,model\na,1,1,4,T4\nb,1,1,0,\n"), "a=4T4 b=0 ");
+  std::string endless = "machineId,number of GPUs\n";
+  for (int i = 0; i <= 100'000; ++i) endless += "m,2\n";
+  EXPECT_THAT(listed(endless), HasSubstr("row 100002: the list is over the limit of 100000 nodes"));
+  EXPECT_THAT(listed("machineId,number of GPUs" + std::string(20'000, ',') + "\n"),
+              HasSubstr("row 1: is over the limit of 16384 columns"));
   EXPECT_THAT(listed("machineId,number of GPUs\nm,2\nm,2\n"), HasSubstr("row 3: the node \"m\""));
 }
 

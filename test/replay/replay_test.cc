@@ -51,6 +51,29 @@ Played play_trace(const std::string& csv, ReplayInputs inputs,
 
 const std::string kJobsHeader = "name,submit,duration,members,gpus,priority,queue\n";
 
+TEST(TraceLimits, TooManyPodsAreRefusedBeforeOneIsMade) {
+  const auto verdict = [](int jobs, int apart, const std::string& size, const std::string& nodes) {
+    std::string csv = kJobsHeader;
+    for (int i = 0; i < jobs; ++i) csv += "a," + std::to_string(i * apart) + ",10," + size + '\n';
+    const TempDir folder;
+    ReplayInputs inputs;
+    inputs.trace = folder.write("t.csv", csv);
+    inputs.nodes = nodes;
+    const SchedulerOptions options = options_from();
+    const Result<LoadedScenario> loaded = load_scenario(inputs, {&options, 1});
+    return loaded ? "accepted" : loaded.error().message;
+  };
+  const std::string at_once =
+      "t.csv: row 7: with it, the trace has more than the limit of 500000 pods at one time";
+  EXPECT_THAT(verdict(6, 0, "100000,0", "2x8"), HasSubstr(at_once));
+  EXPECT_EQ(verdict(6, 20, "100000,0", "2x8"), "accepted");
+  // Jobs that can never start never leave.
+  EXPECT_THAT(verdict(6, 20, "100000,1", "2x8"), HasSubstr(at_once));
+  EXPECT_THAT(
+      verdict(51, 20, "100000,0", "2x8"),
+      HasSubstr("row 52: with it, the trace has more than the limit of 5000000 pods in all"));
+}
+
 std::string small_trace() { return read_file(source_path("examples/traces/small.csv")); }
 
 // On two nodes of 8. `pretrain` needs both, so it waits for `notebook`, while `eval` passes it.

@@ -6,4 +6,5 @@ platoon_test(scheduler
           relations_test.cc queues_test.cc reclaim_test.cc refusals_test.cc reservation_test.cc
           neighbours_test.cc starvation_test.cc steering_test.cc
           gang_trees_test.cc places_test.cc subgroups_test.cc tree_puzzle.cc
+          cost_test.cc index_test.cc steps_test.cc
   PRIVATE platoon::test_cluster)

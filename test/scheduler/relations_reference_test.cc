@@ -111,7 +111,7 @@ TEST(RelationsReference, AGangStartsExactlyWhenItCanAndBreaksNoRule) {
       }
       if (gang.empty()) continue;
       std::vector<Pod> hard = gang;
-      for (Pod& pod : hard) std::erase_if(pod.spread, [](const auto& s) { return !s.is_hard; });
+      for (Pod& pod : hard) pod.spread.erase_if([](const auto& s) { return !s.is_hard; });
       const int bound = world.run();
       ASSERT_EQ(bound, naive.admits(hard) ? hard.size() : 0)
           << "seed " << seed << ", step " << step;

@@ -64,9 +64,9 @@ std::vector<std::pair<const char*, bool>> features_of(const Ruling& ruling) {
            })}};
 }
 
-TEST(Oracle, EveryEvictionIsLegalAndEveryLegalPlanIsFound) {
+void try_cases(int usual_seeds, const Thresholds& thresholds) {
   const int first = setting("PLATOON_SEED", 0);
-  const int seeds = setting("PLATOON_SEEDS", kSeeds);
+  const int seeds = setting("PLATOON_SEEDS", usual_seeds);
   int with_plan = 0;
   int found = 0;
   int evictions = 0;
@@ -76,7 +76,7 @@ TEST(Oracle, EveryEvictionIsLegalAndEveryLegalPlanIsFound) {
   for (int seed = first; seed < first + seeds; ++seed) {
     Dice dice(seed);
     Scene scene = random_scene(dice);
-    const TrialResult result = run_trial(std::move(scene), dice.chance(30));
+    const TrialResult result = run_trial(std::move(scene), dice.chance(30), thresholds);
     with_plan += result.has_legal_plan ? 1 : 0;
     found += result.has_legal_plan && !result.evictions.empty() ? 1 : 0;
     harmful_seeds.insert(harmful_seeds.end(), result.too_harmful, seed);
@@ -101,6 +101,12 @@ TEST(Oracle, EveryEvictionIsLegalAndEveryLegalPlanIsFound) {
   }
   EXPECT_GE(with_plan, seeds / 4);
   EXPECT_LE(harmful, evictions / 100 + 1);
+}
+
+TEST(Oracle, EveryEvictionIsLegalAndEveryLegalPlanIsFound) { try_cases(kSeeds, {}); }
+
+TEST(Oracle, TheShortcutsOfLargeClustersKeepTheLaws) {
+  try_cases(kSeeds / 3, {.shortlist_nodes = 1, .large_gang = 4});
 }
 
 }  // namespace

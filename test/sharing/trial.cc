@@ -20,9 +20,10 @@ constexpr const char* kDriver = "gpu.nvidia.com";
 
 class Trial {
  public:
-  Trial(Scene scene, bool restarts_early)
+  Trial(Scene scene, bool restarts_early, const Thresholds& thresholds)
       : scene_(std::move(scene)),
         restarts_early_(restarts_early),
+        thresholds_(thresholds),
         cluster_(watched_options(),
                  {.start = time_at(scene_.now),
                   .grace_period = std::chrono::seconds(2 * kGraceSeconds),
@@ -59,6 +60,7 @@ class Trial {
  private:
   SchedulerOptions watched_options() {
     SchedulerOptions options = options_for(scene_, 0);
+    options.thresholds = thresholds_;
     witness_.emplace(scene_, options);
     return options;
   }
@@ -235,6 +237,7 @@ class Trial {
   // As at the start, but for the time, the budgets, and the pods that were made anew.
   Scene scene_;
   bool restarts_early_;
+  Thresholds thresholds_;
   std::optional<Witness> witness_;
   VirtualCluster cluster_;
   std::vector<int> granted_;    // By node, the devices of the pods that run at the start.
@@ -244,8 +247,8 @@ class Trial {
 
 }  // namespace
 
-TrialResult run_trial(Scene scene, bool restarts_early) {
-  return Trial(std::move(scene), restarts_early).run();
+TrialResult run_trial(Scene scene, bool restarts_early, const Thresholds& thresholds) {
+  return Trial(std::move(scene), restarts_early, thresholds).run();
 }
 
 }  // namespace platoon::test

@@ -18,6 +18,6 @@ struct TrialResult {
 // Gives the scene to a real engine and judges all that it does. Victims go and come back as waiting
 // jobs, and time passes, until nothing has happened for longer than an outsized plan waits.
 // The engine is restarted then, and with `restarts_early` also while victims are leaving.
-TrialResult run_trial(Scene scene, bool restarts_early);
+TrialResult run_trial(Scene scene, bool restarts_early, const Thresholds& thresholds = {});
 
 }  // namespace platoon::test

@@ -12,7 +12,7 @@ struct Controller {
   std::string name;
   std::string uid;
 
-  bool operator==(const Controller&) const = default;
+  auto operator<=>(const Controller&) const = default;
 };
 
 // The part of an object that decides the marks and the gang of the pods below it.

@@ -43,9 +43,9 @@ class LeastLoss final : public Preference {
     left.memory_bytes -= key_.size.memory_bytes;
     if (!key_.share) {
       left.whole_gpus = std::max<int64_t>(left.whole_gpus - key_.size.gpus, 0);
-    } else if (std::optional<Allocator> allocator = key_.share->allocator(node.node(), ledger_)) {
-      if (const auto picks = allocator->best(waste_by(outlook)))
-        left.set_gpus(allocator->free_gpus(*picks));
+    } else if (const auto pod = key_.share->seeker(node.node(), ledger_)) {
+      if (const auto picks = ledger_.allocator.allocate({&*pod, 1}, waste_by(outlook)))
+        left.set_gpus(free_gpus_after(*picks, NodeGpus::of(node.node(), ledger_.inventory)));
     }
     return before - outlook.value_of(left) - key_.size.gpu_millis();
   }
@@ -70,8 +70,7 @@ class LeastLoss final : public Preference {
                    .cpu_millis = node.free(ResourceId::kCpu),
                    .memory_bytes = node.free(ResourceId::kMemory)};
     if (node.has_claimable_gpus()) {
-      left.set_gpus(
-          Allocator(ledger_.inventory, node.node(), {}, RequiredLink::kAny).free_gpus({}));
+      left.set_gpus(free_gpus_after({}, NodeGpus::of(node.node(), ledger_.inventory)));
     }
     return left;
   }

@@ -124,7 +124,7 @@ PodMix::Outlook PodMix::outlook_of(const std::vector<bool>& kinds) const {
 const PodMix::Outlook& PodMix::outlook(const NodeState& node) {
   if (by_node_.size() <= node.id()) by_node_.resize(node.id() + 1);
   Cached& cached = by_node_[node.id()];
-  const uint64_t stamp = node_changes_ + inventory_.epoch();
+  const uint64_t stamp = node_changes_ + inventory_.revision();
   if (cached.outlook != nullptr && cached.stamp == stamp) return *cached.outlook;
   const std::vector<bool> kinds = kinds_on(node);
   auto found = outlooks_.find(kinds);

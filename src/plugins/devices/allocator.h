@@ -1,80 +1,88 @@
 #pragma once
 
-#include <functional>
+#include <map>
 #include <optional>
 #include <span>
+#include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "model/demand.h"
-#include "plugins/devices/inventory.h"
+#include "plugins/devices/best_picks.h"
+#include "plugins/devices/likeness.h"
 
 namespace platoon {
 
-// Finds devices on one node for the claims of one pod.
+// A pod on a node, with its claims that are to be allocated.
+struct DeviceSeeker {
+  const Node* node;
+  std::vector<ClaimToServe> claims;
+  RequiredLink link = RequiredLink::kAny;
+};
+
+struct DeviceRoom {
+  enum class Verdict { kFits, kDoesNotFit, kGaveUp };
+
+  Verdict verdict = Verdict::kDoesNotFit;
+  int pods = 0;       // For kFits. Never too few, but too many if counting further gave up.
+  std::string fault;  // For kDoesNotFit: a selector fails on one of the devices.
+
+  bool operator==(const DeviceRoom&) const = default;
+};
+
+// Finds devices for claims. Its answers hold for all nodes whose devices are alike and in a like
+// state, and it remembers them by that, so none can ever be out of date.
 class Allocator {
  public:
-  struct Pick {
-    size_t claim;
-    const DeviceWish::Choice* choice;
-    const PublishedDevice* published;
-    Capacities share;
-  };
-  using Picks = std::vector<Pick>;
-  // Of what is free of each GPU. Less is better.
-  using Waste = std::function<int64_t(std::span<const GpuAmount> free)>;
+  using Waste = GpuWaste;
 
-  Allocator(Inventory& inventory, const Node& node, std::vector<const DeviceWish*> wishes,
-            RequiredLink link);
+  explicit Allocator(Inventory& inventory) : inventory_(inventory) {}
 
-  // How many such pods fit one after the other, up to `most`.
-  int count(int most);
-  // The first alternatives that fit. Of their devices: the best-linked GPUs, then other devices on
-  // the GPUs' PCIe roots, then the least waste, then the fullest, then those that leave the best
-  // GPUs behind.
-  std::optional<Picks> best(const Waste& waste = nullptr);
-  // From 0 to 100, by alternatives and links.
-  int score(const Picks& picks) const;
-  // What is free of each GPU after these picks.
-  std::vector<GpuAmount> free_gpus(const Picks& picks) const;
+  // How many pods like the last of `pods` fit together with the others, up to `most`.
+  DeviceRoom count(std::span<const DeviceSeeker> pods, int most);
+  // Devices for them all, of the first alternatives that fit. Claims are numbered through. A pod
+  // on its own gets the best_picks().
+  std::optional<DevicePicks> allocate(std::span<const DeviceSeeker> pods,
+                                      const Waste& waste = nullptr);
+  // From 0 to 100, by the alternatives and the links that it would get.
+  int score(const DeviceSeeker& pod);
+
+  // The same without memory, for a use of wide devices that the inventory has not counted.
+  DeviceRoom count_anew(std::span<const DeviceSeeker> pods, int most);
+  std::optional<DevicePicks> allocate_anew(std::span<const DeviceSeeker> pods, const Waste& waste);
+
+  // Equal if these pods on their one node are the same question.
+  std::string key_of(std::span<const DeviceSeeker> pods);
+  // What `find` gives, or has given for this key.
+  DeviceRoom remember(const std::string& key, const std::function<DeviceRoom()>& find);
+  void forget();
 
  private:
-  struct Request {
+  // The wishes of some claims.
+  struct Ask {
+    uint64_t id;
+    DeviceLens lens;
+  };
+  using Asks = std::map<std::vector<DeviceWish>, Ask>;
+  // A DevicePick by numbers, which hold on each node that is alike.
+  struct Note {
     size_t claim;
-    const std::vector<DeviceWish::Choice>* choices;
-    bool is_for_gpus;
+    size_t request;
+    size_t choice;
+    size_t device;
   };
 
-  // Each returns true to end the search, with the picks in place.
-  bool fill(size_t request);
-  bool take(size_t request, const DeviceWish::Choice& choice,
-            std::span<const PublishedDevice* const> candidates, int64_t count);
-  bool finish();
-
-  std::vector<const PublishedDevice*> candidates_for(const Request& request,
-                                                     const DeviceWish::Choice& choice) const;
-  bool is_free(const Pick& pick) const;
-  bool has_counters_for(const PublishedDevice& published) const;
-  bool meets_constraints(const Pick& pick) const;
-  GpuSet linked_gpus(std::span<const Pick> picks) const;
-  std::array<int64_t, 7> merit() const;
+  const Ask& ask_of(std::span<const DeviceSeeker> pods);
 
   Inventory& inventory_;
-  const Node& node_;
-  std::vector<const DeviceWish*> wishes_;
-  RequiredLink link_;
-  std::vector<const PublishedDevice*> devices_;
-  std::vector<const PublishedDevice*> gpus_;  // In the order of the node's links.
-  const GpuLinks* links_ = nullptr;
-  std::vector<Request> requests_;
-
-  Picks picks_;
-  size_t first_own_ = 0;  // Those before are of the pods counted so far.
-  int64_t steps_ = 0;
-  bool seeks_best_ = false;
-  const Waste* waste_ = nullptr;
-  size_t solutions_ = 0;
-  std::optional<Picks> best_;
-  std::array<int64_t, 7> best_merit_{};
+  Asks asks_;
+  const Asks::value_type* last_ask_ = nullptr;
+  uint64_t asks_made_ = 0;
+  uint64_t query_epoch_ = 0;
+  bool is_provisional_ = false;  // The last search gave up, but the next may get further.
+  std::unordered_map<std::string, DeviceRoom> rooms_;
+  std::unordered_map<std::string, int> scores_;
+  std::unordered_map<std::string, std::vector<Note>> picks_;
 };
 
 }  // namespace platoon

@@ -9,39 +9,6 @@
 namespace platoon {
 namespace {
 
-void add_grant(const Allocator::Pick& pick, const Node& node, DeviceAllocation& allocation) {
-  const Device& device = *pick.published->device;
-  allocation.grants.push_back({pick.choice->name, pick.published->pool->driver,
-                               pick.published->pool->name, device.name, pick.choice->is_admin,
-                               device.is_shareable ? std::optional(pick.share) : std::nullopt,
-                               pick.choice->tolerations, device.binding_conditions,
-                               device.failure_conditions, device.skipped_operations});
-  const NodeSelector only_here{{{.fields = {{"metadata.name", "In", {node.name}}}}}};
-  if (!device.node.empty() || device.binds_to_node) allocation.nodes = only_here;
-  if (!device.nodes || allocation.nodes == only_here) return;
-  // A slice's selector has one term.
-  NodeSelectorTerm& all =
-      (allocation.nodes ? *allocation.nodes : allocation.nodes.emplace(NodeSelector{{{}}}))
-          .terms[0];
-  for (const auto list : {&NodeSelectorTerm::labels, &NodeSelectorTerm::fields}) {
-    for (const Requirement& requirement : device.nodes->terms[0].*list) {
-      if (std::ranges::count(all.*list, requirement) == 0) (all.*list).push_back(requirement);
-    }
-  }
-}
-
-// Without the parts for alternatives that were not chosen.
-void add_config(const std::vector<DeviceConfig>& all, DeviceAllocation& allocation) {
-  const auto is_chosen = [&](const std::string& name) {
-    return std::ranges::any_of(allocation.grants, [&](const DeviceGrant& grant) {
-      return grant.request == name || grant.request.starts_with(name + '/');
-    });
-  };
-  std::ranges::copy_if(all, std::back_inserter(allocation.config), [&](const DeviceConfig& config) {
-    return config.requests.empty() || std::ranges::any_of(config.requests, is_chosen);
-  });
-}
-
 // Exact once it is allocated, and until then the least that it can be.
 GpuAmount gpus_of(const DeviceClaim& claim, Inventory& inventory) {
   GpuAmount sum;
@@ -102,7 +69,7 @@ std::string DeviceLedger::extended_key(const Pod& pod) {
 }
 
 DeviceWish DeviceLedger::extended_wish(const Pod& pod, const Node* node) const {
-  DeviceWish wish;
+  std::vector<std::vector<DeviceWish::Choice>> requests;
   for (const ExtendedRequest& request : pod.extended_requests) {
     if (request.count == 0) continue;
     DeviceWish::Choice choice{.name = request.request, .count = request.count};
@@ -115,9 +82,9 @@ DeviceWish DeviceLedger::extended_wish(const Pod& pod, const Node* node) const {
     } else {
       continue;
     }
-    wish.requests.push_back({std::move(choice)});
+    requests.push_back({std::move(choice)});
   }
-  return wish;
+  return {std::move(requests)};
 }
 
 std::vector<std::string> DeviceLedger::keys_of(const Pod& pod, const Node* node) const {
@@ -138,12 +105,14 @@ std::vector<std::string> DeviceLedger::keys_of(const Pod& pod, const Node* node)
 
 void DeviceLedger::describe(Node& node) {
   set_claimed_gpus(node.allocatable, {});
-  std::erase_if(node.allocatable, [&](const Resource& resource) {
+  node.allocatable.erase_if([&](const Resource& resource) {
     return std::ranges::count(node.served_resources, resource.name) > 0;
   });
   node.served_resources.clear();
+  inventory.settle();
   if (inventory.empty()) return;
-  const std::vector<const PublishedDevice*> devices = inventory.devices_of(node);
+  const std::vector<const PublishedDevice*> devices =
+      inventory.devices_of(node, !inventory.served_resources().empty());
   set_claimed_gpus(node.allocatable,
                    GpuAmount::whole(std::ranges::count_if(devices, &PublishedDevice::is_gpu)));
   for (const auto& [resource, device_class] : inventory.served_resources()) {
@@ -157,6 +126,7 @@ void DeviceLedger::describe(Node& node) {
 }
 
 void DeviceLedger::describe(Pod& pod, const Pays& pays) {
+  inventory.settle();
   GpuAmount gpus;
   pod.needs_clique = false;
   for (const std::string& key : keys_of(pod, nullptr)) {
@@ -199,6 +169,7 @@ void DeviceLedger::update(const std::string& key, std::set<std::string>* nodes) 
   Entry& entry = entries_[key];
   const DeviceAllocation* wanted = allocation_to_charge(entry);
   if (wanted != entry.charged) {
+    if (!seats_.empty()) ++draft_changes_;
     uncharge(entry, nodes);
     entry.charged = wanted;
     if (wanted != nullptr) inventory.charge(*wanted, 1, nodes);
@@ -218,38 +189,10 @@ void DeviceLedger::update(const std::string& key, std::set<std::string>* nodes) 
   if (!entry.object && is_abandoned) entries_.erase(key);
 }
 
-void DeviceLedger::assume(const Pod& pod, const NodeState& node,
-                          const std::vector<std::string>& keys) {
-  const DeviceWish extended = extended_wish(pod, &node.node());
-  std::vector<Entry*> open;
-  std::vector<const DeviceWish*> wishes;
-  for (const std::string& key : keys) {
-    Entry& entry = entries_[key];
-    if (entry.allocation() != nullptr || (!entry.object && key != extended_key(pod))) continue;
-    open.push_back(&entry);
-    wishes.push_back(entry.object ? &entry.object->wish : &extended);
-  }
-  if (open.empty()) return;
-  const auto picks = Allocator(inventory, node.node(), wishes, pod.demand.required_link)
-                         .best(waste ? waste(pod, node) : nullptr);
-  if (!picks) return;
-  for (Entry* entry : open) entry->assumed.emplace();
-  std::set<const DeviceWish::Choice*> configured;
-  for (const Allocator::Pick& pick : *picks) {
-    DeviceAllocation& allocation = *open[pick.claim]->assumed;
-    add_grant(pick, node.node(), allocation);
-    if (!configured.insert(pick.choice).second) continue;
-    for (const DeviceConfig& config : inventory.find_class(pick.choice->device_class)->config)
-      allocation.config.push_back({{pick.choice->name}, config.opaque_json, true});
-  }
-  for (Entry* entry : open) {
-    if (entry->object) add_config(entry->object->config, *entry->assumed);
-  }
-}
-
 void DeviceLedger::reserve(const Pod& pod, const NodeState& node) {
   if (!pod.asks_for_devices() && pod.extended_claim.empty() && node.node().served_resources.empty())
     return;
+  inventory.settle();
   std::vector<std::string>& keys = seated_by_[&pod];
   if (auto back = away_.extract(&pod)) {
     keys = std::move(back.mapped());
@@ -271,9 +214,10 @@ void DeviceLedger::expect_return(const Pod& pod) {
   for (const std::string& key : own->second) ++entries_[key].pods_away;
 }
 
-void DeviceLedger::unreserve(const Pod& pod, const NodeState& /*node*/) {
+void DeviceLedger::unreserve(const Pod& pod, const NodeState& node) {
   const auto own = seated_by_.extract(&pod);
   if (!own) return;
+  unassume(pod, node);
   for (const std::string& key : own.mapped()) {
     std::multiset<std::string>& seated = entries_[key].seated;
     seated.erase(seated.find(pod.uid));
@@ -282,10 +226,8 @@ void DeviceLedger::unreserve(const Pod& pod, const NodeState& /*node*/) {
 }
 
 bool DeviceLedger::observe(const ObjectChange& change) {
-  if (inventory.observe(change, changes_.nodes)) {
-    changes_.is_everything = true;
-    return true;
-  }
+  drop_drafts();
+  if (inventory.observe(change)) return false;
   if (change.is<DeviceClaimTemplate>()) templates_.erase(change.key);
   if (auto pattern = change.as<DeviceClaimTemplate>()) templates_[change.key] = std::move(pattern);
   if (!change.is<DeviceClaim>() && !change.is<ClaimWriteRefused>()) return false;
@@ -311,6 +253,30 @@ bool DeviceLedger::observe(const ObjectChange& change) {
   return false;
 }
 
+void DeviceLedger::count_node(const Node& node, int /*sign*/) {
+  drop_drafts();
+  inventory.forget(node);
+}
+
+DeviceTracker::Changes DeviceLedger::take_changes() {
+  drop_drafts();
+  Inventory::Changes own = inventory.take_changes();
+  changes_.nodes.merge(own.nodes);
+  changes_.is_everything = own.redescribes_pods;
+  changes_.redescribes_nodes = own.redescribes_nodes || own.redescribes_pods;
+  return std::exchange(changes_, {});
+}
+
+void DeviceLedger::sweep() {
+  std::set<DeviceWish> in_use;
+  for (const auto& [key, entry] : entries_) {
+    if (entry.object && !entry.object->allocation) in_use.insert(entry.object->wish);
+  }
+  for (const auto& [key, pattern] : templates_) in_use.insert(pattern->wish);
+  inventory.sweep(in_use);
+  allocator.forget();
+}
+
 void DeviceLedger::note_in_flight(const std::string& key, const ClaimWrite& write) {
   entries_[key].in_flight = write;
   update(key, nullptr);
@@ -323,7 +289,8 @@ void DeviceLedger::count_unused_claims_as_free(bool is_on) {
 }
 
 std::vector<Preparation> DeviceLedger::tidy(const std::function<bool(const std::string&)>& waits) {
-  inventory.trim();
+  drop_drafts();
+  if (inventory.needs_sweep()) sweep();
   std::vector<Preparation> writes;
   for (const std::string& key : unattended_) {
     Entry& entry = entries_[key];

@@ -41,6 +41,7 @@ class DeviceLedger final : public DeviceTracker, public ReservePlugin, public Wa
   };
 
   Inventory inventory;
+  Allocator allocator{inventory};
   // Set by a strategy that knows better than "the fullest GPU" where a share should go.
   std::function<Allocator::Waste(const Pod&, const NodeState&)> waste;
 
@@ -52,12 +53,25 @@ class DeviceLedger final : public DeviceTracker, public ReservePlugin, public Wa
   std::vector<std::string> keys_of(const Pod& pod, const Node* node) const;
   static std::string extended_key(const Pod& pod);
 
+  // Whether the claim's allocation may still be made anew for the sake of another member.
+  bool is_draft(const std::string& key) const;
+  // How many such pods fit, up to `most`, if the drafts make way as far as they can. It also uses
+  // the drafts `joined`. `is_wide`: a member of its gang may take wide devices.
+  DeviceRoom room_for(const DeviceSeeker& pod, std::span<const std::string> joined, int most,
+                      bool is_wide);
+  // A new attempt begins, which must leave the drafts so far as they are.
+  void close_drafts();
+  // No rollback will return to a state between the seats so far.
+  void drop_drafts();
+  // Rises with each change of the drafts, or of the devices that are free beside them.
+  uint64_t draft_changes() const { return draft_changes_; }
+
   void note_in_flight(const std::string& key, const ClaimWrite& write);
   uint64_t epoch() const { return inventory.epoch() + switches_; }
 
   void describe(Node& node) override;
   void describe(Pod& pod, const Pays& pays) override;
-  Changes take_changes() override { return std::exchange(changes_, {}); }
+  Changes take_changes() override;
   void count_unused_claims_as_free(bool is_on) override;
   void expect_return(const Pod& pod) override;
   std::vector<Preparation> tidy(const std::function<bool(const std::string&)>& waits) override;
@@ -66,10 +80,33 @@ class DeviceLedger final : public DeviceTracker, public ReservePlugin, public Wa
   void unreserve(const Pod& pod, const NodeState& node) override;
   uint64_t checksum() const override;
   std::string audit(const Cluster& cluster) const override;
+  void count_node(const Node& node, int sign) override;
   bool observe(const ObjectChange& change) override;
 
  private:
-  void assume(const Pod& pod, const NodeState& node, const std::vector<std::string>& keys);
+  struct Draft {
+    DeviceWish wish;
+    size_t seat;  // That of its first user.
+    bool is_wide = false;
+  };
+  // A pod that has made or joined drafts.
+  struct DraftSeat {
+    const Pod* pod;
+    const Node* node;
+    std::vector<std::string> keys;
+    std::vector<std::pair<std::string, DeviceAllocation>> replaced;  // For a rollback.
+  };
+  struct Redraft;
+
+  void assume(const Pod& pod, const NodeState& state, const std::vector<std::string>& keys);
+  void unassume(const Pod& pod, const NodeState& node);
+  Redraft redraft_for(const DeviceSeeker& pod, std::span<const std::string> joined,
+                      bool is_wide) const;
+  void charge_briefly(std::span<const std::string> keys, int sign);
+  void adopt(const DevicePicks& picks, std::span<const DeviceSeeker> pods,
+             std::span<const std::string> keys);
+  void set_assumed(const std::string& key, DeviceAllocation allocation);
+  void sweep();
   void uncharge(Entry& entry, std::set<std::string>* nodes);
   const DeviceAllocation* allocation_to_charge(const Entry& entry) const;
   std::string audit_users(const Cluster& cluster) const;
@@ -84,6 +121,14 @@ class DeviceLedger final : public DeviceTracker, public ReservePlugin, public Wa
   Changes changes_;
   bool counts_unused_as_free_ = false;
   uint64_t switches_ = 0;  // How often a change of that may have freed or taken devices.
+
+  std::vector<DraftSeat> seats_;  // In the order in which they were taken.
+  size_t first_open_seat_ = 0;    // Those before are of earlier attempts.
+  std::map<const Node*, std::vector<size_t>> seats_by_node_;
+  std::map<std::string, Draft> drafts_;
+  int wide_drafts_ = 0;
+  uint64_t draft_changes_ = 0;
+  bool has_counted_on_drafts_ = false;
 };
 
 }  // namespace platoon

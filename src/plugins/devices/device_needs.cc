@@ -55,17 +55,33 @@ void add_extended(const Pod& pod, DeviceLedger& ledger, DeviceNeeds& needs) {
     const std::string& resource =
         std::ranges::find(pod.extended_requests, choices[0].name, &ExtendedRequest::request)
             ->resource;
-    needs.extended[resource].requests.push_back(choices);
+    auto requests = *needs.extended[resource].requests;
+    requests.push_back(choices);
+    needs.extended[resource].requests = std::move(requests);
     // A device plugin may offer any other resource.
     if (needs.obstacle.empty() && resource.starts_with(kDeviceClassPrefix))
       needs.obstacle = ledger.inventory.query(choices[0]).problem;
   }
 }
 
+bool may_take_wide(const DeviceNeeds& needs, Inventory& inventory) {
+  const auto finds_wide = [&](const DeviceWish& wish) {
+    return std::ranges::any_of(wish.requests, [&](const auto& choices) {
+      return std::ranges::any_of(choices,
+                                 [&](auto& one) { return inventory.query(one).finds_wide; });
+    });
+  };
+  const auto entry_finds_wide = [&](const auto& entry) { return finds_wide(entry.second); };
+  return std::ranges::any_of(needs.own, finds_wide) ||
+         std::ranges::any_of(needs.shared, entry_finds_wide) ||
+         std::ranges::any_of(needs.extended, entry_finds_wide);
+}
+
 }  // namespace
 
 std::vector<std::optional<DeviceNeeds>> DeviceNeeds::of(std::span<const Pod* const> pods,
                                                         DeviceLedger& ledger) {
+  ledger.inventory.settle();
   const bool serves = !ledger.inventory.served_resources().empty();
   const auto has_needs = [&](const Pod* pod) {
     return pod->asks_for_devices() ||
@@ -77,12 +93,12 @@ std::vector<std::optional<DeviceNeeds>> DeviceNeeds::of(std::span<const Pod* con
     for (const std::string& key : ledger.keys_of(*pod, nullptr)) ++mates[key];
   }
   std::vector<std::optional<DeviceNeeds>> all(pods.size());
+  bool is_wide = false;
   for (size_t i = 0; i < pods.size(); ++i) {
     const Pod& pod = *pods[i];
     if (!has_needs(&pod)) continue;
     DeviceNeeds& needs = all[i].emplace(
         DeviceNeeds{.counts_room = pods.size() > 1, .link = pod.demand.required_link});
-    needs.ties.affects_peers = pods.size() > 1 && ledger.inventory.has_wide_devices();
     std::set<std::string> seen;
     for (const DeviceClaimUse& use : pod.device_claims) {
       const std::string key = pod.ns + '/' + use.claim;
@@ -101,40 +117,53 @@ std::vector<std::optional<DeviceNeeds>> DeviceNeeds::of(std::span<const Pod* con
       }
     }
     if (serves || !pod.class_requests.empty()) add_extended(pod, ledger, needs);
+    is_wide = is_wide || may_take_wide(needs, ledger.inventory);
+  }
+  // One member may make way for another by taking a wide device that a third has.
+  for (std::optional<DeviceNeeds>& needs : all) {
+    if (!needs || !is_wide) continue;
+    needs->is_wide = true;
+    needs->ties.affects_peers = pods.size() > 1;
   }
   return all;
 }
 
-std::optional<Allocator> DeviceNeeds::allocator(const Node& node, DeviceLedger& ledger) const {
+std::optional<DeviceSeeker> DeviceNeeds::seeker(const Node& node, const DeviceLedger& ledger,
+                                                std::vector<std::string>* joined) const {
   const auto excludes = [&](const NodeSelector& selector) {
     return !selector.matches(node.name, node.labels);
   };
   if (!obstacle.empty() || std::ranges::any_of(allocated, excludes) ||
       (must_be_served && node.served_resources.empty()))
     return std::nullopt;
-  std::vector<const DeviceWish*> open;
-  for (const DeviceWish& wish : own) open.push_back(&wish);
+  DeviceSeeker pod{&node, {}, link};
+  for (const DeviceWish& wish : own) pod.claims.push_back({&wish, {&node}});
   for (const auto& [key, wish] : shared) {
     const DeviceLedger::Entry* entry = ledger.find(key);
     const DeviceAllocation* allocation = entry == nullptr ? nullptr : entry->allocation();
-    if (allocation == nullptr) open.push_back(&wish);
-    if (allocation != nullptr && allocation->nodes && excludes(*allocation->nodes))
+    if (allocation == nullptr) {
+      pod.claims.push_back({&wish, {&node}});
+    } else if (joined != nullptr && ledger.is_draft(key)) {
+      joined->push_back(key);
+    } else if (allocation->nodes && excludes(*allocation->nodes)) {
       return std::nullopt;
+    }
   }
   for (const auto& [resource, wish] : extended) {
-    if (is_served(resource, node)) open.push_back(&wish);
+    if (is_served(resource, node)) pod.claims.push_back({&wish, {&node}});
   }
-  return std::optional<Allocator>(std::in_place, ledger.inventory, node, std::move(open), link);
+  return pod;
 }
 
 uint64_t DeviceNeeds::epoch(const DeviceLedger& ledger) const {
   uint64_t mixed = ledger.epoch();
+  if (is_wide) mixed += ledger.inventory.wide_uses() + (counts_room ? ledger.draft_changes() : 0);
   for (const auto& [key, wish] : shared) {
     const DeviceLedger::Entry* entry = ledger.find(key);
     const DeviceAllocation* allocation = entry == nullptr ? nullptr : entry->allocation();
     mixed = mixed * 1'000'003 + (allocation == nullptr || allocation->grants.empty()
                                      ? 0
-                                     : image_id(allocation->grants[0].pool));
+                                     : image_id(device_key(allocation->grants[0])));
   }
   return mixed;
 }

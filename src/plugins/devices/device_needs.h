@@ -20,14 +20,17 @@ struct DeviceNeeds {
       extended;  // By resource, for the nodes on which a class serves it.
   bool must_be_served = false;
   bool counts_room = false;  // For a pod on its own, it is enough to know that one fits.
+  bool is_wide = false;      // A member of its gang may take devices that bear on several nodes.
   RequiredLink link = RequiredLink::kAny;
   Ties ties;
 
   // One for each pod, or none if no pod has any.
   static std::vector<std::optional<DeviceNeeds>> of(std::span<const Pod* const> pods,
                                                     DeviceLedger& ledger);
-  // For the claims that are still open; nothing if an allocated one rules the node out.
-  std::optional<Allocator> allocator(const Node& node, DeviceLedger& ledger) const;
+  // With the claims that are still open; nothing if an allocated one rules the node out. A shared
+  // claim that is only a draft does not, if there is a list `joined` to put it in.
+  std::optional<DeviceSeeker> seeker(const Node& node, const DeviceLedger& ledger,
+                                     std::vector<std::string>* joined = nullptr) const;
   uint64_t epoch(const DeviceLedger& ledger) const;
 
   auto operator<=>(const DeviceNeeds&) const = default;

@@ -5,38 +5,10 @@
 
 #include <algorithm>
 
-#include "model/text.h"
-
 namespace platoon {
 namespace {
 
-// Users write the expressions, so their number must not grow without end.
-constexpr size_t kMostExpressions = 2048;
-
-// As a cel::Scalar or a cel::Attribute.
-template <class Seen>
-Seen as_seen(const Device::Attribute::Value& value, bool is_version) {
-  if (is_version) return cel::Version{std::get<std::string>(value)};
-  return std::visit([](const auto& held) { return Seen(held); }, value);
-}
-
-cel::Device as_seen_by_selectors(const PublishedDevice& published) {
-  cel::Device seen{published.pool->driver, published.device->is_shareable};
-  for (const auto& [name, attribute] : published.device->attributes) {
-    if (!attribute.list) {
-      seen.attributes[name] = as_seen<cel::Attribute>(attribute.value, attribute.is_version);
-      continue;
-    }
-    auto& items = seen.attributes[name].emplace<std::vector<cel::Scalar>>();
-    for (const Device::Attribute::Value& item : *attribute.list)
-      items.push_back(as_seen<cel::Scalar>(item, attribute.is_version));
-  }
-  for (const auto& [name, capacity] : published.device->capacity) {
-    seen.capacity[name.find('/') == std::string::npos ? seen.driver + '/' + name : name] =
-        capacity.value;
-  }
-  return seen;
-}
+const DeviceUse kUnused;
 
 std::optional<Millis> rounded_up(Millis wanted, const Device::Capacity& capacity) {
   if (capacity.min) {
@@ -51,14 +23,30 @@ std::optional<Millis> rounded_up(Millis wanted, const Device::Capacity& capacity
   return enough == capacity.valid_values.end() ? std::nullopt : std::optional(*enough);
 }
 
-template <class T>
-void store(const ObjectChange& change, std::map<std::string, std::shared_ptr<const T>>& all) {
-  if (!change.is<T>()) return;
-  if (change.object) {
-    all[change.key] = change.as<T>();
-  } else {
-    all.erase(change.key);
+bool is_whole_gpu(const Device& device, const std::string& type_attribute) {
+  const Device::Attribute* type = device.attributes.find(type_attribute);
+  const auto* text = type == nullptr ? nullptr : std::get_if<std::string>(&type->value);
+  return !device.node.empty() && (text == nullptr || *text == "gpu" || *text == "amdgpu");
+}
+
+// Of what the pool's GPUs, or those in use, count for on nodes and pods.
+uint64_t hash_of_gpus(const DevicePool& pool, bool only_used) {
+  uint64_t sum = 0;
+  for (const PublishedDevice& published : pool.devices) {
+    if (!published.is_gpu || (only_used && !published.use->is_used())) continue;
+    sum += absl::HashOf(published.device->node, published.device->name);
+    for (const auto& [name, capacity] : published.device->capacity)
+      sum += absl::HashOf(published.device->name, name, static_cast<uint64_t>(capacity.value));
   }
+  return sum;
+}
+
+std::set<std::string> nodes_of(const DevicePool& pool) {
+  std::set<std::string> nodes;
+  for (const auto& slice : pool.listed) {
+    for (const Device& device : slice->devices) nodes.insert(device.node);
+  }
+  return nodes;
 }
 
 }  // namespace
@@ -66,7 +54,7 @@ void store(const ObjectChange& change, std::map<std::string, std::shared_ptr<con
 std::optional<Capacities> share_for(const DeviceWish::Choice& choice, const Device& device) {
   Capacities share;
   for (const auto& [name, wanted] : choice.capacity) {
-    const auto capacity = device.capacity.find(name);
+    const auto capacity = device.capacity->find(name);
     const auto amount =
         capacity == device.capacity.end() ? std::nullopt : rounded_up(wanted, capacity->second);
     if (!amount || *amount > capacity->second.value) return std::nullopt;
@@ -98,117 +86,195 @@ void DeviceUse::count(const DeviceGrant& grant, int sign) {
 bool PublishedDevice::is_overcommitted() const {
   if (use->whole > 0) return use->whole + use->shares > 1;
   return std::ranges::any_of(use->consumed, [&](const auto& consumed) {
-    const auto capacity = device->capacity.find(consumed.first);
+    const auto capacity = device->capacity->find(consumed.first);
     return capacity != device->capacity.end() && consumed.second > capacity->second.value;
   });
 }
 
-GpuAmount PublishedDevice::gpus(const Capacities* share) const {
-  if (!is_gpu) return {};
-  if (share == nullptr) return kOneGpu;
+GpuAmount gpus_in_share(const Device& device, const Capacities& share) {
   Millis most = 0;
-  for (const auto& [name, amount] : *share) {
-    const auto capacity = device->capacity.find(name);
-    if (capacity != device->capacity.end() && capacity->second.value > 0)
+  for (const auto& [name, amount] : share) {
+    const auto capacity = device.capacity->find(name);
+    if (capacity != device.capacity.end() && capacity->second.value > 0)
       most = std::max(most, amount * kOneGpu.millis() / capacity->second.value);
   }
   return GpuAmount::from_millis(static_cast<int64_t>(std::min<Millis>(most, kOneGpu.millis())));
 }
 
-void Inventory::list(DevicePool& pool, int sign, std::set<std::string>& nodes) {
-  const std::string key = pool.driver + '/' + pool.name;
-  for (PublishedDevice& published : pool.devices) {
-    const std::string& node = published.device->node;
-    auto& pools = node.empty() ? wide_ : by_node_[node];
-    if (sign > 0) {
-      pools[key] = &pool;
-    } else {
-      pools.erase(key);
-    }
-    if (pools.empty()) by_node_.erase(node);
-    nodes.insert(node);
-    const auto use = uses_.try_emplace(key + '/' + published.device->name).first;
-    published.use = &use->second;
-    use->second.listings += sign;
-    if (use->second.listings == 0 && !use->second.is_used()) uses_.erase(use);
-  }
+GpuAmount PublishedDevice::gpus(const Capacities* share) const {
+  if (!is_gpu) return {};
+  return share == nullptr ? kOneGpu : gpus_in_share(*device, *share);
 }
 
-void Inventory::relist(DevicePool& pool, std::set<std::string>& nodes) {
+const PublishedDevice* DevicePool::find(const std::string& device) const {
+  const auto found = std::ranges::lower_bound(
+      by_name, device, {}, [](const auto* one) -> const std::string& { return one->device->name; });
+  return found != by_name.end() && (*found)->device->name == device ? *found : nullptr;
+}
+
+void Inventory::fill(const std::string& key, DevicePool& pool) {
   int64_t newest = std::numeric_limits<int64_t>::min();
   for (const auto& [name, slice] : pool.slices) newest = std::max(newest, slice->generation);
-  const bool has_gpus = std::ranges::count(gpu_drivers, pool.driver) > 0;
-  std::set<std::string_view> names;
-  int64_t found = 0;
-  int64_t expected = 0;
+  Capacities counters;
   for (const auto& [name, slice] : pool.slices) {
     if (slice->generation != newest) continue;
-    ++found;
-    expected = slice->slices_in_pool;
-    pool.counters.insert(slice->counters.begin(), slice->counters.end());
+    pool.listed.push_back(slice);
+    counters.insert(slice->counters.begin(), slice->counters.end());
+  }
+  pool.counters = std::move(counters);
+  const bool has_gpus = std::ranges::count(gpu_drivers, pool.driver) > 0;
+  const bool spans_nodes = nodes_of(pool).size() > 1;
+  const std::string type_attribute = pool.driver + "/type";
+  for (const auto& slice : pool.listed) {
     for (const Device& device : slice->devices) {
-      const auto type = device.attributes.find(pool.driver + "/type");
-      const auto* text =
-          type == device.attributes.end() ? nullptr : std::get_if<std::string>(&type->second.value);
-      pool.devices.push_back({&device, &pool, nullptr,
-                              has_gpus && !device.node.empty() &&
-                                  (text == nullptr || *text == "gpu" || *text == "amdgpu")});
-      names.insert(device.name);
+      const bool is_gpu = has_gpus && is_whole_gpu(device, type_attribute);
+      const bool is_wide = device.node.empty() || (spans_nodes && !device.counters.empty());
+      pool.devices.push_back({&device, &pool, &families_.add(device, pool.driver, is_gpu, is_wide),
+                              &kUnused, is_gpu, is_wide});
     }
   }
-  pool.is_whole = found == expected && names.size() == pool.devices.size();
-  list(pool, 1, nodes);
+  const auto name_of = [](const auto* one) -> const std::string& { return one->device->name; };
+  for (const PublishedDevice& published : pool.devices) pool.by_name.push_back(&published);
+  std::ranges::stable_sort(pool.by_name, {}, name_of);
+  pool.is_whole = !pool.listed.empty() &&
+                  std::ssize(pool.listed) == pool.listed.back()->slices_in_pool &&
+                  std::ranges::adjacent_find(pool.by_name, {}, name_of) == pool.by_name.end();
+  for (size_t i = 0; i < pool.devices.size() && !uses_.empty(); ++i) {
+    const std::string& name = pool.devices[i].device->name;
+    const auto use = uses_.find(fmt::format("{}/{}", key, name));
+    if (use != uses_.end()) pool.find(name)->use = &use->second;
+  }
 }
 
-void Inventory::choose_served() {
+// A null `pool` has no device on the node any more.
+void Inventory::refresh_site(const std::string& node, const std::string& key,
+                             const DevicePool* pool) {
+  changes_.nodes.insert(node);
+  auto& pools = node.empty() ? wide_ : sites_[node].pools;
+  pools.erase(key);
+  if (pool != nullptr) pools[key] = pool;
+  if (node.empty()) {
+    ++epoch_;
+    return;
+  }
+  Site& site = sites_[node];
+  site.looks.clear();
+  site.devices.clear();
+  for (const auto& [name, own] : pools) {
+    for (const PublishedDevice& published : own->devices) {
+      if (published.device->node == node) site.devices.push_back(&published);
+    }
+  }
+  if (pools.empty()) sites_.erase(node);
+}
+
+void Inventory::relist(const std::string& key, DevicePool& pool) {
+  const std::pair before(hash_of_gpus(pool, false), hash_of_gpus(pool, true));
+  std::set<std::string> nodes = nodes_of(pool);
+  const auto old_slices = std::exchange(pool.listed, {});
+  const std::vector<PublishedDevice> old_devices = std::exchange(pool.devices, {});
+  pool.by_name.clear();
+  fill(key, pool);
+  // Only now, so that a family which stays is not seen to go and come.
+  for (const PublishedDevice& published : old_devices) families_.remove(*published.family);
+  if (std::ranges::any_of(pool.devices, &PublishedDevice::is_wide)) ++epoch_;
+  const std::set<std::string> present = nodes_of(pool);
+  nodes.insert(present.begin(), present.end());
+  for (const std::string& node : nodes)
+    refresh_site(node, key, present.contains(node) ? &pool : nullptr);
+  if (!served_.empty() || before.first != hash_of_gpus(pool, false))
+    changes_.redescribes_nodes = true;
+  if (before.second != hash_of_gpus(pool, true)) changes_.redescribes_pods = true;
+}
+
+void Inventory::settle() {
+  if (unsettled_.empty()) return;
+  for (const std::string& key : std::exchange(unsettled_, {})) {
+    DevicePool& pool = pools_[key];
+    relist(key, pool);
+    if (pool.slices.empty()) pools_.erase(key);
+  }
+  if (!families_.take_change()) return;
+  ++query_epoch_;
+  changes_.redescribes_pods = true;
+}
+
+Inventory::Changes Inventory::take_changes() {
+  settle();
+  return std::exchange(changes_, {});
+}
+
+void Inventory::forget(const Node& node) {
+  const auto site = sites_.find(node.name);
+  if (site == sites_.end()) return;
+  site->second.looks.clear();
+  if (site->second.pools.empty()) sites_.erase(site);
+}
+
+void Inventory::observe_class(const ObjectChange& change) {
+  const auto serves = [](const DeviceClass* one) {
+    return one != nullptr && !one->extended_resource.empty();
+  };
+  const auto device_class = change.as<DeviceClass>();
+  const bool bears_on_nodes = serves(find_class(change.key)) || serves(device_class.get());
+  // A sweep forgets which missing classes were asked for.
+  const bool was_swept = classes_.erase(change.key) == 0 && has_swept_missing_;
+  if (device_class) classes_[change.key] = device_class;
+  if (asked_classes_.erase(change.key) == 0 && !bears_on_nodes && !was_swept) return;
+  ++epoch_;
+  ++query_epoch_;
+  has_swept_missing_ = false;
+  changes_.redescribes_pods = true;
+  changes_.nodes.insert("");
+  if (!bears_on_nodes) return;
   served_.clear();
-  for (const auto& [name, device_class] : classes_) {
-    if (device_class->extended_resource.empty()) continue;
-    std::string& chosen = served_[device_class->extended_resource];
-    if (chosen.empty() || classes_[chosen]->created < device_class->created) chosen = name;
+  for (const auto& [name, one] : classes_) {
+    if (!serves(one.get())) continue;
+    std::string& chosen = served_[one->extended_resource];
+    if (chosen.empty() || classes_[chosen]->created < one->created) chosen = name;
+  }
+  changes_.redescribes_nodes = true;
+  for (const auto& [node, site] : sites_) changes_.nodes.insert(node);
+}
+
+void Inventory::observe_rule(const ObjectChange& change) {
+  const auto touch = [&](const DeviceTaintRule& rule) {
+    if (!rule.driver.empty() && !rule.pool.empty()) {
+      if (const std::string key = rule.driver + '/' + rule.pool; pools_.contains(key))
+        unsettled_.insert(key);
+      return;
+    }
+    ++epoch_;
+    changes_.nodes.insert("");
+  };
+  if (const auto old = pool_of_rule_.extract(change.key))
+    touch(*rules_.extract({old.mapped(), change.key}).mapped());
+  if (const auto rule = change.as<DeviceTaintRule>()) {
+    pool_of_rule_[change.key] = rule->pool;
+    rules_[{rule->pool, change.key}] = rule;
+    touch(*rule);
   }
 }
 
-// A null `slice` takes the one of that name out of the pool.
-void Inventory::set_slice(const std::string& pool_key, const std::string& name,
-                          const std::shared_ptr<const DeviceSlice>& slice,
-                          std::set<std::string>& nodes) {
-  DevicePool& pool = pools_[pool_key];
-  list(pool, -1, nodes);
-  pool.devices.clear();
-  pool.counters.clear();
-  if (slice) {
-    pool.driver = slice->driver;
-    pool.name = slice->pool;
-    pool.slices[name] = slice;
-  } else {
-    pool.slices.erase(name);
-  }
-  if (pool.slices.empty()) {
-    pools_.erase(pool_key);
-  } else {
-    relist(pool, nodes);
-  }
-}
-
-bool Inventory::observe(const ObjectChange& change, std::set<std::string>& nodes) {
+bool Inventory::observe(const ObjectChange& change) {
   if (!change.is<DeviceClass>() && !change.is<DeviceSlice>() && !change.is<DeviceTaintRule>())
     return false;
-  ++epoch_;
-  queries_.clear();
-  if (!change.is<DeviceSlice>()) {
-    store(change, classes_);
-    store(change, rules_);
-    choose_served();
-    for (const auto& [node, pools] : by_node_) nodes.insert(node);
-    return true;
+  ++revision_;
+  if (change.is<DeviceClass>()) observe_class(change);
+  if (change.is<DeviceTaintRule>()) observe_rule(change);
+  if (!change.is<DeviceSlice>()) return true;
+  if (const auto old = pool_of_slice_.extract(change.key)) {
+    pools_[old.mapped()].slices.erase(change.key);
+    unsettled_.insert(old.mapped());
   }
-  if (const auto old = pool_of_slice_.extract(change.key))
-    set_slice(old.mapped(), change.key, nullptr, nodes);
   if (const auto slice = change.as<DeviceSlice>()) {
-    const std::string pool_key = slice->driver + '/' + slice->pool;
-    pool_of_slice_[change.key] = pool_key;
-    set_slice(pool_key, change.key, slice, nodes);
+    const std::string key = slice->driver + '/' + slice->pool;
+    pool_of_slice_[change.key] = key;
+    DevicePool& pool = pools_[key];
+    pool.driver = slice->driver;
+    pool.name = slice->pool;
+    pool.slices[change.key] = slice;
+    unsettled_.insert(key);
   }
   return true;
 }
@@ -218,20 +284,15 @@ const DeviceClass* Inventory::find_class(const std::string& name) const {
   return found == classes_.end() ? nullptr : found->second.get();
 }
 
-std::vector<const PublishedDevice*> Inventory::devices_of(const Node& node) const {
+std::vector<const PublishedDevice*> Inventory::devices_of(const Node& node, bool with_wide) const {
   std::vector<const PublishedDevice*> found;
-  const auto local = by_node_.find(node.name);
-  for (const auto* pools : {local == by_node_.end() ? nullptr : &local->second, &wide_}) {
-    if (pools == nullptr) continue;
-    for (const auto& [key, pool] : *pools) {
-      for (const PublishedDevice& published : pool->devices) {
-        const Device& device = *published.device;
-        const bool is_reached =
-            pools == &wide_ ? device.node.empty() &&
-                                  (!device.nodes || device.nodes->matches(node.name, node.labels))
-                            : device.node == node.name;
-        if (is_reached) found.push_back(&published);
-      }
+  if (const auto site = sites_.find(node.name); site != sites_.end()) found = site->second.devices;
+  if (!with_wide) return found;
+  for (const auto& [key, pool] : wide_) {
+    for (const PublishedDevice& published : pool->devices) {
+      const Device& device = *published.device;
+      if (device.node.empty() && (!device.nodes || device.nodes->matches(node.name, node.labels)))
+        found.push_back(&published);
     }
   }
   return found;
@@ -239,165 +300,46 @@ std::vector<const PublishedDevice*> Inventory::devices_of(const Node& node) cons
 
 const PublishedDevice* Inventory::find(const DeviceGrant& grant) const {
   const auto pool = pools_.find(grant.driver + '/' + grant.pool);
-  if (pool == pools_.end()) return nullptr;
-  const auto found = std::ranges::find_if(
-      pool->second.devices,
-      [&](const PublishedDevice& published) { return published.device->name == grant.device; });
-  return found == pool->second.devices.end() ? nullptr : &*found;
+  return pool == pools_.end() ? nullptr : pool->second.find(grant.device);
 }
 
-Result<bool> Inventory::evaluate(size_t expression, const PublishedDevice& published) {
-  if (published.verdicts.size() <= expression) published.verdicts.resize(expression + 1);
-  int8_t& verdict = published.verdicts[expression];
-  if (verdict != 0) return verdict > 0;
-  Result<bool> result = expressions_[expression].selector->matches(as_seen_by_selectors(published));
-  if (result) verdict = *result ? 1 : -1;
-  return result;
-}
-
-bool Inventory::matches(const Query& query, const PublishedDevice& published) {
-  return query.problem.empty() && std::ranges::all_of(query.expressions, [&](size_t id) {
-           return evaluate(id, published).value_or(false);
-         });
-}
-
-Result<void> Inventory::derive(size_t expression, const PublishedDevice& published) {
-  if (published.derived.contains(expression)) return {};
-  const auto values = expressions_[expression].selector->values(as_seen_by_selectors(published));
-  if (!values) return fail(values.error());
-  Device::Attribute& attribute = published.derived[expression];
-  attribute.list.emplace();
-  for (const cel::Scalar& value : *values) {
-    std::visit(
-        [&]<class T>(const T& held) {
-          attribute.is_version = std::is_same_v<T, cel::Version>;
-          if constexpr (std::is_same_v<T, cel::Version>) {
-            attribute.list->emplace_back(held.text);
-          } else {
-            attribute.list->emplace_back(held);
-          }
-        },
-        value);
-  }
-  return {};
-}
-
-const Device::Attribute* Inventory::attribute(const DeviceWish::Choice& choice,
-                                              const PublishedDevice& published,
-                                              const std::string& name) {
-  // The survey has derived it for each device that the choice can have.
-  if (choice.derived.contains(name)) return &published.derived.at(query(choice).derived.at(name));
-  const auto found = published.device->attributes.find(name);
-  return found == published.device->attributes.end() ? nullptr : &found->second;
-}
-
-bool Inventory::is_tolerated(const DeviceWish::Choice& choice,
-                             const PublishedDevice& published) const {
-  const auto fits = [](const std::string& wanted, const std::string& name) {
-    return wanted.empty() || wanted == name;
-  };
+std::vector<Taint> Inventory::taints_of(const PublishedDevice& published) const {
   std::vector<Taint> taints = published.device->taints;
-  for (const auto& [name, rule] : rules_) {
-    if (fits(rule->driver, published.pool->driver) && fits(rule->pool, published.pool->name) &&
-        fits(rule->device, published.device->name))
-      taints.insert(taints.end(), rule->taints.begin(), rule->taints.end());
-  }
-  if (taints.empty()) return true;
-  std::vector<Toleration> tolerations;
-  for (const DeviceToleration& t : choice.tolerations) tolerations.push_back(t.toleration);
-  return first_untolerated(tolerations, taints) == nullptr;
-}
-
-void Inventory::survey(const DeviceWish::Choice& choice, Query& query) {
-  const auto complain = [&](size_t id, const Error& error) {
-    query.problem =
-        fmt::format("the selector {} fails: {}", quote_text(expressions_[id].text), error.message);
+  const auto add_rules_for = [&](const std::string& pool) {
+    for (auto entry = rules_.lower_bound({pool, ""});
+         entry != rules_.end() && entry->first.first == pool; ++entry) {
+      const DeviceTaintRule& rule = *entry->second;
+      if ((rule.driver.empty() || rule.driver == published.pool->driver) &&
+          (rule.device.empty() || rule.device == published.device->name))
+        taints.insert(taints.end(), rule.taints.begin(), rule.taints.end());
+    }
   };
-  for (const size_t id : query.expressions) {
-    if (!expressions_[id].selector) return complain(id, expressions_[id].selector.error());
-  }
-  for (const auto& [name, id] : query.derived) {
-    if (!expressions_[id].selector) return complain(id, expressions_[id].selector.error());
-  }
-  std::optional<GpuAmount> least;
-  bool finds_unusable = false;
-  for (const auto& [key, pool] : pools_) {
-    for (const PublishedDevice& published : pool.devices) {
-      Result<bool> is_match = true;
-      for (auto id = query.expressions.begin(); id != query.expressions.end() && *is_match; ++id) {
-        is_match = evaluate(*id, published);
-        if (!is_match) return complain(*id, is_match.error());
-      }
-      if (!*is_match) continue;
-      for (const auto& [name, id] : query.derived) {
-        if (const Result<void> done = derive(id, published); !done)
-          return complain(id, done.error());
-      }
-      const auto share = share_for(choice, *published.device);
-      finds_unusable = finds_unusable || (share && published.device->takes_node_resources);
-      if (!share || published.device->takes_node_resources) continue;
-      query.finds_gpus = query.finds_gpus || published.is_gpu;
-      least = std::min(least.value_or(kOneGpu),
-                       published.gpus(published.device->is_shareable ? &*share : nullptr));
-    }
-  }
-  if (least && !choice.is_admin) query.least_gpus = *least;
-  if (!least && finds_unusable)
-    query.problem = "platoon does not allocate devices with nodeAllocatableResources";
+  if (rules_.empty()) return taints;
+  add_rules_for("");
+  add_rules_for(published.pool->name);
+  return taints;
 }
 
-size_t Inventory::id_of(const std::string& expression) {
-  const auto [id, is_new] = expression_ids_.try_emplace(expression, expressions_.size());
-  if (is_new) expressions_.push_back({expression, cel::Selector::compile(expression)});
-  return id->second;
-}
-
-const Inventory::Query& Inventory::query(const DeviceWish::Choice& choice) {
-  const auto [entry, added] = queries_.try_emplace(choice);
-  Query& query = entry->second;
-  if (!added) return query;
-  const DeviceClass* device_class = find_class(choice.device_class);
-  if (device_class == nullptr) {
-    query.problem = fmt::format("device class {} does not exist", choice.device_class);
-    return query;
-  }
-  if (!choice.unknown_mode.empty()) {
-    query.problem = "platoon does not know the allocationMode " + quote_text(choice.unknown_mode);
-    return query;
-  }
-  // The class's come first, and shield the others from the devices of other drivers.
-  for (const auto* texts : {&device_class->selectors, &choice.selectors}) {
-    for (const std::string& text : *texts) query.expressions.push_back(id_of(text));
-  }
-  for (const auto& [name, text] : choice.derived) query.derived[name] = id_of(text);
-  survey(choice, query);
-  return query;
-}
-
-void Inventory::trim() {
-  if (expressions_.size() + queries_.size() < kMostExpressions) return;
-  expressions_.clear();
-  expression_ids_.clear();
-  queries_.clear();
-  for (const auto& [key, pool] : pools_) {
-    for (const PublishedDevice& published : pool.devices) {
-      published.verdicts.clear();
-      published.derived.clear();
-    }
-  }
-}
-
-void Inventory::charge(const DeviceAllocation& allocation, int sign, std::set<std::string>* nodes) {
+bool Inventory::charge(const DeviceAllocation& allocation, int sign, std::set<std::string>* nodes) {
+  bool is_wide = false;
   for (const DeviceGrant& grant : allocation.grants) {
     if (grant.is_admin) continue;
     const auto entry = uses_.try_emplace(device_key(grant)).first;
-    DeviceUse& use = entry->second;
-    use.count(grant, sign);
-    if (use.listings == 0 && !use.is_used()) uses_.erase(entry);
-    const PublishedDevice* published = nodes != nullptr || !wide_.empty() ? find(grant) : nullptr;
-    if (published != nullptr && published->device->node.empty()) ++epoch_;
-    if (published != nullptr && nodes != nullptr) nodes->insert(published->device->node);
+    entry->second.count(grant, sign);
+    if (const PublishedDevice* published = find(grant)) {
+      published->use = entry->second.is_used() ? &entry->second : &kUnused;
+      is_wide = is_wide || published->is_wide;
+      if (nodes != nullptr) nodes->insert(published->device->node);
+    }
+    if (!entry->second.is_used()) uses_.erase(entry);
   }
+  if (is_wide) ++wide_uses_;
+  if (is_wide && nodes != nullptr) nodes->insert("");
+  return is_wide;
+}
+
+void Inventory::charge_briefly(const DeviceAllocation& allocation, int sign) {
+  if (charge(allocation, sign, nullptr)) --wide_uses_;
 }
 
 uint64_t Inventory::checksum() const {
@@ -425,11 +367,6 @@ std::string Inventory::audit(std::span<const DeviceAllocation* const> charged) c
       return fmt::format("the use of the device {} is not that of its allocations", key);
   }
   return recount.empty() ? "" : fmt::format("the device {} is not charged", recount.begin()->first);
-}
-
-cel::Device selector_input(const Device& device, const std::string& driver) {
-  const DevicePool pool{.driver = driver};
-  return as_seen_by_selectors({&device, &pool, nullptr});
 }
 
 }  // namespace platoon

@@ -168,6 +168,9 @@ Admission Gang::admit(const Members& members) const {
   }
   for (const PodGroup* linked : build_tree(members, facts, admission))
     read_object(*linked, members, admission);
+  admission.is_elastic = admission.whole.children.empty() &&
+                         admission.whole.topology.slices.empty() && !admission.is_starting &&
+                         !admission.is_updating;
   if (!admission.wait) admission.wait = why_incomplete(members, facts, admission);
   return admission;
 }

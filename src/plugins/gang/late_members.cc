@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::string_view kSubgroupKey = "leaderworkerset.sigs.k8s.io/subgroup-key";
 constexpr int64_t kMostPieces = 1000;
+// Each subgroup has affinity terms of its own. If they would take more, no member is foreseen.
+constexpr int64_t kMostSubgroupBytes = int64_t{64} << 20;
 
 // A Job's other pods are refused until its first is bound.
 bool waits_for_first_pod(const Pod& pod) {
@@ -20,9 +22,8 @@ bool waits_for_first_pod(const Pod& pod) {
          !pod.annotations.contains("alpha.jobset.sigs.k8s.io/node-selector");
 }
 
-Pod placeholder_like(const Pod& like, size_t number) {
+Pod placeholder_like(const Pod& like) {
   Pod pod = like;
-  pod.name = pod.uid = fmt::format("{}+{}", like.name, number);
   pod.node_name.clear();
   pod.nominated_node.clear();
   pod.claims.clear();
@@ -34,31 +35,63 @@ Pod placeholder_like(const Pod& like, size_t number) {
   return pod;
 }
 
-// The requirement by which LeaderWorkerSet's exclusive placement ties a term to a label, or null.
-Requirement* exclusive_part(PodAffinityTerm& term) {
-  if (!term.selector || term.selector->requirements.empty()) return nullptr;
-  Requirement& last = term.selector->requirements.back();
-  return last.key == operator_keys::kLwsGroupKey || last.key == kSubgroupKey ? &last : nullptr;
+// Whether its last requirement is the one by which LeaderWorkerSet's exclusive placement ties a
+// term to this label.
+bool is_tied_to(const PodAffinityTerm& term, std::string_view key) {
+  return term.selector && !term.selector->requirements.empty() &&
+         term.selector->requirements.back().key == key;
 }
 
-// Makes a copy of a leader its replica's worker of this index.
-void number_worker(Pod& pod, int index) {
+int64_t number_in(const Pod& pod, std::string_view annotation) {
+  return parse_integer(pod.annotations.find(annotation).value_or("")).value_or(0);
+}
+
+// 0 if its replica has no subgroups.
+int64_t subgroup_size(const Pod& leader) {
+  if (!leader.labels.contains(kSubgroupKey)) return 0;
+  return std::max<int64_t>(number_in(leader, "leaderworkerset.sigs.k8s.io/subgroup-size"), 0);
+}
+
+// Roughly what a copy of the terms takes.
+int64_t bytes_of(const std::vector<PodAffinityTerm>& terms) {
+  size_t bytes = 0;
+  const auto add = [&](const std::string& text) { bytes += sizeof(std::string) + text.size(); };
+  for (const PodAffinityTerm& term : terms) {
+    bytes += sizeof(PodAffinityTerm) + term.topology_key.size();
+    std::ranges::for_each(term.namespaces, add);
+    for (const auto* selector : {&term.selector, &term.namespace_selector}) {
+      if (!*selector) continue;
+      for (const Requirement& requirement : (*selector)->requirements) {
+        bytes += sizeof(Requirement) + requirement.key.size();
+        std::ranges::for_each(requirement.values, add);
+      }
+    }
+  }
+  return static_cast<int64_t>(bytes);
+}
+
+// Makes a copy of a leader its replica's worker of this index. `before` is the last one made.
+void number_worker(Pod& pod, int index, const Pod* before) {
   pod.labels = pod.labels.with(operator_keys::kLwsWorkerIndex, std::to_string(index));
-  const auto number = [&](std::string_view key) {
-    return parse_integer(pod.annotations.find(key).value_or("")).value_or(0);
-  };
-  const int64_t size = number("leaderworkerset.sigs.k8s.io/subgroup-size");
-  if (size <= 0 || !pod.labels.contains(kSubgroupKey)) return;
-  const bool has_extra_leader = (number("leaderworkerset.sigs.k8s.io/size") - 1) % size == 0;
+  const int64_t size = subgroup_size(pod);
+  if (size == 0) return;
+  const bool has_extra_leader =
+      (number_in(pod, "leaderworkerset.sigs.k8s.io/size") - 1) % size == 0;
   const int64_t subgroup = (index - (has_extra_leader ? 1 : 0)) / size;
   if (subgroup == 0) return;
   const std::string key =
       fmt::format("{}-{}", pod.labels.find(kSubgroupKey).value_or(""), subgroup);
   pod.labels = pod.labels.with(kSubgroupKey, key);
-  for (auto* terms : {&pod.affinity, &pod.anti_affinity}) {
-    for (PodAffinityTerm& term : *terms) {
-      Requirement* part = exclusive_part(term);
-      if (part != nullptr && part->key == kSubgroupKey) part->values = {key};
+  const auto is_tied = [](const PodAffinityTerm& term) { return is_tied_to(term, kSubgroupKey); };
+  for (const auto list : {&Pod::affinity, &Pod::anti_affinity}) {
+    if (before != nullptr && before->labels.find(kSubgroupKey) == key) {
+      pod.*list = before->*list;
+    } else if (std::ranges::any_of(pod.*list, is_tied)) {
+      (pod.*list).edit([&](std::vector<PodAffinityTerm>& terms) {
+        for (PodAffinityTerm& term : terms) {
+          if (is_tied(term)) term.selector->requirements.back().values = {key};
+        }
+      });
     }
   }
 }
@@ -68,14 +101,18 @@ void take_on_role(Pod& pod, const Workload::Role& role) {
   const Pod& pattern = role.pattern;
   pod.demand = pattern.demand;
   // An admission plugin may add these to the real pods.
-  for (const Resource& request : pod.demand.requests) {
-    if (is_extended_resource(request.name))
-      pod.demand.tolerations.push_back({request.name, "Exists"});
-  }
-  for (auto [own, stated] : {std::pair(&pod.affinity, &pattern.affinity),
-                             {&pod.anti_affinity, &pattern.anti_affinity}}) {
-    std::erase_if(*own, [](PodAffinityTerm& term) { return exclusive_part(term) == nullptr; });
-    own->insert(own->end(), stated->begin(), stated->end());
+  pod.demand.tolerations.edit([&](std::vector<Toleration>& tolerations) {
+    for (const Resource& request : pod.demand.requests) {
+      if (is_extended_resource(request.name)) tolerations.push_back({request.name, "Exists"});
+    }
+  });
+  for (const auto list : {&Pod::affinity, &Pod::anti_affinity}) {
+    (pod.*list).edit([&](std::vector<PodAffinityTerm>& terms) {
+      std::erase_if(terms, [](const PodAffinityTerm& term) {
+        return !is_tied_to(term, operator_keys::kLwsGroupKey) && !is_tied_to(term, kSubgroupKey);
+      });
+      terms.insert(terms.end(), (pattern.*list).begin(), (pattern.*list).end());
+    });
   }
   pod.spread = pattern.spread;
   pod.preferred_nodes = pattern.preferred_nodes;
@@ -83,8 +120,9 @@ void take_on_role(Pod& pod, const Workload::Role& role) {
   pod.device_claims = pattern.device_claims;
   pod.class_requests = pattern.class_requests;
   if (pod.labels.contains(operator_keys::kLwsWorkerIndex)) {
-    for (const auto& [key, value] : pattern.labels.entries())
-      pod.labels = pod.labels.with(key, value);
+    std::vector<Labels::Entry> labels = pod.labels.entries();
+    std::ranges::copy(pattern.labels.entries(), std::back_inserter(labels));
+    pod.labels = Labels(std::move(labels));
     return;
   }
   // It will have a controller of its own, whose rules do not reach the other role.
@@ -130,11 +168,25 @@ int count_late_members(std::span<const Pod* const> pods, const Owner& owner, con
 std::vector<Pod> expected_members(std::span<const Pod* const> existing, const Roles& roles,
                                   int count) {
   std::vector<Pod> pods;
-  const auto add = [&](const Pod& like) -> Pod& {
-    Pod& pod = pods.emplace_back(placeholder_like(like, pods.size() + 1));
-    if (like.labels.find(operator_keys::kLwsWorkerIndex) == "0")
-      number_worker(pod, static_cast<int>(pods.size()));
-    return pod;
+  pods.reserve(std::max(count, 0));
+  const Pod* last_pattern = nullptr;
+  bool is_too_large = false;
+  // Adds a copy of `pattern`, or else of `like`, after which it is named.
+  const auto add = [&](const Pod& like, const Pod* pattern = nullptr) {
+    const Pod& model = pattern != nullptr ? *pattern : like;
+    const bool repeats = std::exchange(last_pattern, &model) == &model;
+    Pod pod = pattern != nullptr ? *pattern : placeholder_like(like);
+    pod.name = pod.uid = fmt::format("{}+{}", like.name, pods.size() + 1);
+    if (like.labels.find(operator_keys::kLwsWorkerIndex) == "0") {
+      if (const int64_t size = subgroup_size(pod); size > 0 && !repeats) {
+        is_too_large =
+            is_too_large || count / size * (bytes_of(pod.affinity) + bytes_of(pod.anti_affinity)) >
+                                kMostSubgroupBytes;
+      }
+      if (!is_too_large)
+        number_worker(pod, static_cast<int>(pods.size()) + 1, repeats ? &pods.back() : nullptr);
+    }
+    pods.push_back(std::move(pod));
   };
   // Each Job of a JobSet has a leader of its own, whose affinity its followers share.
   std::map<std::string, std::vector<const Pod*>> leaders;
@@ -153,9 +205,12 @@ std::vector<Pod> expected_members(std::span<const Pod* const> existing, const Ro
                         [](const Workload::Role* role) { return role->is_late; });
   for (const Workload::Role* role : in_order) {
     const std::vector<const Pod*>& alike = leaders[role->name];
+    Pod pattern = placeholder_like(*existing.back());
+    if (alike.empty()) take_on_role(pattern, *role);
+    last_pattern = nullptr;
     for (int n = present[role->name]; n < role->pods && std::ssize(pods) < count; ++n) {
       if (alike.empty()) {
-        take_on_role(add(*existing.back()), *role);
+        add(*existing.back(), &pattern);
       } else {
         add(*alike[n % alike.size()]);
       }
@@ -164,6 +219,7 @@ std::vector<Pod> expected_members(std::span<const Pod* const> existing, const Ro
   const std::vector<const Pod*>& alike = leaders[role_of(*existing.back())];
   while (std::ssize(pods) < count)
     add(alike.empty() ? *existing.back() : *alike[pods.size() % alike.size()]);
+  if (is_too_large) pods.clear();
   return pods;
 }
 
@@ -197,12 +253,14 @@ std::vector<Pod> expected_resources(std::span<const Pod* const> existing, const 
                                      .queue = first.queue,
                                      .demand = {.tolerations = {{"", "Exists"}}}});
     pod.name = pod.uid = fmt::format("{}+{}", first.name, i + 1);
+    Resources requests;
     for (const Resource& resource : left) {
       // Only devices are too few to round down.
       const bool takes_rest = is_extended_resource(resource.name) && i < resource.amount % pieces;
       const int64_t share = resource.amount / pieces + (takes_rest ? 1 : 0);
-      if (share > 0) set_amount(pod.demand.requests, resource.name, share);
+      if (share > 0) requests.push_back({resource.name, share});
     }
+    pod.demand.requests = std::move(requests);
   }
   return pods;
 }

@@ -16,7 +16,7 @@ bool is_staged(const Pod& pod, const Owner& owner);
 int count_late_members(std::span<const Pod* const> pods, const Owner& owner, const Roles& roles);
 
 // `count` placeholders, made from the templates of the roles that lack pods, or else copied from
-// `existing`, which is sorted by rank.
+// `existing`, which is sorted by rank. None if they would be too large to hold.
 std::vector<Pod> expected_members(std::span<const Pod* const> existing, const Roles& roles,
                                   int count);
 

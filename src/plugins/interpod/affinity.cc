@@ -15,6 +15,12 @@ bool are_empty(const Tallies& tallies) {
   return std::ranges::all_of(tallies, [](const auto& tally) { return tally->empty(); });
 }
 
+uint64_t fingerprint_of(const Tallies& tallies) {
+  uint64_t mixed = 0;
+  for (const auto& tally : tallies) mixed = 31 * mixed + tally->fingerprint();
+  return mixed;
+}
+
 struct Demands {
   Tallies wanted;   // The pods that meet all its affinity terms, by each term's key.
   Tallies shunned;  // By its anti-affinity terms.
@@ -46,17 +52,19 @@ class Required final : public Constraint {
   }
 
   uint64_t epoch() const override {
-    uint64_t sum = 0;
-    for_each_tally([&](const Tally& tally) {
-      if (!demands_.are_hostnames_unique || tally.key() != kHostname) sum += tally.flips();
-    });
-    return 2 * sum + (is_first() ? 1 : 0);
+    uint64_t mixed = 0;
+    for (const Tallies* tallies : {&demands_.wanted, &demands_.shunned, &demands_.hostile}) {
+      for (const auto& tally : *tallies) {
+        if (!demands_.are_hostnames_unique || tally->key() != kHostname)
+          mixed = 31 * mixed + tally->fingerprint();
+      }
+    }
+    return 2 * mixed + (is_first() ? 1 : 0);
   }
 
-  uint64_t fingerprint() const override {
-    uint64_t mixed = 0;
-    for_each_tally([&](const Tally& tally) { mixed = 31 * mixed + tally.fingerprint(); });
-    return mixed;
+  uint64_t fingerprint() const override { return fingerprint_of(demands_.wanted); }
+  uint64_t repellers() const override {
+    return 31 * fingerprint_of(demands_.shunned) + fingerprint_of(demands_.hostile);
   }
 
   std::vector<std::string> founding_keys() const override {
@@ -67,14 +75,14 @@ class Required final : public Constraint {
     return keys;
   }
 
- private:
-  template <class Visit>
-  void for_each_tally(Visit visit) const {
-    for (const Tallies* tallies : {&demands_.wanted, &demands_.shunned, &demands_.hostile}) {
-      for (const auto& tally : *tallies) visit(*tally);
-    }
+  std::vector<std::string> confining_keys() const override {
+    std::vector<std::string> keys;
+    if (!is_first()) return keys;
+    for (const auto& tally : demands_.wanted) keys.push_back(tally->key());
+    return keys;
   }
 
+ private:
   // Among pods with affinity to each other, the first to be placed may go anywhere.
   bool is_first() const { return demands_.wants_itself && are_empty(demands_.wanted); }
 
@@ -119,7 +127,8 @@ class Preferred final : public Preference {
   uint64_t epoch() const override {
     uint64_t sum = 0;
     for (const auto& [tally, weight] : pulls_.weights) {
-      if (!pulls_.are_hostnames_unique || tally->key() != kHostname) sum += tally->changes();
+      if (!pulls_.are_hostnames_unique || tally->key() != kHostname)
+        sum = 31 * sum + tally->seats();
     }
     return sum;
   }
@@ -132,9 +141,19 @@ class Preferred final : public Preference {
 std::set<Holders> own_holders(std::span<const Pod* const> pods, Census& census) {
   std::set<Holders> own;
   for (size_t i = 0; pods.size() > 1 && i < pods.size(); ++i) {
-    for (const HeldTerm& held : terms_of(*pods[i])) own.insert(census.holders(held));
+    for (const auto& holders : census.holders_of(*pods[i])) own.insert(holders);
   }
   return own;
+}
+
+bool is_repelled_by_mates(const Pod& pod, const Holders& holders, const std::set<Holders>& own) {
+  const HeldTerm& common = holders->held;
+  if (!own.contains(holders) || common.spared_key.empty()) return own.contains(holders);
+  return std::ranges::any_of(own, [&](const Holders& some) {
+    const HeldTerm& held = some->held;
+    return held.spared_value && held.spared_key == common.spared_key && held.term == common.term &&
+           pod.labels.find(held.spared_key) != *held.spared_value;
+  });
 }
 
 std::shared_ptr<const Tally> tally_of(const Holders& holders) { return {holders, &holders->tally}; }
@@ -159,10 +178,17 @@ Constraints InterPodAffinity::constrain(std::span<const Pod* const> pods, const 
   const std::set<Holders> own = own_holders(pods, census_);
   Mates mates(pods, census_);
   std::vector<Tallies> wanted(pods.size());
+  std::vector<Tallies> shunned(pods.size());
   for (size_t i = 0; i < pods.size(); ++i) {
-    for (const PodAffinityTerm& term : pods[i]->affinity) {
-      wanted[i].push_back(census_.tally({pods[i]->affinity}, term.topology_key, cluster));
+    if (i > 0 && have_same_terms(*pods[i], *pods[i - 1])) {
+      wanted[i] = wanted[i - 1];
+      shunned[i] = shunned[i - 1];
+      continue;
     }
+    for (const PodAffinityTerm& term : pods[i]->affinity)
+      wanted[i].push_back(census_.tally({pods[i]->affinity}, term.topology_key, cluster));
+    for (const PodAffinityTerm& term : pods[i]->anti_affinity)
+      shunned[i].push_back(census_.tally({{term}}, term.topology_key, cluster));
   }
   std::vector<Tallies> wanting = mates.counters(wanted);
   std::map<const Tally*, bool> opens;  // Whether it counts a mate that it does not confine.
@@ -171,6 +197,7 @@ Constraints InterPodAffinity::constrain(std::span<const Pod* const> pods, const 
   return for_each_pod<Constraints>(pods, [&](const Pod& pod) -> std::shared_ptr<const Constraint> {
     const size_t i = next++;
     Demands demands{.wanted = wanted[i],
+                    .shunned = std::move(shunned[i]),
                     .wanting = std::move(wanting[i]),
                     .are_hostnames_unique = census_.is_per_node(kHostname)};
     Ties& ties = demands.ties;
@@ -186,20 +213,20 @@ Constraints InterPodAffinity::constrain(std::span<const Pod* const> pods, const 
       ties = {ties.affects_peers || !counted.empty(),
               entry->second || (!counted.empty() && !demands.wants_itself)};
     }
-    for (const PodAffinityTerm& term : pod.anti_affinity) {
-      const Tally& tally =
-          *demands.shunned.emplace_back(census_.tally({{term}}, term.topology_key, cluster));
-      if (census_.is_per_node(term.topology_key)) {
+    for (const auto& counted : demands.shunned) {
+      const Tally& tally = *counted;
+      if (census_.is_per_node(tally.key())) {
         demands.is_one_per_node = demands.is_one_per_node || census_.matches(tally.query(), pod);
       } else if (!mates.counted_by(tally).empty()) {
         ties.affects_peers = true;
       }
     }
     for (const Holders& holders : census_.holders_about(pod)) {
-      const bool is_own = own.contains(holders);
-      if (holders->held.kind != HeldTerm::Kind::kRepels || (!is_own && holders->tally.empty()))
-        continue;
-      demands.hostile.push_back(tally_of(holders));
+      if (holders->held.kind != HeldTerm::Kind::kRepels) continue;
+      const bool is_own = is_repelled_by_mates(pod, holders, own);
+      std::shared_ptr<const Tally> hostile = census_.hostile_among(holders, pod);
+      if (!is_own && hostile->empty()) continue;
+      demands.hostile.push_back(std::move(hostile));
       ties.affects_peers =
           ties.affects_peers || (is_own && !census_.is_per_node(holders->tally.key()));
     }
@@ -214,13 +241,21 @@ Preferences InterPodAffinity::prefer(std::span<const Pod* const> pods, const Clu
   if (!census_.has_holders() && std::ranges::none_of(pods, has_terms)) return {};
   const std::set<Holders> own = own_holders(pods, census_);
   Mates mates(pods, census_);
+  const Pod* last = nullptr;
+  decltype(Pulls::weights) last_weights;
   return for_each_pod<Preferences>(pods, [&](const Pod& pod) -> std::shared_ptr<const Preference> {
     if (args_.ignores_others && pod.preferred_pods.empty()) return nullptr;
     Pulls pulls{.are_hostnames_unique = census_.is_per_node(kHostname),
                 .is_stated = !pod.preferred_pods.empty()};
-    for (const auto& [term, weight] : pod.preferred_pods) {
-      pulls.weights.emplace_back(census_.tally({{term}}, term.topology_key, cluster), weight);
-      if (!mates.counted_by(*pulls.weights.back().first).empty()) pulls.ties.affects_peers = true;
+    if (last == nullptr || last->preferred_pods != pod.preferred_pods) {
+      last_weights.clear();
+      for (const auto& [term, weight] : pod.preferred_pods)
+        last_weights.emplace_back(census_.tally({{term}}, term.topology_key, cluster), weight);
+    }
+    last = &pod;
+    pulls.weights = last_weights;
+    for (const auto& [tally, weight] : pulls.weights) {
+      if (!mates.counted_by(*tally).empty()) pulls.ties.affects_peers = true;
     }
     for (const Holders& holders : census_.holders_about(pod)) {
       const HeldTerm& held = holders->held;

@@ -24,6 +24,18 @@ std::optional<std::string_view> value_of(const Pod& pod, const std::string& key)
   return pod.controller ? std::optional<std::string_view>(pod.controller->uid) : std::nullopt;
 }
 
+// Takes from the term its one requirement that some label not have one value, if it has that.
+std::optional<Requirement> take_exception(PodAffinityTerm& term) {
+  if (!term.selector) return std::nullopt;
+  std::vector<Requirement>& all = term.selector->requirements;
+  const auto found = std::ranges::find(all, "NotIn", &Requirement::op);
+  if (std::ranges::count(all, "NotIn", &Requirement::op) != 1 || found->values.size() != 1)
+    return std::nullopt;
+  Requirement exception = std::move(*found);
+  all.erase(found);
+  return exception;
+}
+
 }  // namespace
 
 std::optional<std::string_view> Tally::domain_of(const NodeState& node) const {
@@ -32,32 +44,44 @@ std::optional<std::string_view> Tally::domain_of(const NodeState& node) const {
 
 int Tally::count(const NodeState& node) const {
   const auto domain = empty() ? std::nullopt : domain_of(node);
-  const auto found = domain ? counts_.find(as_key(*domain)) : counts_.end();
-  return found == counts_.end() ? 0 : found->second;
+  if (!domain) return 0;
+  const auto count_in = [&](const Tally& tally) {
+    const auto found = tally.pods_ == 0 ? tally.counts_.end() : tally.counts_.find(as_key(*domain));
+    return found == tally.counts_.end() ? 0 : found->second;
+  };
+  return all_ ? count_in(*all_) - count_in(*except_) : count_in(*this);
 }
 
 void Tally::add(const NodeState& node, int sign) {
   const auto domain = domain_of(node);
   if (!domain) return;
-  ++changes_;
+  const uint64_t hash = std::hash<std::string_view>()(*domain);
+  pods_ += sign;
+  seats_ += sign * hash;
   const auto [entry, added] = counts_.try_emplace(as_key(*domain), 0);
   entry->second += sign;
   if (!added && entry->second > 0) return;
-  ++flips_;
-  fingerprint_ ^= std::hash<std::string_view>()(*domain);
+  domains_ += sign * hash;
   if (!added) counts_.erase(entry);
 }
 
 void Tally::clear() {
   counts_.clear();
-  ++changes_;
-  ++flips_;
-  fingerprint_ = 0;
+  pods_ = 0;
+  domains_ = seats_ = 0;
 }
 
 std::vector<HeldTerm> terms_of(const Pod& pod) {
   std::vector<HeldTerm> terms;
-  for (const auto& term : pod.anti_affinity) terms.push_back({HeldTerm::Kind::kRepels, term});
+  for (const auto& term : pod.anti_affinity) {
+    HeldTerm held{HeldTerm::Kind::kRepels, term};
+    if (const std::optional<Requirement> exception = take_exception(held.term)) {
+      held.spared_key = exception->key;
+      terms.push_back(held);
+      held.spared_value = exception->values.front();
+    }
+    terms.push_back(std::move(held));
+  }
   for (const auto& term : pod.affinity) terms.push_back({HeldTerm::Kind::kAttracts, term});
   for (const auto& [term, weight] : pod.preferred_pods)
     terms.push_back({HeldTerm::Kind::kPrefers, term, weight});
@@ -83,6 +107,14 @@ std::shared_ptr<const Tally> Census::tally(const PodQuery& query, const std::str
                                            const Cluster& cluster) {
   cluster_ = &cluster;
   sweep();
+  PodQuery part = query;
+  // Otherwise each pod of an exclusive job would count in the tallies of all the others.
+  if (const auto exception =
+          part.terms.size() == 1 ? take_exception(part.terms[0]) : std::nullopt) {
+    std::shared_ptr<const Tally> all = tally(part, key, cluster);
+    part.terms[0].selector->requirements.push_back({exception->key, "In", exception->values});
+    return difference(query, std::move(all), tally(part, key, cluster));
+  }
   std::shared_ptr<Tally>& tally = tallies_[{query, key}];
   if (!tally) {
     tally = std::make_shared<Tally>(query, key);
@@ -92,14 +124,43 @@ std::shared_ptr<const Tally> Census::tally(const PodQuery& query, const std::str
   return tally;
 }
 
+std::shared_ptr<const Tally> Census::difference(const PodQuery& query,
+                                                std::shared_ptr<const Tally> all,
+                                                std::shared_ptr<const Tally> except) {
+  std::shared_ptr<const Tally>& known = differences_[{all.get(), except.get()}];
+  if (!known) known = std::make_shared<const Tally>(query, std::move(all), std::move(except));
+  return known;
+}
+
+std::shared_ptr<const Tally> Census::hostile_among(const std::shared_ptr<const Holders>& holders,
+                                                   const Pod& pod) {
+  std::shared_ptr<const Tally> all(holders, &holders->tally);
+  const std::string& key = holders->held.spared_key;
+  const auto value = key.empty() ? std::nullopt : pod.labels.find(key);
+  if (!value) return all;
+  HeldTerm sparing = holders->held;
+  sparing.spared_value = *value;
+  const std::shared_ptr<const Holders> friends = open(sparing);
+  return difference(holders->tally.query(), std::move(all), {friends, &friends->tally});
+}
+
 const std::shared_ptr<Census::Holders>& Census::open(const HeldTerm& held) {
   sweep();
   std::shared_ptr<Holders>& holders = holders_[held];
   if (!holders) {
     holders = std::make_shared<Holders>(Holders{held, {{{held.term}}, held.term.topology_key}});
-    holder_index_.add(&holders, anchors_of(holders->tally.query()));
+    if (!held.spared_value) holder_index_.add(&holders, anchors_of(holders->tally.query()));
   }
   return holders;
+}
+
+std::vector<std::shared_ptr<Census::Holders>> Census::holders_of(const Pod& pod) {
+  if (pod.affinity.empty() && pod.anti_affinity.empty() && pod.preferred_pods.empty()) return {};
+  if (have_same_terms(pod, last_holder_)) return last_holders_;
+  last_holder_ = pod;
+  last_holders_.clear();
+  for (const HeldTerm& held : terms_of(pod)) last_holders_.push_back(open(held));
+  return last_holders_;
 }
 
 std::vector<std::shared_ptr<const Census::Holders>> Census::holders_about(const Pod& pod) const {
@@ -126,7 +187,10 @@ void Census::count(const Pod& pod, const NodeState& node, int sign) {
   tally_index_.for_each_candidate(pod.labels, [&](Tally* tally) {
     if (matches(tally->query(), pod)) tally->add(node, sign);
   });
-  for (const HeldTerm& held : terms_of(pod)) open(held)->tally.add(node, sign);
+  for (const std::shared_ptr<Holders>& holders : holders_of(pod)) {
+    holders->tally.add(node, sign);
+    if (cluster_ != nullptr) cluster_->work().add(30);
+  }
 }
 
 const Census::ByValue& Census::pods_by(const std::string& key) {
@@ -185,6 +249,7 @@ void Census::recount(Tally& tally) {
 
 void Census::sweep() {
   if (tallies_.size() + holders_.size() < sweep_at_) return;
+  std::erase_if(differences_, [](const auto& entry) { return entry.second.use_count() == 1; });
   std::erase_if(tallies_, [&](const auto& entry) {
     if (entry.second.use_count() > 1) return false;
     tally_index_.remove(entry.second.get(), anchors_of(entry.second->query()));
@@ -195,6 +260,15 @@ void Census::sweep() {
     holder_index_.remove(&entry.second, anchors_of(entry.second->tally.query()));
     return true;
   });
+  std::set<std::string> keys = {""};
+  for (const auto& [query, tally] : tallies_) {
+    for (const PodAffinityTerm& term : tally->query().terms) {
+      const LabelSelector selector = term.selector.value_or(LabelSelector());
+      for (const auto& [key, value] : selector.labels.entries()) keys.emplace(key);
+      for (const Requirement& requirement : selector.requirements) keys.insert(requirement.key);
+    }
+  }
+  std::erase_if(pods_, [&](const auto& entry) { return !keys.contains(entry.first); });
   sweep_at_ = 2 * (tallies_.size() + holders_.size()) + 16;
 }
 

@@ -166,7 +166,7 @@ class PodTopologySpread::Builder {
  private:
   std::span<const SpreadConstraint> constraints_of(const Pod& pod) const {
     return pod.spread.empty() && !args_.defaults.empty() && is_replicated(pod) ? args_.defaults
-                                                                               : pod.spread;
+                                                                               : pod.spread.get();
   }
 
   Limits limits_of(const Pod& pod, bool hard, const Cluster& cluster) {

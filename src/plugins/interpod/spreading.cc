@@ -1,6 +1,7 @@
 #include "plugins/interpod/spreading.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace platoon {
 
@@ -13,9 +14,15 @@ int Spreading::least(int min_domains) const {
 Spreading::Entry Spreading::read(const Node& node) const {
   const auto value = node.labels.find(scope_.key);
   if (!value) return {};
-  const auto [number, added] =
-      state_.numbers.try_emplace(std::string(*value), state_.domains.size());
-  if (added) state_.domains.emplace_back();
+  const auto [number, added] = state_.numbers.try_emplace(std::string(*value));
+  if (added) {
+    if (state_.free_numbers.empty())
+      state_.free_numbers.push_back(static_cast<int>(state_.domains.size()));
+    number->second = state_.free_numbers.back();
+    state_.free_numbers.pop_back();
+    state_.domains.resize(std::max<size_t>(state_.domains.size(), number->second + 1));
+    state_.domains[number->second].name = *value;
+  }
   const bool has_all = std::ranges::all_of(
       scope_.all_keys, [&](const auto& key) { return node.labels.contains(key); });
   return {
@@ -25,6 +32,12 @@ Spreading::Entry Spreading::read(const Node& node) const {
           has_all && node.labels.contains_all(scope_.node_selector) &&
           (!scope_.node_affinity || scope_.node_affinity->matches(node.name, node.labels)) &&
           (!scope_.tolerations || first_untolerated(*scope_.tolerations, node.taints) == nullptr)};
+}
+
+void Spreading::free_if_empty(int number) const {
+  if (number < 0 || state_.domains[number].nodes > 0) return;
+  state_.numbers.erase(state_.domains[number].name);
+  state_.free_numbers.push_back(number);
 }
 
 void Spreading::add(const Entry& entry, int sign) const {
@@ -55,8 +68,10 @@ const Spreading::State& Spreading::sync() const {
     Entry entry = object_changed ? read(node.node()) : state_.nodes[id];
     entry.pods = entry.counts ? scope_.pods->count(node) : 0;
     if (entry == state_.nodes[id]) return;
-    add(state_.nodes[id], -1);
-    add(state_.nodes[id] = entry, 1);
+    const Entry old = std::exchange(state_.nodes[id], entry);
+    add(old, -1);
+    add(entry, 1);
+    free_if_empty(old.domain);
   });
   state_.version = cluster_.version();
   return state_;

@@ -50,6 +50,7 @@ class Spreading {
     bool operator==(const Entry&) const = default;
   };
   struct Domain {
+    std::string name;
     int nodes = 0;
     int counted_nodes = 0;
     int pods = 0;
@@ -59,6 +60,7 @@ class Spreading {
     std::vector<Entry> nodes;
     std::map<std::string, int, std::less<>> numbers;
     std::vector<Domain> domains;
+    std::vector<int> free_numbers;
     std::map<int, int> domains_by_pods;  // Those with a node that counts.
     int counted_domains = 0;
     uint64_t changes = 0;
@@ -67,6 +69,7 @@ class Spreading {
 
   const State& sync() const;
   Entry read(const Node& node) const;
+  void free_if_empty(int number) const;
   void add(const Entry& entry, int sign) const;
 
   Scope scope_;

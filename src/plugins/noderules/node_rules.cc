@@ -55,6 +55,13 @@ bool NodeAffinity::passes_added(const Node& node) const {
   return !added_ || added_->matches(node.name, node.labels);
 }
 
+std::optional<Hosts> NodeAffinity::only_hosts(const Shape& shape) const {
+  if (const auto host = shape.demand.node_selector.find(kHostname))
+    return Hosts{std::string(*host)};
+  const auto& required = shape.demand.required_node_affinity;
+  return required ? required->only_hosts() : std::nullopt;
+}
+
 Fit NodeAffinity::filter(const Shape& shape, const NodeState& node) const {
   const Node& object = node.node();
   const auto& required = shape.demand.required_node_affinity;

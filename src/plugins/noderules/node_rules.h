@@ -9,16 +9,20 @@
 
 namespace platoon {
 
-class NodeUnschedulable final : public FilterPlugin {
+class NodeObjectFilter : public FilterPlugin {
  public:
-  DependsOn filter_depends_on() const override { return DependsOn::kNodeObject; }
+  DependsOn filter_depends_on() const final { return DependsOn::kNodeObject; }
+  bool reads_requests() const final { return false; }
+};
+
+class NodeUnschedulable final : public NodeObjectFilter {
+ public:
   Fit filter(const Shape& shape, const NodeState& node) const override;
   std::string rejection(const Shape& shape, const NodeState& node) const override;
 };
 
-class TaintToleration final : public FilterPlugin, public PreferencePlugin, public WatchPlugin {
+class TaintToleration final : public NodeObjectFilter, public PreferencePlugin, public WatchPlugin {
  public:
-  DependsOn filter_depends_on() const override { return DependsOn::kNodeObject; }
   Fit filter(const Shape& shape, const NodeState& node) const override;
   std::string rejection(const Shape& shape, const NodeState& node) const override;
   Preferences prefer(std::span<const Pod* const> pods, const Cluster& cluster) override;
@@ -29,13 +33,13 @@ class TaintToleration final : public FilterPlugin, public PreferencePlugin, publ
   RulePool<std::vector<Toleration>, SoftTaints> rules_;
 };
 
-class NodeAffinity final : public FilterPlugin, public PreferencePlugin {
+class NodeAffinity final : public NodeObjectFilter, public PreferencePlugin {
  public:
   // These are added to every pod of the profile.
   NodeAffinity(std::optional<NodeSelector> added, std::vector<PreferredNodes> preferred)
       : added_(std::move(added)), preferred_(std::move(preferred)) {}
 
-  DependsOn filter_depends_on() const override { return DependsOn::kNodeObject; }
+  std::optional<Hosts> only_hosts(const Shape& shape) const override;
   Fit filter(const Shape& shape, const NodeState& node) const override;
   std::string rejection(const Shape& shape, const NodeState& node) const override;
 
@@ -51,9 +55,8 @@ class NodeAffinity final : public FilterPlugin, public PreferencePlugin {
 
 // Keeps a pod from a kubelet that would reject it. Upstream's does not look at the operating system
 // or at supplementalGroupsPolicy.
-class NodeDeclaredFeatures final : public FilterPlugin {
+class NodeDeclaredFeatures final : public NodeObjectFilter {
  public:
-  DependsOn filter_depends_on() const override { return DependsOn::kNodeObject; }
   Fit filter(const Shape& shape, const NodeState& node) const override;
   std::string rejection(const Shape& shape, const NodeState& node) const override;
 };

@@ -48,6 +48,7 @@ class HasVolumes final : public Constraint {
                : "node(s) didn't find available persistent volumes to bind";
   }
 
+  std::optional<Hosts> only_hosts() const override { return only_hosts_of(needs_.affinities); }
   std::string obstacle() const override { return needs_.obstacle; }
   uint64_t epoch() const override {
     return needs_.open.empty() ? 0 : storage_.version() + fingerprint();

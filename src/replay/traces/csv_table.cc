@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "codec/byte_source.h"
 #include "model/text.h"
@@ -13,12 +14,17 @@ namespace platoon {
 namespace {
 
 constexpr int kMostTitleRows = 100;
+constexpr size_t kMostCsvColumns = 16'384;  // As in a spreadsheet.
+constexpr size_t kMostCsvRows = 5'000'000;
+constexpr size_t kMostCsvBytes = size_t{1} << 30;  // It is held whole.
 
 Result<std::string> whole_text_of(const std::string& path) {
   Result<ByteSource> source = ByteSource::open(path);
   if (!source) return fail(source.error());
   std::string text;
   for (std::string_view piece = source->peek(); !piece.empty(); piece = source->peek()) {
+    if (text.size() + piece.size() > kMostCsvBytes)
+      return fail(fmt::format("is over the limit of {} GiB for a CSV file", kMostCsvBytes >> 30));
     text += piece;
     source->consume(piece.size());
     source->start_object();
@@ -67,7 +73,8 @@ class RowSplitter {
       const char stops[] = {separator_, '\n', '\r'};
       const size_t end = std::min(rest_.find_first_of(std::string_view(stops, 3)), rest_.size());
       cell += rest_.substr(0, end);
-      cells.emplace_back(without_blanks(cell));
+      // One cell beyond the limit is enough to refuse the row.
+      if (cells.size() <= kMostCsvColumns) cells.emplace_back(without_blanks(cell));
       rest_.remove_prefix(end);
       goes_on = rest_.starts_with(separator_);
       rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<size_t>(rest_.size(), 1));
@@ -155,9 +162,13 @@ Result<CsvTable> CsvTable::read(const std::string& path, std::span<const CsvForm
 
   RowSplitter rows(*text, match.separator);
   while (rows.line() < match.line) rows.next(table.header_);
+  if (table.header_.size() > kMostCsvColumns)
+    return refuse(
+        fmt::format("row {}: is over the limit of {} columns", match.line, kMostCsvColumns));
+  std::multiset<std::string> keys;
+  for (const std::string& name : table.header_) keys.insert(column_key(name));
   for (const std::string& name : table.header_) {
-    if (!column_key(name).empty() &&
-        std::ranges::count(table.header_, column_key(name), column_key) > 1)
+    if (!column_key(name).empty() && keys.count(column_key(name)) > 1)
       return refuse(fmt::format("row {}: {} is there twice", match.line, quote_text(name)));
   }
   for (std::vector<std::string> cells; rows.next(cells);) {
@@ -174,6 +185,8 @@ Result<CsvTable> CsvTable::read(const std::string& path, std::span<const CsvForm
 }
 
 Result<void> CsvTable::add_row(const std::vector<std::string>& cells, int line) {
+  if (cells.size() > kMostCsvColumns)
+    return fail(fmt::format("is over the limit of {} columns", kMostCsvColumns));
   size_t used = cells.size();
   while (used > 0 && cells[used - 1].empty()) --used;
   if (used == 0 || cells == header_) return {};
@@ -181,10 +194,13 @@ Result<void> CsvTable::add_row(const std::vector<std::string>& cells, int line) 
     return fail(fmt::format("has {} cells, and the header {}. A cell that holds {} needs quotes",
                             used, header_.size(), quote_text({&separator_, 1})));
   }
-  for (size_t i = 0; i < header_.size(); ++i) {
-    if (i < used) text_ += cells[i];
-    ends_.push_back(text_.size());
+  if (rows() == kMostCsvRows)
+    return fail(fmt::format("is over the limit of {} rows", kMostCsvRows));
+  for (size_t i = 0; i < used; ++i) {
+    text_ += cells[i];
+    ends_.push_back(static_cast<uint32_t>(text_.size()));
   }
+  first_cells_.push_back(static_cast<uint32_t>(ends_.size()));
   lines_.push_back(line);
   return {};
 }
@@ -196,7 +212,8 @@ CsvColumn CsvTable::column(std::string_view name) const {
 
 std::string_view CsvTable::cell(size_t row, CsvColumn column) const {
   if (column.index < 0) return {};
-  const size_t at = row * header_.size() + column.index;
+  const size_t at = first_cells_[row] + column.index;
+  if (at >= first_cells_[row + 1]) return {};
   const size_t start = at == 0 ? 0 : ends_[at - 1];
   return std::string_view(text_).substr(start, ends_[at] - start);
 }

@@ -2,6 +2,7 @@
 
 // A CSV file as a spreadsheet may have saved it. RowReader gives its cells a meaning.
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -47,8 +48,9 @@ class CsvTable {
   size_t format_ = 0;
   char separator_ = ',';
   std::vector<std::string> header_;
-  std::string text_;          // All cells, end to end.
-  std::vector<size_t> ends_;  // Of each cell in `text_`.
+  std::string text_;            // All cells, end to end.
+  std::vector<uint32_t> ends_;  // Of each cell in `text_`, but for the empty ones that end a row.
+  std::vector<uint32_t> first_cells_ = {0};  // By row, an index into `ends_`.
   std::vector<int> lines_;
 };
 

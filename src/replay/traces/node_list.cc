@@ -45,10 +45,12 @@ Result<std::vector<Node>> read_openb_machines(const CsvTable& table) {
 Node node_of(const OpenbNode& listed) {
   Node node{.name = listed.name, .labels = {{kHostname, listed.name}}};
   if (!listed.model.empty()) node.labels = node.labels.with(kGpuModelLabel, listed.model);
-  set_amount(node.allocatable, kCpu, listed.cpu_milli);
-  set_amount(node.allocatable, kMemory, listed.memory_mib << 20);
-  set_amount(node.allocatable, kPods, 1001);  // As in the openb experiment: it never binds.
-  if (listed.gpus > 0) set_amount(node.allocatable, kNvidiaGpu, listed.gpus);
+  Resources size;
+  set_amount(size, kCpu, listed.cpu_milli);
+  set_amount(size, kMemory, listed.memory_mib << 20);
+  set_amount(size, kPods, 1001);  // As in the openb experiment: it never binds.
+  if (listed.gpus > 0) set_amount(size, kNvidiaGpu, listed.gpus);
+  node.allocatable = std::move(size);
   return node;
 }
 
@@ -80,6 +82,10 @@ Result<std::vector<Node>> read_node_list(const std::string& path) {
                                {"a Philly machine list", {"machineId", "number of GPUs"}}};
   const Result<CsvTable> table = CsvTable::read(path, formats);
   if (!table) return fail(table.error());
+  if (table->rows() > kMostListedNodes) {
+    return fail(fmt::format("{}: row {}: the list is over the limit of {} nodes", table->file(),
+                            table->line_of(kMostListedNodes), kMostListedNodes));
+  }
   auto nodes = table->format() == 0 ? read_openb_machines(*table) : read_philly_machines(*table);
   std::set<std::string_view> names;
   for (size_t row = 0; nodes && row < nodes->size(); ++row) {

@@ -162,7 +162,11 @@ Result<Trace> read_trace(const std::string& path) {
   constexpr std::array kReaders = {read_own_trace, read_itp_trace, read_philly_trace,
                                    read_openb_trace};
   return CsvTable::read(path, formats).and_then([&](const CsvTable& table) {
-    return kReaders[table.format()](table);
+    return kReaders[table.format()](table).map([&](Trace trace) {
+      trace.file = table.file();
+      for (size_t i = 0; i < trace.jobs.size(); ++i) trace.jobs[i].row = table.line_of(i);
+      return trace;
+    });
   });
 }
 

@@ -25,11 +25,13 @@ struct TraceJob {
   std::string queue;
   std::optional<Duration> expected_runtime;
   std::vector<std::string> gpu_models;  // None means any.
+  int row = 0;                          // In the file.
 };
 
 struct Trace {
   std::vector<TraceJob> jobs;  // In the order of the file.
   std::vector<std::string> warnings;
+  std::string file;  // For messages.
 };
 
 // The header says which format it is. Every error is bad input, and names the file, row and cause.

@@ -1,5 +1,6 @@
 // Starts a group in the room that is free.
 
+#include "scheduler/actions/clearing.h"
 #include "scheduler/actions/held_room.h"
 
 namespace platoon {
@@ -20,7 +21,13 @@ class Allocate final : public Action {
     if (std::optional<Diagnosis> over_limit = why_not_by_model(attempt))
       return waiting_for_quota(*std::move(over_limit));
     Blocked blocked;
-    if (attempt.hit_search_limit()) blocked.why.causes.emplace_back(cause::SearchLimit());
+    blocked.wake.layout =
+        !attempt.cohorts().empty() || !group.placed.empty() || !group.expected.empty();
+    // The first pods of a gang with late members may start without them.
+    blocked.wake.is_hopeless = group.expected.empty() && can_never_fit(attempt);
+    if (blocked.wake.is_hopeless) return blocked;
+    if (attempt.hit_search_limit())
+      blocked.why.causes.emplace_back(cause::SearchLimit{attempt.is_exhausted()});
     // No event tells that the end of a pod on the model that it waits for is no longer foreseeable.
     const Cohort* cohort = attempt.cohorts().in_the_way();
     if (cohort != nullptr && cohort->is_by_model() && group.admission.missing > 0)

@@ -14,9 +14,7 @@ class Backfill final : public Action {
   ActionResult attempt(Attempt& attempt, const Blocked& earlier) override {
     const Group& group = attempt.group();
     Blocked blocked;
-    blocked.wake.room_without.emplace_back([this](const Group& /*group*/) {
-      return state_.holds.empty() ? WakeOn::PodFilter() : is_placeholder;
-    });
+    blocked.wake.room_without.emplace_back([this](const Group& first) { return liftable(first); });
     const Hold* crowded = reservation_crowded_by(context_, group);
     const Hold* obstacle =
         crowded != nullptr
@@ -48,6 +46,18 @@ class Backfill final : public Action {
   }
 
  private:
+  // A group that has cleared its room is not woken by that of its equals.
+  WakeOn::PodFilter liftable(const Group& group) const {
+    if (state_.holds.empty()) return nullptr;
+    const Hold* cleared =
+        group.admission.missing > 0 ? state_.holds.find(group, kVictimsHold) : nullptr;
+    if (cleared == nullptr) return is_placeholder;
+    return [own = cleared->nodes(), priority = group.priority()](const TrackedPod& pod) {
+      return pod.is_placeholder &&
+             (pod.is_reserved || pod.priority < priority || own.contains(pod.node));
+    };
+  }
+
   bool place(Attempt& attempt) const {
     const Group& group = attempt.group();
     return !context_.queues.why_not(group, group.need) &&
@@ -107,10 +117,13 @@ class Backfill final : public Action {
     for (size_t i = 0; i < group.ready.size(); ++i) {
       const auto& evaluator = group.ready[i]->evaluator;
       if (i > 0 && evaluator == group.ready[i - 1]->evaluator) continue;
+      state_.cluster.work().add(2 * std::ssize(hold.placeholders));
       for (const TrackedPod& placeholder : hold.placeholders) {
-        if (has_resources_without(*evaluator, state_.cluster.state(placeholder.node),
-                                  is_placeholder))
-          return true;
+        const NodeState& node = state_.cluster.state(placeholder.node);
+        const auto would_fit = [&](const Request& need) {
+          return __int128_t{node.free(need.id)} + node.held(need.id) >= need.amount;
+        };
+        if (std::ranges::all_of(evaluator->needs(), would_fit)) return true;
       }
     }
     return false;

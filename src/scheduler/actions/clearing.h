@@ -25,8 +25,8 @@ class Clearing {
   int count() const { return count_; }
   // What those members count for in their queue, on nodes of this GPU model.
   Charges need(std::string_view model = "") const;
-  // Whether a member could use the node if it were empty.
-  bool is_useful(NodeId node) const;
+  // By node: whether a member could use it if it were empty.
+  std::vector<bool> useful_nodes() const;
   // Whether a rule about other pods, volumes, devices or the queue applies to a member.
   bool has_constraints() const;
 
@@ -34,6 +34,8 @@ class Clearing {
   // The same, but only on these nodes.
   std::optional<Seats> seats_as_planned(std::span<const TrackedPod* const> pods,
                                         const Attempt::Nodes& nodes) const;
+  // Whether these seats would lack resources or ports even without the pods.
+  bool lacks_room(const Seats& seats, std::span<const TrackedPod* const> pods) const;
 
  private:
   Attempt& attempt_;
@@ -44,11 +46,16 @@ class Clearing {
   Charges need_;
 };
 
+// A quick test that can only say so if it is true: the nodes' resources, or those of any domain
+// that the group must stay in, are too small for what it needs next even without any other pod.
+bool can_never_fit(Attempt& attempt);
 // Whether the present nodes could hold what the group needs next, if no other job were on them.
 bool fits_when_empty(ClusterState& state, Attempt& attempt);
 
 // Law 7. Above its minimum a gang makes room for one more member at a time, of any role, or for
-// one more subgroup, besides those that have `vacated` seats. An empty choice is the minimum.
-std::vector<std::vector<Member>> choices_of_members(const Attempt& attempt, const Seats& vacated);
+// one more subgroup, besides those that have `vacated` seats. Once those are many, it first tries
+// several that have the same rights. An empty choice is the minimum.
+std::vector<std::vector<Member>> choices_of_members(const Attempt& attempt, const QueueTree& queues,
+                                                    const Seats& vacated);
 
 }  // namespace platoon

@@ -126,6 +126,7 @@ Yield yield_of(const Context& context, const Hold& hold, const Group& group) {
   const Group& owner = *hold.owner;
   const bool shares_queue = owner.queue == group.queue;
   const bool outranks = shares_queue && owner.priority() < group.priority();
+  if (hold.kind == &kSearchHold) return outranks ? Yield::kAtOnce : Yield::kNever;
   if (!outranks && hold.kind != &kReservationHold) return Yield::kNever;
   if (hold.kind == &kReservationHold && blocks_cleared_room(context, hold, group))
     return Yield::kAtOnce;

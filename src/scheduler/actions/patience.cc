@@ -6,7 +6,7 @@ namespace platoon {
 namespace {
 
 int64_t room_if_empty(const ShapeEvaluator& evaluator, const NodeState& node) {
-  int64_t room = evaluator.room_by_object(node);
+  int64_t room = kMaxRoom;
   for (const Request& need : evaluator.needs())
     room = std::min(room, node.allocatable(need.id) / need.amount);
   return room;
@@ -16,8 +16,7 @@ int64_t room_if_empty(const ShapeEvaluator& evaluator, const NodeState& node) {
 bool fits_empty_domain(const Cluster& cluster, const Group& group, const ShapeEvaluator& evaluator,
                        int64_t count, std::string_view label) {
   absl::flat_hash_map<std::string_view, int64_t> room;
-  for (NodeId id = 0; id < cluster.id_limit(); ++id) {
-    if (!cluster.exists(id)) continue;
+  for (const NodeId id : evaluator.admitted().nodes()) {
     const NodeState& node = cluster.state(id);
     if (group.queue->excluder_of(node.node()) != nullptr) continue;
     int64_t& in_domain = room[node.node().labels.find(label).value_or("")];
@@ -90,6 +89,7 @@ void for_each_entitled(const Context& context, const Queue& queue, Visit visit) 
 bool could_ever_start(const Cluster& cluster, const Group& group) {
   const EquivalenceClass* like = group.equivalence_class;
   if (like == nullptr || like->need->is_behind) return fits_empty_nodes(cluster, group);
+  if (like->last_failure.wake.is_hopeless && group.is<Unschedulable>()) return false;
   const auto has_obstacle = [](const auto& rule) { return !rule->obstacle().empty(); };
   if (std::ranges::any_of(like->need->constraints, has_obstacle)) return false;
   if (!like->fits_empty || like->fits_empty->second != cluster.layout_version())

@@ -16,6 +16,7 @@ constexpr Duration kMargin = std::chrono::seconds(60);
 // No event tells that a job which could reclaim has got its permit, or that a rollback went
 // through.
 constexpr Duration kRetryPause = std::chrono::seconds(10);
+constexpr size_t kFewRoles = 8;
 
 int64_t whole_gpus(double millis) {
   return std::llround(std::ceil(millis / GpuAmount::kMillisPerGpu));
@@ -26,7 +27,7 @@ class Preempt final : public Action {
   explicit Preempt(const Context& context)
       : context_(context), state_(context.state), queues_(context.queues) {}
 
-  ActionResult attempt(Attempt& attempt, const Blocked& /*earlier*/) override {
+  ActionResult attempt(Attempt& attempt, const Blocked& earlier) override {
     const Group& group = attempt.group();
     Blocked blocked;
     if (group.profile->preemption != nullptr) {
@@ -35,6 +36,11 @@ class Preempt final : public Action {
       blocked.wake.shares = [this](const Group& first) { return may_reclaim(first); };
       blocked.wake.holds = could_evict_a_holder(group);
     }
+    // The room is free again if that search fails, and then nobody need go.
+    const auto* held = earlier.why.find<cause::HeldFor>();
+    if (held != nullptr && held->kind == kSearchHold.name && state_.holds.of(group).empty())
+      return blocked;
+    if (const EquivalenceClass* same = has_failed_alike(attempt)) return fail_like(*same, blocked);
     const Transaction::Savepoint start = attempt.transaction().savepoint();
     std::vector<Hold*> yielding;
     for (const Yield yield : {Yield::kAtOnce, Yield::kIfNothingElseHelps}) {
@@ -94,6 +100,35 @@ class Preempt final : public Action {
   void restore(const std::any& saved) override { patience_ = std::any_cast<Patience>(saved); }
 
  private:
+  // On a large cluster a search is dear, so of the jobs that need the same only the first does it.
+  const EquivalenceClass* has_failed_alike(Attempt& attempt) const {
+    const Group& group = attempt.group();
+    if (!is_large(state_) || !could_plan(group) || !state_.holds.of(group).empty() ||
+        !nominated_nodes(state_.cluster, group).empty())
+      return nullptr;
+    const EquivalenceClass* same = context_.backlog.class_ahead_of(group, attempt.members());
+    const bool is_comparable = same != nullptr &&
+                               same->first().complete_since <= group.complete_since &&
+                               state_.run_times.requeued(same->first()) == nullptr;
+    return is_comparable ? same : nullptr;
+  }
+
+  static Blocked fail_like(const EquivalenceClass& same, Blocked blocked) {
+    const auto& [why, wake] = same.last_failure;
+    blocked.wake.add({.short_by = wake.short_by,
+                      .any_departure = wake.any_departure,
+                      .budgets = wake.budgets,
+                      .holds = wake.holds,
+                      .shares = wake.shares});
+    if (why.reason != WaitReason::kUnschedulable) return blocked;
+    // The other actions give theirs.
+    std::ranges::copy_if(why.causes, std::back_inserter(blocked.why.causes), [](const Cause& one) {
+      return !std::holds_alternative<cause::SearchLimit>(one) &&
+             !std::holds_alternative<cause::CannotReserve>(one);
+    });
+    return blocked;
+  }
+
   bool may_evict(const Group& group) const {
     return group.profile->preemption != nullptr && state_.options.policy.evicts &&
            group.may_preempt();
@@ -153,6 +188,8 @@ class Preempt final : public Action {
 
   // The pods that might be got out of the group's way, or null if there are none.
   WakeOn::PodFilter removable(const Group& group) const {
+    if (group.admission.missing > 0 && state_.holds.find(group, kVictimsHold) != nullptr)
+      return [](const TrackedPod& pod) { return pod.terminating; };
     const bool outranks = outranks_some(group);
     const bool reclaims = may_reclaim(group);
     const bool ends_overdue = may_evict(group) && queues_.has_max_runtimes();
@@ -187,16 +224,16 @@ class Preempt final : public Action {
     const Transaction::Scope scope(attempt.transaction());
     // Devices stay allocated for a moment after their pods have gone.
     attempt.transaction().free_unused_claims();
-    const Pods leaving = remove_terminating(attempt.transaction(), blocked.wake);
+    const Pods leaving = remove_terminating(attempt, blocked.wake);
     const Seats vacated = seats_being_vacated(attempt, !leaving.empty());
     if (!vacated.empty() && group.admission.missing > 0) return Preemption{vacated};
 
-    if (is_being_made_anew(group, leaving) || will_lose_a_member(group)) {
+    if (is_being_made_anew(group) || will_lose_a_member(group)) {
       blocked.wake.any_departure = true;
       return vacated.empty() ? std::nullopt : std::optional(Preemption{vacated});
     }
     blocked.why.causes.clear();
-    for (std::vector<Member>& extras : choices_of_members(attempt, vacated)) {
+    for (std::vector<Member>& extras : choices_of_members(attempt, queues_, vacated)) {
       if (!may_evict(group)) break;
       const Clearing taker(attempt, queues_, std::move(extras));
       std::optional<Preemption> plan = search(taker, blocked);
@@ -208,12 +245,14 @@ class Preempt final : public Action {
   }
 
   // Law 7. What the gang's minimum is shows only once those members are back, a leader among them.
-  static bool is_being_made_anew(const Group& group, const Pods& leaving) {
-    if (!group.membership || !group.placed.empty() || group.profile->groups == nullptr)
-      return false;
-    return std::ranges::any_of(leaving, [&](const TrackedPod* pod) {
-      return pod->ns == group.ns && group.profile->groups->membership(*pod) == group.membership;
-    });
+  bool is_being_made_anew(const Group& group) const {
+    if (!group.membership || !group.placed.empty()) return false;
+    return std::ranges::any_of(state_.pods.leavers_of(group),
+                               [&](const TrackedPod* pod) { return !is_stuck(*pod); });
+  }
+
+  bool is_stuck(const TrackedPod& pod) const {
+    return pod.leaves_by && *pod.leaves_by + kMargin <= state_.now;
   }
 
   // A pod outlasts its node for a while. Then its gang is incomplete, and gives up its room.
@@ -233,7 +272,7 @@ class Preempt final : public Action {
   // A rollback asks for all its evictions, though a budget may refuse some.
   bool has_unsure_leavers(const Seats& seats, const Pods& leaving) const {
     const NodeSet nodes = nodes_of(seats);
-    const auto is_overdrawn = [&](const Budgets::Budget* budget) {
+    const auto is_overdrawn = [&](const Budget* budget) {
       return state_.budgets.allowed(*budget) < 0;
     };
     return std::ranges::any_of(leaving, [&](const TrackedPod* pod) {
@@ -242,12 +281,37 @@ class Preempt final : public Action {
     });
   }
 
-  Pods remove_terminating(Transaction& transaction, WakeOn& wake) const {
+  // Leaves alone the nodes that are held for others, unless pods there bear on its rules or limits.
+  Pods remove_terminating(Attempt& attempt, WakeOn& wake) const {
+    const Group& group = attempt.group();
+    const std::vector<Role> roles = roles_of(attempt.members());
+    const auto has_rules = [](const Role& role) {
+      return !role.ranking->rules().constraints.empty();
+    };
+    const bool minds_all = roles.size() > kFewRoles || std::ranges::any_of(roles, has_rules) ||
+                           (group.queue != nullptr && group.queue->has_limits());
+    const auto could_use = [&](const NodeState& node) {
+      return std::ranges::any_of(roles, [&](const Role& role) {
+        return std::ranges::all_of(role.ranking->evaluator().needs(), [&](const Request& need) {
+          return !node.is_held(need.id) ||
+                 node.allocatable(need.id) - node.held(need.id) >= need.amount;
+        });
+      });
+    };
+    NodeSet own_nodes;
+    for (const TrackedPod* pod : state_.pods.leavers_of(group)) own_nodes.insert(pod->node);
+    Transaction& transaction = attempt.transaction();
+    state_.cluster.work().add(2 * std::ssize(state_.pods.vacating()));
     Pods leaving;
-    for (const TrackedPod* pod : state_.pods.terminating()) {
-      if (pod->leaves_by && *pod->leaves_by + kMargin <= state_.now) continue;
-      leaving.push_back(pod);
-      wake.time = earliest(wake.time, pod->leaves_by.value_or(state_.now) + kMargin);
+    for (const auto& [id, count] : state_.pods.vacating()) {
+      const NodeState& node = state_.cluster.state(id);
+      if (!minds_all && !own_nodes.contains(id) && !could_use(node)) continue;
+      for (const Pod* listed : node.pods()) {
+        const TrackedPod& pod = tracked(*listed);
+        if (!pod.terminating || is_stuck(pod)) continue;
+        leaving.push_back(&pod);
+        wake.time = earliest(wake.time, pod.leaves_by.value_or(state_.now) + kMargin);
+      }
     }
     std::ranges::sort(leaving, Group::ByName());
     for (const TrackedPod* pod : leaving) transaction.remove(*pod);
@@ -309,6 +373,9 @@ class Preempt final : public Action {
     }
     if (result.plan) return std::move(result.plan);
 
+    // Rules may let more onto a node than its resources say, or open nodes from afar.
+    if (group.admission.missing > 0 && group.expected.empty() && !taker.has_constraints())
+      blocked.wake.short_by = result.short_by;
     blocked.wake.time = earliest(blocked.wake.time, result.obstacles.passes_at);
     blocked.wake.budgets = blocked.wake.budgets || !result.obstacles.budgets.empty();
     if (!causes.empty()) return std::nullopt;
@@ -333,7 +400,12 @@ class Preempt final : public Action {
     // Also without victims, since a job that kept its devices can start on top of the room.
     blocked.wake.time = earliest(blocked.wake.time, state_.now + kMargin);
     blocked.why = {WaitReason::kWaitingForPermit, cause::AwaitingVictims()};
-    blocked.wake.any_departure = group.queue != nullptr;
+    // With room for its minimum it has no more to gain from victims or shares.
+    const bool is_content = group.admission.missing > 0;
+    blocked.wake.any_departure = group.queue != nullptr &&
+                                 (!is_content || group.queue->has_limits() || group.is_protected());
+    blocked.wake.short_by = 0;
+    if (is_content && !group.is_protected()) blocked.wake.shares = nullptr;
     Seats seats = plan.seats;
     std::ranges::sort(seats, {}, [](const Assignment& seat) { return seat.member.order; });
     return {.kind = &kVictimsHold,

@@ -130,16 +130,10 @@ class Repair final : public Action {
 
   // When the grace period ends of a member that is still terminating. Its controller may make no
   // replacement until it has gone, which on a dead node it never does.
-  std::optional<Time> stuck_since(const Group& group) {
+  std::optional<Time> stuck_since(const Group& group) const {
     std::optional<Time> since;
-    for (const TrackedPod* pod : state_.pods.terminating()) {
-      if (!pod->leaves_by || pod->ns != group.ns) continue;
-      Pod copy = *pod;
-      GroupObjects::Lookups lookups;
-      if (state_.pods.membership_of(copy, lookups) == group.membership)
-        since = earliest(since, pod->leaves_by);
-      state_.pods.objects().settle(nullptr, std::move(lookups));
-    }
+    for (const TrackedPod* pod : state_.pods.leavers_of(group))
+      since = earliest(since, pod->leaves_by);
     return since;
   }
 
@@ -156,9 +150,9 @@ class Repair final : public Action {
 
   // Dry runs spend no budget, so they would all pass where only some evictions do.
   bool exceeds_budgets(const Group& group) {
-    std::map<const Budgets::Budget*, int> spent;
+    std::map<const Budget*, int> spent;
     return std::ranges::any_of(group.placed, [&](const TrackedPod* pod) {
-      const std::vector<Budgets::Budget*> budgets = state_.budgets.spent_by(*pod);
+      const std::vector<Budget*> budgets = state_.budgets.spent_by(*pod);
       return budgets.size() > 1 ||
              (budgets.size() == 1 && ++spent[budgets[0]] > state_.budgets.allowed(*budgets[0]));
     });

@@ -61,8 +61,10 @@ ReservationPlanner::ReservationPlanner(const Context& context, Attempt& attempt,
       clearing_(attempt, context.queues) {
   // Pods elsewhere count for its queue, and for its rules about other pods.
   const bool looks_everywhere = group_.queue != nullptr || clearing_.has_constraints();
+  const std::vector<bool> is_useful = clearing_.useful_nodes();
   for (NodeId id = 0; id < state_.cluster.id_limit(); ++id) {
-    if (!state_.cluster.exists(id) || !(looks_everywhere || clearing_.is_useful(id))) continue;
+    if (!state_.cluster.exists(id) || !(looks_everywhere || is_useful[id])) continue;
+    state_.cluster.work().add(10 * std::ssize(state_.cluster.state(id).pods()));
     for (const Pod* listed : state_.cluster.state(id).pods()) {
       const TrackedPod& pod = tracked(*listed);
       if (pod.is_placeholder || pod.belongs_to_node() || pod.group == &group_) continue;
@@ -299,7 +301,17 @@ std::optional<ReservationPlan> ReservationPlanner::review(const Hold& hold) {
 std::vector<std::string> ReservationPlanner::endless_jobs() {
   Pods all = first_pods(departures_.size());
   all.insert(all.end(), endless_.begin(), endless_.end());
-  const std::optional<Seats> seats = endless_.empty() ? std::nullopt : clearing_.seats_without(all);
+  if (endless_.empty()) return {};
+  // Most gangs are small for their cluster, and fit long before all its nodes are cleared.
+  const DomainTree& tree = clearing_.attempt().layout().tree();
+  std::optional<Seats> seats;
+  for (size_t end = 256 + 4 * group_.ready.size(); !seats && end < tree.size(); end *= 4) {
+    Pods some;
+    std::ranges::copy_if(all, std::back_inserter(some),
+                         [&](const TrackedPod* pod) { return tree.domain_of(pod->node) < end; });
+    seats = clearing_.seats_without(some);
+  }
+  if (!seats) seats = clearing_.seats_without(all);
   if (!seats) return {};
   const NodeSet nodes = nodes_of(*seats);
   std::set<std::string> names;

@@ -6,6 +6,7 @@
 #include "scheduler/actions/idle_budget.h"
 #include "scheduler/actions/patience.h"
 #include "scheduler/actions/reservation.h"
+#include "scheduler/actions/victim_search.h"
 #include "scheduler/diagnosis/wording.h"
 
 namespace platoon {
@@ -25,6 +26,31 @@ constexpr double kPartOfBudget = 0.5;
 constexpr double kPartOfWait = 0.25;
 // A move wastes the room that has come free, so it must cut the expected wait to this part.
 constexpr double kPartAfterMove = 0.75;
+
+// Of a job of one shape, without rules about other pods.
+struct Size {
+  const Queue* queue;
+  int32_t priority;
+  bool may_preempt;
+  int members;
+  int level;
+  Time complete_since;
+  std::shared_ptr<const ShapeEvaluator> shape;
+
+  // Whether the other is the same job but for asking more of some resources than GPUs, and has
+  // waited no longer. It then gets no reservation if this one does not.
+  bool is_at_most(const Size& other) const {
+    const auto is_covered = [&](const Request& need) {
+      return amount_of(other.shape->shape().demand.requests, need.name) >= need.amount;
+    };
+    return queue == other.queue && priority == other.priority && may_preempt == other.may_preempt &&
+           members == other.members && level == other.level &&
+           complete_since <= other.complete_since &&
+           &shape->admitted() == &other.shape->admitted() &&
+           shape->shape().gpu_amount == other.shape->shape().gpu_amount &&
+           std::ranges::all_of(shape->shape().requests, is_covered);
+  }
+};
 
 class Reserve final : public Action {
  public:
@@ -79,8 +105,9 @@ class Reserve final : public Action {
   void finish_cycle() override {
     std::erase_if(state_.reservations, [&](const auto& entry) {
       const auto group = state_.pods.groups().find(entry.first);
-      return group == state_.pods.groups().end() || !(*group)->template is<Unschedulable>() ||
-             (*group)->admission.missing == 0;
+      if (group == state_.pods.groups().end()) return true;
+      const bool waits = (*group)->template is<Unschedulable>() || (*group)->template is<Queued>();
+      return !waits || (*group)->admission.missing == 0;
     });
     budget_.advance(state_.now);
     idle_gpus_ = idle_gpus();
@@ -100,6 +127,32 @@ class Reserve final : public Action {
   }
 
  private:
+  struct Refused {
+    Size size;
+    Time at;
+    std::optional<Refusal> refusal;
+  };
+
+  // On a large cluster a plan is dear, so a refusal holds for larger jobs too for a moment.
+  std::optional<Size> size_of(const Attempt& attempt) const {
+    const Group& group = attempt.group();
+    const Ranking* ranking = attempt.members().front().ranking;
+    const GangSpec& whole = group.admission.whole;
+    if (!is_large(state_) || !ranking->rules().constraints.empty() || !group.placed.empty() ||
+        !whole.children.empty() || !whole.topology.slices.empty() || !whole.clique_key.empty() ||
+        whole.topology_keys().size() > 1 || group.spares_overdue ||
+        std::ranges::count(attempt.members(), ranking, &Member::ranking) !=
+            std::ssize(attempt.members()))
+      return std::nullopt;
+    return Size{group.queue,
+                group.priority(),
+                group.may_preempt(),
+                group.admission.missing,
+                attempt.required_level(),
+                group.complete_since,
+                group.ready.front()->evaluator};
+  }
+
   // A job that its queue's limit keeps out holds nodes that other queues could use, so it waits
   // longer. One whose plan is outsized is first in line at once.
   static std::optional<Time> may_ask_from(const Group& group, const Diagnosis& why) {
@@ -217,6 +270,17 @@ class Reserve final : public Action {
         !fits_share_alone(context_.queues, group, has_waited_long(state_, group)))
       return give_up(over_share(group));
 
+    const std::optional<Size> size =
+        held == nullptr && outsized == nullptr ? size_of(attempt) : std::nullopt;
+    std::erase_if(refused_, [&](const auto& one) { return one.at + kLeastPlanPause <= now; });
+    const auto smaller = std::ranges::find_if(
+        refused_, [&](const Refused& one) { return size && one.size.is_at_most(*size); });
+    if (smaller != refused_.end()) return give_up(smaller->refusal);
+    const auto give_up_for_all = [&](std::optional<Refusal> refusal) {
+      if (size) refused_.push_back({*size, now, refusal});
+      return give_up(std::move(refusal));
+    };
+
     std::vector<Hold*> later = state_.holds.all();
     std::erase_if(later, [&](const Hold* hold) {
       return hold->kind != &kReservationHold || hold->is_lifted ||
@@ -232,16 +296,16 @@ class Reserve final : public Action {
     if (!present && outsized == nullptr && !planner.has_share()) {
       const bool lacks_room = state_.options.tells_waits && !planner.plan();
       const std::optional<Refusal> why = lacks_room ? why_no_plan(planner, group) : std::nullopt;
-      return give_up(why ? why : over_share(group));
+      return give_up_for_all(why ? why : over_share(group));
     }
     std::optional<ReservationPlan> next = planner.plan();
     const bool stays = present && !(next && is_better(*next, *present, group));
     if (stays) next = std::move(present);
-    if (!next) return give_up(why_no_plan(planner, group));
+    if (!next) return give_up_for_all(why_no_plan(planner, group));
     if (outsized != nullptr) next->start = std::min(next->start, outsized->evicts_at);
     tell_start(record, next->start);
     if (!record.formed_at && outsized == nullptr && !is_affordable(*next, group))
-      return give_up(Refusal{Refusal::Kind::kTooEarly, {}, record.told_start});
+      return give_up_for_all(Refusal{Refusal::Kind::kTooEarly, {}, record.told_start});
 
     record.is_guaranteed = next->is_guaranteed;
     record.blockers.clear();
@@ -337,6 +401,7 @@ class Reserve final : public Action {
 
   Context context_;
   ClusterState& state_;
+  std::vector<Refused> refused_;
   IdleBudget budget_;
   double idle_gpus_ = 0;  // As of the end of the last cycle.
 };

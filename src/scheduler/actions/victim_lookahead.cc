@@ -97,7 +97,7 @@ bool Rivals::could_reclaim(const Group& rival, const Lookahead& lookahead) {
   const Transaction::Scope scope(transaction);
   for (Hold* hold : context_.state.holds.of(rival)) transaction.lift(*hold);
   Attempt attempt(transaction, context_.index, rival);
-  for (std::vector<Member>& extras : choices_of_members(attempt, {})) {
+  for (std::vector<Member>& extras : choices_of_members(attempt, context_.queues, {})) {
     const Clearing next(attempt, context_.queues, std::move(extras));
     const VictimSearchResult result =
         search_victims({context_, next, [] { return HUGE_VAL; }, nullptr, &lookahead});

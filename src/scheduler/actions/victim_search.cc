@@ -5,25 +5,25 @@
 
 #include "scheduler/actions/room_estimate.h"
 #include "scheduler/actions/victim_places.h"
+#include "scheduler/actions/victim_reprieve.h"
+#include "scheduler/actions/victim_screen.h"
 #include "scheduler/actions/victim_seats.h"
 
 namespace platoon {
 namespace {
 
-using Candidates = std::vector<const Candidate*>;
-
 // The budgets count work, not time, so that the same objects always give the same plan.
-constexpr size_t kFewCandidates = 24;
-constexpr size_t kFewSpares = 6;
 constexpr int64_t kStepsAmongFew = 50'000;
 constexpr int64_t kStepsAmongMany = 1'000;
 constexpr int64_t kStepsOnNode = 300;
 // One question to the real filters costs this many steps, and one for each victim.
 constexpr int64_t kStepsPerFit = 10;
-
-constexpr Duration kBindPause = std::chrono::seconds(1);
-// A plan that loses at most this many times the work of another is as good.
-constexpr double kAsGood = 1.02;
+// A gang of more pods makes much the same room whichever node it is taken for, so few are tried.
+constexpr size_t kWideGang = 32;
+constexpr size_t kNodesPerWideGang = 8;
+// How often a pass asks the filters just because its next victims would be of a higher standing.
+constexpr int kChecksBeforeRising = 4;
+constexpr int64_t kWorkForChecks = 15 * Work::kPerMillisecond;
 
 // How one greedy pass chooses.
 struct Strategy {
@@ -36,11 +36,17 @@ struct Strategy {
 
 class Search {
  public:
-  explicit Search(const VictimSearch& search)
-      : search_(search), taker_(search.taker), places_(search, result_.obstacles) {}
+  Search(const VictimSearch& search, const VictimTerms& terms, VictimScreen& screen,
+         const std::vector<NodeId>* nodes)
+      : search_(search),
+        taker_(search.taker),
+        work_(taker_.cluster().work()),
+        obstacles_(screen.obstacles()),
+        places_(search, terms, screen, nodes) {}
 
   VictimSearchResult run() && {
     result_.candidates = places_.found();
+    result_.nodes_with_candidates = places_.nodes_found();
     if (places_.candidates().empty()) return std::move(result_);
     whole_.emplace(places_.room());
     for (const Candidate& one : places_.candidates()) whole_->release(pods_of(one));
@@ -68,15 +74,12 @@ class Search {
     }
   };
 
-  static std::span<const TrackedPod* const> pods_of(const Candidate& one) {
-    return {one.pods.data(), one.pods.size()};
-  }
-
   VictimSet new_set(const Charges& need) {
-    return {search_.context, taker_.group(), need, search_.outsized_above, result_.obstacles};
+    return {search_.context, taker_.group(), need, search_.outsized_above, obstacles_};
   }
 
   bool take(const Candidate& candidate) {
+    work_.add(4 + 4 * std::ssize(candidate.pods));
     if (!set_->try_add(candidate)) return false;
     room_->release(pods_of(candidate));
     return true;
@@ -95,6 +98,7 @@ class Search {
   bool may_fit() const { return room_->is_enough() && places_.keeps_limits(set_->victims()); }
 
   void search_in(const VictimPlace& place) {
+    if (work_.left() <= 0) return;
     if (search_.lookahead != nullptr &&
         (result_.plan || std::ranges::none_of(place.candidates, &Candidate::is_foreseen)))
       return;
@@ -113,21 +117,30 @@ class Search {
         is_few ? std::max(steps_left_, kStepsOnNode) : std::min(steps_left_, kStepsAmongMany);
     steps_ = allowed;
     explore(
-        place.candidates, {}, [](const RoomEstimate& room) { return room.is_enough(); },
-        [&](const Harm& harm) { return could_be_best(harm); },
+        place.candidates, kNoNode, [](const RoomEstimate& room) { return room.is_enough(); },
+        [&](const Harm& harm, const Candidate* /*next*/) { return could_be_best(harm); },
         [&](const Harm& /*harm*/) { return may_fit() && offer(); });
     result_.hit_limit = result_.hit_limit || steps_ <= 0;
     steps_left_ -= allowed - steps_;
   }
 
-  // Visits the legal sets that add some of `open` and reach the goal. One that `visit` calls
-  // complete is not added to. `is_promising` cuts off what can only be worse than what is known.
+  // Visits the legal sets that add some of `open` and reach the goal, which is about one node or
+  // all. One that `visit` calls complete is not added to. `is_promising` cuts off what can only be
+  // worse than what is known. It is asked before and after a candidate is taken.
   template <class Goal, class IsPromising, class Visit>
-  void explore(std::span<const Candidate* const> open, Harm harm, Goal goal,
+  void explore(std::span<const Candidate* const> open, NodeId node, Goal goal,
                IsPromising is_promising, Visit visit) {
-    for (const Candidate* one : open) reach_->release(pods_of(*one));
-    branch(open, harm, goal, is_promising, visit);
-    for (const Candidate* one : open) reach_->release(pods_of(*one), -1);
+    reach_node_ = node;
+    for (const Candidate* one : open) reach(*one, 1);
+    branch(open, {}, goal, is_promising, visit);
+    for (const Candidate* one : open) reach(*one, -1);
+  }
+
+  void reach(const Candidate& one, int sign) {
+    if (reach_node_ == kNoNode || one.pods.size() == 1) return reach_->release(pods_of(one), sign);
+    for (const auto& [owner, pod] : places_.pods_on(reach_node_)) {
+      if (owner == &one) reach_->release(*pod, sign);
+    }
   }
 
   // `reach_` counts as gone the victims, and the candidates that are still open.
@@ -138,15 +151,17 @@ class Search {
     size_t passed = 0;
     for (; passed < open.size() && steps_ > 0 && goal(*reach_); ++passed) {
       --steps_;
-      if (take(*open[passed])) {
+      const Candidate& one = *open[passed];
+      if ((one.pods.size() <= kWideGang || is_promising(harm.at_least_with(one), &one)) &&
+          take(one)) {
         const Harm next = set_->harm_after(harm);
-        if (is_promising(next) && !(goal(*room_) && visit(next)))
+        if (is_promising(next, nullptr) && !(goal(*room_) && visit(next)))
           branch(open.subspan(passed + 1), next, goal, is_promising, visit);
         keep_first(size);
       }
-      reach_->release(pods_of(*open[passed]), -1);
+      reach(one, -1);
     }
-    for (const Candidate* one : open.first(passed)) reach_->release(pods_of(*one));
+    for (const Candidate* one : open.first(passed)) reach(*one, 1);
   }
 
   void search_greedily(const VictimPlace& place) {
@@ -174,7 +189,8 @@ class Search {
   }
 
   void run_pass(const VictimPlace& place, const Strategy& strategy) {
-    take_cheapest(place, strategy, &RoomEstimate::members, [&] { return room_->is_enough(); });
+    take_cheapest(place, strategy, &RoomEstimate::members,
+                  [&](bool /*rises*/) { return room_->is_enough(); });
     if (room_->is_enough()) {
       Candidates rest;
       std::ranges::copy_if(place.candidates, std::back_inserter(rest),
@@ -192,15 +208,22 @@ class Search {
     if (!may_fit() || (result_.plan && !could_be_best(thinned_harm()))) return;
     size_t next_check = 0;
     bool fits = false;
-    const auto check = [&] {
-      if (fits || set_->victims().size() < next_check) return fits;
-      next_check = set_->victims().size() * 5 / 4 + 1;
+    size_t checked = SIZE_MAX;
+    const int64_t end = work_.done() + kWorkForChecks;
+    int extra_checks = kChecksBeforeRising;
+    const auto check = [&](bool rises) {
+      const size_t size = set_->victims().size();
+      if (fits || size == checked || (size < next_check && (!rises || extra_checks-- <= 0)))
+        return fits;
+      checked = size;
       fits = offer();
+      // Once that has become dear, it asks only with all that it may take of a standing.
+      next_check = work_.done() < end ? size * 5 / 4 + 1 : SIZE_MAX;
       return fits;
     };
     take_cheapest(place, strategy, &RoomEstimate::room, check);
-    for (auto one = rest.begin(); one != rest.end() && !check(); ++one) take(**one);
-    if (!fits) offer();
+    for (auto one = rest.begin(); one != rest.end() && !check(false); ++one) take(**one);
+    if (!fits && set_->victims().size() != checked) offer();
   }
 
   // The harm of the victims that the estimate needs, as far as the set's own order tells.
@@ -224,20 +247,24 @@ class Search {
 
   using Measure = int64_t (RoomEstimate::*)() const;
 
-  // Takes the cheapest step again and again, until `is_done` or no step is left.
+  // Takes the cheapest step again and again, until `is_done` or no step is left. That is told
+  // whether the next step would raise the standing of the victims.
   template <class IsDone>
   void take_cheapest(const VictimPlace& place, const Strategy& strategy, Measure measure,
                      IsDone is_done) {
     // Victims near the taker may give it rights that it lacked, so it goes round again.
-    for (size_t before = SIZE_MAX; before != set_->victims().size() && !is_done();) {
+    for (size_t before = SIZE_MAX; before != set_->victims().size() && !is_done(false);) {
       before = set_->victims().size();
+      tried_on_.clear();
+      Harm standing;
+      for (const Candidate* victim : set_->victims()) standing.add_standing_of(*victim);
       std::priority_queue<Step> steps;
       const auto add_step = [&](size_t node) {
         if (std::optional<Step> step = best_step(place, node, strategy, measure))
           steps.push(*std::move(step));
       };
       for (size_t node = 0; node < place.nodes.size(); ++node) add_step(node);
-      while (!steps.empty() && !is_done()) {
+      while (!steps.empty() && !is_done(false)) {
         const size_t node = steps.top().node;
         steps.pop();
         // Earlier steps may have changed what it gains, and whether it is legal.
@@ -247,6 +274,9 @@ class Search {
           steps.push(*std::move(step));
           continue;
         }
+        const Harm lower = standing;
+        for (const Candidate* victim : step->victims) standing.add_standing_of(*victim);
+        if (lower < standing && is_done(true)) return;
         for (const Candidate* victim : step->victims) take(*victim);
         add_step(node);
       }
@@ -263,21 +293,19 @@ class Search {
     if (open_.empty()) return std::nullopt;
     const size_t size = set_->victims().size();
     const int64_t measured = (*room_.*measure)();
-    const auto cost_of = [&](Harm harm) {
+    const auto cost_of = [&](Harm harm, const Candidate* next = nullptr) {
       if (strategy.order != Strategy::Order::kByLaw)
         harm.tier = harm.rank_in_tier = harm.priority_rank = 0;
       if (strategy.order != Strategy::Order::kFewestGpus) return harm;
-      harm = {.work = 0};
+      harm = {.work = next == nullptr ? 0 : next->gpus + 1};
       for (const Candidate* one : std::span(set_->victims()).subspan(size))
         harm.work += one->gpus + 1;
       return harm;
     };
     // `reach_` knows nothing of the victims so far, so it is told of those on this node.
     Pods gone;
-    for (const Candidate* one : places_.on(id)) {
-      if (!set_->contains(*one)) continue;
-      std::ranges::copy_if(one->pods, std::back_inserter(gone),
-                           [&](const TrackedPod* pod) { return pod->node == id; });
+    for (const auto& [owner, pod] : places_.pods_on(id)) {
+      if (set_->contains(*owner)) gone.push_back(pod);
     }
     reach_->release(gone);
     const int64_t room = room_->room(id);
@@ -285,8 +313,11 @@ class Search {
     std::optional<Harm> least;
     steps_ = kStepsOnNode;
     explore(
-        open_, {}, [&](const RoomEstimate& estimate) { return estimate.room(id) > room; },
-        [&](const Harm& harm) { return !least || cost_of(harm) < *least; },
+        open_, id, [&](const RoomEstimate& estimate) { return estimate.room(id) > room; },
+        [&](const Harm& harm, const Candidate* next) {
+          return (!least || cost_of(harm, next) < *least) &&
+                 (next == nullptr || may_try(*next, id));
+        },
         [&](const Harm& harm) {
           const int64_t gain = (*room_.*measure)() - measured;
           if (gain == 0) return false;
@@ -301,23 +332,16 @@ class Search {
     return best;
   }
 
-  static Candidates dearest_first(Candidates victims) {
-    std::ranges::sort(victims, std::greater(), [](const Candidate* one) {
-      return std::tuple(one->tier, one->priority_rank, one->work, one);
-    });
-    return victims;
-  }
-
-  static Pods pods_of(const Candidates& victims) {
-    Pods pods;
-    for (const Candidate* victim : victims)
-      pods.insert(pods.end(), victim->pods.begin(), victim->pods.end());
-    return pods;
+  bool may_try(const Candidate& wide, NodeId node) {
+    NodeSet& nodes = tried_on_[&wide];
+    if (nodes.size() < kNodesPerWideGang) nodes.insert(node);
+    return nodes.contains(node);
   }
 
   std::optional<Seats> seats_without(const Candidates& victims) {
     const Pods pods = pods_of(victims);
     steps_ -= kStepsPerFit + std::ssize(pods);
+    if (work_.left() <= 0) return std::nullopt;
     return taker_.seats_without(pods);
   }
 
@@ -326,8 +350,11 @@ class Search {
   bool offer() {
     Candidates victims = dearest_first(set_->victims());
     std::optional<Seats> seats = seats_without(victims);
+    result_.was_refused = result_.was_refused || !seats;
     if (!seats) return false;
-    reprieve(victims, *seats);
+    spare_needless(
+        taker_, places_, *whole_, [&](const Candidates& some) { return seats_without(some); },
+        victims, *seats);
     if (search_.lookahead != nullptr && std::ranges::none_of(victims, &Candidate::is_foreseen))
       return true;
     std::optional<Preemption> plan = judge(victims, *std::move(seats));
@@ -338,73 +365,11 @@ class Search {
       });
       if (seats) plan = judge(victims, *std::move(seats));
     }
-    if (plan && could_be_best(plan->harm) && (!search_.accepts || search_.accepts(*plan)))
+    // Once the work has run out every question gets a no, so a victim may be needless.
+    if (plan && could_be_best(plan->harm) && (!search_.accepts || search_.accepts(*plan)) &&
+        work_.left() > 0)
       result_.plan = std::move(plan);
     return true;
-  }
-
-  static Candidates in_the_way(Candidates victims, const Seats& seats) {
-    std::erase_if(victims, [nodes = nodes_of(seats)](const Candidate* one) {
-      return std::ranges::none_of(one->pods,
-                                  [&](const TrackedPod* pod) { return nodes.contains(pod->node); });
-    });
-    return victims;
-  }
-
-  // Sets of spare members that might make as much room as their whole gang, the likeliest first.
-  std::vector<Candidates> spares_instead_of(const Candidate& whole, const Seats& seats) const {
-    Candidates spares = places_.spares_of(*whole.gang);
-    // A member that joined an overdue gang late goes on that ground only with the rest.
-    if (whole.ground == Candidate::Ground::kOverdue)
-      std::erase_if(spares, [&](const Candidate* one) { return one->ground > whole.ground; });
-    std::vector<Candidates> sets;
-    if (Candidates near = in_the_way(spares, seats); can_spare_all(near))
-      sets.push_back(std::move(near));
-    for (unsigned bits = 1; spares.size() <= kFewSpares && bits < 1U << spares.size(); ++bits) {
-      Candidates set;
-      Candidates left;
-      for (size_t i = 0; i < spares.size(); ++i)
-        ((bits >> i & 1) != 0 ? set : left).push_back(spares[i]);
-      const auto fits_too = [&](const Candidate* one) {
-        Candidates more = set;
-        more.push_back(one);
-        return can_spare_all(more);
-      };
-      if (can_spare_all(set) && std::ranges::none_of(left, fits_too))
-        sets.push_back(std::move(set));
-    }
-    return sets;
-  }
-
-  // Law 1.
-  void reprieve(Candidates& victims, Seats& seats) {
-    const auto try_instead = [&](Candidates fewer) {
-      std::optional<Seats> found = fewer == victims ? std::nullopt : seats_without(fewer);
-      if (!found) return false;
-      victims = std::move(fewer);
-      seats = *std::move(found);
-      return true;
-    };
-    // Most needless victims are far from the seats, and one question spares them all.
-    if (victims.size() > kFewCandidates) try_instead(in_the_way(victims, seats));
-    for (const Candidate* victim : Candidates(victims)) {
-      if (victim->gang == nullptr || victim->is_spare) continue;
-      for (Candidates& spares : spares_instead_of(*victim, seats)) {
-        std::ranges::remove_copy(victims, std::back_inserter(spares), victim);
-        if (try_instead(dearest_first(std::move(spares)))) break;
-      }
-    }
-
-    for (const Candidate* victim : victims) whole_->release(pods_of(*victim));
-    for (const Candidate* victim : Candidates(victims)) {
-      whole_->release(pods_of(*victim), -1);
-      Candidates others;
-      if (whole_->is_enough())
-        std::ranges::remove_copy(victims, std::back_inserter(others), victim);
-      if (!whole_->is_enough() || !try_instead(std::move(others)))
-        whole_->release(pods_of(*victim));
-    }
-    for (const Candidate* victim : victims) whole_->release(pods_of(*victim), -1);
   }
 
   // Asks the laws again, now that the seats say what the taker will use.
@@ -421,19 +386,22 @@ class Search {
     for (const Candidate* victim : victims) {
       if (!set.try_add(*victim)) return std::nullopt;
       plan.harm = set.harm_after(plan.harm);
-      plan.outranks = plan.outranks || victim->ground == Candidate::Ground::kOutranked;
-      plan.reclaims = plan.reclaims || victim->ground == Candidate::Ground::kBorrowed;
+      plan.outranks = plan.outranks || victim->ground == Ground::kOutranked;
+      plan.reclaims = plan.reclaims || victim->ground == Ground::kBorrowed;
       plan.takes_starting = plan.takes_starting || victim->is_starting();
+      plan.jobs.push_back(victim->job());
       if (victim->is_overdue) plan.overdue.push_back(victim->pods[0]);
     }
     if (!set.is_lawful()) return std::nullopt;
-    plan.victims = set.pods();
+    plan.victims = pods_of(victims);
     plan.gpus_of_others = set.gpus_of_others();
     return plan;
   }
 
   const VictimSearch& search_;
   const Clearing& taker_;
+  Work& work_;
+  Obstacles& obstacles_;
   VictimSearchResult result_;
   VictimPlaces places_;
   std::optional<VictimSet> set_;
@@ -442,6 +410,8 @@ class Search {
   std::optional<RoomEstimate> room_;   // In the place, without the set's victims.
   std::optional<RoomEstimate> reach_;  // The same without all that could still be added.
   std::optional<RoomEstimate> whole_;  // In the whole cluster.
+  NodeId reach_node_ = kNoNode;        // Set while that is kept only for one node.
+  absl::flat_hash_map<const Candidate*, NodeSet> tried_on_;
   Candidates open_;
   int64_t steps_ = 0;
   int64_t steps_left_ = kStepsAmongFew;
@@ -449,19 +419,9 @@ class Search {
 
 }  // namespace
 
-// A job that has just started is often the cheapest victim, and is worth waiting for. On a busy
-// cluster some job is always starting, so a plan that is as good without it goes ahead.
-VictimSearchResult search_victims(const VictimSearch& search) {
-  VictimSearchResult best = Search(search).run();
-  if (!best.plan || !best.plan->takes_starting || search.lookahead != nullptr || search.takes_young)
-    return best;
-  VictimSearch at_once = search;
-  at_once.spares_starting = true;
-  VictimSearchResult other = Search(at_once).run();
-  Harm bearable = best.plan->harm;
-  bearable.work *= kAsGood;
-  if (other.plan && other.plan->harm <= bearable) return other;
-  return {.obstacles = {.passes_at = search.context.state.now + kBindPause}};
+VictimSearchResult search_victims_on(const VictimSearch& search, const VictimTerms& terms,
+                                     VictimScreen& screen, const std::vector<NodeId>* nodes) {
+  return Search(search, terms, screen, nodes).run();
 }
 
 }  // namespace platoon

@@ -5,8 +5,6 @@
 namespace platoon {
 namespace {
 
-using Ground = Candidate::Ground;
-
 // Whether `holds` does for each queue from the candidate's up to, but without, the common ancestor.
 template <class Holds>
 bool at_each_level(const Candidate& candidate, Holds holds) {
@@ -28,6 +26,20 @@ bool can_spare_all(std::span<const Candidate* const> spares) {
   });
 }
 
+Pods pods_of(const Candidates& victims) {
+  Pods pods;
+  for (const Candidate* victim : victims)
+    pods.insert(pods.end(), victim->pods.begin(), victim->pods.end());
+  return pods;
+}
+
+Candidates dearest_first(Candidates victims) {
+  std::ranges::sort(victims, std::greater(), [](const Candidate* one) {
+    return std::tuple(one->tier, one->priority_rank, one->work, one);
+  });
+  return victims;
+}
+
 VictimSet::VictimSet(const Context& context, const Group& taker, const Charges& need,
                      std::function<double()> outsized_above, Obstacles& obstacles)
     : context_(context),
@@ -40,13 +52,6 @@ VictimSet::VictimSet(const Context& context, const Group& taker, const Charges& 
     use_of(*queue).add(need);
   for (const QuotaKey key : queues_.keys().gpus_in(need))
     own_gpus_ += static_cast<double>(amount_in(need, key));
-}
-
-Pods VictimSet::pods() const {
-  Pods all;
-  for (const Candidate* victim : victims_)
-    all.insert(all.end(), victim->pods.begin(), victim->pods.end());
-  return all;
 }
 
 QuotaTally& VictimSet::use_of(const Queue& queue) {
@@ -67,7 +72,7 @@ void VictimSet::assume(const Candidate& candidate, int sign) {
 
 void VictimSet::count(const Candidate& candidate, int sign) {
   assume(candidate, -sign);
-  for (const Budgets::Budget* budget : candidate.budgets)
+  for (const Budget* budget : candidate.budgets)
     allowed_.try_emplace(budget, context_.state.budgets.allowed(*budget)).first->second -= sign;
   if (candidate.is_of_other_queue() && candidate.ground != Ground::kGuest)
     gpus_of_others_ += sign * candidate.gpus;
@@ -112,7 +117,7 @@ bool VictimSet::keeps_gang(const Candidate& candidate) {
 }
 
 bool VictimSet::keeps_budgets(const Candidate& candidate) {
-  for (const Budgets::Budget* budget : candidate.budgets) {
+  for (const Budget* budget : candidate.budgets) {
     if (allowed_.at(budget) >= 0) continue;
     obstacles_.budgets.insert(budget->key);
     return false;
@@ -241,9 +246,7 @@ Harm VictimSet::harm_after(Harm before) const {
   };
   if (last.ground == Ground::kBorrowed && !at_each_level(last, keeps_guarantee))
     before.cuts_guarantee = true;
-  before.add_standing_of(last);
-  before.work += last.work;
-  return before;
+  return before.at_least_with(last);
 }
 
 }  // namespace platoon

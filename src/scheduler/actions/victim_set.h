@@ -19,10 +19,19 @@ struct Harm {
   int priority_rank = 0;  // ...and among all.
   double work = 0;
 
-  void add_standing_of(const Candidate& victim) {
+  void add_standing(Standings::Rank rank) {
     std::tie(tier, rank_in_tier) =
-        std::max(std::pair(tier, rank_in_tier), std::pair(victim.tier, victim.priority_rank));
-    priority_rank = std::max(priority_rank, victim.priority_rank);
+        std::max(std::pair(tier, rank_in_tier), std::pair(rank.tier, rank.priority));
+    priority_rank = std::max(priority_rank, rank.priority);
+  }
+  void add_standing_of(const Candidate& victim) {
+    add_standing({victim.tier, victim.priority_rank});
+  }
+  Harm at_least_with(const Candidate& victim) const {
+    Harm more = *this;
+    more.add_standing_of(victim);
+    more.work += victim.work;
+    return more;
   }
   auto operator<=>(const Harm&) const = default;
 };
@@ -34,7 +43,6 @@ class VictimSet {
             std::function<double()> outsized_above, Obstacles& obstacles);
 
   const std::vector<const Candidate*>& victims() const { return victims_; }
-  Pods pods() const;
   bool contains(const Candidate& candidate) const { return members_.contains(&candidate); }
   double gpus_of_others() const { return gpus_of_others_; }
 
@@ -83,7 +91,7 @@ class VictimSet {
   absl::flat_hash_set<const Candidate*> members_;
   std::map<const Queue*, QuotaTally> use_;  // With the taker, and without the victims.
   absl::flat_hash_map<const Group*, Losses> losses_;
-  absl::flat_hash_map<const Budgets::Budget*, int> allowed_;
+  absl::flat_hash_map<const Budget*, int> allowed_;
   double gpus_of_others_ = 0;
 };
 
@@ -92,6 +100,17 @@ inline constexpr double kOutsizedFactor = 8;
 
 // Whether a gang keeps its minimum without all of these spares of its own.
 bool can_spare_all(std::span<const Candidate* const> spares);
+
+using Candidates = std::vector<const Candidate*>;
+
+// Among so many, every set can be tried.
+inline constexpr size_t kFewCandidates = 24;
+
+inline std::span<const TrackedPod* const> pods_of(const Candidate& one) {
+  return {one.pods.data(), one.pods.size()};
+}
+Pods pods_of(const Candidates& victims);
+Candidates dearest_first(Candidates victims);
 
 // The order that try_add() needs.
 inline bool is_nearer(const Candidate* a, const Candidate* b) {

@@ -4,27 +4,17 @@
 #include <map>
 
 #include "scheduler/actions/held_room.h"
+#include "scheduler/actions/victim_screen.h"
 
 #include "model/marks/reading.h"
 
 namespace platoon {
 namespace {
 
-using Ground = Candidate::Ground;
-
 // More than a message names.
 constexpr size_t kMostNoted = 4;
 // How soon a taker looks again at a gang for which room is being cleared.
 constexpr Duration kClearingPause = std::chrono::seconds(5);
-// A fair share takes a job once the taker has waited this many times the job's lead on it. With
-// less, bursts of short jobs cost more work than they gain; more gains nothing.
-constexpr int kWaitPerLead = 4;
-// No job is safe from a fair share for ever.
-constexpr Duration kLongestLead = std::chrono::days(7);
-
-bool is_of_own_queue(const Group& taker, const TrackedPod& pod) {
-  return pod.charged_to == taker.queue || pod.charged_to == nullptr || taker.queue == nullptr;
-}
 
 // The first queue above the pod that the taker cannot reclaim from, or null.
 const Queue* unreclaimable(const Group& taker, const TrackedPod& pod) {
@@ -33,12 +23,6 @@ const Queue* unreclaimable(const Group& taker, const TrackedPod& pod) {
     if (!queue->spec.is_reclaimable) return queue;
   }
   return nullptr;
-}
-
-bool is_unmarked(const Group& taker, const TrackedPod& pod) {
-  const PreemptionPlugin* policy = taker.profile->preemption;
-  return policy != nullptr && policy->may_evict(pod, pod.is_own) &&
-         (pod.group == nullptr || !pod.group->admission.is_protected);
 }
 
 void note(std::set<std::string>& names, const TrackedPod& pod) {
@@ -54,52 +38,34 @@ std::vector<QuotaKey> judged_keys_of(const QueueTree& queues, const Group& job,
 
 class Finder {
  public:
-  Finder(const Context& context, const Clearing& taker, const Lookahead* lookahead,
-         bool takes_young, Obstacles& obstacles)
+  Finder(const Context& context, const Clearing& taker, VictimScreen& screen,
+         const Lookahead* lookahead, bool takes_young)
       : state_(context.state),
         queues_(context.queues),
         clearing_(taker),
         taker_(taker.group()),
+        screen_(screen),
         lookahead_(lookahead),
         takes_young_(takes_young),
-        obstacles_(obstacles),
+        obstacles_(screen.obstacles()),
         need_(taker.need()),
+        gpu_keys_(screen.gpu_keys()),
         requeued_(state_.run_times.requeued(taker_)),
-        spares_overdue_(state_.run_times.spares_overdue(taker_)) {
-    const auto reservation = state_.reservations.find(taker_.key);
-    if (reservation != state_.reservations.end() && reservation->second.formed_at)
-      reservation_ = &reservation->second;
-    if (taker_.queue != nullptr) gpu_keys_ = queues_.keys().gpus_in(need_);
-    if (taker_.queue != nullptr && gpu_keys_.empty()) gpu_keys_ = gpu_keys_of(queues_, taker_);
+        spares_overdue_(state_.run_times.spares_overdue(taker_)),
+        reservation_(screen.reservation()) {
     if (lookahead != nullptr) gone_.insert(lookahead->gone.begin(), lookahead->gone.end());
   }
 
   // The last ranks are at the end of the tree, and among equals they go first.
-  std::vector<Candidate> find(const Charges& best_need,
-                              const std::function<bool(NodeId)>& reaches) {
-    const Queue* closed = out_of_reach(best_need);
-    const bool needs_surplus = closed != nullptr && has_no_guarantee();
-    const auto is_closed = [&](const TrackedPod* pod) {
-      if (closed == nullptr || is_of_own_queue(taker_, *pod) || !pod->charged_to->is_under(closed))
-        return false;
-      obstacles_.is_over_share = obstacles_.is_over_share || borrows_gpus(*pod->charged_to);
-      return true;
-    };
-    if (lookahead_ != nullptr && is_closed(lookahead_->started.front())) return {};
-
+  std::vector<Candidate> find(const std::function<bool(NodeId)>& reaches) && {
     const DomainTree& tree = clearing_.attempt().layout().tree();
     Pods pods;
     for (DomainId id = tree.size(); id-- > 0;) {
       if (tree[id].node == kNoNode || !reaches(tree[id].node)) continue;
       pods.clear();
       for (const Pod* listed : state_.cluster.state(tree[id].node).pods()) {
-        const TrackedPod& pod = tracked(*listed);
-        if (!pod.is_placeholder && !pod.terminating && pod.node != kNoNode && pod.group != &taker_)
-          pods.push_back(&pod);
+        if (screen_.lets_through(tracked(*listed))) pods.push_back(&tracked(*listed));
       }
-      std::erase_if(pods, [&](const TrackedPod* pod) {
-        return is_closed(pod) || (needs_surplus && !could_be_surplus(*pod));
-      });
       std::sort(pods.rbegin(), pods.rend(), Group::ByName());
       for (const TrackedPod* pod : pods) add_job_of(*pod);
     }
@@ -108,79 +74,6 @@ class Finder {
   }
 
  private:
-  // The queue below which the taker has no right against other queues, even with all its own
-  // queue's lower priorities gone. Most of a long backlog is over its share, and is spared a
-  // search.
-  const Queue* out_of_reach(const Charges& best_need) const {
-    const bool has_guests =
-        reservation_ != nullptr &&
-        (!reservation_->guests.empty() || state_.pods.has_pods_that_accept_eviction());
-    if (gpu_keys_.empty() || has_guests || queues_.has_max_runtimes()) return nullptr;
-    const auto first_with_right = [&](const Charges& gone) {
-      const Queue* queue = taker_.queue;
-      for (; queue->parent != nullptr; queue = queue->parent) {
-        QuotaTally use = queue->active;
-        use.add(best_need);
-        use.add(gone, -1);
-        if (queues_.right_of(*queue, gpu_keys_, use, best_need) != Right::kNone) break;
-      }
-      return queue;
-    };
-    Charges gone;
-    const Queue* as_it_is = first_with_right(gone);
-    if (as_it_is == taker_.queue || state_.pods.lowest_priority() >= taker_.priority())
-      return as_it_is;
-    for (NodeId node = 0; node < state_.cluster.id_limit(); ++node) {
-      const NodeState& host = state_.cluster.state(node);
-      for (const Pod* listed : host.pods()) {
-        const TrackedPod& pod = tracked(*listed);
-        if (pod.charged_to == taker_.queue && pod.priority < taker_.priority() && !pod.terminating)
-          queues_.keys().add(gone, pod, host.node().gpu_model);
-      }
-    }
-    return first_with_right(gone);
-  }
-
-  bool has_no_guarantee() const {
-    for (const Queue* queue = taker_.queue; queue->parent != nullptr; queue = queue->parent) {
-      if (std::ranges::any_of(gpu_keys_, [&](QuotaKey key) { return queue->guarantee[key] > 0; }))
-        return false;
-    }
-    return true;
-  }
-
-  // A quick test of law 3 that can only rule a pod out.
-  bool could_be_surplus(const TrackedPod& pod) {
-    if (is_of_own_queue(taker_, pod)) return true;
-    const Queue& queue = *pod.charged_to;
-    const auto [surplus, added] = surplus_gpus_.try_emplace(&queue, 0);
-    for (QuotaKey key = 0; added && key < queues_.keys().size(); ++key) {
-      if (queues_.keys()[key].is_gpu && queues_.keys().is_whole(key))
-        surplus->second += std::max(queue.active[key] - queues_.fair_share(queue, key), 0.0);
-    }
-    if (!is_at_most(gpus_of(pod), surplus->second)) {
-      if (obstacles_.owed.size() < kMostNoted) obstacles_.owed.insert(queue.spec.name);
-      return false;
-    }
-    const Time from = pod.is_placed() ? surplus_from(pod.started) : Time::min();
-    if (from > state_.now) obstacles_.note_old(pod, from);
-    return from <= state_.now;
-  }
-
-  // Shares move with every burst of short jobs, and would cost weeks of work for minutes of
-  // waiting. So the taker first waits some multiple of the time that the victim had run when it
-  // came.
-  Time surplus_from(Time started) const {
-    const Duration patience = state_.options.policy.reclaim_patience;
-    // A lookahead is to a time when all such waits are over.
-    if (patience == Duration::zero() || lookahead_ != nullptr) return Time::min();
-
-    const Duration lead = taker_.complete_since - started - patience;
-    return lead <= Duration::zero()
-               ? Time::min()
-               : taker_.complete_since + kWaitPerLead * std::min<Duration>(lead, kLongestLead);
-  }
-
   void add_job_of(const TrackedPod& pod) {
     if (pod.group == nullptr) return add({.pods = {&pod}, .has_overstayed = has_overstayed(pod)});
     const Group& group = *pod.group;
@@ -269,17 +162,18 @@ class Finder {
   }
 
   void add(Candidate candidate) {
+    state_.cluster.work().add(15 + 10 * std::ssize(candidate.pods));
     const Queue* queue = candidate.pods[0]->charged_to;
     Time started = state_.now;
     for (const TrackedPod* pod : candidate.pods) {
       if (pod->is_placed()) started = std::min(started, pod->started);
     }
     candidate.is_overdue = queue != nullptr && queue->spec.max_runtime && !spares_overdue_ &&
-                           has_come(started + *queue->spec.max_runtime);
+                           screen_.has_come(started + *queue->spec.max_runtime);
     const std::optional<Ground> ground = ground_for(candidate);
     if (!ground || !is_unprotected(candidate)) return;
     candidate.ground = *ground;
-    candidate.surplus_from = surplus_from(started);
+    candidate.surplus_from = screen_.surplus_from(started);
     account(candidate);
     if (ground == Ground::kOutranked && is_shielded(candidate)) {
       obstacles_.has_shields = true;
@@ -291,9 +185,9 @@ class Finder {
                             std::ranges::count(lookahead_->started, candidate.pods.back()) > 0;
     candidate.priority = priority_of(*candidate.pods[0]);
     for (const TrackedPod* pod : candidate.pods) {
-      const double gpus = gpus_of(*pod);
+      const double gpus = screen_.gpus_of(*pod);
       candidate.gpus += gpus;
-      candidate.work += lost_work(*pod, gpus);
+      candidate.work += screen_.lost_work(*pod, gpus);
     }
     found_.push_back(std::move(candidate));
   }
@@ -303,22 +197,15 @@ class Finder {
     if (reservation_ != nullptr && is_guest(candidate)) return Ground::kGuest;
     // Otherwise a job that was sent to the back of the line would take its room back at once.
     if (requeued_ != nullptr && requeued_->replaced_by == job_identity(first)) return std::nullopt;
-    const Queue* queue = first.charged_to;
     if (candidate.is_overdue) return Ground::kOverdue;
-    if (is_of_own_queue(taker_, first))
-      return priority_of(first) < taker_.priority() ? std::optional(Ground::kOutranked)
-                                                    : std::nullopt;
-    if (candidate.pods.size() > 1 || gpus_of(first) == 0 || borrows_gpus(*queue))
-      return Ground::kBorrowed;
-    obstacles_.owed.insert(queue->spec.name);
-    return std::nullopt;
+    return screen_.usual_ground(first, candidate.pods.size() == 1);
   }
 
   bool has_overstayed(const TrackedPod& pod) {
     if (reservation_ == nullptr) return false;
     const auto guest = reservation_->guests.find(pod.uid);
     return guest != reservation_->guests.end() && guest->second.is_agreed &&
-           has_come(guest->second.end);
+           screen_.has_come(guest->second.end);
   }
 
   bool is_guest(const Candidate& candidate) const {
@@ -326,22 +213,6 @@ class Finder {
            std::ranges::all_of(candidate.pods, [&](const TrackedPod* pod) {
              return steps_aside_for(queues_, taker_, *pod);
            });
-  }
-
-  bool has_come(Time time) {
-    if (time > state_.now) obstacles_.passes_at = earliest(obstacles_.passes_at, time);
-    return time <= state_.now;
-  }
-
-  // A quick test that can only rule a queue out.
-  bool borrows_gpus(const Queue& queue) {
-    const auto [known, added] = borrows_gpus_.try_emplace(&queue, false);
-    for (QuotaKey key = 0; added && key < queues_.keys().size(); ++key) {
-      if (queues_.keys()[key].is_gpu && queues_.keys().is_whole(key) &&
-          queues_.borrowed(queue, key, queue.active) > 0)
-        known->second = true;
-    }
-    return known->second;
   }
 
   bool is_unprotected(const Candidate& candidate) {
@@ -354,7 +225,7 @@ class Finder {
     Time ripe = Time::min();
     for (const TrackedPod* pod : candidate.pods) {
       if (!is_unmarked(taker_, *pod)) {
-        if (pod->is_protected && pod->is_own) note(obstacles_.marked, *pod);
+        obstacles_.note_marked(*pod);
         return false;
       }
       if (least > Duration::zero() && pod->started + least > state_.now) {
@@ -364,7 +235,8 @@ class Finder {
       // A lookahead is to a time when such short delays are over.
       if (lookahead_ == nullptr) ripe = std::max(ripe, pod->spared_until);
     }
-    return has_come(lookahead_ != nullptr ? ripe : std::max(ripe, end_of_clearing(candidate)));
+    return screen_.has_come(lookahead_ != nullptr ? ripe
+                                                  : std::max(ripe, end_of_clearing(candidate)));
   }
 
   // A gang that went whole while room is cleared for a member would have evicted for nothing.
@@ -376,33 +248,13 @@ class Finder {
 
   bool add_budgets(Candidate& candidate) {
     for (const TrackedPod* pod : candidate.pods) {
-      const std::vector<Budgets::Budget*> budgets = state_.budgets.spent_by(*pod);
+      const std::vector<Budget*> budgets = state_.budgets.spent_by(*pod);
       if (budgets.size() == 1) candidate.budgets.push_back(budgets[0]);
       if (budgets.size() <= 1) continue;
-      for (const Budgets::Budget* budget : budgets) obstacles_.budgets.insert(budget->key);
+      for (const Budget* budget : budgets) obstacles_.budgets.insert(budget->key);
       return false;
     }
     return true;
-  }
-
-  double gpus_of(const TrackedPod& pod) {
-    double millis = 0;
-    for (size_t i = 0; i < pod.demand.requests.size(); ++i) {
-      const auto [known, added] = millis_per_unit_.try_emplace(pod.requests[i].id);
-      if (added) known->second = state_.cluster.quota_gpus({{pod.demand.requests[i].name, 1}});
-      millis +=
-          static_cast<double>(known->second.millis()) * static_cast<double>(pod.requests[i].value);
-    }
-    return millis;
-  }
-
-  // Each restart costs some minutes, and a pod without GPUs counts for a little.
-  double lost_work(const TrackedPod& pod, double gpus) const {
-    constexpr double kRestartSeconds = 600;
-    constexpr double kWithoutGpus = GpuAmount::kMillisPerGpu / 16.0;
-    const auto age = std::chrono::floor<std::chrono::seconds>(state_.now - pod.started).count();
-    return (gpus > 0 ? gpus : kWithoutGpus) *
-           (std::max(static_cast<double>(age), 0.0) + kRestartSeconds);
   }
 
   std::vector<QuotaKey> limits_reached() const {
@@ -435,38 +287,16 @@ class Finder {
     }
   }
 
-  // Law 4: guests and overdue jobs, then other queues by their standing, then the taker's own.
   void rank() {
-    using Standing = std::vector<std::pair<int32_t, double>>;
-    std::map<const Queue*, Standing> standings;
-    std::map<const Queue*, std::set<int32_t>> priorities;
-    const auto own_queue = [&](const Candidate& one) {
-      return one.ground == Ground::kOutranked ? nullptr : one.queue;
-    };
-    for (const Candidate& candidate : found_) {
-      if (candidate.ground < Ground::kBorrowed) continue;
-      priorities[own_queue(candidate)].insert(candidate.priority);
-      if (candidate.ground != Ground::kBorrowed || standings.contains(candidate.queue)) continue;
-      Standing& standing = standings[candidate.queue];
-      for (const Queue* queue = candidate.queue; queue != candidate.ancestor; queue = queue->parent)
-        standing.insert(standing.begin(), {queue->spec.priority, -queues_.surplus(*queue)});
-    }
-    std::vector<Standing> tiers;
-    tiers.reserve(standings.size());
-    for (const auto& [queue, standing] : standings) tiers.push_back(standing);
-    std::ranges::sort(tiers);
-    std::map<const Queue*, std::vector<int32_t>> ladders;
-    for (const auto& [queue, all] : priorities) ladders[queue].assign(all.begin(), all.end());
+    Standings standings;
+    for (const Candidate& candidate : found_) standings.add(candidate.job());
+    standings.settle(queues_, taker_.queue);
     for (Candidate& candidate : found_) {
       // A lookahead is after those that it has foreseen, so they go first.
-      if (candidate.ground < Ground::kBorrowed || candidate.is_foreseen) continue;
-      const auto tier = candidate.ground == Ground::kOutranked
-                            ? tiers.end()
-                            : std::ranges::lower_bound(tiers, standings[candidate.queue]);
-      candidate.tier = 1 + static_cast<int>(tier - tiers.begin());
-      const std::vector<int32_t>& ladder = ladders[own_queue(candidate)];
-      candidate.priority_rank =
-          static_cast<int>(std::ranges::lower_bound(ladder, candidate.priority) - ladder.begin());
+      if (candidate.is_foreseen) continue;
+      const Standings::Rank rank = standings.rank_of(candidate.job());
+      candidate.tier = rank.tier;
+      candidate.priority_rank = rank.priority;
     }
   }
 
@@ -474,25 +304,31 @@ class Finder {
   const QueueTree& queues_;
   const Clearing& clearing_;
   const Group& taker_;
+  VictimScreen& screen_;
   const Lookahead* lookahead_;
   bool takes_young_;
   Obstacles& obstacles_;
   Charges need_;
-  std::vector<QuotaKey> gpu_keys_;  // Of the taker.
+  const std::vector<QuotaKey>& gpu_keys_;  // Of the taker.
   const RunTimes::Requeued* requeued_;
   bool spares_overdue_;
-  const Reservation* reservation_ = nullptr;
+  const Reservation* reservation_;
   absl::flat_hash_set<const Group*> gangs_;
   absl::flat_hash_set<const TrackedPod*> gone_;
   absl::flat_hash_map<const Group*, std::vector<QuotaKey>> gang_gpu_keys_;
   std::map<std::vector<QuotaKey>, bool> shielded_;
-  absl::flat_hash_map<const Queue*, bool> borrows_gpus_;
-  absl::flat_hash_map<const Queue*, double> surplus_gpus_;
-  absl::flat_hash_map<ResourceId, GpuAmount> millis_per_unit_;
   std::vector<Candidate> found_;
 };
 
 }  // namespace
+
+void Obstacles::note_owed(const Queue& queue) {
+  if (owed.size() < kMostNoted) owed.insert(queue.spec.name);
+}
+
+void Obstacles::note_marked(const TrackedPod& pod) {
+  if (pod.is_protected && pod.is_own) note(marked, pod);
+}
 
 void Obstacles::note_old(const TrackedPod& pod, Time until) {
   note(old, pod);
@@ -523,11 +359,10 @@ std::vector<Cause> Obstacles::causes(const Group& taker) const {
 }
 
 std::vector<Candidate> find_candidates(const Context& context, const Clearing& taker,
-                                       const Charges& best_need,
+                                       VictimScreen& screen,
                                        const std::function<bool(NodeId)>& reaches,
-                                       const Lookahead* lookahead, bool takes_young,
-                                       Obstacles& obstacles) {
-  return Finder(context, taker, lookahead, takes_young, obstacles).find(best_need, reaches);
+                                       const Lookahead* lookahead, bool takes_young) {
+  return Finder(context, taker, screen, lookahead, takes_young).find(reaches);
 }
 
 std::vector<QuotaKey> gpu_keys_of(const QueueTree& queues, const Group& job) {
@@ -570,6 +405,12 @@ bool is_shielded(const QueueTree& queues, const Group& taker, const Group& waiti
 
 int32_t priority_of(const TrackedPod& pod) {
   return pod.group == nullptr ? pod.priority : std::max(pod.priority, pod.group->priority());
+}
+
+bool is_unmarked(const Group& taker, const TrackedPod& pod) {
+  const PreemptionPlugin* policy = taker.profile->preemption;
+  return policy != nullptr && policy->may_evict(pod, pod.is_own) &&
+         (pod.group == nullptr || !pod.group->admission.is_protected);
 }
 
 bool is_evictable_by(const Group& taker, const TrackedPod& pod) {

@@ -11,18 +11,14 @@
 
 #include "scheduler/actions/action.h"
 #include "scheduler/actions/clearing.h"
+#include "scheduler/actions/standings.h"
 
 namespace platoon {
 
+class VictimScreen;
+
 // Pods that go together: a lone pod, a spare member or subgroup of a gang, or a whole gang.
 struct Candidate {
-  enum class Ground {
-    kGuest,     // It has borrowed the taker's reservation, or accepts eviction.
-    kOverdue,   // It has run past its queue's maximum.
-    kBorrowed,  // Its queue may have to give back what it uses.
-    kOutranked,
-  };
-
   absl::InlinedVector<const TrackedPod*, 1> pods;
   const Group* gang = nullptr;  // Set if the gang has spare members.
   int most_spares = 0;          // How many those are.
@@ -32,7 +28,7 @@ struct Candidate {
   bool is_overdue = false;      // It goes to the back of the line, even if it is a guest too.
   bool is_foreseen = false;     // It reclaims a pod that only a lookahead has started.
   Ground ground = Ground::kOutranked;
-  std::vector<Budgets::Budget*> budgets;  // Once for each pod that spends one.
+  std::vector<Budget*> budgets;  // Once for each pod that spends one.
 
   const Queue* queue = nullptr;
   const Queue* ancestor = nullptr;  // The nearest that it shares with the taker.
@@ -44,17 +40,19 @@ struct Candidate {
   // Law 3: from when the taker's fair share counts against it.
   Time surplus_from = Time::min();
 
-  int tier = 0;  // Lower ones go first: by ground, and then by the standing of their queues.
   int32_t priority = 0;
-  int priority_rank = 0;  // Among the candidates of its own queue.
-  double gpus = 0;        // In thousandths, as is the work.
-  double work = 0;        // GPU-seconds lost.
+  // These two are its rank in the Standings.
+  int tier = 0;
+  int priority_rank = 0;
+  double gpus = 0;  // In thousandths, as is the work.
+  double work = 0;  // GPU-seconds lost.
 
   // Its eviction has to wait until its binds have been seen.
   bool is_starting() const {
     return std::ranges::any_of(pods,
                                [](const TrackedPod* pod) { return pod->stage != Stage::kBound; });
   }
+  Standings::Job job() const { return {ground, queue, priority}; }
   bool is_of_other_queue() const { return queue != nullptr && ancestor != queue; }
 };
 
@@ -71,6 +69,8 @@ struct Obstacles {
   bool has_right = false;         // Against some other queue.
   std::optional<Time> passes_at;  // When the first goes away by itself.
 
+  void note_owed(const Queue& queue);
+  void note_marked(const TrackedPod& pod);
   void note_old(const TrackedPod& pod, Time until);
   std::vector<Cause> causes(const Group& taker) const;
 };
@@ -82,13 +82,12 @@ struct Lookahead {
   std::span<const TrackedPod* const> gone;
 };
 
-// Those that `reaches` accepts for one of their nodes. Among equals, the first are to go first.
-// `best_need` is what the taker would use on the GPU models that give it the most rights.
+// Those that `reaches` accepts for one of their nodes, with all spare members of their gangs. Among
+// equals, the first are to go first.
 std::vector<Candidate> find_candidates(const Context& context, const Clearing& taker,
-                                       const Charges& best_need,
+                                       VictimScreen& screen,
                                        const std::function<bool(NodeId)>& reaches,
-                                       const Lookahead* lookahead, bool takes_young,
-                                       Obstacles& obstacles);
+                                       const Lookahead* lookahead, bool takes_young);
 
 // What the job is judged on if any member has GPUs, even one that waits. Otherwise empty.
 std::vector<QuotaKey> gpu_keys_of(const QueueTree& queues, const Group& job);
@@ -99,6 +98,11 @@ bool is_shielded(const QueueTree& queues, const Group& taker, const Charges& nee
 bool is_shielded(const QueueTree& queues, const Group& taker, const Group& waiting);
 
 int32_t priority_of(const TrackedPod& pod);
+inline bool is_of_own_queue(const Group& taker, const TrackedPod& pod) {
+  return pod.charged_to == taker.queue || pod.charged_to == nullptr || taker.queue == nullptr;
+}
+// Whether no mark or plugin keeps the taker from evicting the pod.
+bool is_unmarked(const Group& taker, const TrackedPod& pod);
 // Whether no mark, plugin or `reclaimable: false` keeps the taker from evicting the pod.
 bool is_evictable_by(const Group& taker, const TrackedPod& pod);
 // How long the pod is safe from the taker after its start.

@@ -52,7 +52,8 @@ struct PodsFit {
   int fit = 0;  // With those that are placed.
   int needed = 0;
   int placed = 0;
-  std::string domain;  // Such as "rack", if the pods must share one.
+  std::string domain;     // Such as "rack", if the pods must share one.
+  bool is_least = false;  // More may fit.
 };
 
 struct ExtrasDoNotFit {
@@ -60,7 +61,9 @@ struct ExtrasDoNotFit {
 };
 
 // The search for a layout ran out of steps, so one may exist.
-struct SearchLimit {};
+struct SearchLimit {
+  bool is_exhausted = false;  // It has not even counted the room on each node.
+};
 
 struct TopologyRule {
   std::string key;

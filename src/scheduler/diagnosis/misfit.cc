@@ -11,6 +11,8 @@ namespace {
 
 // More causes than this make a message that nobody reads.
 constexpr size_t kMostCauses = 4;
+constexpr int64_t kSurveyWork = 20 * Work::kPerMillisecond;
+constexpr size_t kMostRolesPlanned = 16;
 
 // What limits the room for one shape, node by node.
 class Survey {
@@ -21,10 +23,22 @@ class Survey {
         unseated_(std::move(unseated)),
         evaluator_(unseated_[0].ranking->evaluator()),
         shortages_(evaluator_.needs().size()) {
-    const Cluster& cluster = layout.cluster();
-    for (NodeId id = 0; id < cluster.id_limit(); ++id) {
-      if (cluster.exists(id)) add(cluster.state(id), *unseated_[0].ranking);
+    const Ranking& ranking = *unseated_[0].ranking;
+    const AdmittedNodes& admitted = evaluator_.admitted();
+    by_object_ = admitted.rejections();
+    std::vector<NodeId> open(admitted.nodes().begin(), admitted.nodes().end());
+    if (!ranking.rules().constraints.empty())
+      std::erase_if(open, [&](NodeId id) { return is_barred(id, ranking); });
+    add_resources(open, ranking.resources());
+    const auto is_open = [&](NodeId id) { return std::ranges::binary_search(open, id); };
+    for (const NodeId id : ranking.resources().nodes_with_room(evaluator_)) {
+      if (is_open(id)) add_room(layout.cluster().state(id), ranking);
     }
+    for (const auto& [id, count] : layout.state().pods.vacating()) {
+      if (is_open(id)) add_leavers(layout.cluster().state(id));
+    }
+    layout.cluster().work().add(std::ssize(open) / 4 +
+                                10 * std::ssize(layout.state().pods.vacating()));
   }
 
   // How many more pods would fit once the terminating ones are gone.
@@ -49,32 +63,53 @@ class Survey {
     int with_enough = 0;
   };
 
-  void add(const NodeState& node, const Ranking& ranking) {
-    if (evaluator_.room_by_object(node) == 0) {
-      ++by_object_[evaluator_.rejection(node, DependsOn::kNodeObject)];
-      return;
-    }
+  bool is_barred(NodeId id, const Ranking& ranking) {
+    const NodeState& node = layout_.cluster().state(id);
     for (const auto& constraint : ranking.rules().constraints) {
       if (!constraint->bars(node)) continue;
       ++by_object_[constraint->rejection(node)];
-      return;
+      return true;
     }
-    const int by_resources = evaluator_.room_by_resources(node);
-    const int room = ranking.room_now(node.id());
-    if (room < by_resources && room < std::ssize(unseated_)) ++by_pods_[rule_on(node.id())];
-    int64_t room_later = kMaxRoom;
+    return false;
+  }
+
+  void add_resources(std::span<const NodeId> nodes, ResourceTable& table) {
     for (size_t i = 0; i < shortages_.size(); ++i) {
       const Request& need = evaluator_.needs()[i];
-      const int64_t free = std::max<int64_t>(node.free(need.id), 0);
-      Shortage& shortage = shortages_[i];
-      shortage.nodes +=
-          !need.is_for_claimed_gpus() && room == by_resources && free / need.amount == room ? 1 : 0;
-      shortage.free += free;
-      shortage.largest = std::max(shortage.largest, node.allocatable(need.id));
-      shortage.with_enough += free >= need.amount ? 1 : 0;
-      room_later = std::min(room_later, room_without_leavers(node, need));
+      const ResourceTable::Column& column = table.column(need.id);
+      Shortage sum;
+      for (const NodeId id : nodes) {
+        sum.free += std::max<int64_t>(column.free[id], 0);
+        sum.largest = std::max(sum.largest, column.allocatable[id]);
+        sum.with_enough += column.free[id] >= need.amount ? 1 : 0;
+      }
+      if (!need.is_for_claimed_gpus()) sum.nodes = static_cast<int>(nodes.size()) - sum.with_enough;
+      shortages_[i] = sum;
     }
-    vacated_ += std::max<int64_t>(room_later - by_resources, 0);
+  }
+
+  // For a node whose resources may hold some.
+  void add_room(const NodeState& node, const Ranking& ranking) {
+    Work& work = layout_.cluster().work();
+    work.add(5);
+    const int by_resources = evaluator_.room_by_resources(node);
+    if (by_resources == 0) return;
+    // A rule may be slow to answer. The nodes that there is no time for count under no cause.
+    if (work.left() <= 0 && !ranking.rules().constraints.empty()) return;
+    const int room = ranking.room_now(node.id());
+    if (room < by_resources && room < std::ssize(unseated_)) ++by_pods_[rule_on(node.id())];
+    for (size_t i = 0; room == by_resources && i < shortages_.size(); ++i) {
+      const Request& need = evaluator_.needs()[i];
+      if (!need.is_for_claimed_gpus() && node.free(need.id) / need.amount == room)
+        ++shortages_[i].nodes;
+    }
+  }
+
+  void add_leavers(const NodeState& node) {
+    int64_t room_later = kMaxRoom;
+    for (const Request& need : evaluator_.needs())
+      room_later = std::min(room_later, room_without_leavers(node, need));
+    vacated_ += std::max<int64_t>(room_later - evaluator_.room_by_resources(node), 0);
   }
 
   // A rule that only the gang's own members break says so once they are on the node.
@@ -162,6 +197,17 @@ void describe_excess(const Group& group, const Cluster& cluster, std::vector<Cau
   }
 }
 
+size_t seat_greedily(Layout& layout, std::span<const Member> members) {
+  size_t seated = 0;
+  for (; seated < members.size(); ++seated) {
+    Ranking& ranking = *members[seated].ranking;
+    ranking.update();
+    const DomainId best = ranking.best_node(kWholeCluster);
+    if (best == kNoDomain || !layout.try_seat(members[seated], layout.tree()[best].node)) break;
+  }
+  return seated;
+}
+
 // Seats as many as fit. Returns their number, and the rest of the first role that does not fit.
 std::pair<int64_t, std::vector<Member>> count_fitting(Attempt& attempt, int wanted,
                                                       bool has_rules) {
@@ -176,11 +222,15 @@ std::pair<int64_t, std::vector<Member>> count_fitting(Attempt& attempt, int want
   }
   std::vector<Member> seated;
   std::vector<Member> stuck;
+  // Placing all of them anew for each role would be quadratic.
+  const bool is_greedy =
+      roles.size() > kMostRolesPlanned && !has_rules && !affect_each_other(attempt.members());
   for (const Role& role : roles) {
     // The whole is known not to fit.
     const std::span<const Member> members = role.members;
     const size_t most = std::min(members.size(), wanted - 1 - seated.size());
-    const size_t count = attempt.place_prefix(members.first(most), seated);
+    const size_t count = is_greedy ? seat_greedily(attempt.layout(), members.first(most))
+                                   : attempt.place_prefix(members.first(most), seated);
     std::ranges::copy(members.first(count), std::back_inserter(seated));
     if (stuck.empty()) std::ranges::copy(members.subspan(count), std::back_inserter(stuck));
   }
@@ -227,6 +277,7 @@ std::vector<Cause> diagnose_misfit(Attempt& attempt) {
   } else {
     const int have = admission.minimum - admission.missing;
     cause::PodsFit share{have + static_cast<int>(fit), admission.minimum, have, domain};
+    share.is_least = cluster.work().left() <= 0;
     if (!admission.whole.topology.required.empty()) {
       share.domain = cluster.level_noun(
           *std::ranges::max_element(admission.whole.topology.required, {},
@@ -246,6 +297,7 @@ std::vector<Cause> diagnose_misfit(Attempt& attempt) {
     causes.emplace_back(cause::Obstacle{member.pod->name, obstacle});
     return causes;
   }
+  const Work::Limit limit(cluster.work(), Work::kUnbounded, kSurveyWork);
   const Survey survey(attempt.layout(), stuck);
   if (is_kept_out_by_rules) {
     survey.describe_rules_about_pods(causes);

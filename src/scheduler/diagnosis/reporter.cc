@@ -9,6 +9,8 @@ namespace {
 
 constexpr Duration kLeastPause = std::chrono::seconds(1);
 constexpr Duration kPausePerPod = std::chrono::milliseconds(20);
+// For counting the pods that fit. Beyond it the figure is only a lower bound.
+constexpr int64_t kCountingWork = 30 * Work::kPerMillisecond;
 
 // Set if the pod waits for a reason of its own, whatever becomes of its group.
 std::optional<Diagnosis> own_diagnosis(const TrackedPod& pod) {
@@ -41,7 +43,7 @@ WaitReason reason_of(const Group& group) {
 
 void Reporter::note(Group& group) {
   if (std::ranges::none_of(group.pods, &TrackedPod::awaits_bind)) return forget(group);
-  waiting_.try_emplace(&group, Time::min());
+  waiting_.try_emplace(&group);
   noted_.insert(&group);
 }
 
@@ -53,35 +55,63 @@ void Reporter::forget(Group& group) {
 std::vector<Group*> Reporter::waiting_in_order() const {
   std::vector<Group*> groups;
   groups.reserve(waiting_.size());
-  for (const auto& [group, told_at] : waiting_) groups.push_back(group);
+  for (const auto& [group, told] : waiting_) groups.push_back(group);
   std::ranges::sort(groups, ByQueueKey());
   return groups;
 }
 
-void Reporter::report(std::vector<Wait>& waits) {
+// Those that have changed go first.
+void Reporter::list_groups() {
+  const auto is_listed = [&](Group* group) {
+    return std::exchange(waiting_.at(group).is_listed, true);
+  };
+  std::vector<Group*> groups(noted_.begin(), noted_.end());
+  noted_.clear();
+  if (refresh_at_ && *refresh_at_ <= state_.now) {
+    refresh_at_.reset();
+    for (auto& [group, told] : waiting_) told.figures_at = Time::min();
+    groups = waiting_in_order();
+  } else {
+    std::ranges::sort(groups, ByQueueKey());
+  }
+  std::erase_if(groups, is_listed);
+  to_tell_.insert(to_tell_.begin(), groups.begin(), groups.end());
+}
+
+void Reporter::report(std::vector<Wait>& waits, int64_t slice) {
   const Time now = state_.now;
   const bool refreshes = refresh_at_ && *refresh_at_ <= now;
   bool is_stale =
       !refreshes && version_ != state_.cluster.version() && waiting_.size() > noted_.size();
-  std::vector<Group*> groups(noted_.begin(), noted_.end());
-  std::ranges::sort(groups, ByQueueKey());
-  if (refreshes) {
-    refresh_at_.reset();
-    groups = waiting_in_order();
-  }
-  for (Group* group : groups) {
-    Time& told_at = waiting_.at(group);
-    const bool with_figures = refreshes || told_at + kLeastPause <= now;
-    if (with_figures) told_at = now;
-    is_stale = is_stale || !with_figures;
-    tell(*group, with_figures, waits);
+  list_groups();
+  slice_ = slice;
+  const Work& work = state_.cluster.work();
+  for (const int64_t end = work.done() + slice; !to_tell_.empty() && work.done() <= end;) {
+    Group* group = to_tell_.front();
+    to_tell_.pop_front();
+    const auto entry = waiting_.find(group);
+    if (entry == waiting_.end() || !entry->second.is_listed) continue;
+    Told& told = entry->second;
+    // One that has yet to be reviewed or tried is noted again then.
+    if (!group->is<Queued>() && !state_.pods.changes().has(*group)) {
+      const int64_t pods = std::max(std::ssize(waiting_), std::ssize(group->ready));
+      const bool with_figures = told.figures_at + std::max(kLeastPause, kPausePerPod * pods) <= now;
+      try {
+        tell(*group, with_figures, waits);
+      } catch (const Pause&) {
+        to_tell_.push_back(group);
+        break;
+      }
+      if (with_figures) told.figures_at = now;
+      is_stale = is_stale || !with_figures;
+    }
+    told.is_listed = false;
   }
   if (is_stale && !refresh_at_) {
     int64_t pods = 0;
-    for (const auto& [group, told_at] : waiting_) pods += std::ssize(group->ready);
+    for (const auto& [group, told] : waiting_) pods += std::ssize(group->ready);
     refresh_at_ = now + std::max(kLeastPause, kPausePerPod * pods);
   }
-  noted_.clear();
   misfits_.clear();
   version_ = state_.cluster.version();
   state_.timers.set(this, nullptr, refresh_at_);
@@ -90,6 +120,8 @@ void Reporter::report(std::vector<Wait>& waits) {
 void Reporter::tell(Group& group, bool with_figures, std::vector<Wait>& waits) {
   std::optional<Worded> of_group;
   std::shared_ptr<const LastReport> report;
+  const WaitReason reason = reason_of(group);
+  state_.cluster.work().add(10 + std::ssize(group.pods));
   for (TrackedPod* pod : group.pods) {
     if (!pod->awaits_bind()) continue;
     const LastReport* last = pod->last_report.get();
@@ -97,7 +129,7 @@ void Reporter::tell(Group& group, bool with_figures, std::vector<Wait>& waits) {
     std::optional<Worded> of_pod;
     if (std::optional<Diagnosis> own = own_diagnosis(*pod)) {
       of_pod = worded(*std::move(own));
-    } else if (!with_figures && has_same_node && last->status.reason == reason_of(group)) {
+    } else if (!with_figures && has_same_node && last->status.reason == reason) {
       continue;
     } else if (!of_group) {
       of_group = diagnose(group);
@@ -113,6 +145,7 @@ void Reporter::tell(Group& group, bool with_figures, std::vector<Wait>& waits) {
 }
 
 std::vector<Wait> Reporter::all() {
+  slice_ = Work::kUnbounded;
   std::vector<Wait> waits;
   for (const Group* group : waiting_in_order()) {
     std::optional<Worded> of_group;
@@ -147,23 +180,44 @@ Reporter::Worded Reporter::diagnose(const Group& group) {
 
 Diagnosis Reporter::misfit(const Group& group) {
   if (group.ready.empty()) return {WaitReason::kUnschedulable, cause::SubgroupIncomplete()};
-  index_.trim();
-  Transaction transaction(state_);
-  for (Hold* hold : state_.holds.of(group)) transaction.lift(*hold);
-  Attempt attempt(transaction, index_, group);
+  const Diagnosis none;
+  const Diagnosis& last =
+      group.equivalence_class == nullptr ? none : group.equivalence_class->last_failure.why;
+  const auto* limit = last.find<cause::SearchLimit>();
   Diagnosis diagnosis;
   std::vector<Cause>& causes = diagnosis.causes;
-  causes = diagnose_misfit(attempt);
-  if (group.equivalence_class == nullptr) return diagnosis;
-  for (const Cause& more : group.equivalence_class->last_failure.why.causes) {
+  if (limit != nullptr && limit->is_exhausted) {
+    causes = {cause::PodsFit{.needed = group.admission.minimum}};
+  } else {
+    causes = survey(group);
+  }
+  if (limit != nullptr && !std::holds_alternative<cause::PodsFit>(causes.front()))
+    causes.front() = cause::PodsFit{.needed = group.admission.minimum};
+  for (const Cause& more : last.causes) {
     if (std::holds_alternative<cause::OneGpuModel>(more) &&
         diagnosis.find<cause::OneGpuModel>() != nullptr)
       continue;
     // A search limit qualifies the count of the pods that fit.
     const bool qualifies = std::holds_alternative<cause::SearchLimit>(more);
+    if (qualifies) std::get<cause::PodsFit>(causes.front()).is_least = true;
     causes.insert(qualifies ? causes.begin() + 1 : causes.end(), more);
   }
   return diagnosis;
+}
+
+std::vector<Cause> Reporter::survey(const Group& group) {
+  index_.trim();
+  Transaction transaction(state_);
+  for (Hold* hold : state_.holds.of(group)) transaction.lift(*hold);
+  Work& work = state_.cluster.work();
+  Progress progress;
+  std::optional<Attempt> attempt;
+  {
+    const Work::Limit limit(work, slice_, state_.options.thresholds.allowance);
+    attempt.emplace(transaction, index_, group, &progress);
+  }
+  const Work::Limit limit(work, Work::kUnbounded, kCountingWork);
+  return diagnose_misfit(*attempt);
 }
 
 }  // namespace platoon

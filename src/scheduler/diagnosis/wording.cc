@@ -66,6 +66,8 @@ std::string sentence(const cause::SubgroupIncomplete& /*c*/) {
 
 std::string sentence(const cause::PodsFit& c) {
   const std::string share = fmt::format("{} of {}", c.fit, c.needed);
+  if (c.is_least && c.fit == 0) return "No nodes were found for it";
+  if (c.is_least) return fmt::format("At least {} pods fit{}", share, c.fit == 1 ? "s" : "");
   const std::string text = share + (c.fit == 1 ? " pods fits" : " pods fit");
   if (c.placed > 0) return fmt::format("{}, with the {} already placed", text, c.placed);
   return c.domain.empty() ? text : fmt::format("{}: best {} fits {}", text, c.domain, share);
@@ -76,7 +78,9 @@ std::string sentence(const cause::ExtrasDoNotFit& c) {
                      c.pods == 1 ? "extra pod does" : fmt::format("{} extra pods do", c.pods));
 }
 
-std::string sentence(const cause::SearchLimit& /*c*/) { return "search limit reached"; }
+std::string sentence(const cause::SearchLimit& /*c*/) {
+  return "search limit reached, so the job may fit";
+}
 
 std::string sentence(const cause::TopologyRule& c) {
   return fmt::format("{} must share one {} ({}){}",
@@ -162,6 +166,7 @@ std::string sentence(const cause::HeldFor& c) {
   if (c.kind == "victims") return "The room is being cleared for " + c.owner;
   if (c.kind == "reservation")
     return "The room is reserved for " + c.owner + ", which has waited too long";
+  if (c.kind == "search") return "The room is kept while " + c.owner + " looks for its nodes";
   return "The room is held for " + c.owner;
 }
 
@@ -228,7 +233,7 @@ std::string sentence(const cause::WouldBeReclaimed& c) {
 }
 
 std::string sentence(const cause::VictimSearchLimit& /*c*/) {
-  return "The search for victims reached its limit";
+  return "The search for victims reached its limit, so preemption may yet help";
 }
 
 std::string sentence(const cause::EvictionsOff& /*c*/) {

@@ -97,7 +97,7 @@ void Scheduler::Engine::start(Group& group, Attempt& attempt, const Start& decis
   // Nothing reads the admission of a gang that has started with exactly its minimum.
   const bool is_at_minimum = group.placed.empty() && seated == group.pods.size() &&
                              group.admission.missing == static_cast<int>(seated);
-  if (!is_at_minimum || !group.expected.empty()) state_.pods.changes().groups.insert(&group);
+  if (!is_at_minimum || !group.expected.empty()) state_.pods.note_start(group);
 }
 
 void Scheduler::Engine::take_seats(Group& group, Attempt& attempt, const Start& decision,
@@ -183,6 +183,8 @@ void Scheduler::Engine::displace(std::span<Hold* const> holds) {
 
 void Scheduler::Engine::park(Group& group, std::span<const Member> members, Blocked blocked) {
   state_.timers.set(&backlog_, &group, blocked.wake.time);
+  if (blocked.why.find<cause::SearchLimit>() != nullptr) ++given_up_["placement"];
+  if (blocked.why.find<cause::VictimSearchLimit>() != nullptr) ++given_up_["victims"];
   const bool has_hold = !state_.holds.of(group).empty();
   const EquivalenceClass& waiting = backlog_.park(group, members, has_hold, std::move(blocked));
   if (!waiting.has_new_reason || !options_.tells_waits) return;

@@ -8,6 +8,7 @@
 
 #include "scheduler/actions/action.h"
 #include "scheduler/diagnosis/reporter.h"
+#include "scheduler/engine/paused_turns.h"
 #include "scheduler/scheduler.h"
 #include "scheduler/state/nominations.h"
 #include "scheduler/state/quarantine.h"
@@ -37,7 +38,8 @@ class Scheduler::Engine {
   void apply(const Policy& policy);
   void catch_up(Time now);
 
-  Plan cycle(Time now);
+  // It starts nothing new once it has done `slice` work.
+  Plan cycle(Time now, int64_t slice);
   void idle();
 
   // snapshot.cc
@@ -45,12 +47,13 @@ class Scheduler::Engine {
   void restore(const EngineSnapshot& snapshot);
 
   // invariants.cc
-  std::string audit() const;
+  std::string audit(bool is_done) const;
 
  private:
   friend class Scheduler;
 
   // events.cc
+  void relabel(Node node, const NodeState& before);
   void refresh_node(const std::string& name);
   void reconsider(const std::string& node);
   void follow_nomination(const std::string& uid, std::optional<Pod> nominee);
@@ -59,14 +62,23 @@ class Scheduler::Engine {
   void rebuild_queues();
 
   // cycle.cc
+  bool serve_line(int64_t end);
   Group* next_group();
-  void wake_backlog(bool has_begun);
-  void serve(Group& group);
+  bool note_shift();
+  void collect_news(Backlog::News& news);
+  void wake_backlog(Backlog::News& news, bool is_within_cycle);
+  void finish_step();
+  Plan take_plan(bool is_done);
+  void forget_names();
+
+  // turn.cc
+  void serve(Turn turn);
+  bool withdraw_search_hold(const Group& group);
+  void take_turn(Group& group, Turn& turn);
   bool retries_refusing_nodes(Group& group);
-  void finish_cycle();
 
   // review.cc
-  void review_changed_groups();
+  bool review_changed_groups(int64_t end);
   void review(Group& group);
   void check_marks(Group& group);
   void forget(Group& group);
@@ -112,9 +124,21 @@ class Scheduler::Engine {
     std::string witness;  // Who it counts as against the node. Empty if the node is not at fault.
   };
   std::vector<Rejected> rejections_;
-  Cluster::Version layout_version_ = 0;
-  bool has_new_objects_ = false;
-  bool has_new_budgets_ = false;
+  Backlog::News news_;
+  std::set<std::string> network_keys_;  // The labels that could make a level of some network.
+
+  // What one step leaves for the next.
+  PausedTurns paused_;
+  Backlog::News news_of_turns_;
+  std::vector<Group*> to_review_;  // The last is next.
+  Time retried_at_;                // When a search last began again for what it had missed.
+  int64_t slice_ = 0;
+  bool is_reviewing_ = false;   // It has not come to the line yet.
+  bool was_cut_short_ = false;  // It has left groups in the line.
+  bool has_resumed_ = false;    // It has gone to a search.
+
+  int64_t yields_ = 0;
+  std::map<std::string_view, int64_t> given_up_ = {{"placement", 0}, {"victims", 0}};
 };
 
 }  // namespace platoon

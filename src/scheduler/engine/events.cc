@@ -32,6 +32,32 @@ std::string witness_of(const TrackedPod& pod) {
   return pod.controller ? pod.ns + '/' + pod.controller->name : pod.uid;
 }
 
+bool has_only_new_labels(const Node& before, const Node& after) {
+  if (before.labels == after.labels && before.annotations == after.annotations) return false;
+  Node same = after;
+  same.labels = before.labels;
+  same.annotations = before.annotations;
+  return same == before;
+}
+
+// A node that is lost to a gang may settle which models or cliques could ever hold it.
+bool changes_layout(const Node& before, const Node& after) {
+  const auto fields = [](const Node& node) {
+    return std::tie(node.labels, node.allocatable, node.taints, node.unschedulable,
+                    node.is_set_aside);
+  };
+  return fields(before) != fields(after);
+}
+
+std::vector<std::string> differing_keys(const Labels& a, const Labels& b) {
+  std::vector<Labels::Entry> entries;
+  std::ranges::set_symmetric_difference(a.entries(), b.entries(), std::back_inserter(entries));
+  std::vector<std::string> keys;
+  keys.reserve(entries.size());
+  for (const auto& [key, value] : entries) keys.emplace_back(key);
+  return keys;
+}
+
 void note_end(ClusterState& state, TrackedPod& pod) {
   state.run_times.note_end(pod, state.cluster);
   const std::optional<std::string> job = state.run_times.confirm_eviction(pod.uid);
@@ -47,11 +73,20 @@ Scheduler::Engine::Engine(SchedulerOptions options)
     : options_(with_own_rules(std::move(options), queues_, {&nominations_, &job_rejections_})),
       state_(options_, [this](const TrackedPod& pod) { return queues_.queue_for(pod, pod.queue); }),
       index_(state_.cluster),
-      backlog_(state_.cluster, queues_),
+      backlog_(state_, queues_),
       actions_(make_actions({state_, queues_, index_, backlog_, plan_})),
       reporter_(state_, index_) {
   queues_.attach(state_.cluster, state_.pods);
   queues_.configure(options_.policy);
+  for (const Profile& profile : options_.profiles) {
+    if (profile.network == nullptr) continue;
+    const Levels levels = profile.network->levels([&](std::string_view key) {
+      network_keys_.emplace(key);
+      return 1;
+    });
+    network_keys_.insert(levels.keys.begin(), levels.keys.end());
+    network_keys_.insert(levels.unordered_keys.begin(), levels.unordered_keys.end());
+  }
   // Reading the configuration has warned of these.
   queue_faults_ = queue_faults(options_.policy.queues);
   rebuild_queues();
@@ -64,15 +99,34 @@ void Scheduler::Engine::apply(Node node) {
   const NodeState* before =
       known != kNoNode && state_.cluster.exists(known) ? &state_.cluster.state(known) : nullptr;
   for (const auto& action : actions_) action->observe_node(before, node);
+  if (before != nullptr && has_only_new_labels(before->node(), node))
+    return relabel(std::move(node), *before);
+  const bool moves = before == nullptr || changes_layout(before->node(), node);
   const NodeId id = state_.cluster.set_node(std::move(node));
-  if (id != kNoNode) state_.pods.changes().relieved_nodes.insert(id);
+  if (id == kNoNode) return;
+  news_.relieved_nodes.insert(id);
+  news_.changed_nodes.insert(id);
+  news_.layout = news_.layout || moves;
+}
+
+// Most labels and annotations mean nothing to a waiting job, so each is asked what it makes of
+// them.
+void Scheduler::Engine::relabel(Node node, const NodeState& before) {
+  const std::vector<std::string> keys = differing_keys(before.node().labels, node.labels);
+  const std::vector<int> answers = backlog_.answers_on(before);
+  const NodeId id = state_.cluster.set_node(std::move(node));
+  news_.relabelled_nodes.insert(id);
+  backlog_.wake_for_labels(state_.cluster.state(id), answers, keys,
+                           std::ranges::any_of(keys, [&](const std::string& key) {
+                             return network_keys_.contains(key);
+                           }));
 }
 
 void Scheduler::Engine::apply(const NodeDeleted& event) {
   const NodeId id = state_.cluster.find(event.name);
   if (id == kNoNode) return;
   for (Group* owner : state_.holds.drop_on(id)) state_.pods.changes().groups.insert(owner);
-  state_.cluster.delete_node(event.name);
+  if (state_.cluster.delete_node(event.name) != kNoNode) news_.layout = true;
 }
 
 // Applies again what the engine adds to a node.
@@ -99,7 +153,7 @@ void Scheduler::Engine::apply(Pod&& pod) {
   if (known != nullptr && known->node != kNoNode && pod.rejection.empty()) {
     if (pod.terminating || pod.phase != PodPhase::kActive) note_end(state_, *known);
     // A pod that is not ready may be free of its disruption budget.
-    has_new_budgets_ = has_new_budgets_ || pod.health > known->health;
+    news_.budgets = news_.budgets || pod.health > known->health;
   }
   if (known != nullptr && known->is_own && !pod.rejection.empty() && !pod.node_name.empty()) {
     const auto kind = pod.rejection.starts_with("OutOf") || pod.rejection == "NodePorts"
@@ -159,8 +213,8 @@ void Scheduler::Engine::apply(const ObjectChange& change) {
   }
   state_.pods.observe(change);
   if (state_.unlisted.observe(change)) state_.pods.touch_all_groups();
-  has_new_budgets_ = state_.budgets.observe(change) || has_new_budgets_;
-  has_new_objects_ = state_.cluster.observe(change) || has_new_objects_;
+  news_.budgets = state_.budgets.observe(change) || news_.budgets;
+  news_.objects = state_.cluster.observe(change) || news_.objects;
 }
 
 void Scheduler::Engine::apply(const BindFailed& event) {
@@ -194,7 +248,7 @@ void Scheduler::Engine::apply(const EvictionFailed& event) {
   // Its budget may have counted its going already, and would then not change again.
   if (event.was_gone) {
     state_.budgets.refund(event.uid);
-    has_new_budgets_ = true;
+    news_.budgets = true;
     return;
   }
   TrackedPod* pod = state_.pods.find(event.uid);
@@ -217,12 +271,9 @@ void Scheduler::Engine::apply(const Policy& policy) {
 void Scheduler::Engine::refresh_devices(DeviceTracker::Changes changes) {
   for (const std::string& name : changes.nodes) {
     // A device without a node of its own.
-    has_new_objects_ = has_new_objects_ || name.empty();
-    const NodeId id = state_.cluster.find(name);
-    if (id == kNoNode || !state_.cluster.exists(id)) continue;
-    if (changes.is_everything) refresh_node(name);
-    state_.cluster.touch(id);
-    state_.pods.changes().relieved_nodes.insert(id);
+    news_.objects = news_.objects || name.empty();
+    if (changes.redescribes_nodes) refresh_node(name);
+    reconsider(name);
   }
   state_.pods.refresh_claims(std::move(changes));
 }

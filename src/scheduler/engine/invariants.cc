@@ -46,11 +46,12 @@ std::string audit_group(const Group& group, const ClusterState& state) {
 
 }  // namespace
 
-std::string Scheduler::Engine::audit() const {
+std::string Scheduler::Engine::audit(bool is_done) const {
   for (std::string broken : {audit_nodes(state_), state_.cluster.audit(), state_.pods.audit(),
                              state_.evictions.audit()}) {
     if (!broken.empty()) return broken;
   }
+  if (!is_done) return "";
   for (const auto& group : state_.pods.groups()) {
     const std::string broken = audit_group(*group, state_);
     if (!broken.empty()) return "the group " + group->key + ' ' + broken;

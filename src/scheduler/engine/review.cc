@@ -10,25 +10,61 @@ namespace {
 // So many refused binds may be a hiccup of the server, which should not cost a job its seats.
 constexpr int kPassingFailures = 3;
 
-}  // namespace
+// What keeps a whole gang from being evicted. When it weakens, no event says so of the nodes that
+// the gang still has.
+struct Shelter {
+  bool is_marked;
+  int32_t priority;
+  size_t placed;
+  int spare;
+};
 
-void Scheduler::Engine::review_changed_groups() {
-  absl::flat_hash_set<Group*>& changed = state_.pods.changes().groups;
-  // A review that evicts changes groups in turn.
-  while (!changed.empty()) {
-    std::vector<std::pair<std::string_view, Group*>> by_key;
-    by_key.reserve(changed.size());
-    for (Group* group : changed) by_key.emplace_back(group->key, group);
-    changed.clear();
-    std::sort(by_key.begin(), by_key.end(),
-              [](const auto& a, const auto& b) { return a.first < b.first; });
-    for (const auto& [key, group] : by_key) backlog_.remove(*group);
-    for (const auto& [key, group] : by_key) review(*group);
-  }
+Shelter shelter_of(const Group& group) {
+  return {group.history.has_marked_member, group.priority(), group.placed.size(),
+          group.progress.spare()};
 }
 
-// The group must not be in the backlog.
+bool is_weaker(const Shelter& now, const Shelter& before, bool has_budgets) {
+  return before.placed > 0 &&
+         ((before.is_marked && !now.is_marked) || now.priority < before.priority ||
+          (now.placed < before.placed && has_budgets) || (before.spare == 0 && now.spare > 0));
+}
+
+}  // namespace
+
+// In the order of their keys, until the work reaches `end`. Returns whether none is left.
+bool Scheduler::Engine::review_changed_groups(int64_t end) {
+  PodCache::Changes& changes = state_.pods.changes();
+  // A review that evicts changes groups in turn.
+  while (!to_review_.empty() || !changes.groups.empty() || !changes.resized.empty()) {
+    if (to_review_.empty()) {
+      std::vector<std::pair<std::string_view, Group*>> by_key;
+      by_key.reserve(changes.groups.size());
+      for (Group* group : changes.groups) by_key.emplace_back(group->key, group);
+      for (const auto& [group, left] : changes.resized) {
+        if (!changes.groups.contains(group)) by_key.emplace_back(group->key, group);
+      }
+      std::sort(by_key.begin(), by_key.end(),
+                [](const auto& a, const auto& b) { return a.first < b.first; });
+      state_.cluster.work().add(10 * std::ssize(by_key));
+      for (const auto& [key, group] : by_key) backlog_.remove(*group);
+      for (size_t i = by_key.size(); i-- > 0;) to_review_.push_back(by_key[i].second);
+    }
+    Group& group = *to_review_.back();
+    to_review_.pop_back();
+    review(group);
+    if (state_.cluster.work().done() >= end) break;
+  }
+  return to_review_.empty() && changes.groups.empty() && changes.resized.empty();
+}
+
 void Scheduler::Engine::review(Group& group) {
+  PodCache::Changes& changes = state_.pods.changes();
+  const bool is_only_resized = changes.groups.erase(&group) == 0;
+  auto left = changes.resized.extract(&group);
+  backlog_.remove(group);
+  if (!paused_.empty() && paused_.cancel(group) && withdraw_search_hold(group))
+    news_of_turns_.searches = true;
   state_.timers.cancel_all(group);
   at_permit_.erase(&group);
   if (group.pods.empty()) return forget(group);
@@ -36,11 +72,19 @@ void Scheduler::Engine::review(Group& group) {
     if (!pause->until) back_off(group, std::move(pause->why));
     if (std::get<BackingOff>(group.state).until <= state_.now) resend_binds(group);
   }
-  admit(group, state_, queues_);
+  const Shelter before = shelter_of(group);
+  const bool is_resized =
+      is_only_resized && left && resize(group, std::move(left.mapped()), state_, queues_);
+  if (!is_resized) admit(group, state_, queues_);
+  if (!is_resized || before.is_marked)
+    group.history.has_marked_member = std::ranges::any_of(group.placed, &TrackedPod::is_protected);
+  if (is_weaker(shelter_of(group), before, !is_resized && !state_.budgets.empty())) {
+    for (const TrackedPod* pod : group.placed) changes.relieved_nodes.insert(pod->node);
+  }
   check_marks(group);
   for (const auto& action : actions_) action->reconcile(group);
   // An action has changed its pods, so it is reviewed again.
-  if (state_.pods.changes().groups.contains(&group)) return;
+  if (changes.has(group)) return;
 
   expire_holds(group);
   if (group.order.kind != QueueKey::Kind::kHalfBound && group.history.failures > kPassingFailures)
@@ -49,7 +93,7 @@ void Scheduler::Engine::review(Group& group) {
   for (TrackedPod* pod : group.ready) {
     if (pod->stage == Stage::kRefused &&
         (pod->asks_for_devices() || !pod->extended_claim.empty()) &&
-        pod->evaluator->avoids(state_.cluster.state(pod->node)))
+        pod->evaluator->admitted().avoids(state_.cluster.state(pod->node)))
       state_.pods.release(*pod);
   }
   reporter_.note(group);
@@ -166,12 +210,15 @@ void Scheduler::Engine::idle() {
   PodCache::Changes& changes = state_.pods.changes();
   // By the time that it leads, these would be long out of date.
   changes.vacancies.clear();
-  const std::vector<Group*> changed(changes.groups.begin(), changes.groups.end());
-  for (Group* group : changed) {
-    if (!group->pods.empty()) continue;
-    backlog_.remove(*group);
-    review(*group);
-  }
+  for (const auto& [group, left] : std::exchange(changes.resized, {})) changes.groups.insert(group);
+  to_review_.clear();
+  std::vector<Group*> emptied;
+  std::copy_if(changes.groups.begin(), changes.groups.end(), std::back_inserter(emptied),
+               [](const Group* group) { return group->pods.empty(); });
+  for (Group* group : emptied) review(*group);
+  forget_names();
+  // Any node may have changed by then, and every group is tried.
+  news_ = {};
 }
 
 }  // namespace platoon

@@ -21,7 +21,9 @@ void Scheduler::apply(Event event) {
   std::visit([&](auto& alternative) { engine_->apply(std::move(alternative)); }, event);
 }
 
-Plan Scheduler::cycle(Time now) { return engine_->cycle(now); }
+Plan Scheduler::cycle(Time now) { return engine_->cycle(now, Work::kUnbounded); }
+Plan Scheduler::step(Time now) { return engine_->cycle(now, engine_->options_.thresholds.slice); }
+int64_t Scheduler::work() const { return engine_->state_.cluster.work().done(); }
 void Scheduler::catch_up(Time now) { engine_->catch_up(now); }
 void Scheduler::idle() { engine_->idle(); }
 std::vector<Wait> Scheduler::waiting() { return engine_->reporter_.all(); }
@@ -63,20 +65,23 @@ std::optional<Duration> Scheduler::runtime_of(const std::string& uid) const {
 Stats Scheduler::stats() const {
   Stats stats{.usage = gpu_usage(), .queues = engine_->queues_.report()};
   stats.holds["permit"] = static_cast<int>(engine_->at_permit_.size());
+  stats.holds[kSearchHold.name] = 0;
+  stats.yields = engine_->yields_;
+  stats.given_up = engine_->given_up_;
   for (const auto& action : engine_->actions_) {
     for (const HoldKind* kind : action->hold_kinds()) stats.holds[kind->name] = 0;
     action->report(stats);
   }
   for (const Hold* hold : engine_->state_.holds.all()) ++stats.holds[hold->kind->name];
-  for (const auto& [group, told_at] : engine_->reporter_.waiting()) {
+  for (const auto& [group, told] : engine_->reporter_.waiting()) {
     Stats::Count& count = stats.waiting[reason_of(*group)];
     ++count.groups;
     count.pods += static_cast<int>(std::ranges::count_if(group->pods, &TrackedPod::awaits_bind));
     if (group->queue == nullptr) continue;
-    const auto queue =
-        std::ranges::find(stats.queues, group->queue->spec.name,
-                          [](const QueueReport& report) { return report.spec.name; });
-    if (queue == stats.queues.end()) continue;
+    const std::string& name = group->queue->spec.name;
+    const auto queue = std::ranges::partition_point(
+        stats.queues, [&](const QueueReport& report) { return report.spec.name < name; });
+    if (queue == stats.queues.end() || queue->spec.name != name) continue;
     ++queue->waiting_jobs;
     queue->longest_wait =
         std::max(queue->longest_wait, engine_->state_.now - group->complete_since);

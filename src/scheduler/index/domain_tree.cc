@@ -9,14 +9,14 @@
 namespace platoon {
 
 struct DomainTree::Row {
-  std::vector<std::string_view> path;
+  Path path;
   NodeId node;
-  uint32_t name_rank;
 };
 
-DomainTree::DomainTree(const Cluster& cluster, const Levels& levels) {
-  PLATOON_CHECK(levels.keys.size() + levels.unordered_keys.size() <= 60);
-  for (const std::string& key : levels.keys) {
+DomainTree::DomainTree(const Cluster& cluster, Levels levels, uint64_t serial)
+    : levels_(std::move(levels)), serial_(serial), version_(cluster.layout_version()) {
+  PLATOON_CHECK(levels_.keys.size() + levels_.unordered_keys.size() <= 60);
+  for (const std::string& key : levels_.keys) {
     if (level_of(key) < 0) keys_.push_back(key);
   }
   std::vector<std::pair<std::string_view, NodeId>> nodes;
@@ -25,15 +25,16 @@ DomainTree::DomainTree(const Cluster& cluster, const Levels& levels) {
   }
   std::sort(nodes.begin(), nodes.end(),
             [](const auto& a, const auto& b) { return a.first < b.first; });
+  cluster.work().add(20 * std::ssize(nodes));
   std::vector<Row> rows;
   rows.reserve(nodes.size());
   for (const auto& [name, id] : nodes) {
-    Row row{{}, id, static_cast<uint32_t>(rows.size())};
-    row.path.reserve(keys_.size());
-    for (const std::string& key : keys_) row.path.push_back(cluster.domain_name(id, key));
-    rows.push_back(std::move(row));
+    by_name_.push_back(id);
+    rows.push_back({path_of(id, cluster), id});
   }
-  for (const std::string& key : levels.unordered_keys) {
+  name_ranks_.resize(cluster.id_limit());
+  rank_names(0);
+  for (const std::string& key : levels_.unordered_keys) {
     if (level_of(key) < 0) insert_level(key, rows, cluster);
   }
   std::ranges::stable_sort(rows, {}, &Row::path);
@@ -43,6 +44,18 @@ DomainTree::DomainTree(const Cluster& cluster, const Levels& levels) {
   domains_.push_back({.labelled = level_bit(0)});
   add_children(kWholeCluster, 1, rows);
   close(kWholeCluster);
+}
+
+DomainTree::Path DomainTree::path_of(NodeId node, const Cluster& cluster) const {
+  Path path;
+  path.reserve(keys_.size());
+  for (const std::string& key : keys_) path.push_back(cluster.domain_name(node, key));
+  return path;
+}
+
+void DomainTree::rank_names(size_t first) {
+  for (size_t rank = first; rank < by_name_.size(); ++rank)
+    name_ranks_[by_name_[rank]] = static_cast<uint32_t>(rank);
 }
 
 // The key goes below the last level that splits none of its values, so that its domains are
@@ -57,6 +70,7 @@ void DomainTree::insert_level(const std::string& key, std::vector<Row>& rows,
     const Row* first = first_with.try_emplace(value, &row).first->second;
     depth = std::min(depth, std::ranges::mismatch(row.path, first->path).in1 - row.path.begin());
   }
+  inferred_.push_back({key, depth < std::ssize(keys_) ? keys_[depth] : ""});
   keys_.insert(keys_.begin() + depth, key);
   for (Row& row : rows) {
     row.path.insert(row.path.begin() + depth, cluster.domain_name(row.node, key));
@@ -69,10 +83,8 @@ void DomainTree::add_children(DomainId parent, int level, std::span<const Row> r
       const DomainId id = open(parent, level);
       Domain& domain = domains_[id];
       domain.node = row.node;
-      domain.name_rank = row.name_rank;
       domain.end = id + 1;
-      domain.vertex = static_cast<VertexId>(vertices_.size());
-      vertices_.push_back({.leaf = id});
+      domain.vertex = add_vertex({.node = row.node});
       node_domains_[row.node] = id;
     }
     return;
@@ -87,7 +99,6 @@ void DomainTree::add_children(DomainId parent, int level, std::span<const Row> r
       add_children(parent, level + 1, run);
       continue;
     }
-    domains_[parent].holds_only_nodes = false;
     const DomainId id = open(parent, level);
     for (const Row& row : run) ancestors_[row.node * keys_.size() + level - 1] = id;
     add_children(id, level + 1, run);
@@ -103,22 +114,40 @@ DomainId DomainTree::open(DomainId parent, int level) {
 
 void DomainTree::close(DomainId id) {
   domains_[id].end = size();
+  join_children(id);
+}
+
+void DomainTree::join_children(DomainId id) {
+  Domain& domain = domains_[id];
   std::vector<VertexId> children;
-  for_each_child(id, [&](DomainId child) { children.push_back(domains_[child].vertex); });
-  domains_[id].vertex = join(children, domains_[id].holds_only_nodes);
+  domain.holds_only_nodes = true;
+  for_each_child(id, [&](DomainId child) {
+    children.push_back(domains_[child].vertex);
+    if (domains_[child].node == kNoNode) domain.holds_only_nodes = false;
+  });
+  domain.vertex = join(children, domain.holds_only_nodes);
 }
 
 VertexId DomainTree::join(std::span<const VertexId> children, bool are_peers) {
+  if (children.empty()) return add_vertex({});
   if (children.size() == 1) return children.front();
-  Vertex vertex{.joins_peers = are_peers};
-  if (!children.empty()) {
-    vertex.left = join(children.first(children.size() / 2), are_peers);
-    vertex.right = join(children.subspan(children.size() / 2), are_peers);
-    vertices_[vertex.left].parent = vertices_[vertex.right].parent =
-        static_cast<VertexId>(vertices_.size());
+  const VertexId left = join(children.first(children.size() / 2), are_peers);
+  const VertexId right = join(children.subspan(children.size() / 2), are_peers);
+  const VertexId id = add_vertex({.left = left, .right = right, .joins_peers = are_peers});
+  vertices_[left].parent = vertices_[right].parent = id;
+  return id;
+}
+
+VertexId DomainTree::add_vertex(Vertex vertex) {
+  vertex.made = version_;
+  if (free_vertices_.empty()) {
+    vertices_.push_back(vertex);
+    return static_cast<VertexId>(vertices_.size() - 1);
   }
-  vertices_.push_back(vertex);
-  return static_cast<VertexId>(vertices_.size() - 1);
+  const VertexId id = free_vertices_.back();
+  free_vertices_.pop_back();
+  vertices_[id] = vertex;
+  return id;
 }
 
 int DomainTree::level_of(std::string_view key) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/check.h"
+#include "scheduler/state/admitted_nodes.h"
 
 namespace platoon {
 
@@ -35,6 +36,14 @@ int Rules::narrow(int room, const NodeState& node) const {
     room = std::clamp(constraint->filter(node).pods, 0, room);
   }
   return room;
+}
+
+std::optional<Hosts> Rules::only_hosts() const {
+  for (const auto& constraint : constraints) {
+    std::optional<Hosts> hosts = constraint->only_hosts();
+    if (hosts && hosts->size() <= kMostHosts) return hosts;
+  }
+  return std::nullopt;
 }
 
 std::string Rules::rejection(const NodeState& node) const {

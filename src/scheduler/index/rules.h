@@ -28,6 +28,8 @@ struct Rules {
   bool affects_scores() const;
   uint64_t epoch() const;
   int narrow(int room, const NodeState& node) const;
+  // Set if a constraint names a few hosts.
+  std::optional<Hosts> only_hosts() const;
   // These three are empty if no constraint has any.
   std::string rejection(const NodeState& node) const;
   std::string obstacle() const;

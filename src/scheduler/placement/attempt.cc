@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "scheduler/placement/search.h"
 
@@ -46,33 +47,125 @@ void number_parts(const GangSpec& spec, absl::flat_hash_map<const Pod*, int>& pa
 
 }  // namespace
 
-Attempt::Attempt(Transaction& transaction, Index& index, const Group& group)
+Attempt::Attempt(Transaction& transaction, Index& index, const Group& group, Progress* progress)
     : group_(group),
+      progress_(progress),
+      doubts_(transaction.cluster().work().doubts()),
       view_(index.view(group.profile->network, group.admission.whole.topology_keys())),
       layout_(transaction, *view_.tree),
-      placer_(layout_),
+      placer_(layout_, progress),
       cohorts_(group, index, view_, layout_),
       choice_steps_(kChoiceSteps + kChoiceStepsPerMember * std::ssize(group.ready)) {
-  const std::vector<const Pod*> pods(group.ready.begin(), group.ready.end());
-  const std::vector<Rules> rules = rules_for(pods, *group.profile, transaction.cluster());
-  Ranking* ranking = nullptr;
-  Ranking* bound = nullptr;
-  for (size_t i = 0; i < pods.size(); ++i) {
-    const TrackedPod* pod = group.ready[i];
-    if (i == 0 || group.ready[i - 1]->evaluator != pod->evaluator ||
-        (!rules.empty() && rules[i - 1] != rules[i])) {
-      ranking = rules.empty() ? &index.ranking(pod->evaluator, view_)
-                              : &index.ranking(pod->evaluator, view_, rules[i]);
-      bound =
-          ranking->rules().ties().non_monotonic ? &index.ranking(pod->evaluator, view_) : ranking;
-      has_preferences_ = has_preferences_ || !ranking->rules().preferences.empty();
-    }
-    members_.push_back({pod, pod->requests, ranking, static_cast<int>(i), bound});
-  }
+  add_members(index);
   for (const TrackedPod* pod : group.placed) {
     anchors_.push_back({pod, pod->node});
     layout_.anchor(pod->node);
   }
+  transaction.cluster().work().add(40 + 10 * std::ssize(members_) + 2 * std::ssize(anchors_));
+}
+
+// Indexes into the ready pods; none if they are few, or do not start one by one.
+std::vector<int> Attempt::likely_extras(Index& index) const {
+  const size_t large = layout_.state().options.thresholds.large_gang;
+  if (group_.ready.size() < large || group_.admission.missing > 0 ||
+      !group_.admission.whole.children.empty())
+    return {};
+  std::vector<int> chosen;
+  absl::flat_hash_map<const ShapeEvaluator*, int64_t> left;
+  for (int i = 0; i < std::ssize(group_.ready); ++i) {
+    const TrackedPod& pod = *group_.ready[i];
+    const auto [room, added] = left.try_emplace(pod.evaluator.get());
+    if (added) {
+      room->second = index.ranking(pod.evaluator, view_).room(kWholeCluster) + 1 +
+                     static_cast<int64_t>(large / 8);
+    }
+    if (!pod.nominated_node.empty() || room->second-- > 0) chosen.push_back(i);
+  }
+  return chosen;
+}
+
+void Attempt::add_members(Index& index) {
+  std::vector<int> orders = likely_extras(index);
+  std::vector<Rules> rules;
+  const auto ask_rules = [&] {
+    std::vector<const Pod*> pods;
+    pods.reserve(orders.size());
+    for (const int order : orders) pods.push_back(group_.ready[order]);
+    rules = rules_for(pods, *group_.profile, layout_.cluster());
+  };
+  if (!orders.empty()) ask_rules();
+  // Under constraints a later member may fit where these do not.
+  const auto is_free = [](const Rules& one) { return one.constraints.empty(); };
+  if (orders.empty() || !std::ranges::all_of(rules, is_free)) {
+    orders.resize(group_.ready.size());
+    std::iota(orders.begin(), orders.end(), 0);
+    ask_rules();
+  }
+  const auto is_like_last = [&](size_t i) {
+    return i > 0 && group_.ready[orders[i - 1]]->evaluator == group_.ready[orders[i]]->evaluator &&
+           (rules.empty() || rules[i - 1] == rules[i]);
+  };
+  const Rules none;
+  Work& work = layout_.cluster().work();
+  members_.reserve(orders.size());
+  // New rankings come first, so that a gang of many shapes need not update the old in each slice.
+  for (size_t i = 0; i < orders.size(); ++i) {
+    const TrackedPod& pod = *group_.ready[orders[i]];
+    const int64_t since = work.done();
+    Ranking& ranking = is_like_last(i)
+                           ? *members_.back().ranking
+                           : index.find(pod.evaluator, view_, rules.empty() ? none : rules[i]);
+    members_.push_back({&pod, pod.requests, &ranking, orders[i], &ranking});
+    if (!ranking.is_new() && !ranking.has_unasked_nodes()) continue;
+    if (!is_like_last(i)) open(index, members_.back());
+    if (progress_ != nullptr && ranking.rules().empty() && work.keep(since))
+      pause_with(index, members_.back());
+  }
+  for (size_t i = 0; i < members_.size(); ++i) {
+    Member& member = members_[i];
+    if (is_like_last(i)) {
+      member.bound = members_[i - 1].bound;
+      continue;
+    }
+    open(index, member);
+    const Rules& own = member.ranking->rules();
+    if (!own.empty()) refined_.push_back(member.ranking);
+    has_preferences_ = has_preferences_ || !own.preferences.empty();
+    if (own.ties().non_monotonic)
+      member.bound = &index.ranking(tracked(*member.pod).evaluator, view_);
+  }
+}
+
+void Attempt::open(Index& index, const Member& member) {
+  using Pace = Refinement::Pace;
+  if (!member.ranking->open(*view_.tree, progress_ != nullptr ? Pace::kYield : Pace::kGoOn))
+    pause_with(index, member);
+}
+
+// Nothing is chosen yet, so what is known of one member stands for all.
+void Attempt::pause_with(Index& index, Member member) {
+  const Rules& rules = member.ranking->rules();
+  if (rules.ties().affects_peers || rules.affects_scores())
+    member.bound = &index.ranking(tracked(*member.pod).evaluator, view_);
+  pause_placing(layout_, std::vector(std::max(group_.admission.missing, 1), member));
+}
+
+int Attempt::required_level() const {
+  int level = 0;
+  for (const std::string& key : group_.admission.whole.topology.required)
+    level = std::max(level, view_.tree->level_of(key));
+  return level;
+}
+
+bool Attempt::hit_search_limit() const {
+  return placer_.hit_search_limit() || cohorts_.hit_search_limit() || choice_steps_ <= 0 ||
+         is_exhausted() || layout_.cluster().work().doubts() != doubts_ ||
+         std::ranges::any_of(refined_, &Ranking::is_in_doubt);
+}
+
+bool Attempt::is_exhausted() const {
+  return layout_.cluster().work().left() <= 0 ||
+         std::ranges::any_of(refined_, &Ranking::has_unasked_nodes);
 }
 
 bool Attempt::place_next() {
@@ -98,14 +191,21 @@ bool Attempt::judge_cohorts() {
 }
 
 bool Attempt::place(std::span<const Member> some, Effort effort) {
-  if (cohorts_.empty()) return place_anywhere(some, effort);
-  return cohorts_.place(
-      some, [&](std::span<const Member> confined) { return place_anywhere(confined, effort); });
+  try {
+    if (cohorts_.empty()) return place_anywhere(some, effort);
+    return cohorts_.place(
+        some, [&](std::span<const Member> confined) { return place_anywhere(confined, effort); });
+  } catch (const Pause&) {
+    pause_placing(layout_, some);
+  }
 }
 
 bool Attempt::place_anywhere(std::span<const Member> some, Effort effort) {
   members_tried_ += some.size();
   const GangSpec& whole = group_.admission.whole;
+  Work& work = layout_.cluster().work();
+  if (work.left() <= 0) return false;
+  work.add(20 + 4 * std::ssize(some) + std::ssize(whole.members) / 2);
   const bool backtracks =
       effort == Effort::kFull && (!whole.children.empty() || !whole.topology.slices.empty());
   const auto place_with = [&](bool preferred_slices) {

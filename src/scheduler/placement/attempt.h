@@ -17,18 +17,23 @@ class Attempt {
  public:
   using Nodes = absl::flat_hash_map<const Pod*, NodeId>;
 
-  Attempt(Transaction& transaction, Index& index, const Group& group);
+  // With `progress`, this and the searches that use the attempt may throw Pause.
+  Attempt(Transaction& transaction, Index& index, const Group& group, Progress* progress = nullptr);
 
   const Group& group() const { return group_; }
   Transaction& transaction() { return layout_.transaction(); }
   Layout& layout() { return layout_; }
+  // By rank. Of a large gang that runs, only some more than there is room for.
   const std::vector<Member>& members() const { return members_; }
   const std::vector<Anchor>& anchors() const { return anchors_; }
   Cohorts& cohorts() { return cohorts_; }
+  Progress* progress() const { return progress_; }
+  // The narrowest level of the tree that the whole group must stay in.
+  int required_level() const;
   // Whether a failure may have missed a layout.
-  bool hit_search_limit() const {
-    return placer_.hit_search_limit() || cohorts_.hit_search_limit() || choice_steps_ <= 0;
-  }
+  bool hit_search_limit() const;
+  // Whether it has used up its allowance, so that not even the room on each node may be known.
+  bool is_exhausted() const;
 
   // The members that are among these pods, by rank.
   std::vector<Member> among(std::span<const Pod* const> pods) const;
@@ -55,6 +60,10 @@ class Attempt {
   // Backtracking is not worth its cost where a failure only means fewer extra members.
   enum class Effort { kQuick, kFull };
 
+  std::vector<int> likely_extras(Index& index) const;
+  void add_members(Index& index);
+  void open(Index& index, const Member& member);
+  [[noreturn]] void pause_with(Index& index, Member member);
   bool place(std::span<const Member> some, Effort effort);
   bool place_anywhere(std::span<const Member> some, Effort effort);
   bool place_needed();
@@ -68,11 +77,14 @@ class Attempt {
   std::vector<Member> seated() const;
 
   const Group& group_;
+  Progress* progress_;
+  int64_t doubts_;  // Before it began.
   Index::View view_;
   Layout layout_;
   Placer placer_;
   Cohorts cohorts_;
   std::vector<Member> members_;  // By rank.
+  std::vector<const Ranking*> refined_;
   std::vector<Anchor> anchors_;
   std::vector<Assignment> planned_extras_;
   Nodes preferred_;

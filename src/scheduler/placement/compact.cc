@@ -23,6 +23,8 @@ class Planner {
   std::vector<Share> plan() {
     if (ranking_.room(request_.within) < request_.pods) return {};
     if (occupied_.empty() && plan_on_one_node()) return std::move(shares_);
+    const Domain& within = tree_[request_.within];
+    ranking_.cluster().work().add(20 + (within.end - request_.within) / 8 + 10 * request_.pods);
     const DomainId home = choose_home();
     if (home != kNoDomain) distribute(home, request_.pods);
     return std::move(shares_);

@@ -63,12 +63,17 @@ NodeSet nodes_of(std::span<const Assignment> seats) {
 
 std::vector<Role> roles_of(std::span<const Member> members) {
   std::vector<Role> roles;
+  absl::flat_hash_map<const Ranking*, size_t> earlier;
   for (const Member& member : members) {
-    // From the back, since members of a kind mostly follow each other.
-    const auto known =
-        std::ranges::find(roles.rbegin(), roles.rend(), member.ranking, &Role::ranking);
-    if (known != roles.rend()) {
-      known->members.push_back(member);
+    // Members of a kind mostly follow each other.
+    size_t index = roles.size() - 1;
+    if (roles.empty() || roles.back().ranking != member.ranking) {
+      if (!roles.empty()) earlier.try_emplace(roles.back().ranking, index);
+      const auto known = earlier.find(member.ranking);
+      index = known != earlier.end() ? known->second : roles.size();
+    }
+    if (index < roles.size()) {
+      roles[index].members.push_back(member);
       continue;
     }
     member.ranking->update();

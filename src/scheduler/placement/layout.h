@@ -39,6 +39,7 @@ class Layout final : Transaction::Observer {
 
   Transaction& transaction() { return *transaction_; }
   const Cluster& cluster() const { return transaction_->cluster(); }
+  const ClusterState& state() const { return transaction_->state(); }
   const DomainTree& tree() const { return *tree_; }
   const Footprint& footprint() const { return footprint_; }
   const std::vector<Assignment>& seats() const { return seats_; }

@@ -11,6 +11,8 @@ namespace {
 
 // How many of the domains that can hold a gang of several roles are compared, tightest first.
 constexpr int kDomainsCompared = 8;
+// Fewer are for a large gang: this is in members, times roles.
+constexpr size_t kMostCompared = 20'000;
 // A tree of up to so many members is searched for a tighter layout than the greedy one.
 constexpr size_t kMaxSmallTree = 16;
 // Preemption asks thousands of times in one attempt. Each question may still search a little.
@@ -123,6 +125,8 @@ bool Placer::place_by_search(const PlacementRequest& request, std::span<const Ro
   if (follows_preferences_) return place_in_widest(request, roles, within, required);
   if (fill_best_node(request, roles, within, required)) return true;
   const bool are_coupled = affect_each_other(request.members);
+  // Each role looks at the nodes of the others.
+  const size_t cost = request.members.size() * roles.size();
   for (const std::vector<DomainId>& level : candidates(request, roles, within, required)) {
     std::vector<Assignment> best;
     std::vector<int> best_spans;
@@ -144,7 +148,9 @@ bool Placer::place_by_search(const PlacementRequest& request, std::span<const Ro
         best_spans = spans;
       }
       ++compared;
-      if (compared == kDomainsCompared || tree_[domain].node != kNoNode) break;
+      if (compared == kDomainsCompared || compared * cost > kMostCompared ||
+          tree_[domain].node != kNoNode)
+        break;
     }
     layout_.seat(best);
     if (!best.empty()) return true;
@@ -228,6 +234,7 @@ std::vector<std::vector<DomainId>> Placer::candidates(const PlacementRequest& re
 }
 
 bool Placer::fill(const PlacementRequest& request, std::span<const Role> roles, DomainId domain) {
+  if (layout_.cluster().work().left() <= 0) return false;
   if (!request.parts.empty()) return fill_tree(request, domain);
   if (follows_preferences_ || affect_each_other(request.members))
     return fill_coupled(request, roles, domain);
@@ -307,8 +314,13 @@ bool Placer::fill_with_roles(std::span<const Role> roles, DomainId domain) {
 bool Placer::fill_with_role(const Role& role, DomainId domain) {
   for (std::span<const Member> left = role.members; !left.empty();) {
     role.ranking->update();
+    const auto pods = static_cast<int>(left.size());
+    const int64_t room = role.ranking->room(domain);
+    // With one node there is nothing to plan, which keeps a gang that is pinned to hosts linear.
     const std::vector<Share> shares =
-        plan_compact(*role.ranking, layout_.footprint(), {static_cast<int>(left.size()), domain});
+        room >= pods && room == role.ranking->largest_room(domain)
+            ? std::vector<Share>{{role.ranking->best_node(domain), pods}}
+            : plan_compact(*role.ranking, layout_.footprint(), {pods, domain});
     const size_t placed = layout_.try_shares(left, shares);
     if (placed == 0) return false;
     left = left.subspan(placed);
@@ -318,10 +330,10 @@ bool Placer::fill_with_role(const Role& role, DomainId domain) {
 
 bool Placer::fill_coupled(const PlacementRequest& request, std::span<const Role> roles,
                           DomainId domain) {
-  if (fill_stepwise(layout_, roles, domain, follows_preferences_, steps_)) return true;
+  if (fill_stepwise(layout_, roles, domain, follows_preferences_, steps_, progress_)) return true;
   if (roles.size() == 1 || follows_preferences_) return false;
   const std::vector<Role> easiest_first(roles.rbegin(), roles.rend());
-  return fill_stepwise(layout_, easiest_first, domain, false, steps_) ||
+  return fill_stepwise(layout_, easiest_first, domain, false, steps_, progress_) ||
          (request.members.size() <= kMaxSmallGang && search_orders(layout_, roles, domain, steps_));
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "scheduler/placement/layout.h"
+#include "scheduler/placement/progress.h"
 #include "scheduler/placement/request.h"
 
 namespace platoon {
@@ -13,7 +14,9 @@ namespace platoon {
 // the order of the domain tree.
 class Placer {
  public:
-  explicit Placer(Layout& layout) : layout_(layout), tree_(layout.tree()) {}
+  // With `progress` it may throw Pause.
+  Placer(Layout& layout, Progress* progress)
+      : layout_(layout), tree_(layout.tree()), progress_(progress) {}
 
   // It may miss the layout of a request with parts, or of roles whose rules bear on each other.
   bool place(const PlacementRequest& request);
@@ -53,6 +56,7 @@ class Placer {
 
   Layout& layout_;
   const DomainTree& tree_;
+  Progress* progress_;
   int64_t steps_ = kSearchSteps;
   int64_t tree_steps_ = kSearchSteps;
   int64_t spare_steps_ = kSearchSteps / 25;  // For what only makes a layout better.

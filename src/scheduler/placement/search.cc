@@ -239,12 +239,28 @@ bool has_enough_in_total(const Cluster& cluster, std::span<const Role> roles, Do
   for (const Role& role : roles) counts.push_back(role.size());
   Needs needs(roles, counts);
   const DomainTree& tree = roles.front().ranking->tree();
+  NodeSet counted;
+  std::vector<const Ranking*> roaming;
+  for (const Role& role : roles) {
+    if (!role.bound->is_pinned()) {
+      roaming.push_back(role.bound);
+      continue;
+    }
+    for (const NodeId node : role.bound->pinned_nodes()) {
+      const DomainId id = tree.domain_of(node);
+      if (tree.contains(within, id) && role.bound->room(id) > 0 && counted.insert(node).second &&
+          !needs.take_from(cluster.state(node)))
+        return true;
+    }
+  }
   for (DomainId id = within; id < tree[within].end;) {
-    if (std::ranges::none_of(roles, [&](const Role& role) { return role.bound->room(id) > 0; })) {
+    if (std::ranges::none_of(roaming, [&](const Ranking* one) { return one->room(id) > 0; })) {
       id = tree[id].end;
       continue;
     }
-    if (tree[id].node != kNoNode && !needs.take_from(cluster.state(tree[id].node))) return true;
+    const NodeId node = tree[id].node;
+    if (node != kNoNode && !counted.contains(node) && !needs.take_from(cluster.state(node)))
+      return true;
     ++id;
   }
   return false;

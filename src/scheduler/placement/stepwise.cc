@@ -1,5 +1,7 @@
 #include "scheduler/placement/stepwise.h"
 
+#include <absl/hash/hash.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -8,6 +10,9 @@
 
 namespace platoon {
 namespace {
+
+constexpr int kManyMembers = 64;
+constexpr size_t kMostRecent = 32;
 
 // The members that are still to be placed, by role.
 using Left = std::vector<std::span<const Member>>;
@@ -22,6 +27,12 @@ bool is_done(const Left& left) {
   return std::ranges::all_of(left, [](const auto& members) { return members.empty(); });
 }
 
+// How far one call of fill_stepwise() got in earlier slices.
+struct Filled {
+  std::vector<std::pair<int, NodeId>> seats;  // With the member's order.
+  bool has_failed = false;
+};
+
 class Stepper {
  public:
   Stepper(Layout& layout, std::span<const Role> roles, DomainId within, bool follows_preferences,
@@ -30,9 +41,55 @@ class Stepper {
         roles_(roles),
         within_(within),
         follows_preferences_(follows_preferences),
-        steps_(steps) {}
+        steps_(steps),
+        work_(layout.cluster().work()) {}
 
-  bool fill(Left left) {
+  bool run(Progress* progress) {
+    if (progress == nullptr || layout_.transaction().is_trial()) return fill(all_of(roles_), false);
+    const DomainTree& tree = layout_.tree();
+    Filled& kept = progress->of<Filled>(
+        absl::HashOf(layout_.transaction().fingerprint(), roles_.front().ranking,
+                     roles_.front().members.front().order, roles_.front().size(), roles_.size(),
+                     follows_preferences_, tree[within_].level, tree[tree[within_].end - 1].node));
+    if (kept.has_failed) return false;
+    const size_t mark = layout_.size();
+    Left left = take_up(kept);
+    since_ = work_.done();
+    const auto save = [&] {
+      kept.seats.clear();
+      for (const Assignment& seat : std::span(layout_.seats()).subspan(mark))
+        kept.seats.emplace_back(seat.member.order, seat.node);
+    };
+    const bool is_filled = fill(std::move(left), true);
+    if (!is_filled && !has_yielded_) {
+      layout_.undo_to(mark);
+      kept.has_failed = true;
+    }
+    save();
+    // The attempt knows all members, and says what to hold.
+    if (has_yielded_ || (work_.keep(since_) && !is_filled && work_.left() > 0)) throw Pause();
+    return is_filled;
+  }
+
+ private:
+  // Seats the members as before, as far as that still works, and returns the others.
+  Left take_up(const Filled& kept) {
+    Left left = all_of(roles_);
+    for (const auto& seat : kept.seats) {
+      const auto next = std::ranges::find_if(left, [&](std::span<const Member> members) {
+        return !members.empty() && members.front().order == seat.first;
+      });
+      if (next == left.end() || !layout_.cluster().exists(seat.second) ||
+          !layout_.tree().contains(within_, layout_.tree().domain_of(seat.second)) ||
+          !layout_.try_seat(next->front(), seat.second))
+        break;
+      *next = next->subspan(1);
+    }
+    return left;
+  }
+
+  // If it yields, it keeps the seats.
+  bool fill(Left left, bool may_yield) {
     const size_t mark = layout_.size();
     size_t batch = kMaxRoom;
     for (size_t role = 0; role < roles_.size();) {
@@ -47,9 +104,15 @@ class Stepper {
         if (try_each_site(role, keys, left)) return true;
         break;
       }
+      if (work_.left() <= 0) break;
       const size_t placed = step(ranking, left[role].first(std::min(batch, left[role].size())), {});
       if (placed == 0) break;
       left[role] = left[role].subspan(placed);
+      left[role] = left[role].subspan(seat_nearby(roles_[role], left[role], placed));
+      if (may_yield && work_.keep(std::exchange(since_, work_.done())) && !is_done(left)) {
+        has_yielded_ = true;
+        return false;
+      }
       // Planning for many members is wasted if the rules again admit only a few.
       batch = 2 * placed;
       // An earlier role may have been waiting for this one.
@@ -62,7 +125,6 @@ class Stepper {
     return is_done(left);
   }
 
- private:
   // The nodes with equal values of some labels.
   struct Site {
     std::vector<NodeId> nodes;
@@ -83,6 +145,38 @@ class Stepper {
     const std::vector<Share> shares = plan_compact(ranking, layout_.footprint(), {pods, within_});
     ranking.lift_restriction();
     return layout_.try_shares(members, shares);
+  }
+
+  // A rule that spreads pods opens and closes whole zones with each seat, and rating all their
+  // nodes each time would be quadratic. So a large gang first fills up the racks that it has just
+  // used. Returns how many of the members it placed.
+  size_t seat_nearby(const Role& role, std::span<const Member> members, size_t last_placed) {
+    if (role.size() < kManyMembers || follows_preferences_ || role.bound == role.ranking) return 0;
+    const DomainTree& tree = layout_.tree();
+    for (const Assignment& seat : std::span(layout_.seats()).last(last_placed)) {
+      const DomainId rack = tree[tree.domain_of(seat.node)].parent;
+      std::erase_if(recent_, [&](NodeId node) {
+        return node == seat.node ||
+               (rack != kWholeCluster && tree.contains(rack, tree.domain_of(node)));
+      });
+      recent_.push_back(seat.node);
+      if (recent_.size() > kMostRecent) recent_.erase(recent_.begin());
+    }
+    size_t seated = 0;
+    for (size_t before = SIZE_MAX; before != seated;) {
+      before = seated;
+      for (auto node = recent_.begin(); node != recent_.end() && seated < members.size(); ++node) {
+        const DomainId rack = tree[tree.domain_of(*node)].parent;
+        if (role.bound->room_now(*node) == 0 && rack != kWholeCluster &&
+            tree.contains(within_, rack)) {
+          role.bound->update();
+          if (role.bound->room(rack) > 0) *node = tree[role.bound->best_node(rack)].node;
+        }
+        work_.add(10);
+        seated += layout_.try_seat(members[seated], *node) ? 1 : 0;
+      }
+    }
+    return seated;
   }
 
   std::vector<Site> sites(size_t role, const std::vector<std::string>& keys,
@@ -124,7 +218,7 @@ class Stepper {
       ranking.update();
       Left rest = left;
       rest[role] = rest[role].subspan(step(ranking, left[role], std::move(site.nodes)));
-      if (layout_.size() > mark && fill(std::move(rest))) return true;
+      if (layout_.size() > mark && fill(std::move(rest), false)) return true;
       layout_.undo_to(mark);
       // Each try asks the rules about every node, so it costs more in a larger cluster.
       steps_ -= 10 + layout_.cluster().id_limit() / 20;
@@ -138,6 +232,10 @@ class Stepper {
   DomainId within_;
   bool follows_preferences_;
   int64_t& steps_;
+  Work& work_;
+  int64_t since_ = 0;  // When it last counted its work as kept.
+  bool has_yielded_ = false;
+  std::vector<NodeId> recent_;  // One in each of the racks that were used last.
 };
 
 class OrderSearch {
@@ -185,8 +283,8 @@ class OrderSearch {
 }  // namespace
 
 bool fill_stepwise(Layout& layout, std::span<const Role> roles, DomainId within,
-                   bool follows_preferences, int64_t& steps) {
-  return Stepper(layout, roles, within, follows_preferences, steps).fill(all_of(roles));
+                   bool follows_preferences, int64_t& steps, Progress* progress) {
+  return Stepper(layout, roles, within, follows_preferences, steps).run(progress);
 }
 
 bool search_orders(Layout& layout, std::span<const Role> roles, DomainId within, int64_t& steps) {

@@ -11,6 +11,8 @@ namespace {
 
 // With the network's own levels, these fit in a LevelSet.
 constexpr size_t kMaxTopologyKeys = 16;
+// A pod that has left may have been the only one with some mark.
+constexpr Duration kLongestResize = std::chrono::minutes(1);
 
 // The fewest members that meet every minimum in the tree.
 int64_t least_members(const GangSpec& spec) {
@@ -197,6 +199,8 @@ void admit(Group& group, ClusterState& state, QueueTree& queues) {
   const auto unbound =
       std::ranges::find_if(group.pods, [](auto* pod) { return pod->evaluator != nullptr; });
   const TrackedPod& first = unbound == group.pods.end() ? **group.pods.begin() : **unbound;
+  state.cluster.work().add(group.membership ? 100 + 50 * std::ssize(group.pods) : 40);
+  group.admitted_at = state.now;
   group.profile = &state.pods.profile_for(first);
   group.ready.clear();
   group.placed.clear();
@@ -252,6 +256,44 @@ void admit(Group& group, ClusterState& state, QueueTree& queues) {
   if (const std::optional<Time> time = apply_delays(group, state))
     state.timers.set(&state.pods, &group, time);
   if (group.queue != nullptr) count_demand(group, queues);
+}
+
+bool resize(Group& group, std::vector<const Pod*> left, ClusterState& state, QueueTree& queues) {
+  Admission& admission = group.admission;
+  const auto margin = static_cast<int>(state.options.thresholds.large_gang / 8);
+  std::ranges::sort(left);
+  const auto has_left = [&](const Pod* pod) { return std::ranges::binary_search(left, pod); };
+  if (!admission.is_elastic || admission.wait || admission.missing > 0 ||
+      group.progress.spare() - std::ssize(left) <= margin || !group.expected.empty() ||
+      admission.never_preempts || group.is<BackingOff>() || group.is<AtPermit>() ||
+      state.now >= group.admitted_at + kLongestResize ||
+      std::ranges::any_of(admission.whole.leaders, has_left))
+    return false;
+
+  state.cluster.work().add(std::ssize(group.pods));
+  std::erase_if(admission.whole.members,
+                [&](const RankedPod& member) { return has_left(member.pod); });
+  // Those that have succeeded still count as started.
+  const auto placed_before = static_cast<int>(std::ranges::count_if(
+      group.placed, [&](auto* pod) { return has_left(pod) || pod->stage != Stage::kSucceeded; }));
+  group.ready.clear();
+  group.placed.clear();
+  for (const RankedPod& member : admission.whole.members) {
+    auto& pod = const_cast<TrackedPod&>(tracked(*member.pod));
+    if (pod.is_placed()) {
+      group.placed.push_back(&pod);
+    } else if (pod.awaits_bind() && !pod.is_blocked()) {
+      group.ready.push_back(&pod);
+    }
+  }
+  const int change = static_cast<int>(group.placed.size()) - placed_before;
+  admission.started += change;
+  group.progress.add_spares(change);
+  group.need.clear();
+  for (const Pod* pod : group.queue != nullptr ? next_pods(group) : std::vector<const Pod*>())
+    queues.keys().add(group.need, *pod, "");
+  state.timers.set(&state.pods, &group, group.admitted_at + kLongestResize);
+  return true;
 }
 
 }  // namespace platoon

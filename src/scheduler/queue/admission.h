@@ -9,4 +9,8 @@ namespace platoon {
 // which place in line. The group must not be in the backlog.
 void admit(Group& group, ClusterState& state, QueueTree& queues);
 
+// The same for a large elastic gang in which pods have only started, succeeded or `left`, without
+// asking its plugin. Returns false, and changes nothing, unless that is sure to give the same.
+bool resize(Group& group, std::vector<const Pod*> left, ClusterState& state, QueueTree& queues);
+
 }  // namespace platoon

@@ -1,22 +1,13 @@
 #include "scheduler/queue/backlog.h"
 
-#include <absl/container/inlined_vector.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "scheduler/placement/cohorts.h"
-#include "scheduler/queue/queue_tree.h"
 #include "scheduler/state/run_times.h"
 
 namespace platoon {
 namespace {
-
-uint64_t fingerprint_of(const EquivalenceClass& waiting) {
-  uint64_t sum = 0;
-  for (const auto& constraint : waiting.need->constraints) sum += constraint->fingerprint();
-  return sum;
-}
 
 EquivalenceClass::Need need_of(const Cluster& cluster, const Group& group,
                                std::span<const Member> members, bool is_alone) {
@@ -54,8 +45,6 @@ std::optional<Duration> loan_length(const Group& group) {
   return accepts ? Duration::zero() : stated_runtime(group);
 }
 
-bool is_half_bound(const Group& group) { return group.order.kind == QueueKey::Kind::kHalfBound; }
-
 // A group that has never been admitted has no key yet, and is not found.
 template <class Map>
 bool erase_from(Map& by_queue, Group& group) {
@@ -66,8 +55,9 @@ bool erase_from(Map& by_queue, Group& group) {
 }  // namespace
 
 void Backlog::push(Group& group) {
+  if (is_suspended(group)) return;
   if (group.is<Unschedulable>()) group.state = Queued();
-  due_[group.queue].insert(&group);
+  due_.insert(group);
   if (group.queue == nullptr) return;
   waiting_[group.queue].insert(&group);
   if (group.queue->spec.is_strict && group.order.kind == QueueKey::Kind::kMinimum)
@@ -75,21 +65,21 @@ void Backlog::push(Group& group) {
 }
 
 Group* Backlog::pop() {
-  absl::InlinedVector<Ordered*, 16> lines;
-  for (auto& [queue, due] : due_) {
-    if (!due.empty()) lines.push_back(&due);
-  }
-  // Three jobs in a tree of queues can each come before the next, so the order of asking matters.
-  std::ranges::sort(lines, ByQueueKey(), [](const Ordered* due) { return *due->begin(); });
-  Ordered* best = nullptr;
-  for (Ordered* due : lines) {
-    const Group& ours = **due->begin();
-    if (best == nullptr || (is_half_bound(ours) == is_half_bound(**best->begin()) &&
-                            queues_.compare(ours, **best->begin()) < 0))
-      best = due;
-  }
-  popped_ = best == nullptr ? nullptr : best->extract(best->begin()).value();
+  popped_ = due_.first();
+  if (popped_ != nullptr) due_.erase(*popped_);
   return popped_;
+}
+
+void Backlog::suspend(Group& group) {
+  popped_ = nullptr;
+  suspended_.insert(&group);
+  // An action may have made it due again.
+  due_.erase(group);
+}
+
+void Backlog::resume(Group& group) {
+  suspended_.erase(&group);
+  popped_ = &group;
 }
 
 EquivalenceClass& Backlog::park(Group& group, std::span<const Member> members, bool is_alone,
@@ -100,7 +90,9 @@ EquivalenceClass& Backlog::park(Group& group, std::span<const Member> members, b
   popped_ = nullptr;
   auto& [key, waiting] = *classes_.try_emplace(std::move(need)).first;
   waiting.need = &key;
-  waiting.fingerprint = fingerprint_of(waiting);
+  waiting.fingerprint = waiting.sum_of(&Constraint::fingerprint);
+  waiting.repellers = waiting.sum_of(&Constraint::repellers);
+  waiting.topology_keys = group.admission.whole.topology_keys();
   waiting.groups.insert(&group);
   group.equivalence_class = &waiting;
   if (!key.constraints.empty()) constrained_.insert(&waiting);
@@ -122,7 +114,7 @@ EquivalenceClass& Backlog::park(Group& group, std::span<const Member> members, b
 }
 
 void Backlog::remove(Group& group) {
-  const bool was_due = erase_from(due_, group) || popped_ == &group;
+  const bool was_due = due_.erase(group) || suspended_.erase(&group) > 0 || popped_ == &group;
   if (popped_ == &group) popped_ = nullptr;
   erase_from(waiting_, group);
   if (erase_from(strict_, group) && !strict_[group.queue].empty())
@@ -158,81 +150,6 @@ const Group* Backlog::ahead_of(const Group& group) const {
   const Group* first = *found->second.begin();
   return first->order < group.order && group.order.kind == QueueKey::Kind::kMinimum ? first
                                                                                     : nullptr;
-}
-
-bool Backlog::has_room(const EquivalenceClass& waiting, const NodeSet& nodes,
-                       bool with_victims) const {
-  std::vector<WakeOn::PodFilter> filters;
-  for (const auto& make : waiting.last_failure.wake.room_without) {
-    if (WakeOn::PodFilter filter = make(waiting.first())) filters.push_back(std::move(filter));
-  }
-  const auto is_gone = [&](const TrackedPod& pod) {
-    return (with_victims || pod.terminating) &&
-           std::ranges::any_of(filters, [&](const auto& filter) { return filter(pod); });
-  };
-  return std::ranges::any_of(waiting.need->evaluators, [&](const auto& evaluator) {
-    return std::any_of(nodes.begin(), nodes.end(), [&](NodeId id) {
-      if (!cluster_.exists(id)) return false;
-      const NodeState& node = cluster_.state(id);
-      if (filters.empty()) return evaluator->room(node) > 0;
-      return has_resources_without(*evaluator, node, is_gone) &&
-             evaluator->room_by_object(node) > 0;
-    });
-  });
-}
-
-void Backlog::wake(const News& news) {
-  for (const EquivalenceClass* waiting : constrained_) {
-    if (waiting->fingerprint != fingerprint_of(*waiting)) push(waiting->first());
-  }
-  const NodeSet& nodes = news.relieved_nodes;
-  if (nodes.empty() && !news.budgets && !news.holds) return;
-  for (auto& [need, waiting] : classes_) {
-    const WakeOn& wake = waiting.last_failure.wake;
-    const bool could_help =
-        (wake.budgets && news.budgets) || (wake.holds && news.holds) ||
-        (!nodes.empty() && (wake.any_departure || has_room(waiting, nodes, true)));
-    if (!could_help) continue;
-    if (news.is_of_this_cycle && !has_room(waiting, nodes, false)) {
-      waiting.is_deferred = true;
-    } else {
-      push(waiting.first());
-    }
-  }
-}
-
-void Backlog::wake_deferred() {
-  for (auto& [need, waiting] : classes_) {
-    if (std::exchange(waiting.is_deferred, false)) push(waiting.first());
-  }
-}
-
-void Backlog::wake_all() {
-  for (const auto& [need, waiting] : classes_) {
-    if (!need.is_behind) push(waiting.first());
-  }
-}
-
-void Backlog::wake_for_shares() {
-  for (const auto& [need, waiting] : classes_) {
-    const auto& could_gain = waiting.last_failure.wake.shares;
-    if (could_gain && could_gain(waiting.first())) push(waiting.first());
-  }
-}
-
-std::vector<Group*> Backlog::first_of_each_class() const {
-  std::vector<Group*> groups;
-  for (const auto& [need, waiting] : classes_) {
-    if (!need.is_behind) groups.push_back(&waiting.first());
-  }
-  std::ranges::sort(groups, ByQueueKey());
-  return groups;
-}
-
-void Backlog::wake_constrained() {
-  for (const EquivalenceClass* waiting : constrained_) {
-    for (Group* group : waiting->groups) push(*group);
-  }
 }
 
 }  // namespace platoon

@@ -15,9 +15,16 @@ struct WakeOn {
   // So could room that is there but for pods that an action can get out of the way. Each of these
   // says which pods those are at the moment, or returns null if there are none.
   std::vector<std::function<PodFilter(const Group&)>> room_without;
+  // Only once such room has come for so many members, since that many are lacking at best.
+  int64_t short_by = 0;
   bool any_departure = false;  // A queue's use may have fallen.
-  bool budgets = false;        // A disruption budget has changed.
+  bool budgets = false;        // A disruption budget allows more.
   bool holds = false;          // A hold has ended.
+  bool searches = false;       // A search has let go of the room that it held.
+  bool layout = false;         // A node has come, gone or moved, even one without room.
+  // The nodes could not hold it even if they were empty, so only a change of a node helps, and no
+  // later action is asked.
+  bool is_hopeless = false;
   std::optional<Time> time;
   // The queues' use, demand or capacity has changed, and this says that the group may now gain.
   std::function<bool(const Group&)> shares;
@@ -27,9 +34,13 @@ struct WakeOn {
 
   void add(WakeOn other) {
     std::ranges::move(other.room_without, std::back_inserter(room_without));
+    short_by = std::max(short_by, other.short_by);
     any_departure = any_departure || other.any_departure;
     budgets = budgets || other.budgets;
     holds = holds || other.holds;
+    searches = searches || other.searches;
+    layout = layout || other.layout;
+    is_hopeless = is_hopeless || other.is_hopeless;
     time = earliest(time, other.time);
     if (other.shares) shares = std::move(other.shares);
     if (other.next_within) next_within = other.next_within;

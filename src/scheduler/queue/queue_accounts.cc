@@ -30,6 +30,7 @@ uint64_t checksum_of(const Queue& queue) {
 void QueueTree::recount() {
   allocatable_ = {};
   outside_ = {};
+  active_by_priority_.clear();
   closed_nodes_.clear();
   for (const auto& group : pods_->groups()) {
     for (const auto& placeholder : group->expected) placeholder->is_demanded = false;
@@ -52,9 +53,25 @@ void QueueTree::charge(const Pod& pod, const Node& node, int sign) {
   if (!is_active_ || (own.charged_to == nullptr && pod.is_placeholder)) return;
   const Charges charges = keys_->charges_of(pod, node.gpu_model);
   if (own.charged_to == nullptr) outside_.add(charges, sign);
+  changed_.insert(own.charged_to);
   is_capacity_stale_ = is_capacity_stale_ || own.charged_to == nullptr || is_closed(node);
   for (Queue* queue = own.charged_to; queue != nullptr; queue = queue->parent)
     for_each_tally(own, *queue, [&](QuotaTally& tally) { tally.add(charges, sign); });
+  if (own.charged_to == nullptr || own.is_reserved || own.terminating) return;
+  std::map<int32_t, QuotaTally>& by_priority = active_by_priority_[own.charged_to];
+  const auto tally = by_priority.try_emplace(own.priority).first;
+  tally->second.add(charges, sign);
+  if (tally->second.checksum() == 0) by_priority.erase(tally);
+}
+
+QuotaTally QueueTree::active_below(const Queue& leaf, int32_t priority) const {
+  QuotaTally sum;
+  const auto found = active_by_priority_.find(&leaf);
+  if (found == active_by_priority_.end()) return sum;
+  for (const auto& [own, tally] : found->second) {
+    if (own < priority) sum.add(tally);
+  }
+  return sum;
 }
 
 void QueueTree::move(TrackedPod& pod, Queue* queue, bool is_protected) {
@@ -80,6 +97,7 @@ void QueueTree::set_demanded(const TrackedPod& pod, bool is_demanded) {
   const Charges charges = keys_->charges_of(pod);
   for (Queue* queue = pod.charged_to; queue != nullptr; queue = queue->parent)
     queue->demand.add(charges, is_demanded ? 1 : -1);
+  changed_.insert(pod.charged_to);
   is_shared_.clear();
 }
 
@@ -107,6 +125,7 @@ bool QueueTree::take_shift() {
 void QueueTree::advance(Time now) {
   const std::chrono::duration<double> passed = now - now_.value_or(now);
   now_ = now;
+  if (is_capacity_stale_ || passed.count() > 0) ++epoch_;
   if (is_capacity_stale_) {
     is_capacity_stale_ = false;
     is_shared_.clear();
@@ -141,6 +160,13 @@ void QueueTree::take_stock() {
 
 std::vector<QueueReport> QueueTree::report() const {
   std::vector<QueueReport> reports;
+  std::map<std::pair<QuotaKey, const Queue*>, absl::flat_hash_map<const Queue*, double>> shares;
+  const auto nominal_share = [&](const Queue& queue, QuotaKey key) {
+    const Queue* asker = is_unused_implicit(queue) ? &queue : nullptr;
+    const auto [known, added] = shares.try_emplace({key, asker});
+    if (added) known->second = nominal_shares(key, asker);
+    return known->second[&queue];
+  };
   for (const auto& [name, queue] : queues_) {
     if (!queue.exists) continue;
     QueueReport& report = reports.emplace_back(QueueReport{queue.spec});
@@ -169,6 +195,7 @@ std::map<std::string, QueueTree::History> QueueTree::history() const {
 }
 
 void QueueTree::restore(const std::map<std::string, History>& history) {
+  ++epoch_;
   for (Queue* queue : all_) {
     const auto found = history.find(queue->spec.name + (queue->parent->direct == queue ? "/" : ""));
     if (found == history.end()) continue;

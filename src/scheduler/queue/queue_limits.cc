@@ -12,7 +12,8 @@ namespace {
 // A limit that the pods of an attempt could reach.
 struct Ceiling {
   const Queue* queue;
-  const QuotaKeys::Key* name;
+  std::string name;
+  std::string model;
   QuotaKey key;
   bool is_for_protected;
   double limit;
@@ -45,7 +46,7 @@ class QueueRule final : public Constraint {
     if (const Queue* queue = excluder(node))
       return "node(s) did not match the nodeSelector of the queue " + queue->spec.name;
     const Ceiling& ceiling = *reached(node);
-    return fmt::format("node(s) would exceed the limit of {}{} of the queue {}", ceiling.name->name,
+    return fmt::format("node(s) would exceed the limit of {}{} of the queue {}", ceiling.name,
                        ceiling.is_for_protected ? " for protected jobs" : "",
                        ceiling.queue->spec.name);
   }
@@ -62,8 +63,7 @@ class QueueRule final : public Constraint {
 
   const Ceiling* reached(const NodeState& node) const {
     for (const Ceiling& ceiling : key_.ceilings) {
-      const std::string& model = ceiling.name->model;
-      if ((model.empty() || model == node.node().gpu_model) && ceiling.is_reached())
+      if ((ceiling.model.empty() || ceiling.model == node.node().gpu_model) && ceiling.is_reached())
         return &ceiling;
     }
     return nullptr;
@@ -174,14 +174,14 @@ Constraints QueueTree::constrain(std::span<const Pod* const> pods, const Cluster
   for (const Queue* queue = own; queue != nullptr; queue = queue->parent) {
     for (const auto& [key, limit] : queue->limits) {
       if (!is_covered(key) && queue->counted_for_limit(key) + most_under(*keys_, key, pods) > limit)
-        near.push_back({queue, &(*keys_)[key], key, false, limit});
+        near.push_back({queue, (*keys_)[key].name, (*keys_)[key].model, key, false, limit});
     }
   }
   for (QuotaKey key = 0; tracked(*pods[0]).is_protected && key < keys_->size(); ++key) {
     if (!(*keys_)[key].is_gpu || is_covered(key)) continue;
     const std::optional<double> limit = protected_limit(*own, key, 0);
     if (limit && own->unevictable[key] + most_under(*keys_, key, pods) > *limit)
-      near.push_back({own, &(*keys_)[key], key, true, *limit});
+      near.push_back({own, (*keys_)[key].name, (*keys_)[key].model, key, true, *limit});
   }
   const Queue* pooled = own->has_pool() ? own : nullptr;
   if (near.empty() && pooled == nullptr) return {};

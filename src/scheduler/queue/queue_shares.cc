@@ -79,6 +79,7 @@ double QueueTree::fair_share(const Queue& queue, QuotaKey key) const {
   if (key >= is_shared_.size()) is_shared_.resize(key + 1);
   if (!is_shared_[key]) {
     is_shared_[key] = true;
+    cluster_->work().add(4 * std::ssize(all_));
     share_out(
         root_, key, capacity(key), [&](const Queue& leaf) { return leaf.demand[key]; },
         [&](const Queue& given_to, double amount) {
@@ -89,17 +90,22 @@ double QueueTree::fair_share(const Queue& queue, QuotaKey key) const {
   return key < queue.fair_share.size() ? queue.fair_share[key] : 0;
 }
 
-// The leaves that nobody has defined count only while they are in use.
-double QueueTree::nominal_share(const Queue& queue, QuotaKey key) const {
-  double share = 0;
-  const auto wants = [&](const Queue& leaf) {
-    const bool is_implicit = &leaf == implicit_default_ || &leaf == leaf.parent->direct;
-    return is_implicit && &leaf != &queue && leaf.demand.checksum() == 0 ? 0 : capacity(key);
-  };
-  share_out(root_, key, capacity(key), wants, [&](const Queue& given_to, double amount) {
-    if (&given_to == &queue) share = amount;
-  });
-  return share;
+bool QueueTree::is_unused_implicit(const Queue& leaf) const {
+  return (&leaf == implicit_default_ || &leaf == leaf.parent->direct) &&
+         leaf.demand.checksum() == 0;
+}
+
+// The leaves that nobody has defined count only while they are in use, and for their own share.
+absl::flat_hash_map<const Queue*, double> QueueTree::nominal_shares(QuotaKey key,
+                                                                    const Queue* asker) const {
+  absl::flat_hash_map<const Queue*, double> shares;
+  share_out(
+      root_, key, capacity(key),
+      [&](const Queue& leaf) {
+        return &leaf != asker && is_unused_implicit(leaf) ? 0 : capacity(key);
+      },
+      [&](const Queue& given_to, double amount) { shares[&given_to] = amount; });
+  return shares;
 }
 
 double QueueTree::beside_guarantees(const Queue& queue, QuotaKey key) const {
@@ -171,11 +177,10 @@ std::vector<QuotaKey> QueueTree::judged_keys(std::span<const Charge> charges) co
 }
 
 // The GPU resources that it wants, or else cpu and memory.
-std::vector<QuotaKey> QueueTree::contested_keys(const Queue& queue) const {
-  std::vector<QuotaKey> keys;
-  for (QuotaKey key = 0; key < keys_->size(); ++key) {
-    const bool is_wanted = queue.demand[key] > 0 || queue.used[key] > 0;
-    if ((*keys_)[key].is_gpu && keys_->is_whole(key) && is_wanted) keys.push_back(key);
+absl::InlinedVector<QuotaKey, 2> QueueTree::contested_keys(const Queue& queue) const {
+  absl::InlinedVector<QuotaKey, 2> keys;
+  for (const QuotaKey key : keys_->whole_gpus()) {
+    if (queue.demand[key] > 0 || queue.used[key] > 0) keys.push_back(key);
   }
   if (!keys.empty()) return keys;
   keys = {keys_->key_of(kCpu)};
@@ -204,27 +209,20 @@ double QueueTree::surplus(const Queue& queue) const {
 // Jobs that keep their queues within their guarantees go first, by how much of it those have. The
 // others follow by priority, and then by what they have borrowed for their weight. So free room
 // fills the shares, and a borrower does not start in room that is about to be reclaimed.
-int QueueTree::compare(const Group& a, const Group& b) const {
-  const Queue* common = a.queue->common_ancestor(*b.queue);
-  const auto standing = [&](const Group& group) {
-    const Queue* queue = group.queue;
-    while (queue->parent != common) queue = queue->parent;
-    std::optional<double> filled;
-    double above = 0;
-    for (const QuotaKey key : contested_keys(*queue)) {
-      const double guarantee = queue->guarantee[key];
-      const double use = queue->active[key];
-      if (use < guarantee && use + static_cast<double>(amount_in(group.need, key)) <= guarantee)
-        filled = std::max(filled.value_or(0), use / guarantee);
-      above = std::max(above, (use - guarantee) / std::max(capacity(key), 1.0));
-    }
-    if (filled) return std::tuple(0, int64_t{0}, *filled, queue->past_use);
-    const double weight = queue->spec.weight;
-    return std::tuple(weight > 0 ? 1 : 2, -int64_t{queue->spec.priority},
-                      weight > 0 ? above / weight : above, queue->past_use);
-  };
-  const auto order = standing(a) <=> standing(b);
-  return order < 0 ? -1 : order > 0 ? 1 : 0;
+Queue::Turn QueueTree::turn_of(const Queue& queue, std::span<const Charge> need) const {
+  std::optional<double> filled;
+  double above = 0;
+  for (const QuotaKey key : contested_keys(queue)) {
+    const double guarantee = queue.guarantee[key];
+    const double use = queue.active[key];
+    if (use < guarantee && use + static_cast<double>(amount_in(need, key)) <= guarantee)
+      filled = std::max(filled.value_or(0), use / guarantee);
+    above = std::max(above, (use - guarantee) / std::max(capacity(key), 1.0));
+  }
+  if (filled) return {0, 0, *filled, queue.past_use};
+  const double weight = queue.spec.weight;
+  return {weight > 0 ? 1 : 2, -int64_t{queue.spec.priority}, weight > 0 ? above / weight : above,
+          queue.past_use};
 }
 
 }  // namespace platoon

@@ -73,8 +73,11 @@ std::vector<QueueSpec> QueueTree::specs() const {
 }
 
 bool QueueTree::rebuild() {
-  if (!is_outdated_) return false;
+  if (!is_outdated_ && keys_->size() < renew_keys_at_) return false;
   is_outdated_ = false;
+  keys_ = std::make_unique<QuotaKeys>(*cluster_);
+  is_shared_.clear();
+  is_capacity_stale_ = true;
   is_active_ = !policy_.queues.empty() || !objects_.empty();
   has_max_runtimes_ = false;
   all_.clear();
@@ -91,6 +94,11 @@ bool QueueTree::rebuild() {
     return queue->has_pool() || !queue->guaranteed_parts.empty();
   });
   recount();
+  // The pods that wait are counted when they are admitted.
+  for (const auto& pod : pods_->pods()) {
+    if (is_active_ && pod->node == kNoNode) keys_->charges_of(*pod);
+  }
+  renew_keys_at_ = 2 * keys_->size() + 64;
   return true;
 }
 

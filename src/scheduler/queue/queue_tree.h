@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <map>
 #include <memory>
 #include <optional>
@@ -42,10 +44,12 @@ class QueueTree final : public ReservePlugin,
   void attach(const Cluster& cluster, const PodCache& pods);
   void configure(const Policy& policy);
   bool observe(const ObjectChange& change) override;
-  // Builds the tree anew if a queue has changed. Every group must then be admitted again.
+  // Builds the tree anew if a queue has changed, or to forget the names that pods no longer use.
+  // Every group must then be admitted again.
   bool rebuild();
 
   bool is_active() const { return is_active_; }
+  const Queue& root() const { return root_; }
   const std::vector<Queue*>& leaves() const { return leaves_; }
   bool has_max_runtimes() const { return has_max_runtimes_; }
   std::vector<QueueSpec> specs() const;
@@ -65,8 +69,13 @@ class QueueTree final : public ReservePlugin,
   void move(TrackedPod& pod, Queue* queue, bool is_protected);
   // Whether the pod counts in its queue's demand.
   void set_demanded(const TrackedPod& pod, bool is_demanded);
+  // The part of what a leaf uses, and is not about to free, that is by pods below that priority.
+  QuotaTally active_below(const Queue& leaf, int32_t priority) const;
   // Whether any queue's use or demand, or the capacity, has changed since the last call.
   bool take_shift();
+  // What turn_of() says changes only for these and the queues above them, or else with the epoch.
+  absl::flat_hash_set<const Queue*> take_changed_leaves() { return std::exchange(changed_, {}); }
+  uint64_t epoch() const { return epoch_; }
   // Call these at the start and at the end of each cycle.
   void advance(Time now);
   void take_stock();
@@ -103,8 +112,8 @@ class QueueTree final : public ReservePlugin,
   bool has_borrowers(const Queue& taker) const;
   // How far it is above its fair share, as a part of the capacity.
   double surplus(const Queue& queue) const;
-  // Of two groups in different queues, negative if `a` is served first and 0 if they are level.
-  int compare(const Group& a, const Group& b) const;
+  // For a job under the queue that needs this much.
+  Queue::Turn turn_of(const Queue& queue, std::span<const Charge> need) const;
 
   // queue_limits.cc: what they may not exceed.
 
@@ -138,8 +147,9 @@ class QueueTree final : public ReservePlugin,
   // Divides the capacity, and calls give(queue, amount). wants(leaf) is a leaf's demand.
   template <class Wants, class Give>
   void share_out(const Queue& parent, QuotaKey key, double total, Wants wants, Give give) const;
-  double nominal_share(const Queue& queue, QuotaKey key) const;
-  std::vector<QuotaKey> contested_keys(const Queue& queue) const;
+  bool is_unused_implicit(const Queue& leaf) const;
+  absl::flat_hash_map<const Queue*, double> nominal_shares(QuotaKey key, const Queue* asker) const;
+  absl::InlinedVector<QuotaKey, 2> contested_keys(const Queue& queue) const;
 
   std::optional<double> protected_limit(const Queue& queue, QuotaKey key, double need) const;
 
@@ -148,6 +158,7 @@ class QueueTree final : public ReservePlugin,
   std::unique_ptr<QuotaKeys> keys_;
   Policy policy_;
   std::map<std::string, QueueSpec> objects_;
+  QuotaKey renew_keys_at_ = 64;
   bool is_outdated_ = false;
   bool is_active_ = false;
   bool has_max_runtimes_ = false;
@@ -162,6 +173,7 @@ class QueueTree final : public ReservePlugin,
   std::map<std::string, Queue*> by_namespace_;
   const Queue* implicit_default_ = nullptr;
 
+  absl::flat_hash_map<const Queue*, std::map<int32_t, QuotaTally>> active_by_priority_;
   QuotaTally allocatable_;  // Of the nodes that take pods.
   QuotaTally outside_;      // What the pods outside every queue use.
   std::set<std::string> closed_nodes_;
@@ -169,6 +181,8 @@ class QueueTree final : public ReservePlugin,
   bool is_capacity_stale_ = false;
   mutable std::vector<bool> is_shared_;  // By key: whether the fair shares are current.
   uint64_t last_state_ = 0;
+  absl::flat_hash_set<const Queue*> changed_;
+  uint64_t epoch_ = 1;
   std::optional<Time> now_;
   std::shared_ptr<Rules> rules_;
   std::shared_ptr<Steering> steering_;

@@ -31,6 +31,7 @@ QuotaKey QuotaKeys::key_of(std::string_view name) {
       whole = key_of(kNvidiaGpu);
   }
   made.whole = whole.value_or(size());
+  if (made.is_gpu && !whole) whole_gpus_.push_back(size());
   by_name_[made.name] = size();
   keys_.push_back(std::move(made));
   return size() - 1;

@@ -30,6 +30,7 @@ class QuotaKeys {
   const Key& operator[](QuotaKey key) const { return keys_[key]; }
   QuotaKey key_of(std::string_view name);
   bool is_whole(QuotaKey key) const { return keys_[key].whole == key; }
+  const std::vector<QuotaKey>& whole_gpus() const { return whole_gpus_; }
 
   // An amount as people write it, in the measure of the tallies, and back.
   int64_t measure(QuotaKey key, int64_t amount) const;
@@ -51,6 +52,7 @@ class QuotaKeys {
 
   const Cluster& cluster_;
   std::deque<Key> keys_;
+  std::vector<QuotaKey> whole_gpus_;
   absl::flat_hash_map<std::string, QuotaKey> by_name_;
 };
 

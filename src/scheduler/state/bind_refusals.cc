@@ -11,7 +11,7 @@ constexpr size_t kFewNodes = 2;
 // A gang's key outlasts its pods, and the lone pods of one controller learn from each other.
 const std::string& job_of(const Group& group) {
   if (group.membership) return group.key;
-  const std::optional<Controller>& controller = (*group.pods.begin())->controller;
+  const Shared<Controller>& controller = (*group.pods.begin())->controller;
   return controller && !controller->uid.empty() ? controller->uid : group.key;
 }
 

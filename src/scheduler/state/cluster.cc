@@ -32,8 +32,25 @@ Cluster::Cluster(const SchedulerOptions& options)
 }
 
 ResourceId Cluster::resource_id(const std::string& name) {
-  const auto next = static_cast<ResourceId>(resource_ids_.size());
-  return resource_ids_.try_emplace(name, next).first->second;
+  const auto [entry, added] = resource_ids_.try_emplace(name);
+  if (added) entry->second = static_cast<ResourceId>(resources_seen_++);
+  return entry->second;
+}
+
+void Cluster::forget_resources(absl::flat_hash_set<ResourceId> in_use) {
+  in_use.insert(gpu_ids_.begin(), gpu_ids_.end());
+  for (const Slot& slot : slots_) {
+    for (const NodeState::Tally& tally : slot.state.tallies_) in_use.insert(tally.id);
+  }
+  absl::erase_if(resource_ids_, [&](const auto& entry) {
+    return entry.second > ResourceId::kDeviceGpus && !in_use.contains(entry.second);
+  });
+  forget_resources_at_ = 2 * resource_ids_.size() + 64;
+}
+
+bool Cluster::knows(const Request& request) const {
+  const auto found = resource_ids_.find(request.name);
+  return found != resource_ids_.end() && found->second == request.id;
 }
 
 std::vector<Amount> Cluster::amounts_of(const Demand& demand) {
@@ -97,6 +114,18 @@ NodeId Cluster::find(const std::string& name) const {
   return found == ids_.end() ? kNoNode : found->second;
 }
 
+std::vector<NodeId> Cluster::nodes_called(const Hosts& hosts) const {
+  std::vector<NodeId> nodes;
+  for (const std::string& host : hosts) {
+    if (const NodeId named = find(host); named != kNoNode && exists(named)) nodes.push_back(named);
+    auto alias = aliases_.lower_bound({host, 0});
+    for (; alias != aliases_.end() && alias->first == host; ++alias) nodes.push_back(alias->second);
+  }
+  std::ranges::sort(nodes);
+  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+  return nodes;
+}
+
 void Cluster::describe(Node& node) {
   for (const VendorPlugin* vendor : vendors_) vendor->describe(node);
   if (devices_ != nullptr) devices_->describe(node);
@@ -127,8 +156,7 @@ NodeId Cluster::set_node(Node node) {
   slot.exists = true;
   count_node(slot, 1);
   if (moves) count_layout(slot, 1);
-  touch(id);
-  slot.object_changed = version_;
+  note_object_change(id, moves);
   return id;
 }
 
@@ -141,10 +169,15 @@ NodeId Cluster::delete_node(const std::string& name) {
   slot.exists = false;
   slot.state.set_node({.name = name}, {});
   slot.state.count_gpus(gpu_ids_);
-  touch(id);
-  slot.object_changed = version_;
+  note_object_change(id, true);
   free_if_unused(id);
   return id;
+}
+
+void Cluster::note_object_change(NodeId id, bool has_moved) {
+  touch(id);
+  slots_[id].object_changed = object_version_ = version_;
+  if (has_moved) slots_[id].moved = layout_version_ = version_;
 }
 
 void Cluster::add_pod(NodeId id, const Pod& pod, std::span<const Amount> requests) {
@@ -200,6 +233,8 @@ std::string Cluster::level_noun(std::string_view label_key) const {
 void Cluster::touch(NodeId id) {
   Slot& slot = slots_[id];
   slot.changed = ++version_;
+  // It stands for the whole change, with the tallies of the plugins.
+  work_.add(10);
   if (newest_ == id) return;
   if (slot.newer != kNoNode) slots_[slot.newer].older = slot.older;
   if (slot.older != kNoNode) slots_[slot.older].newer = slot.newer;
@@ -232,7 +267,12 @@ void Cluster::count_usage(const Slot& slot, int sign) {
 // Tallies may count by label, so a node's pods leave them before its labels change.
 void Cluster::count_layout(const Slot& slot, int sign) {
   if (!slot.exists) return;
-  ++layout_version_;
+  size_ += sign;
+  const Node& node = slot.state.node();
+  if (const auto host = node.labels.find(kHostname); host && host != node.name) {
+    if (sign > 0) aliases_.emplace(*host, slot.state.id());
+    if (sign < 0) aliases_.erase({std::string(*host), slot.state.id()});
+  }
   for (const auto& [key, value] : slot.state.node().labels.entries()) {
     const auto entry = label_keys_.try_emplace(std::string(key), 0).first;
     entry->second += sign;

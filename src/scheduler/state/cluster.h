@@ -3,12 +3,14 @@
 #include <cstdint>
 #include <deque>
 #include <limits>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include "scheduler/gpu_usage.h"
 #include "scheduler/node_state.h"
@@ -30,6 +32,11 @@ class Cluster {
   explicit Cluster(const SchedulerOptions& options);
 
   ResourceId resource_id(const std::string& name);
+  // Whether so many names have come that forget_resources() is worth its cost.
+  bool has_many_resources() const { return resource_ids_.size() >= forget_resources_at_; }
+  // Frees the names that neither a node nor `in_use` has. No id is ever given out again.
+  void forget_resources(absl::flat_hash_set<ResourceId> in_use);
+  bool knows(const Request& request) const;
   // With one unit of "pods".
   std::vector<Amount> amounts_of(const Demand& demand);
   bool is_gpu(ResourceId id) const;
@@ -42,6 +49,9 @@ class Cluster {
   // A node has an id while it exists or a pod names it.
   NodeId id_for(const std::string& name);
   NodeId find(const std::string& name) const;
+  // Those that exist, by id.
+  std::vector<NodeId> nodes_called(const Hosts& hosts) const;
+  int size() const { return size_; }
   NodeId id_limit() const { return static_cast<NodeId>(slots_.size()); }
   bool exists(NodeId id) const { return slots_[id].exists; }
   const NodeState& state(NodeId id) const { return slots_[id].state; }
@@ -64,8 +74,15 @@ class Cluster {
   void touch(NodeId id);
 
   Version version() const { return version_; }
-  // Changes when a node comes, goes or changes its labels.
+  Version changed_at(NodeId id) const { return slots_[id].changed; }
+  // When a Node object last changed.
+  Version object_version() const { return object_version_; }
+  // When a node last came, went or changed its labels: any, and this one.
   Version layout_version() const { return layout_version_; }
+  Version moved_at(NodeId id) const { return slots_[id].moved; }
+
+  // Whoever reads the cluster at length counts that here.
+  Work& work() const { return work_; }
 
   // Calls visit(id, whether the Node object changed) once for each node changed after `since`.
   template <class Visit>
@@ -104,6 +121,7 @@ class Cluster {
     bool exists = false;
     Version changed = 0;
     Version object_changed = 0;
+    Version moved = 0;
     NodeId older = kNoNode;
     NodeId newer = kNoNode;
   };
@@ -111,6 +129,7 @@ class Cluster {
   void count_usage(const Slot& slot, int sign);
   void count_node(const Slot& slot, int sign);
   void count_layout(const Slot& slot, int sign);
+  void note_object_change(NodeId id, bool has_moved);
   void free_if_unused(NodeId id);
   GpuAmount partitioned_gpus(const Resources& resources) const;
   std::string audit_node(const NodeState& state) const;
@@ -122,18 +141,24 @@ class Cluster {
   std::vector<std::string> unknown_domain_values_;
   DeviceTracker* devices_ = nullptr;
   absl::flat_hash_map<std::string, ResourceId> resource_ids_;
+  uint32_t resources_seen_ = 0;
+  size_t forget_resources_at_ = 64;
   std::vector<std::string> gpu_resources_;
   std::vector<ResourceId> gpu_ids_;
 
   std::deque<Slot> slots_;
   std::vector<NodeId> free_ids_;
   absl::flat_hash_map<std::string, NodeId> ids_;
+  std::set<std::pair<std::string, NodeId>> aliases_;  // Hostname labels that are not the name.
+  int size_ = 0;
   absl::flat_hash_map<std::string, int> label_keys_;
   absl::flat_hash_map<std::string, int> gpu_models_;
 
   NodeId newest_ = kNoNode;
   Version version_ = 0;
+  Version object_version_ = 0;
   Version layout_version_ = 0;
+  mutable Work work_;
   GpuUsage usage_;
 };
 

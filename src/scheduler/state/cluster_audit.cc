@@ -19,7 +19,6 @@ uint64_t Cluster::checksum() const {
     uint64_t own = 0;
     for (const Pod* pod : state.pods()) own += absl::HashOf(pod->uid, pod->is_placeholder);
     for (const NodeState::Tally& tally : state.tallies_) {
-      // A tally stays open after its last pod has left.
       if (tally.allocatable == 0 && tally.used == 0 && tally.held == 0) continue;
       own += absl::HashOf(tally.id, tally.allocatable, tally.free,
                           static_cast<uint64_t>(tally.used), static_cast<uint64_t>(tally.held));

@@ -34,7 +34,7 @@ Eviction EvictionPlans::start(std::span<const TrackedPod* const> victims, Evicti
 }
 
 void EvictionPlans::cancel(TrackedPod& victim) {
-  budgets_.refund(victim);
+  budgets_.refund(victim.uid);
   pods_.cancel_eviction(victim);
 }
 

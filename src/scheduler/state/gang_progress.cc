@@ -128,7 +128,8 @@ void fill_in_defaults(const Members& members, Admission& admission) {
 
 GangProgress GangProgress::derive(const Members& members, Admission& admission) {
   fill_in_defaults(members, admission);
-  GangProgress progress;
+  GangProgress derived;
+  Parts& progress = *(derived.parts_ = std::make_unique<Parts>());
   // A gang that waits for its group object does not know its minimum, so it spares nobody.
   if (!admission.wait || admission.wait->reason != WaitReason::kWaitingForMembers)
     progress.spare_ = std::max(admission.started - admission.minimum, 0);
@@ -150,10 +151,10 @@ GangProgress GangProgress::derive(const Members& members, Admission& admission) 
   }
   // Only a gang that needs several members is ever rolled back.
   if (admission.minimum <= 1) admission.is_evicted_at_a_cost = false;
-  return progress;
+  return derived;
 }
 
-void GangProgress::apply_leaders(const Members& members, Admission& admission) {
+void GangProgress::Parts::apply_leaders(const Members& members, Admission& admission) {
   const Readiness readiness(members);
   const Pods& leaders = admission.whole.leaders;
   Pods absent;
@@ -183,7 +184,7 @@ void GangProgress::apply_leaders(const Members& members, Admission& admission) {
   essential_ = members_if(admission.whole, [&](const Pod* pod) { return chosen.contains(pod); });
 }
 
-void GangProgress::apply_subgroups(const Members& members, Admission& admission) {
+void GangProgress::Parts::apply_subgroups(const Members& members, Admission& admission) {
   const auto wait_for_members = [&](const Cause& why) {
     if (!admission.wait) admission.wait = {WaitReason::kWaitingForMembers, why};
   };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/btree_set.h>
+
 #include <memory>
 #include <optional>
 #include <set>
@@ -43,7 +45,7 @@ struct QueueKey {
 // Has not started, and may not be tried: members are missing, or its queue refuses it.
 struct Incomplete {};
 
-// To be tried in this cycle.
+// To be tried in this cycle, or its search has yielded.
 struct Queued {
   std::optional<Time> permit_deadline;  // Set if it has lost the seats that it had at permit.
 };
@@ -74,6 +76,10 @@ inline std::string gang_key(const std::string& ns, const std::string& id) {
   return ns + "/group/" + id;
 }
 
+inline size_t gang_hash(const std::string& ns, const Membership& membership) {
+  return std::hash<std::string>()(gang_key(ns, membership.id));
+}
+
 // A gang, or a lone pod.
 struct Group {
   struct ByName {
@@ -90,6 +96,7 @@ struct Group {
     bool is_broken = false;  // It has started, and is not known to be whole.
     bool has_ended = false;  // A member has, so its run time has been noted.
     bool has_checked_marks = false;
+    bool has_marked_member = false;    // One that runs and may not be evicted.
     int whole_with = 0;                // Its minimum when it was last seen whole.
     Time first_created = Time::max();  // Keeps its place in line through a rollback.
   };
@@ -97,8 +104,8 @@ struct Group {
   // Written by the PodCache.
   std::string key;  // Unique.
   std::string ns;
-  std::optional<Membership> membership;
-  std::set<TrackedPod*, ByName> pods;
+  Shared<Membership> membership;
+  absl::btree_set<TrackedPod*, ByName> pods;
 
   // Written by admit().
   const Profile* profile = nullptr;
@@ -111,6 +118,7 @@ struct Group {
   Charges need;                 // Of next_pods(), if it has a queue.
   bool spares_overdue = false;  // See RunTimes.
   Time complete_since;
+  Time admitted_at;        // By its plugin.
   int stated_minimum = 1;  // Whatever has started, and without placeholders.
   int started_with = 0;    // The minimum that it started with; 0 if that is not known.
   QueueKey order;

@@ -59,6 +59,7 @@ void Holds::extend(Hold& hold, std::span<const PodOnNode> seats) {
     TrackedPod& placeholder = hold.placeholders.emplace_back();
     placeholder.uid = pod->uid;
     placeholder.ns = pod->ns;
+    placeholder.priority = pod->priority;
     placeholder.demand = pod->demand;
     placeholder.anti_affinity = pod->anti_affinity;
     placeholder.is_placeholder = true;
@@ -72,13 +73,14 @@ void Holds::extend(Hold& hold, std::span<const PodOnNode> seats) {
 }
 
 void Holds::drop(Hold& hold) {
-  PLATOON_CHECK(!hold.is_lifted);
-  for (const TrackedPod& pod : hold.placeholders) {
-    cluster_.remove_pod(pod.node, pod, pod.requests);
-    relieved_.insert(pod.node);
-  }
+  for (const TrackedPod& pod : hold.placeholders) relieved_.insert(pod.node);
   has_dropped_ = true;
+  withdraw(hold);
+}
 
+void Holds::withdraw(Hold& hold) {
+  PLATOON_CHECK(!hold.is_lifted);
+  for (const TrackedPod& pod : hold.placeholders) cluster_.remove_pod(pod.node, pod, pod.requests);
   const auto own = by_owner_.find(hold.owner->key);
   std::erase_if(own->second, [&](const auto& other) { return other.get() == &hold; });
   if (own->second.empty()) by_owner_.erase(own);

@@ -30,6 +30,9 @@ inline constexpr HoldKind kSeatsHold{.name = "seats", .is_plan = false};
 // The same for members that a gang runs without, such as a driver's executors.
 inline constexpr HoldKind kExpectedHold{.name = "expected", .is_plan = false};
 
+// What a search has chosen so far, until its next slice.
+inline constexpr HoldKind kSearchHold{.name = "search", .is_reservation = true};
+
 struct TimeSpan {
   Time from = Time::min();   // When the owner is expected to need the room.
   Time until = Time::max();  // When the hold ends, if the owner has not used it.
@@ -75,6 +78,8 @@ class Holds {
   Hold& add(Group& group, const HoldKind& kind, TimeSpan span, std::span<const PodOnNode> seats);
   void extend(Hold& hold, std::span<const PodOnNode> seats);
   void drop(Hold& hold);
+  // The same, but it is news to nobody.
+  void withdraw(Hold& hold);
   void drop_all(const Group& group);
   void drop_plans(const Group& group);
   // For a node that is about to be deleted. Returns the owners that lost something.

@@ -84,6 +84,13 @@ std::vector<std::string> Nominations::set(const std::string& uid, std::optional<
   return nodes;
 }
 
+void Nominations::list_resources(absl::flat_hash_set<ResourceId>& in_use) {
+  for (const auto& [uid, nominee] : by_uid_) {
+    for (const Amount& request : nominee.requests) in_use.insert(request.id);
+  }
+  std::erase_if(ids_, [&](const auto& entry) { return !in_use.contains(entry.second); });
+}
+
 std::vector<Pod> Nominations::pods() const {
   std::vector<Pod> all;
   all.reserve(by_uid_.size());

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include <map>
 #include <memory>
 #include <optional>
@@ -22,6 +24,8 @@ class Nominations final : public ConstraintPlugin {
   // Nothing for a pod that is no nominee. Returns the nodes on which that changes the room.
   std::vector<std::string> set(const std::string& uid, std::optional<Pod> pod, Cluster& cluster);
   std::vector<Pod> pods() const;
+  // Adds those that its pods ask for, and forgets the others.
+  void list_resources(absl::flat_hash_set<ResourceId>& in_use);
 
   Constraints constrain(std::span<const Pod* const> pods, const Cluster& cluster) override;
 

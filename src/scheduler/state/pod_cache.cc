@@ -110,6 +110,7 @@ TrackedPod* PodCache::store(Pod&& pod, bool is_own, std::optional<Membership> me
     if (known->node != kNoNode) pod.started = known->started;
     if (known->is_placed() && known->started_with > 0) pod.started_with = known->started_with;
   }
+  const size_t former_gang = pod.terminating && membership ? gang_hash(pod.ns, *membership) : 0;
   if (pod.terminating) membership.reset();
   if (known != nullptr && static_cast<const Pod&>(*known) == pod &&
       (known->group == nullptr ? !membership : known->group->membership == membership))
@@ -138,6 +139,9 @@ TrackedPod* PodCache::store(Pod&& pod, bool is_own, std::optional<Membership> me
     node = cluster_->state(known->node).node().name;
   }
 
+  Group* const gang = known != nullptr ? known->group : nullptr;
+  const bool only_succeeds = stage == Stage::kSucceeded && has_bind_out && gang != nullptr &&
+                             gang->membership == membership && !changes_.groups.contains(gang);
   if (known == nullptr) {
     is_own = is_own || (pod.node_name.empty() ? profile.has_value() : names_profile(pod));
     std::unique_ptr<TrackedPod> made(new TrackedPod{std::move(pod)});
@@ -148,7 +152,15 @@ TrackedPod* PodCache::store(Pod&& pod, bool is_own, std::optional<Membership> me
     leave(*known);
     static_cast<Pod&>(*known) = std::move(pod);
   }
+  known->former_gang = former_gang;
   enter(*known, stage, node.empty() ? kNoNode : cluster_->id_for(node), std::move(membership));
+  // For a large gang, leave() has noted that it has left, and enter() that it is new.
+  const auto resized = only_succeeds ? changes_.resized.find(gang) : changes_.resized.end();
+  if (resized != changes_.resized.end() && !resized->second.empty() &&
+      resized->second.back() == known) {
+    resized->second.pop_back();
+    changes_.groups.erase(gang);
+  }
   return known;
 }
 
@@ -167,6 +179,7 @@ void PodCache::enter(TrackedPod& pod, Stage stage, NodeId node,
                      std::optional<Membership> membership) {
   pod.stage = stage;
   pod.node = node;
+  pod.budgets_epoch = 0;
   pod.requests = cluster_->amounts_of(pod.demand);
   if (!pod.terminating || pod.charged_to == nullptr) pod.charged_to = queue_for_(pod);
   pod.is_protected = is_marked_protected(pod);
@@ -208,8 +221,12 @@ void PodCache::enter(TrackedPod& pod, Stage stage, NodeId node,
 }
 
 void PodCache::count(TrackedPod& pod, int sign) {
-  if (pod.terminating && sign > 0) terminating_.insert(&pod);
-  if (sign < 0) terminating_.erase(&pod);
+  if (pod.terminating) {
+    vacating_[pod.node] += sign;
+    if (vacating_[pod.node] == 0) vacating_.erase(pod.node);
+    if (sign > 0 && pod.former_gang != 0) leavers_.emplace(pod.former_gang, &pod);
+    if (sign < 0) leavers_.erase({pod.former_gang, &pod});
+  }
   accepting_ += pod.accepts_eviction ? sign : 0;
   if (!pod.is_own && !evicts_any_pod_) return;
   priorities_[pod.priority] += sign;
@@ -217,20 +234,33 @@ void PodCache::count(TrackedPod& pod, int sign) {
 }
 
 std::string PodCache::audit() const {
-  absl::flat_hash_set<TrackedPod*> terminating;
+  absl::flat_hash_map<NodeId, int> vacating;
+  size_t leavers = 0;
   std::map<int32_t, int> priorities;
   int accepting = 0;
   for (const auto& pod : pods_) {
     if (pod->group != nullptr && !pod->group->pods.contains(pod.get()))
       return pod->key() + " is missing from its group";
     if (pod->node == kNoNode) continue;
-    if (pod->terminating) terminating.insert(pod.get());
+    if (pod->terminating) ++vacating[pod->node];
+    leavers += pod->terminating && pod->former_gang != 0 ? 1 : 0;
     if (pod->is_own || evicts_any_pod_) ++priorities[pod->priority];
     accepting += pod->accepts_eviction ? 1 : 0;
   }
-  if (terminating != terminating_) return "the terminating pods are miscounted";
+  if (vacating != vacating_ || leavers != leavers_.size())
+    return "the terminating pods are miscounted";
   if (priorities != priorities_) return "the priorities are miscounted";
   return accepting == accepting_ ? "" : "the pods that accept eviction are miscounted";
+}
+
+std::vector<const TrackedPod*> PodCache::leavers_of(const Group& group) const {
+  std::vector<const TrackedPod*> pods;
+  if (leavers_.empty() || !group.membership) return pods;
+  const size_t gang = gang_hash(group.ns, *group.membership);
+  for (auto one = leavers_.lower_bound({gang, nullptr});
+       one != leavers_.end() && one->first == gang; ++one)
+    pods.push_back(one->second);
+  return pods;
 }
 
 int32_t PodCache::lowest_priority() const {
@@ -258,9 +288,38 @@ void PodCache::leave(TrackedPod& pod) {
   }
   if (pod.node != kNoNode) release(pod);
   if (pod.group == nullptr) return;
-  changes_.groups.insert(pod.group);
+  const size_t size = pod.group->pods.size();
+  if (size >= options_->thresholds.large_gang && pod.stage != Stage::kSucceeded &&
+      changes_.resized[pod.group].size() < size) {
+    changes_.resized[pod.group].push_back(&pod);
+  } else {
+    changes_.groups.insert(pod.group);
+  }
   pod.group->pods.erase(&pod);
   pod.group = nullptr;
+}
+
+void PodCache::note_start(Group& group) {
+  if (group.pods.size() >= options_->thresholds.large_gang) {
+    changes_.resized.try_emplace(&group);
+  } else {
+    changes_.groups.insert(&group);
+  }
+}
+
+void PodCache::forget_resources(absl::flat_hash_set<ResourceId> in_use) {
+  const auto list = [&](const TrackedPod& pod) {
+    for (const Amount& request : pod.requests) in_use.insert(request.id);
+  };
+  for (const auto& pod : pods_) list(*pod);
+  for (const auto& group : groups_) {
+    for (const auto& placeholder : group->expected) list(*placeholder);
+  }
+  for (const auto& [group, vacancies] : changes_.vacancies) {
+    for (const Vacancy& vacancy : vacancies) list(vacancy.pod);
+  }
+  cluster_->forget_resources(std::move(in_use));
+  for (EvaluatorPool& pool : evaluators_) pool.sweep();
 }
 
 void PodCache::occupy(TrackedPod& pod, NodeId node) {
@@ -326,6 +385,7 @@ void PodCache::erase(Group& group) {
   objects_.forget(group);
   objects_.announce(group, changes_.groups);
   changes_.groups.erase(&group);
+  changes_.resized.erase(&group);
   changes_.vacancies.erase(&group);
   groups_.erase(groups_.find(group.key));
 }

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,8 +29,12 @@ class PodCache {
   // What has changed since it was last taken.
   struct Changes {
     absl::flat_hash_set<Group*> groups;
+    // Large gangs in which pods have only started, succeeded or left, with those that have left.
+    absl::flat_hash_map<Group*, std::vector<const Pod*>> resized;
     absl::flat_hash_set<NodeId> relieved_nodes;  // They may now take a pod that they did not.
     absl::flat_hash_map<const Group*, std::vector<Vacancy>> vacancies;
+
+    bool has(Group& group) const { return groups.contains(&group) || resized.contains(&group); }
   };
 
   // Where a pod is charged, by its own marks.
@@ -74,18 +79,22 @@ class PodCache {
   void cancel_eviction(TrackedPod& pod);
 
   // Of the pods on nodes.
-  const absl::flat_hash_set<TrackedPod*>& terminating() const { return terminating_; }
+  // How many are terminating on each node that has any.
+  const absl::flat_hash_map<NodeId, int>& vacating() const { return vacating_; }
+  // Those that are terminating, and were in the gang until then.
+  std::vector<const TrackedPod*> leavers_of(const Group& group) const;
   int32_t lowest_priority() const;
   bool has_pods_that_accept_eviction() const { return accepting_ > 0; }
-  // Recounts those three. Returns the first difference in words, if there is any.
+  // Recounts those. Returns the first difference in words, if there is any.
   std::string audit() const;
-
-  // The gang that a pod is in, or was in before it began to terminate.
-  std::optional<Membership> membership_of(Pod& pod, GroupObjects::Lookups& lookups);
 
   // Frees a group that has no pods.
   void erase(Group& group);
   void touch_all_groups();
+  // Marks a group as changed because some of its pods have started.
+  void note_start(Group& group);
+  // Frees the names of the resources that are not `in_use`, and that no pod or node has.
+  void forget_resources(absl::flat_hash_set<ResourceId> in_use);
   GroupObjects& objects() { return objects_; }
   Changes& changes() { return changes_; }
 
@@ -93,6 +102,8 @@ class PodCache {
   // The index of the profile that schedules the pod, if any.
   std::optional<size_t> profile_of(const Pod& pod) const;
   bool names_profile(const Pod& pod) const;
+  // The gang that a pod is in, or was in before it began to terminate.
+  std::optional<Membership> membership_of(Pod& pod, GroupObjects::Lookups& lookups);
   // Returns the pod if it is tracked from now on.
   TrackedPod* store(Pod&& pod, bool is_own, std::optional<Membership> membership);
   void refresh(TrackedPod& pod);
@@ -112,7 +123,8 @@ class PodCache {
   Groups groups_;
   GroupObjects objects_;
   ClaimUsers claim_users_;
-  absl::flat_hash_set<TrackedPod*> terminating_;
+  absl::flat_hash_map<NodeId, int> vacating_;
+  std::set<std::pair<size_t, const TrackedPod*>> leavers_;  // By their former gang.
   std::map<int32_t, int> priorities_;  // Of the pods that some profile might evict.
   bool evicts_any_pod_ = false;
   int accepting_ = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <tuple>
 #include <vector>
 
 #include "model/queue_spec.h"
@@ -15,6 +16,9 @@ struct Queue {
     QuotaKey key;
     double amount;
   };
+
+  // Where its next job stands among those of its siblings. The least goes first.
+  using Turn = std::tuple<int, int64_t, double, double>;
 
   QueueSpec spec;  // With the run times that it inherits.
   bool exists = false;
@@ -44,6 +48,7 @@ struct Queue {
 
   double counted_for_limit(QuotaKey key) const { return used[key] + reserved[key]; }
 
+  bool has_limits() const { return !limits.empty() || (parent != nullptr && parent->has_limits()); }
   bool has_pool() const { return spec.nodes || (parent != nullptr && parent->has_pool()); }
   // The first queue from here up whose node selector does not match, or null.
   const Queue* excluder_of(const Node& node) const {

@@ -28,7 +28,10 @@ inline int64_t amount_in(std::span<const Charge> charges, QuotaKey key) {
 class QuotaTally {
  public:
   double operator[](QuotaKey key) const {
-    return key < sums_.size() ? static_cast<double>(sums_[key]) : 0;
+    if (key >= sums_.size()) return 0;
+    // Converting the wide sum is a slow library call.
+    const auto narrow = static_cast<int64_t>(sums_[key]);
+    return narrow == sums_[key] ? static_cast<double>(narrow) : static_cast<double>(sums_[key]);
   }
 
   void add(QuotaKey key, __int128_t amount) {

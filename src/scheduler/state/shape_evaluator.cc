@@ -13,15 +13,6 @@ bool is_ignored(const std::string& resource, const Profile& profile) {
          std::ranges::count(profile.ignored_resource_groups, group) > 0;
 }
 
-int narrow_room(int room, std::span<const FilterPlugin* const> filters, const Shape& shape,
-                const NodeState& node) {
-  for (const FilterPlugin* filter : filters) {
-    if (room == 0) break;
-    room = std::clamp(filter->filter(shape, node).pods, 0, room);
-  }
-  return room;
-}
-
 Labels only(const Labels& all, const std::vector<std::string>& keys) {
   std::vector<Labels::Entry> entries;
   for (const std::string& key : keys) {
@@ -33,26 +24,15 @@ Labels only(const Labels& all, const std::vector<std::string>& keys) {
 }  // namespace
 
 ShapeEvaluator::ShapeEvaluator(Shape shape, const Profile& profile,
-                               std::vector<std::string> avoided)
-    : shape_(std::move(shape)), profile_(&profile), avoided_(std::move(avoided)) {
+                               std::shared_ptr<const AdmittedNodes> admitted)
+    : shape_(std::move(shape)), profile_(&profile), admitted_(std::move(admitted)) {
   for (const Request& request : shape_.requests) {
     if (request.amount > 0 && !is_ignored(request.name, profile)) needs_.push_back(request);
   }
   needs_.push_back({ResourceId::kPods, std::string(kPods), 1});
   for (const FilterPlugin* filter : profile.filters) {
-    const bool by_object = filter->filter_depends_on() == DependsOn::kNodeObject;
-    (by_object ? object_filters_ : pod_filters_).push_back(filter);
+    if (filter->filter_depends_on() == DependsOn::kNodePods) pod_filters_.push_back(filter);
   }
-}
-
-bool ShapeEvaluator::avoids(const NodeState& node) const {
-  return std::ranges::binary_search(avoided_, node.node().name);
-}
-
-int ShapeEvaluator::room_by_object(const NodeState& node) const {
-  return node.node().is_set_aside || avoids(node)
-             ? 0
-             : narrow_room(kMaxRoom, object_filters_, shape_, node);
 }
 
 int ShapeEvaluator::room_by_resources(const NodeState& node) const {
@@ -67,9 +47,14 @@ int ShapeEvaluator::room_by_resources(const NodeState& node) const {
   return static_cast<int>(room);
 }
 
-int ShapeEvaluator::room(const NodeState& node, int by_object) const {
-  if (by_object == 0) return 0;
-  return narrow_room(std::min(by_object, room_by_resources(node)), pod_filters_, shape_, node);
+int ShapeEvaluator::room(const NodeState& node) const {
+  int room = room_by_resources(node);
+  if (room == 0 || !admitted_->contains(node.id())) return 0;
+  for (const FilterPlugin* filter : pod_filters_) {
+    if (room == 0) break;
+    room = std::clamp(filter->filter(shape_, node).pods, 0, room);
+  }
+  return room;
 }
 
 int64_t ShapeEvaluator::score(const NodeState& node) const {
@@ -80,13 +65,8 @@ int64_t ShapeEvaluator::score(const NodeState& node) const {
   return sum;
 }
 
-std::string ShapeEvaluator::rejection(const NodeState& node, DependsOn kind) const {
-  if (kind == DependsOn::kNodeObject && node.node().is_set_aside)
-    return "node(s) were set aside for rejecting pods";
-  if (kind == DependsOn::kNodeObject && avoids(node))
-    return "node(s) were set aside for refusing the job's binds";
-  for (const FilterPlugin* filter :
-       kind == DependsOn::kNodeObject ? object_filters_ : pod_filters_) {
+std::string ShapeEvaluator::rejection(const NodeState& node) const {
+  for (const FilterPlugin* filter : pod_filters_) {
     if (filter->filter(shape_, node).pods <= 0) return filter->rejection(shape_, node);
   }
   return "";
@@ -103,6 +83,9 @@ EvaluatorPool::EvaluatorPool(Cluster& cluster, const Profile& profile)
     std::ranges::copy(plugin->pod_labels(), std::back_inserter(label_keys_));
     std::ranges::copy(plugin->pod_annotations(), std::back_inserter(annotation_keys_));
   }
+  admission_reads_requests_ = std::ranges::any_of(profile.filters, [](const FilterPlugin* filter) {
+    return filter->filter_depends_on() == DependsOn::kNodeObject && filter->reads_requests();
+  });
 }
 
 std::shared_ptr<const ShapeEvaluator> EvaluatorPool::evaluator_for(
@@ -112,18 +95,44 @@ std::shared_ptr<const ShapeEvaluator> EvaluatorPool::evaluator_for(
   const auto found = evaluators_.find(Key{pod.demand, labels, annotations, avoided});
   if (found != evaluators_.end()) return *found;
 
-  if (evaluators_.size() >= sweep_at_) {
-    std::erase_if(evaluators_, [](const auto& evaluator) { return evaluator.use_count() == 1; });
-    sweep_at_ = 2 * evaluators_.size() + 64;
-  }
+  if (evaluators_.size() >= sweep_at_) sweep();
   Shape shape{pod.demand, std::move(labels), std::move(annotations)};
   for (const Resource& request : pod.demand.requests)
     shape.requests.push_back({cluster_->resource_id(request.name), request.name, request.amount});
   shape.gpu_amount = cluster_->gpus_of(pod);
   shape.gpus = shape.gpu_amount.ceil();
+  std::shared_ptr<const AdmittedNodes> admitted = admitted_for(shape, avoided);
   return *evaluators_
-              .insert(std::make_shared<const ShapeEvaluator>(std::move(shape), *profile_, avoided))
+              .insert(std::make_shared<const ShapeEvaluator>(std::move(shape), *profile_,
+                                                             std::move(admitted)))
               .first;
+}
+
+std::shared_ptr<const AdmittedNodes> EvaluatorPool::admitted_for(
+    Shape shape, const std::vector<std::string>& avoided) {
+  if (!admission_reads_requests_) {
+    Demand& demand = shape.demand;
+    demand.requests = {};
+    demand.container_gpus = {};
+    demand.scored_cpu_millis = demand.scored_memory_bytes = demand.init_gpus = 0;
+    shape = {std::move(demand), std::move(shape.labels), std::move(shape.annotations)};
+  }
+  const auto found = admitted_.find(Key{shape.demand, shape.labels, shape.annotations, avoided});
+  if (found != admitted_.end()) return *found;
+  return *admitted_
+              .insert(std::make_shared<const AdmittedNodes>(*cluster_, std::move(shape), *profile_,
+                                                            avoided))
+              .first;
+}
+
+void EvaluatorPool::sweep() {
+  const auto is_dead = [&](const auto& one) {
+    const auto is_known = [&](const Request& request) { return cluster_->knows(request); };
+    return one.use_count() == 1 || !std::ranges::all_of(one->shape().requests, is_known);
+  };
+  std::erase_if(evaluators_, is_dead);
+  std::erase_if(admitted_, is_dead);
+  sweep_at_ = 2 * evaluators_.size() + 64;
 }
 
 }  // namespace platoon

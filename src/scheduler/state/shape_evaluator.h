@@ -7,7 +7,7 @@
 
 #include "scheduler/profile.h"
 #include "scheduler/shape.h"
-#include "scheduler/state/cluster.h"
+#include "scheduler/state/admitted_nodes.h"
 
 namespace platoon {
 
@@ -17,31 +17,27 @@ inline constexpr int kMaxRoom = 1 << 20;
 // Runs the filters and scores of a profile for one shape. "Room" is how many more such pods fit.
 class ShapeEvaluator {
  public:
-  // `avoided` has the sorted names of nodes that these pods must not use.
-  ShapeEvaluator(Shape shape, const Profile& profile, std::vector<std::string> avoided = {});
+  ShapeEvaluator(Shape shape, const Profile& profile,
+                 std::shared_ptr<const AdmittedNodes> admitted);
 
   const Shape& shape() const { return shape_; }
   const Profile& profile() const { return *profile_; }
-  const std::vector<std::string>& avoided() const { return avoided_; }
-  bool avoids(const NodeState& node) const;
+  const AdmittedNodes& admitted() const { return *admitted_; }
+  const std::vector<std::string>& avoided() const { return admitted_->avoided(); }
   // The requests that must fit, with one unit of "pods".
   std::span<const Request> needs() const { return needs_; }
 
-  int room(const NodeState& node) const { return room(node, room_by_object(node)); }
-  // By the filters that read only the Node object.
-  int room_by_object(const NodeState& node) const;
-  int room(const NodeState& node, int by_object) const;
+  int room(const NodeState& node) const;
   int room_by_resources(const NodeState& node) const;
   int64_t score(const NodeState& node) const;
-  // The words of the first filter of that kind that says no; empty if none does.
-  std::string rejection(const NodeState& node, DependsOn kind) const;
+  // The words of the first filter about the node's pods that says no; empty if none does.
+  std::string rejection(const NodeState& node) const;
 
  private:
   Shape shape_;
   const Profile* profile_;
-  std::vector<std::string> avoided_;
+  std::shared_ptr<const AdmittedNodes> admitted_;
   std::vector<Request> needs_;
-  std::vector<const FilterPlugin*> object_filters_;
   std::vector<const FilterPlugin*> pod_filters_;
 };
 
@@ -52,6 +48,8 @@ class EvaluatorPool {
 
   std::shared_ptr<const ShapeEvaluator> evaluator_for(const Pod& pod,
                                                       const std::vector<std::string>& avoided = {});
+  // Forgets those that nobody holds, and those with a resource that the cluster has forgotten.
+  void sweep();
 
  private:
   struct Key {
@@ -63,19 +61,24 @@ class EvaluatorPool {
   struct ByShape {
     using is_transparent = void;
     static Key key(const Key& key) { return key; }
-    static Key key(const std::shared_ptr<const ShapeEvaluator>& evaluator) {
-      return {evaluator->shape().demand, evaluator->shape().labels, evaluator->shape().annotations,
-              evaluator->avoided()};
+    template <class Shared>
+    static Key key(const std::shared_ptr<Shared>& one) {
+      return {one->shape().demand, one->shape().labels, one->shape().annotations, one->avoided()};
     }
     static bool less(const Key& a, const Key& b);
     bool operator()(const auto& a, const auto& b) const { return less(key(a), key(b)); }
   };
+
+  std::shared_ptr<const AdmittedNodes> admitted_for(Shape shape,
+                                                    const std::vector<std::string>& avoided);
 
   Cluster* cluster_;
   const Profile* profile_;
   std::vector<std::string> label_keys_;
   std::vector<std::string> annotation_keys_;
   std::set<std::shared_ptr<const ShapeEvaluator>, ByShape> evaluators_;
+  std::set<std::shared_ptr<const AdmittedNodes>, ByShape> admitted_;
+  bool admission_reads_requests_ = false;
   size_t sweep_at_ = 64;
 };
 

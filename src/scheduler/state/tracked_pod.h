@@ -10,9 +10,10 @@
 
 namespace platoon {
 
+struct Budget;
 struct Group;
 
-enum class Stage {
+enum class Stage : uint8_t {
   kWaiting,
   kAtPermit,  // Keeps a node while a permit plugin waits.
   kBinding,   // Its Bind is out.
@@ -33,7 +34,7 @@ struct LastReport {
 struct TrackedPod : Pod {
   Stage stage = Stage::kWaiting;
   NodeId node = kNoNode;  // The node that it uses.
-  std::vector<Amount> requests;
+  SharedList<Amount> requests;
   std::shared_ptr<const ShapeEvaluator> evaluator;  // Until it is bound.
   Group* group = nullptr;                           // Null for a lone pod that is bound.
   Queue* charged_to = nullptr;
@@ -47,6 +48,10 @@ struct TrackedPod : Pod {
   int refusals = 0;                  // Of its binds, for which the node may be to blame.
   bool seems_endless = false;        // A reservation has lapsed waiting for it.
   Time spared_until = Time::min();   // Its eviction was refused, so others go first.
+  // The one disruption budget that selects it, or null, as of that epoch of the budgets.
+  mutable Budget* budget = nullptr;
+  mutable uint32_t budgets_epoch = 0;
+  size_t former_gang = 0;  // The gang_hash() of the gang that a terminating pod has left.
   std::shared_ptr<const LastReport> last_report;
 
   int64_t request(ResourceId id) const {

@@ -1,5 +1,7 @@
 #include "scheduler/state/transaction.h"
 
+#include <absl/hash/hash.h>
+
 #include "model/check.h"
 
 namespace platoon {
@@ -68,7 +70,7 @@ void Transaction::undo(const Change& change) {
       cluster.add_pod(change.node, *change.pod, change.pod->requests);
       break;
     case Change::Kind::kSpend:
-      state_.budgets.refund(*change.pod);
+      state_.budgets.refund(change.pod->uid);
       break;
     case Change::Kind::kLift:
       change.hold->is_lifted = false;
@@ -79,6 +81,16 @@ void Transaction::undo(const Change& change) {
       set_claims_free(false);
       break;
   }
+}
+
+uint64_t Transaction::fingerprint() const {
+  uint64_t mixed = 0;
+  for (const Change& change : log_) {
+    // Other searches renew their holds in each slice.
+    if (change.kind == Change::Kind::kLift && change.hold->kind == &kSearchHold) continue;
+    mixed = absl::HashOf(mixed, change.node, change.pod, change.hold);
+  }
+  return mixed;
 }
 
 void Transaction::roll_back_to(Savepoint savepoint) {

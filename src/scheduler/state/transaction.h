@@ -59,6 +59,11 @@ class Transaction {
   // A claim stays allocated for a moment after its pods have gone. From here on it counts as free.
   void free_unused_claims();
 
+  // Whether it asks what would be if some pods were gone.
+  bool is_trial() const { return are_claims_free_; }
+  // Equal for the same changes in the same order.
+  uint64_t fingerprint() const;
+
   Savepoint savepoint() const { return {log_.size()}; }
   void roll_back_to(Savepoint savepoint);
   void roll_back();

@@ -28,7 +28,7 @@ class Engine {
     std::set<std::pair<size_t, int>> lists;
     for (Watcher& watcher : watchers_) lists.emplace(lists.size(), watcher.relist());
     while (!lists.empty()) {
-      auto message = inbox_.take().value();
+      auto message = std::move(inbox_.take(1, std::chrono::minutes(5)).at(0));
       if (const auto* list = std::get_if<1>(&message)) {
         lists.erase(*list);
       } else {
@@ -41,7 +41,7 @@ class Engine {
   // Until kube-scheduler has bound the pod, or said why not.
   void await_verdict(const std::string& uid) {
     ASSERT_TRUE(eventually([&] {
-      for (auto& message : inbox_.take_all({})) {
+      for (auto& message : inbox_.take(SIZE_MAX, {})) {
         if (message.index() == 0) apply(std::get<0>(std::move(message)));
       }
       return verdicts.contains(uid);

@@ -1,0 +1,179 @@
+#include "scheduler/actions/victim_screen.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace platoon {
+namespace {
+
+// A fair share takes a job once the taker has waited this many times the job's lead on it. With
+// less, bursts of short jobs cost more work than they gain; more gains nothing.
+constexpr int kWaitPerLead = 4;
+// No job is safe from a fair share for ever.
+constexpr Duration kLongestLead = std::chrono::days(7);
+
+}  // namespace
+
+VictimScreen::VictimScreen(const Context& context, const Group& taker, const Charges& need,
+                           const Charges& best_need, const Lookahead* lookahead,
+                           Obstacles& obstacles)
+    : state_(context.state),
+      queues_(context.queues),
+      taker_(taker),
+      lookahead_(lookahead),
+      obstacles_(obstacles),
+      best_need_(best_need) {
+  const auto reservation = state_.reservations.find(taker.key);
+  if (reservation != state_.reservations.end() && reservation->second.formed_at)
+    reservation_ = &reservation->second;
+  if (taker.queue != nullptr) gpu_keys_ = queues_.keys().gpus_in(need);
+  if (taker.queue != nullptr && gpu_keys_.empty()) gpu_keys_ = gpu_keys_of(queues_, taker);
+  limit_own_victims(HUGE_VAL);
+}
+
+bool VictimScreen::is_closed(const TrackedPod& pod) {
+  if (closed_ == nullptr || is_of_own_queue(taker_, pod) || !pod.charged_to->is_under(closed_))
+    return false;
+  obstacles_.is_over_share = obstacles_.is_over_share || borrows_gpus(*pod.charged_to);
+  return true;
+}
+
+bool VictimScreen::lets_through(const TrackedPod& pod) {
+  return !pod.is_placeholder && !pod.terminating && pod.node != kNoNode && pod.group != &taker_ &&
+         !is_closed(pod) && (!needs_surplus_ || could_be_surplus(pod));
+}
+
+std::optional<Ground> VictimScreen::usual_ground(const TrackedPod& pod, bool is_alone) {
+  if (is_of_own_queue(taker_, pod))
+    return priority_of(pod) < taker_.priority() ? std::optional(Ground::kOutranked) : std::nullopt;
+  if (!is_alone || borrows_gpus(*pod.charged_to) || gpus_of(pod) == 0) return Ground::kBorrowed;
+  obstacles_.note_owed(*pod.charged_to);
+  return std::nullopt;
+}
+
+// Another member may give the whole gang that ground.
+bool VictimScreen::could_go_first(const TrackedPod& pod) {
+  if (reservation_ != nullptr &&
+      (pod.accepts_eviction || (!reservation_->guests.empty() &&
+                                (pod.group != nullptr || reservation_->guests.contains(pod.uid)))))
+    return true;
+  const Queue* queue = pod.charged_to;
+  return queue != nullptr && queue->spec.max_runtime && !taker_.spares_overdue &&
+         (pod.group != nullptr || has_come(pod.started + *queue->spec.max_runtime));
+}
+
+bool VictimScreen::is_kept(const TrackedPod& pod) {
+  if ((pod.is_protected || !pod.is_own) && !is_unmarked(taker_, pod)) {
+    obstacles_.note_marked(pod);
+    return true;
+  }
+  const std::vector<Budget*> budgets = state_.budgets.spent_by(pod);
+  if (budgets.size() != 1) return false;
+  const auto [known, added] = is_spent_.try_emplace(budgets[0]);
+  if (added) known->second = state_.budgets.allowed(*budgets[0]) <= 0;
+  if (added && known->second) obstacles_.budgets.insert(budgets[0]->key);
+  return known->second;
+}
+
+bool VictimScreen::has_come(Time time) {
+  if (time > state_.now) obstacles_.passes_at = earliest(obstacles_.passes_at, time);
+  return time <= state_.now;
+}
+
+bool VictimScreen::minds_own_victims() {
+  limit_own_victims(0);
+  const std::pair without(closed_, needs_surplus_);
+  limit_own_victims(HUGE_VAL);
+  return without != std::pair(closed_, needs_surplus_);
+}
+
+void VictimScreen::limit_own_victims(double gpus) {
+  const bool has_guests = reservation_ != nullptr && (!reservation_->guests.empty() ||
+                                                      state_.pods.has_pods_that_accept_eviction());
+  if (gpu_keys_.empty() || has_guests || queues_.has_max_runtimes()) return;
+  QuotaTally gone = queues_.active_below(*taker_.queue, taker_.priority());
+  for (QuotaKey key = 0; key < queues_.keys().size(); ++key) {
+    if (queues_.keys()[key].is_gpu && gone[key] > gpus)
+      gone.add(key, static_cast<__int128_t>(gpus - gone[key]));
+  }
+  closed_ = nullptr;
+  needs_surplus_ = true;
+  for (const Queue* queue = taker_.queue; queue != nullptr; queue = queue->parent) {
+    QuotaTally use = queue->active;
+    use.add(best_need_);
+    use.add(gone, -1);
+    const bool is_root = queue->parent == nullptr;
+    const Right right =
+        is_root ? Right::kNone : queues_.right_of(*queue, gpu_keys_, use, best_need_);
+    if (closed_ == nullptr && (is_root || right != Right::kNone)) closed_ = queue;
+    // Above its own queue, victims of the queues beside it may yet bring it within a guarantee.
+    const auto is_guaranteed = [&](QuotaKey key) { return queue->guarantee[key] > 0; };
+    const bool may_gain = closed_ != nullptr && closed_ != queue && !is_root &&
+                          std::ranges::any_of(gpu_keys_, is_guaranteed);
+    if (right == Right::kGuarantee || may_gain) needs_surplus_ = false;
+  }
+}
+
+// Law 3.
+bool VictimScreen::could_be_surplus(const TrackedPod& pod) {
+  if (is_of_own_queue(taker_, pod)) return true;
+  const Queue& queue = *pod.charged_to;
+  const auto [surplus, added] = surplus_gpus_.try_emplace(&queue, 0);
+  for (QuotaKey key = 0; added && key < queues_.keys().size(); ++key) {
+    if (queues_.keys()[key].is_gpu && queues_.keys().is_whole(key))
+      surplus->second += std::max(queue.active[key] - queues_.fair_share(queue, key), 0.0);
+  }
+  if (!is_at_most(gpus_of(pod), surplus->second)) {
+    obstacles_.note_owed(queue);
+    return false;
+  }
+  const Time from = pod.is_placed() ? surplus_from(pod.started) : Time::min();
+  if (from > state_.now) obstacles_.note_old(pod, from);
+  return from <= state_.now;
+}
+
+// Shares move with every burst of short jobs, and would cost weeks of work for minutes of
+// waiting. So the taker first waits some multiple of the time that the victim had run when it
+// came.
+Time VictimScreen::surplus_from(Time started) const {
+  const Duration patience = state_.options.policy.reclaim_patience;
+  // A lookahead is to a time when all such waits are over.
+  if (patience == Duration::zero() || lookahead_ != nullptr) return Time::min();
+
+  const Duration lead = taker_.complete_since - started - patience;
+  return lead <= Duration::zero()
+             ? Time::min()
+             : taker_.complete_since + kWaitPerLead * std::min<Duration>(lead, kLongestLead);
+}
+
+bool VictimScreen::borrows_gpus(const Queue& queue) {
+  const auto [known, added] = borrows_gpus_.try_emplace(&queue, false);
+  for (QuotaKey key = 0; added && key < queues_.keys().size(); ++key) {
+    if (queues_.keys()[key].is_gpu && queues_.keys().is_whole(key) &&
+        queues_.borrowed(queue, key, queue.active) > 0)
+      known->second = true;
+  }
+  return known->second;
+}
+
+double VictimScreen::gpus_of(const TrackedPod& pod) {
+  double millis = 0;
+  for (size_t i = 0; i < pod.demand.requests.size(); ++i) {
+    const auto [known, added] = millis_per_unit_.try_emplace(pod.requests[i].id);
+    if (added) known->second = state_.cluster.quota_gpus({{pod.demand.requests[i].name, 1}});
+    millis +=
+        static_cast<double>(known->second.millis()) * static_cast<double>(pod.requests[i].value);
+  }
+  return millis;
+}
+
+// Each restart costs some minutes, and a pod without GPUs counts for a little.
+double VictimScreen::lost_work(const TrackedPod& pod, double gpus) const {
+  constexpr double kRestartSeconds = 600;
+  constexpr double kWithoutGpus = GpuAmount::kMillisPerGpu / 16.0;
+  const auto age = std::chrono::floor<std::chrono::seconds>(state_.now - pod.started).count();
+  return (gpus > 0 ? gpus : kWithoutGpus) *
+         (std::max(static_cast<double>(age), 0.0) + kRestartSeconds);
+}
+
+}  // namespace platoon
