@@ -1,5 +1,7 @@
 // How soon a gang is bound once it can be.
 
+#include <fmt/format.h>
+
 #include "bind_watch.h"
 #include "harness/usage.h"
 #include "scoreboard.h"
@@ -120,7 +122,91 @@ void behind_a_backlog() {
   require(std::cmp_equal(watch.nodes_in_use(), nodes), "the backlog still waits");
 }
 
-const bool kHasLatency = add_live_benchmark("live/small_gang", small_gang) &&
+// What waits for the full pool "main": gangs that budgets keep from preempting, gangs that can
+// never fit, thousands of shapes, an elastic gang, and gangs that spread or are pinned to hosts.
+void add_worst_jobs(Stage& stage) {
+  const auto add_gang = [&](const std::string& name, int members, int minimum, std::string patch) {
+    stage.add_pods(members, [&](int i) {
+      PodManifest pod = member(name, i, minimum, 8, "main");
+      pod.patch = patch.empty() ? R"({"spec": {"nodeSelector": {"kubernetes.io/hostname": ")" +
+                                      node_name(i) + "\"}}}"
+                                : patch;
+      return pod;
+    });
+  };
+  for (int i = 0; i < 10; ++i) {
+    add_gang("blocked" + std::to_string(i), 2 + i, 2 + i,
+             R"({"spec": {"priorityClassName": "high"}})");
+    add_gang("never" + std::to_string(i), 17 + i, 17 + i,
+             R"({"metadata": {"annotations": {"platoon.sched/required-topology":
+                 "cloud.google.com/gce-topology-subblock"}}})");
+  }
+  add_gang("elastic", sized(5'000), 8, "{}");
+  add_gang("pinned", sized(1'000), sized(1'000), "");
+  add_gang("spread", sized(1'000), sized(1'000), R"({"spec": {"topologySpreadConstraints": [{
+      "maxSkew": 1, "topologyKey": "cloud.google.com/gce-topology-block",
+      "whenUnsatisfiable": "DoNotSchedule",
+      "labelSelector": {"matchLabels": {"platoon.sched/group": "spread"}}}]}})");
+  stage.add_pods(sized(2'500), [](int i) {
+    return PodManifest{
+        .name = "shape-" + std::to_string(i), .gpus = 4, .pool = "main", .cpu_millis = 1000 + i};
+  });
+}
+
+// As small_gang(), but in a pool of its own. A pod ends in the full pool just before, which is news
+// to the jobs that wait there, and all of those are ahead in line.
+void amid_the_worst() {
+  const int nodes = sized(5'000) - 8;
+  Stage stage(Detail::kPlain);
+  stage.add_nodes(0, nodes);
+  stage.add_nodes(nodes, 8, "spare");
+  stage.call("POST", "/apis/scheduling.k8s.io/v1/priorityclasses",
+             R"({"metadata": {"name": "high"}, "value": 100})");
+  for (int i = 0; i < 200; ++i) {
+    stage.call("POST", "/apis/policy/v1/namespaces/default/poddisruptionbudgets",
+               fmt::format(R"({{"metadata": {{"name": "b{0}"}}, "spec": {{"maxUnavailable": 0,
+                               "selector": {{"matchLabels": {{"part": "{0}"}}}}}}}})",
+                           i));
+  }
+  const auto running = [](int i) {
+    return PodManifest{.name = "running-" + std::to_string(i),
+                       .gpus = 4,
+                       .node = node_name(i / 2),
+                       .part = std::to_string(i % 200)};
+  };
+  stage.add_pods(2 * nodes, running);
+  // A budget lets a pod go that is still Pending.
+  for (int i = 0; i < 2 * nodes; ++i) {
+    PodManifest pod = running(i);
+    pod.patch =
+        R"({"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}})";
+    stage.call("PUT", "/api/v1/namespaces/default/pods/" + pod.name + "/status",
+               pod_json(pod, Detail::kPlain));
+  }
+  add_worst_jobs(stage);
+  BindWatch watch(stage.plane().client());
+  const auto platoon = stage.start_platoon();
+  await_ready(*platoon);
+  for (int64_t seen = -1; seen != stage.events();
+       std::this_thread::sleep_for(std::chrono::seconds(3)))
+    seen = stage.events();
+  for (int run = 0; run < 10 * runs(); ++run) {
+    const std::string gang = 'g' + std::to_string(run);
+    stage.add_pod({"blocker", 8, node_name(nodes)});
+    stage.add_pods(8, [&](int i) { return member(gang, i, 8, 8, "spare"); });
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    const size_t before = watch.binds();
+    stage.delete_pod(running(2 * run).name);
+    const auto start = BindWatch::Clock::now();
+    stage.delete_pod("blocker");
+    // One of the shapes takes the room in the full pool.
+    record("gang amid the worst:s", seconds_between(start, watch.await(before + 9)));
+    for (int i = 0; i < 8; ++i) stage.delete_pod(gang + '-' + std::to_string(i));
+  }
+}
+
+const bool kHasLatency = add_live_benchmark("live/amid_the_worst", amid_the_worst) &&
+                         add_live_benchmark("live/small_gang", small_gang) &&
                          add_live_benchmark("live/large_gang", thousand_members) &&
                          add_live_benchmark("live/behind_a_backlog", behind_a_backlog);
 

@@ -100,6 +100,7 @@ std::string pod_json(const PodManifest& pod, Detail detail) {
   }
   if (!pod.part.empty()) object["metadata"]["labels"]["part"] = pod.part;
   if (detail == Detail::kRealistic) flesh_out_pod(object, pod.name);
+  if (!pod.patch.empty()) object.merge_patch(Json::parse(pod.patch));
   return object.dump();
 }
 

@@ -20,6 +20,7 @@ struct PodManifest {
   int cpu_millis = 4000;
   int variables = 0;  // Of 100 bytes each, for a plain pod.
   std::string part;   // A label, to list some pods at a time.
+  std::string patch;  // A JSON merge patch for all else.
 };
 
 std::string node_name(int number);

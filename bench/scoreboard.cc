@@ -30,8 +30,9 @@ std::vector<Target> targets() {
     };
     add("binds, to the bare client's", "binds:/s", "bare", 0.9, true);
     add("pods with the start, to kube-scheduler's", "pods:/s", "kube-scheduler", 4, true);
-    add("CPU per pod, to kube-scheduler's", "CPU:s", "kube-scheduler", 1.0 / 10, false);
-    add("peak memory, to kube-scheduler's", "memory:B", "kube-scheduler", 1.0 / 5, false);
+    add("CPU per pod, to kube-scheduler's", "CPU:s", "kube-scheduler",
+        objects == "plain" ? 1.0 / 20 : 1.0 / 10, false);
+    add("peak memory, to kube-scheduler's", "memory:B", "kube-scheduler", 1.0 / 6, false);
   }
   const std::string every_node = "plain kube-scheduler on every node CPU:s";
   const std::vector<Target> more = {
@@ -46,6 +47,9 @@ std::vector<Target> targets() {
       {"Preemption for 256 members, to placing them", "preempting:s", "not preempting:s", 10},
       {"A gang of 1,000, to the bare client", "large gang platoon:s", "large gang bare:s", 1.2},
       {"A gang of 8, from room appearing", "gang of 8:s", "", 0.1},
+      {"The same on 5,000 nodes, while the worst jobs wait", "gang amid the worst:s", "", 0.1},
+      {"Memory after a month of new names, to a week", "new names, month:B",
+       "new names, first week:B", 1.05},
       {"Cold start, to downloading the lists", "cold start:s", "download:s", 1.5},
       {"Memory for pods with 10 KB of variables, to none", "with variables:B",
        "without variables:B", 1.1},
