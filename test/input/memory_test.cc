@@ -96,7 +96,8 @@ TEST(SharedValues, ThreadsShareEqualOnesAndTheLastUserFreesThem) {
 
 std::string heavy_template() {
   std::string labels;
-  for (const auto& [key, value] : numbered_labels(256)) labels += key + ": " + value + ", ";
+  for (const auto& [key, value] : numbered_labels(256))
+    labels += fmt::format("{}: {}, ", key, value);
   return fmt::format(
       "template: {{metadata: {{labels: {{{}}}, annotations: {{platoon.sched/note: {}}}}}, spec: "
       "{{containers: [{{name: c}}], tolerations: [{{key: t, operator: Exists}}], affinity: "

@@ -127,7 +127,7 @@ DeviceRoom DeviceLedger::room_for(const DeviceSeeker& pod, std::span<const std::
   using Verdict = DeviceRoom::Verdict;
   const bool is_reached = std::ranges::all_of(
       joined, [&](const std::string& key) { return reaches(*entries_[key].assumed, *pod.node); });
-  const DeviceRoom plain = is_reached ? allocator.count({&pod, 1}, most) : DeviceRoom();
+  DeviceRoom plain = is_reached ? allocator.count({&pod, 1}, most) : DeviceRoom();
   const auto own = seats_by_node_.find(pod.node);
   const bool has_drafts = own != seats_by_node_.end() && own->second.back() >= first_open_seat_;
   is_wide = is_wide && (has_drafts || wide_drafts_ > 0 || !joined.empty());

@@ -116,6 +116,7 @@ class RoundSearch {
       rounds_.carried = std::move(nodes);
       rounds_.had_plan = true;
       best_.plan = std::move(result.plan);
+      return;
     }
     if (best_.plan) return;
 
