@@ -7,7 +7,7 @@ platoon_library(agent
           inventory.cc
           kubelet.cc
   PUBLIC platoon::kubeclient
-  PRIVATE absl::strings nlohmann_json::nlohmann_json PkgConfig::GRPC platoon::podresources
+  PRIVATE absl::strings nlohmann_json::nlohmann_json PkgConfig::GRPC platoon::document platoon::podresources
           spdlog::spdlog)
 
 platoon_executable(platoon-agent SOURCES main.cc PRIVATE CLI11::CLI11 platoon::agent spdlog::spdlog)

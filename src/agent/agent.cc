@@ -27,7 +27,9 @@ constexpr std::chrono::seconds kRequestLimit(15);
 void Agent::run(const std::stop_token& stop) {
   do {
     refresh_inventory(stop);
-    const Annotations wanted = survey();
+    if (Clock::now() >= read_due_) read_numa_policy();
+    Annotations wanted = survey();
+    wanted.insert(numa_policy_.begin(), numa_policy_.end());
     if (stop.stop_requested()) break;
     const Result<void> published = read_node(stop).and_then([&] { return publish(wanted, stop); });
     if (!stop.stop_requested()) note("node", published ? "" : published.error().message);
@@ -67,6 +69,13 @@ Annotations Agent::survey() {
   has_reported_ = report.has_value() || keeps_report;
   if (!keeps_report) wanted.merge(report.value_or(unknown_use()));
   return wanted;
+}
+
+void Agent::read_numa_policy() {
+  if (options_.kubelet_config.empty()) return;
+  const Result<Annotations> policy = numa_annotations(options_.kubelet_config);
+  note("NUMA policy", policy ? "" : policy.error().message);
+  numa_policy_ = policy.value_or(Annotations());
 }
 
 Result<void> Agent::read_node(const std::stop_token& stop) {

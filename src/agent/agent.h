@@ -15,6 +15,7 @@ namespace platoon::agent {
 struct Options {
   std::string node;
   std::string socket = "/var/lib/kubelet/pod-resources/kubelet.sock";
+  std::string kubelet_config;  // Without it, the NUMA policy is not reported.
   Tools tools;
   std::chrono::milliseconds interval = std::chrono::seconds(1);
 };
@@ -32,6 +33,7 @@ class Agent {
   // Runs the GPU tool on another thread, so that a hung tool does not delay polls of the kubelet.
   void refresh_inventory(const std::stop_token& stop);
   Annotations survey();
+  void read_numa_policy();
   Result<void> read_node(const std::stop_token& stop);
   Result<void> publish(const Annotations& wanted, const std::stop_token& stop);
   // Logs a problem once, and its end.
@@ -46,6 +48,7 @@ class Agent {
   bool has_reported_ = false;
   int kubelet_failures_ = 0;
   std::map<std::string, std::string> on_node_;
+  Annotations numa_policy_;
   Clock::time_point read_due_;
   std::map<std::string, std::string> problems_;
 };

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "codec/document.h"
 #include "model/gpu_links.h"
 #include "model/marks.h"
 #include "model/text.h"
@@ -28,6 +29,22 @@ tl::unexpected<Error> unknown(const Device& device) {
 Annotations link_annotations(const Inventory& inventory) {
   return {{std::string(marks::kGpuTopology), inventory.topology},
           {std::string(marks::kGpuPcieTopology), inventory.pcie_topology}};
+}
+
+Result<Annotations> numa_annotations(const std::string& path) {
+  const Result<std::vector<DocValue>> documents = read_documents(path);
+  if (!documents) return fail(documents.error());
+  if (documents->empty() || documents->front().text_of("kind") != "KubeletConfiguration")
+    return fail(input_name(path) + ": the file is no KubeletConfiguration");
+  const std::string_view word = documents->front().text_of("topologyManagerPolicy");
+  const std::optional<NumaPolicy> policy =
+      NumaPolicy::parse(word, documents->front().text_of("topologyManagerScope"));
+  if (!policy)
+    return fail(input_name(path) + ": topologyManagerPolicy or topologyManagerScope is unknown");
+  std::optional<std::string> value;
+  if (policy->kind != NumaPolicy::Kind::kLenient)
+    value = std::string(word) + (policy->is_pod_scope ? ",pod" : ",container");
+  return Annotations{{std::string(marks::kGpuNumaPolicy), value}};
 }
 
 Annotations unknown_use() { return {{std::string(marks::kGpusInUse), std::nullopt}}; }

@@ -18,6 +18,9 @@ Annotations link_annotations(const Inventory& inventory);
 // Fails on a GPU that the inventory does not know: a partial report would make it look free.
 Result<Annotations> use_annotations(const Inventory& inventory, const DeviceUse& use);
 
+// The Topology Manager's policy and scope, from the kubelet's configuration file.
+Result<Annotations> numa_annotations(const std::string& path);
+
 // Removes the annotation of GPUs in use, so that the scheduler treats their use as unknown.
 Annotations unknown_use();
 

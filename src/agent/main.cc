@@ -41,6 +41,7 @@ int run(int argc, char** argv) {
       ->check([](const std::string& name) { return name.empty() ? "is empty" : ""; });
   app.add_option("--kubeconfig", kubeconfig, "Default: the pod's service account");
   app.add_option("--pod-resources-socket", options.socket, "The kubelet's");
+  app.add_option("--kubelet-config", options.kubelet_config, "Its file, to report its NUMA policy");
   app.add_option("--nvidia-smi", options.tools.nvidia_smi);
   app.add_option("--amd-smi", options.tools.amd_smi);
   app.add_option("--rocm-smi", options.tools.rocm_smi);

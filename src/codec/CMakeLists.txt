@@ -19,6 +19,7 @@ platoon_library(codec
     convert_pod.cc
     convert_devices.cc
     convert_groups.cc
+    convert_numa.cc
     convert_storage.cc
     convert_workloads.cc
     fill.cc

@@ -1,8 +1,12 @@
 #include "codec/convert.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <set>
 
 #include "codec/gpu_annotations.h"
+#include "codec/timestamp.h"
 #include "model/marks.h"
 #include "model/marks/reading.h"
 #include "model/text.h"
@@ -35,8 +39,26 @@ GpuReading read_gpus(const api::ObjectMeta& metadata) {
     if (entry.key() == marks::kGpuPcieTopology) texts.pcie_topology = entry.value();
     if (entry.key() == marks::kGpusInUse) texts.in_use = entry.value();
     if (entry.key() == marks::kGpusUnhealthy) texts.unhealthy = entry.value();
+    if (entry.key() == marks::kGpuNumaPolicy) texts.numa_policy = entry.value();
   }
   return read_gpu_report(texts);
+}
+
+// With only an end, it has begun.
+void read_window(Node& node, std::vector<std::string>& warnings) {
+  const auto start = node.annotations.find(marks::kMaintenanceStart);
+  const auto end = node.annotations.find(marks::kMaintenanceEnd);
+  if (!start && !end) return;
+  const std::optional<Time> from = start ? parse_timestamp(*start) : Time();
+  const std::optional<Time> until = end ? parse_timestamp(*end) : Time::max();
+  const bool is_valid = from && until && from < until;
+  node.windows = {MaintenanceWindow{from.value_or(Time::max()), is_valid ? *until : Time::max()}};
+  if (is_valid) return;
+  warnings.push_back(fmt::format(
+      "annotation {}: {} is {}, so {}", from ? marks::kMaintenanceEnd : marks::kMaintenanceStart,
+      quote_text((from ? end : start).value_or("")),
+      from && until ? "not after the start" : "not a time such as 2025-03-01T12:00:00Z",
+      from ? "the window has no end" : "the node is only avoided"));
 }
 
 std::vector<Image> images_of(const api::Node::Status& status) {
@@ -53,6 +75,14 @@ std::vector<Image> images_of(const api::Node::Status& status) {
 }
 
 }  // namespace
+
+bool has_ended(const Repeated<api::Condition>& conditions) {
+  static const std::set<std::string> ends = {"Complete", "Completed",          "Succeeded",
+                                             "Failed",   "SuccessCriteriaMet", "FailureTarget"};
+  return std::ranges::any_of(conditions, [](const api::Condition& condition) {
+    return condition.status() == "True" && ends.contains(condition.type());
+  });
+}
 
 Time to_model(const api::Time& time) {
   constexpr int64_t kYear9999 = 253'402'300'799;
@@ -157,6 +187,13 @@ Decoded<Node> to_model(const api::Node& node) {
   std::ranges::sort(features);
   result.features = std::move(features);
   result.images = images_of(status);
+  result.created = to_model(metadata.creation_timestamp());
+  std::vector<NodeCondition> conditions;
+  for (const api::Node::Condition& condition : status.conditions())
+    conditions.push_back({condition.type(), condition.status()});
+  std::ranges::sort(conditions);
+  result.conditions = std::move(conditions);
+  read_window(result, gpus.warnings);
   if (!problem.empty()) gpus.warnings.push_back(problem);
   for (std::string& warning : gpus.warnings)
     warning = printable(warning.insert(0, "node " + result.name + ": "));

@@ -24,6 +24,8 @@ Decoded<Node> to_model(const api::Node& node);
 // people and recordings leave the condition out.
 PodHealth health_of(const api::PodStatus& status, PodHealth if_unstated);
 
+bool has_ended(const Repeated<api::Condition>& conditions);
+
 Time to_model(const api::Time& time);
 Labels to_model(const Repeated<api::TextEntry>& entries);
 LabelSelector to_model(const api::LabelSelector& selector);

@@ -112,6 +112,13 @@ bool is_rejection(const api::PodStatus& status) {
          reason == "NodeAffinity" || reason == "NodePorts" || reason == "SMTAlignmentError";
 }
 
+bool has_unhealthy_device(const api::ContainerStatus& container) {
+  return std::ranges::any_of(container.allocated_resources_status(), [](const auto& devices) {
+    return std::ranges::count(devices.resources(), "Unhealthy",
+                              &api::ContainerStatus::Device::health) > 0;
+  });
+}
+
 void read_status(const api::Pod& message, Pod& pod) {
   const api::PodStatus& status = message.status();
   if (pod.terminating) pod.leaves_by = to_model(message.metadata().deletion_timestamp());
@@ -124,7 +131,10 @@ void read_status(const api::Pod& message, Pod& pod) {
     if (condition.type() == "PodScheduled" && condition.status() == "True" &&
         condition.has_last_transition_time())
       pod.started = to_model(condition.last_transition_time());
+    if (condition.type() == "DisruptionTarget" && condition.status() == "True")
+      pod.was_disrupted = pod.phase == PodPhase::kFailed;
   }
+  pod.has_unhealthy_device = std::ranges::any_of(status.container_statuses(), has_unhealthy_device);
 }
 
 void read_native_group(const api::PodSpec& spec, Pod& pod) {

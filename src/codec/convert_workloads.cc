@@ -20,6 +20,7 @@ int pod_count(int64_t pods) { return static_cast<int>(std::clamp<int64_t>(pods, 
 
 Workload workload_named(const api::ObjectMeta& metadata, int64_t most_pods = 0) {
   return {.most_pods = pod_count(most_pods),
+          .is_over = metadata.has_deletion_timestamp(),
           .created = to_model(metadata.creation_timestamp()),
           .lineage = lineage_of(metadata)};
 }
@@ -40,6 +41,10 @@ std::optional<int> kai_minimum(const api::ObjectMeta& metadata) {
   const Labels marks = lineage_of(metadata).annotations;
   const auto number = parse_integer(marks.find("kai.scheduler/batch-min-member").value_or(""));
   return number > 0 ? std::optional(pod_count(*number)) : std::nullopt;
+}
+
+void note_end(Workload& workload, bool is_suspended, const Repeated<api::Condition>& conditions) {
+  workload.is_over = workload.is_over || is_suspended || has_ended(conditions);
 }
 
 // Of a list such as "1,3-5".
@@ -74,6 +79,7 @@ Workload from_job(const api::Job& job) {
                                              : spec.parallelism());
   workload.fails_on_eviction =
       std::ranges::none_of(spec.pod_failure_policy().rules(), ignores_evictions);
+  note_end(workload, spec.suspend(), job.status().conditions());
   // A JobSet that restarts makes the Job anew, and it then has nothing to its credit.
   if (!job.metadata().has_deletion_timestamp()) {
     workload.finished =
@@ -94,6 +100,7 @@ Workload from_stateful_set(const api::StatefulSet& set) {
 
 Workload from_job_set(const api::JobSet& set) {
   Workload workload = workload_named(set.metadata());
+  note_end(workload, set.spec().suspend(), set.status().conditions());
   workload.min_roles = kai_minimum(set.metadata());
   const bool is_in_order = set.spec().startup_policy().startup_policy_order() == "InOrder";
   std::map<std::string, std::set<std::string>> completed_before;
@@ -143,6 +150,7 @@ Workload from_leader_worker_set(const api::LeaderWorkerSet& set) {
 Workload from_kubeflow_job(const api::KubeflowJob& job) {
   const api::KubeflowJob::Spec& spec = job.spec();
   Workload workload = workload_named(job.metadata());
+  note_end(workload, spec.run_policy().suspend(), job.status().conditions());
   workload.is_staged = spec.launcher_creation_policy() == "WaitForWorkersReady";
   for (const auto* roles :
        {&spec.pytorch_replica_specs(), &spec.tf_replica_specs(), &spec.mpi_replica_specs(),
@@ -169,6 +177,7 @@ Workload from_kubeflow_job(const api::KubeflowJob& job) {
 Workload from_ray_cluster(const api::RayCluster& cluster) {
   const api::RayCluster::Spec& spec = cluster.spec();
   Workload workload = workload_named(cluster.metadata());
+  note_end(workload, spec.suspend(), {});
   add_role(workload, cluster.metadata(), "head", 1, spec.head_group_spec().pod());
   for (const api::RayCluster::Group& group : spec.worker_group_specs()) {
     int64_t replicas = group.suspend() ? 0 : std::max(group.replicas(), group.min_replicas());
@@ -187,6 +196,9 @@ Workload from_ray_cluster(const api::RayCluster& cluster) {
 
 Workload from_volcano_job(const api::VolcanoTasks& job) {
   Workload workload = workload_named(job.metadata());
+  const std::string& phase = job.status().state().phase();
+  note_end(workload,
+           !phase.empty() && phase != "Pending" && phase != "Running" && phase != "Restarting", {});
   for (const api::VolcanoTasks::Task& task : job.spec().tasks()) {
     const bool is_late = !task.depends_on().name().empty();
     add_role(workload, job.metadata(), task.name(), task.replicas(), task.pod()).is_late = is_late;

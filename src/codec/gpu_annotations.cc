@@ -114,6 +114,16 @@ GpuReading read_gpu_report(const GpuAnnotations& annotations) {
     report.unhealthy = set.value_or(0);
     if (!set) reading.warnings.push_back(warning(marks::kGpusUnhealthy, set.error().message));
   }
+  if (const std::optional<std::string_view> text = annotations.numa_policy) {
+    const size_t comma = std::min(text->find(','), text->size());
+    const auto policy =
+        NumaPolicy::parse(text->substr(0, comma), text->substr(std::min(comma + 1, text->size())));
+    report.numa_policy = policy.value_or(NumaPolicy());
+    if (!policy) {
+      reading.warnings.push_back(
+          warning(marks::kGpuNumaPolicy, "expected a policy and a scope, such as restricted,pod"));
+    }
+  }
   return reading;
 }
 

@@ -17,6 +17,7 @@ struct GpuAnnotations {
   std::optional<std::string_view> pcie_topology;  // marks::kGpuPcieTopology
   std::optional<std::string_view> in_use;         // marks::kGpusInUse
   std::optional<std::string_view> unhealthy;      // marks::kGpusUnhealthy
+  std::optional<std::string_view> numa_policy;    // marks::kGpuNumaPolicy
 };
 
 struct GpuReading {

@@ -6,6 +6,7 @@
 
 #include "codec/convert_devices.h"
 #include "codec/convert_groups.h"
+#include "codec/convert_numa.h"
 #include "codec/convert_storage.h"
 #include "codec/convert_workloads.h"
 
@@ -108,6 +109,12 @@ const std::vector<ObjectKind>& object_kinds() {
       with(to_aliases, {"Topology", "kai.scheduler", {"v1alpha1"}, "topologies", false, true}),
       with(to_hyper_node,
            {"HyperNode", "topology.volcano.sh", {"v1alpha1"}, "hypernodes", false, true}),
+      with(to_numa_topology, {"NodeResourceTopology",
+                              "topology.node.k8s.io",
+                              {"v1alpha2", "v1alpha1"},
+                              "noderesourcetopologies",
+                              false,
+                              true}),
 
       with(from_volcano_queue,
            {"Queue", "scheduling.volcano.sh", {"v1beta1"}, "queues", false, true, "volcano:"}),

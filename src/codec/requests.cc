@@ -132,6 +132,35 @@ void count_gpus(const std::vector<ContainerUse>& uses, Demand& demand) {
   demand.container_gpus = std::move(by_container);
 }
 
+// A pod with requests of its own gets no CPUs or memory to itself.
+bool is_guaranteed(const api::PodSpec& spec) {
+  const auto is_exact = [](const api::Container& container) {
+    if (container.resources().limits_size() < 2) return false;
+    Quantities requests = to_quantities(container.resources().requests());
+    Quantities limits = to_quantities(container.resources().limits());
+    return std::ranges::all_of(std::array{"cpu", "memory"}, [&](const char* name) {
+      return limits[name] > 0 && limits[name] == requests[name];
+    });
+  };
+  return spec.resources().requests().empty() && std::ranges::all_of(spec.containers(), is_exact) &&
+         std::ranges::all_of(spec.init_containers(), is_exact);
+}
+
+std::vector<AlignedRequests> aligned_requests(const std::vector<ContainerUse>& uses,
+                                              bool is_guaranteed) {
+  std::vector<AlignedRequests> all;
+  for (const ContainerUse& use : uses) {
+    Resources requests = to_resources(use.quantities);
+    std::erase_if(requests, [&](const Resource& one) {
+      if (!is_pod_level_resource(one.name)) return !is_extended_resource(one.name);
+      return !is_guaranteed || (one.name == kCpu && one.amount % 1000 != 0);
+    });
+    if (!requests.empty())
+      all.push_back({std::move(requests), use.kind == ContainerUse::Kind::kInit});
+  }
+  return all;
+}
+
 }  // namespace
 
 bool is_sidecar(const api::Container& init_container) {
@@ -155,6 +184,7 @@ std::string add_up_requests(const api::Pod& pod, Demand& demand) {
   std::vector<ContainerUse> uses =
       uses_of(spec, [&](const api::Container& one) { return requests_of(pod, one, problem); });
   count_gpus(uses, demand);
+  demand.aligned = aligned_requests(uses, is_guaranteed(spec));
 
   const Quantities pod_level = pod_level_requests(pod, problem);
   const Quantities claimed = taken_by_claims(pod);

@@ -192,6 +192,11 @@ profiles:
           reclaimPatienceSeconds: 3600
           idleBudgetPercent: 1.5
           queues: []
+      - name: NodeHealth
+        args:
+          extraSignals: []  # Before the known ones, which `signals` would replace.
+          maxExcludedPercent: 20
+          evacuateAfterSeconds: 120
       - name: BinPack
         args:
           scoringStrategy:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "config/health_reader.h"
 #include "config/policy_reader.h"
 #include "config/upstream_plugins.h"
 #include "plugins/binpack/best_fit.h"
@@ -11,6 +12,9 @@
 #include "plugins/binpack/spare_gpus.h"
 #include "plugins/devices/device_ledger.h"
 #include "plugins/gang/gang.h"
+#include "plugins/health/capacity_type.h"
+#include "plugins/health/node_health.h"
+#include "plugins/numa/topology_match.h"
 #include "plugins/preemption/default_preemption.h"
 #include "plugins/topology/topology.h"
 #include "plugins/vendors/clouds.h"
@@ -54,6 +58,22 @@ std::unique_ptr<Plugin> make_queues(const PluginSetup& setup) {
   read_queues(setup.args, setup.enabled.elsewhere ? setup.options.policy : unused);
   if (setup.enabled.elsewhere) setup.options.has_queues = true;
   return nullptr;
+}
+
+// Health is the whole cluster's, so the last profile with arguments for it sets the policy.
+std::unique_ptr<Plugin> make_node_health(const PluginSetup& setup) {
+  HealthPolicy policy = read_health_policy(setup.args);
+  if (!setup.enabled.elsewhere) return nullptr;
+  if (setup.args || !setup.options.health) setup.options.health = std::move(policy);
+  setup.profile.add(std::make_unique<RiskyFirst>(), kTieBreak, setup.enabled);
+  return std::make_unique<HealthyFirst>();
+}
+
+std::unique_ptr<Plugin> make_topology_match(const PluginSetup& setup) {
+  setup.args["scoringStrategy"].has_no_effect("platoon only filters by NUMA nodes");
+  for (const char* key : {"cache", "cacheResyncPeriodSeconds", "discardReservedNodes"})
+    setup.args[key].has_no_effect("platoon always counts the binds that a report lacks");
+  return std::make_unique<NodeResourceTopologyMatch>();
 }
 
 std::vector<BinPack::Point> read_curve(const Field& shape) {
@@ -122,6 +142,9 @@ Registry::Registry() : kinds_(upstream_plugins()) {
   add({"BinPack", make_binpack, 1, true, "NodeResourcesFit"});
   add({"SpareGpus", make_plain<SpareGpus>, SpareGpus::kDefaultWeight, true});
   add({"Topology", make_topology, Topology::kDefaultWeight, true, "", true});
+  add({"NodeHealth", make_node_health, HealthyFirst::kDefaultWeight, true, "", true});
+  add({"CapacityType", make_plain<CapacityType>, CapacityType::kDefaultWeight, true, "", true});
+  add({"NodeResourceTopologyMatch", make_topology_match, 1, true, "", true});
   add({"DefaultPreemption", make_preemption, 1, true});
   add({"Queues", make_queues, 1, true, "CapacityScheduling", true});
 }
@@ -146,10 +169,9 @@ std::string_view why_plugin_is_idle(std::string_view name) {
   }
   for (const std::string_view known :
        {"GangScheduling", "EBSLimits", "GCEPDLimits", "AzureDiskLimits", "CinderLimits",
-        "SelectorSpread", "NodeResourceTopologyMatch", "NodeResourcesAllocatable",
-        "TargetLoadPacking", "LoadVariationRiskBalancing", "LowRiskOverCommitment", "Peaks",
-        "NetworkOverhead", "TopologicalSort", "PreemptionToleration", "QOSSort", "PodState",
-        "SySched"}) {
+        "SelectorSpread", "NodeResourcesAllocatable", "TargetLoadPacking",
+        "LoadVariationRiskBalancing", "LowRiskOverCommitment", "Peaks", "NetworkOverhead",
+        "TopologicalSort", "PreemptionToleration", "QOSSort", "PodState", "SySched"}) {
     if (name == known) return "platoon does not have this plugin";
   }
   return "";

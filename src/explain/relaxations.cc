@@ -69,6 +69,26 @@ void relax_taints(const Subject& subject, const Scene& scene, std::vector<Change
                      }});
 }
 
+void repair_nodes(const Subject& subject, const Scene& scene, std::vector<Change>& changes) {
+  const std::optional<HealthPolicy> policy = subject.options(scene).health;
+  const auto is_fault = [signals =
+                             policy.value_or(HealthPolicy()).signals](const NodeCondition& one) {
+    return std::ranges::any_of(signals, [&](const HealthSignal& signal) {
+      return signal.source == HealthSignal::Source::kCondition && signal.name == one.type &&
+             signal.action >= HealthAction::kExclude &&
+             std::ranges::count(signal.values, one.status) > 0;
+    });
+  };
+  std::vector<std::string> sick;
+  for (const Node& node : scene.snapshot.nodes) {
+    if (std::ranges::any_of(node.conditions, is_fault)) sick.push_back(node.name);
+  }
+  if (sick.empty()) return;
+  changes.push_back({"RepairNodes", "repair " + list_of(sick), [is_fault](Scene& changed) {
+                       for (Node& node : changed.snapshot.nodes) node.conditions.erase_if(is_fault);
+                     }});
+}
+
 void relax_rules(const Subject& subject, const Scene& scene, std::vector<Change>& changes) {
   const std::vector<const Pod*> pods = subject.pods(scene);
   std::set<Labels::Entry> selectors;
@@ -170,6 +190,7 @@ Change lower_minimum(const Subject& subject, int minimum) {
 std::vector<Change> relaxations(const Subject& subject, const Scene& scene, const Wait& wait) {
   std::vector<Change> changes;
   relax_taints(subject, scene, changes);
+  repair_nodes(subject, scene, changes);
   relax_rules(subject, scene, changes);
   if (wait.diagnosis->find<cause::TopologyRule>() != nullptr)
     changes.push_back(relax_topology(subject));

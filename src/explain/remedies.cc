@@ -107,6 +107,18 @@ std::vector<const Node*> node_models(const Subject& subject, const Scene& scene,
   return models;
 }
 
+void copy_numa_report(Snapshot& snapshot, const std::string& node,
+                      const std::vector<std::string>& suffixes) {
+  const auto found = std::ranges::find_if(snapshot.objects, [&](const ObjectChange& change) {
+    return change.is<NumaTopology>() && change.object && change.key == node;
+  });
+  if (found == snapshot.objects.end()) return;
+  NumaTopology report = *found->as<NumaTopology>();
+  for (NumaZone& zone : report.zones) zone.available = zone.allocatable;
+  for (const std::string& suffix : suffixes)
+    snapshot.objects.push_back(ObjectChange::of(node + suffix, report));
+}
+
 Change more_nodes(const Node& model, size_t count) {
   return {"AddNodes",
           fmt::format("add {} like {}", number_of(static_cast<int64_t>(count), "more node"),
@@ -120,11 +132,14 @@ Change more_nodes(const Node& model, size_t count) {
             std::vector<std::string> suffixes(count);
             for (size_t i = 0; i < count; ++i) suffixes[i] = fmt::format("+{}", i);
             copy_slices(scene.snapshot, model.name, suffixes);
+            copy_numa_report(scene.snapshot, model.name, suffixes);
             for (const std::string& suffix : suffixes) {
               Node& node = scene.snapshot.nodes.emplace_back(model);
               node.name += suffix;
               node.labels = node.labels.with(kHostname, node.name);
               node.gpus.unhealthy = 0;
+              node.conditions = {};
+              node.windows = {};
               if (node.gpus.in_use) node.gpus.in_use->clear();
               for (const Pod& daemon : daemons) {
                 Pod& pod = scene.snapshot.pods.emplace_back(daemon);

@@ -11,7 +11,7 @@ ObjectRef ref_of(const PodRef& pod) { return {"v1", "Pod", pod.ns, pod.name, pod
 }  // namespace
 
 std::string_view reason_of(Notice::Kind kind) {
-  constexpr std::array<std::string_view, 11> kReasons = {"GangRepaired",
+  constexpr std::array<std::string_view, 14> kReasons = {"GangRepaired",
                                                          "GangRolledBack",
                                                          "GangShort",
                                                          "MemberNodeNotReady",
@@ -21,7 +21,10 @@ std::string_view reason_of(Notice::Kind kind) {
                                                          "NodeSetAside",
                                                          "Reserved",
                                                          "QueueMisconfigured",
-                                                         "MarkIgnored"};
+                                                         "MarkIgnored",
+                                                         "NodeUnhealthy",
+                                                         "NodeSuspected",
+                                                         "ExclusionLimitReached"};
   return kReasons[static_cast<size_t>(kind)];
 }
 
@@ -44,9 +47,10 @@ void Announcer::observe(const ObjectChange& change) {
 
 void Announcer::evicted(const EvictionWrite& write, Time now) {
   const PodRef& pod = write.victim.pod;
-  const bool is_rollback = write.cause == Eviction::Cause::kRollback;
-  add({ref_of(pod), pod.profile, false, is_rollback ? "RolledBack" : "Preempted",
-       is_rollback ? "Evicting" : "Preempting", write.message + " on node " + write.victim.node,
+  const char* reason = write.cause == Eviction::Cause::kRollback ? "RolledBack" : "Evacuated";
+  const bool is_preemption = has_taker(write.cause);
+  add({ref_of(pod), pod.profile, false, is_preemption ? "Preempted" : reason,
+       is_preemption ? "Preempting" : "Evicting", write.message + " on node " + write.victim.node,
        now});
 }
 

@@ -103,7 +103,7 @@ void Coordinator::add_urgent(Plan& plan, Step& step, Time now) {
 
 Coordinator::Step Coordinator::step(Time now) {
   Plan plan = scheduler_.step(now);
-  Step step{.wake_at = plan.wake_at};
+  Step step{.wake_at = plan.wake_at, .fault_history = plan.fault_history};
   log(plan);
   metrics_.count_plan(plan);
   if (options_.is_dry_run) {

@@ -42,6 +42,7 @@ class Coordinator {
     std::vector<Write> urgent;
     std::vector<Write> background;
     std::optional<Time> wake_at;
+    std::shared_ptr<const FaultHistory> fault_history;  // As in Plan.
   };
   // Call it only while leading, with every list applied. Each write must get its finish().
   Step step(Time now);

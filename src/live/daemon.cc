@@ -13,6 +13,8 @@
 #include "live/list_progress.h"
 #include "live/mailbox.h"
 #include "live/metrics.h"
+#include "live/state/fault_history_format.h"
+#include "live/state/state_store.h"
 #include "live/status_server.h"
 #include "live/watcher.h"
 #include "live/writers.h"
@@ -39,7 +41,8 @@ struct Synced {
   int round;
 };
 struct Elected {};
-using Message = std::variant<Observation, Outcome, Synced, Elected>;
+struct StateRead {};
+using Message = std::variant<Observation, Outcome, Synced, Elected, StateRead>;
 
 class Daemon {
  public:
@@ -47,6 +50,7 @@ class Daemon {
          kube::Client& client, kube::Client& lease_client)
       : election_(config.leader_election),
         elects_(election_.enabled && !options.dry_run),
+        stores_faults_(config.scheduler.health && !options.dry_run),
         client_(client),
         discovery_(client),
         config_watch_(options.config_path, registry),
@@ -70,6 +74,7 @@ class Daemon {
     const std::stop_callback wake(stop.get_token(), [this] { inbox_.close(); });
     start_watchers();
     metrics_.set_leading(election_.name, is_leading_);
+    if (is_leading_) open_store();
     std::jthread elector;
     if (elects_) elector = std::jthread([&](const std::stop_token& end) { lead(end, stop); });
 
@@ -86,6 +91,7 @@ class Daemon {
     is_ready_ = false;
     background_.drain({});
     urgent_.drain(kDrainLimit);
+    store_.reset();
     elector = {};
     if (elects_) lease_.release();
     return !has_lost_;
@@ -119,6 +125,20 @@ class Daemon {
     }
   }
 
+  void open_store() {
+    if (!stores_faults_) return;
+    awaits_state_ = true;
+    const auto take = [this](const std::string& text) {
+      return read_fault_history(text).map([this](FaultHistory history) {
+        inbox_.post(Observation{ObjectChange::of("", std::move(history))});
+      });
+    };
+    store_.emplace(
+        client_, StateStore::Options{election_.ns, election_.name + "-node-history", "node-history",
+                                     take, [this] { inbox_.post(StateRead{}); },
+                                     [this] { return !elects_ || lease_.is_held(); }});
+  }
+
   void lead(const std::stop_token& end, std::stop_source& stop) {
     spdlog::info("waiting for the Lease {}/{}", printable(election_.ns), printable(election_.name));
     if (!lease_.acquire(end)) return;
@@ -131,11 +151,14 @@ class Daemon {
   void handle(const Outcome& outcome) { coordinator_.finish(outcome, now()); }
   void handle(const Synced& synced) { lists_.synced(synced.source, synced.round); }
 
+  void handle(StateRead /*read*/) { awaits_state_ = false; }
+
   // The watches may lag behind the last leader's binds, so all is listed afresh.
   void handle(Elected /*elected*/) {
     spdlog::info("leading as {}", lease_.identity());
     is_leading_ = true;
     metrics_.set_leading(election_.name, true);
+    open_store();
     size_t index = 0;
     for (Watcher& watcher : watchers_) lists_.want(index++, watcher.relist());
   }
@@ -172,12 +195,15 @@ class Daemon {
       coordinator_.idle();
       return kLongestSleep;
     }
+    if (awaits_state_) return kLongestSleep;
     const Steady::time_point start = Steady::now();
     Coordinator::Step step = coordinator_.step(now());
     if (is_busy_)
       metrics_.count_cycle(std::chrono::duration<double>(Steady::now() - start).count());
     urgent_.send(std::move(step.binds), std::move(step.urgent));
     background_.send({}, std::move(step.background));
+    if (store_ && step.fault_history)
+      store_->save([history = step.fault_history] { return write_fault_history(*history); });
     if (start >= stats_at_) {
       metrics_.set_stats(coordinator_.stats());
       // The longer a turn takes, the less often statistics are gathered, which bounds their cost.
@@ -196,6 +222,7 @@ class Daemon {
 
   LeaderElection election_;
   bool elects_;
+  bool stores_faults_;
   kube::Client& client_;
   kube::Discovery discovery_;
   ConfigWatch config_watch_;
@@ -208,6 +235,8 @@ class Daemon {
   Writers background_;
   std::list<Watcher> watchers_;
   ListProgress lists_;
+  std::optional<StateStore> store_;
+  bool awaits_state_ = false;
   bool is_leading_;
   bool is_busy_ = false;
   Steady::time_point stats_at_;

@@ -19,7 +19,7 @@ using prometheus::Family;
 using prometheus::Gauge;
 using prometheus::Histogram;
 
-constexpr std::array kCauses = {"preemption", "reclaim", "rollback"};
+constexpr std::array kCauses = {"preemption", "reclaim", "rollback", "evacuation"};
 constexpr std::array kReasons = {WaitReason::kUnschedulable,    WaitReason::kWaitingForMembers,
                                  WaitReason::kWaitingForQuota,  WaitReason::kWaitingForTurn,
                                  WaitReason::kWaitingForPermit, WaitReason::kSchedulingGated,
@@ -94,6 +94,12 @@ struct Metrics::Families {
           .Add({});
   Family<Counter>& set_aside = counter("platoon_node_set_aside_total",
                                        "Times that a node was set aside for rejecting pods.");
+  Family<Gauge>& sick_nodes =
+      gauge("platoon_unhealthy_nodes", "Nodes that NodeHealth treats apart.");
+  Gauge& over_limit = gauge("platoon_nodes_over_exclusion_limit",
+                            "Nodes that a monitor wants excluded, and that are not.")
+                          .Add({});
+  Counter& faults = counter("platoon_node_faults_total", "Times that a node has failed.").Add({});
   Gauge& gpus = gauge("platoon_gpus", "GPUs in the cluster.").Add({});
   Gauge& allocated = gauge("platoon_gpus_allocated", "GPUs that pods have.").Add({});
   Gauge& utilization =
@@ -180,7 +186,7 @@ void Metrics::count_plan(const Plan& plan) {
       all.attempts.Add({{"profile", wait.pod.profile}, {"result", "unschedulable"}}).Increment();
   }
   for (const Eviction& eviction : plan.evictions) {
-    if (eviction.cause == Eviction::Cause::kRollback) continue;
+    if (!has_taker(eviction.cause)) continue;
     all.preemptions.Increment();
     all.victims.Observe(static_cast<double>(eviction.victims.size()));
   }
@@ -218,6 +224,14 @@ void Metrics::set_stats(const Stats& stats) {
   }
   all.idle_time.Increment(stats.idle_gpu_seconds - all.idle_time.Value());
   all.idle_budget.Set(stats.idle_budget_gpu_seconds);
+  const Stats::Health& health = stats.health;
+  for (const auto& [state, count] : {std::pair("excluded", health.excluded),
+                                     {"avoided", health.avoided},
+                                     {"probation", health.on_probation},
+                                     {"before_maintenance", health.before_maintenance}})
+    all.sick_nodes.Add({{"state", state}}).Set(count);
+  all.over_limit.Set(health.over_limit);
+  all.faults.Increment(static_cast<double>(health.faults) - all.faults.Value());
   all.broken.Set(stats.broken_gangs);
   all.gpus.Set(stats.usage.gpus.as_double());
   all.allocated.Set(static_cast<double>(stats.usage.allocated.floor()));

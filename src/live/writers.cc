@@ -107,8 +107,8 @@ void Writers::work() {
     if (is_last_call && calls_.size() == 0) return;
     // While writes queue up, the server is the limit. Answers then gather for a part of the time
     // that they take, so that one wake-up serves several. For binds that part is small, which keeps
-    // eleven in twelve of their connections busy.
-    const Clock::duration gathering = usual_time_ / (options_.is_background ? 1 : 6);
+    // nearly all their connections busy.
+    const Clock::duration gathering = usual_time_ / (options_.is_background ? 1 : 16);
     calls_.advance(is_backed_up() ? std::min<Clock::duration>(gathering, kLongestGathering)
                                   : Clock::duration(),
                    stop);

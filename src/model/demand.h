@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/hardware/numa.h"
 #include "model/labels.h"
 #include "model/node_selector.h"
 #include "model/resources.h"
@@ -51,8 +52,9 @@ struct Demand {
   int64_t scored_memory_bytes = 0;
 
   // The kubelet grants GPUs container by container. These count nvidia.com/gpu and amd.com/gpu.
-  SharedList<int> container_gpus;  // Sidecars, then containers; those with none are left out.
-  int init_gpus = 0;               // The most that an ordinary init container asks for.
+  SharedList<int> container_gpus;       // Sidecars, then containers; those with none are left out.
+  int init_gpus = 0;                    // The most that an ordinary init container asks for.
+  SharedList<AlignedRequests> aligned;  // In the order in which the containers start.
   RequiredLink required_link = RequiredLink::kAny;
 
   Labels node_selector;

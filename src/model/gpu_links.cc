@@ -4,8 +4,23 @@
 #include <bit>
 
 #include <fmt/core.h>
+#include <cstdlib>
+#include <map>
 
 namespace platoon {
+
+std::vector<GpuSet> GpuLinks::numa_nodes() const {
+  std::map<std::pair<int64_t, std::string_view>, GpuSet> by_name;
+  for (int index = 0; index < count(); ++index) {
+    const std::string& numa = gpu(index).numa;
+    if (numa.empty()) return {};
+    by_name[{std::strtoll(numa.c_str(), nullptr, 10), numa}] |= GpuSet{1} << index;
+  }
+  std::vector<GpuSet> nodes;
+  nodes.reserve(by_name.size());
+  for (const auto& [name, gpus] : by_name) nodes.push_back(gpus);
+  return nodes;
+}
 
 std::string GpuLinks::name_of(Link link) const {
   if (vendor_ == GpuVendor::kAmd) return link.lanes > 0 ? "xGMI" : "PCIe";

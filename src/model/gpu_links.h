@@ -49,6 +49,8 @@ class GpuLinks {
 
   const Gpu& gpu(int index) const { return gpus_[index]; }
   Gpu& gpu(int index) { return gpus_[index]; }
+  // The GPUs of each NUMA node, in the order of the nodes. None if that of any GPU is unknown.
+  std::vector<GpuSet> numa_nodes() const;
   const Pair& pair(int a, int b) const { return pairs_[a * count() + b]; }
   void set_pair(int a, int b, Pair pair) {
     pairs_[a * count() + b] = pairs_[b * count() + a] = pair;

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "model/hardware/numa.h"
+
 namespace platoon {
 
 class GpuLinks;
@@ -21,6 +23,7 @@ struct GpuReport {
   // By "namespace/name" of the pod. Nothing if the node does not say.
   std::optional<std::map<std::string, GpuSet, std::less<>>> in_use;
   GpuSet unhealthy = 0;
+  NumaPolicy numa_policy;  // Of its kubelet.
 
   GpuSet held_by(std::string_view pod) const {
     if (!in_use) return 0;

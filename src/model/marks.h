@@ -27,6 +27,11 @@ inline constexpr std::string_view kExpectedRuntime = "platoon.sched/expected-run
 inline constexpr std::string_view kAcceptsEviction = "platoon.sched/accepts-eviction";
 inline constexpr std::string_view kDoNotPreempt = "platoon.sched/do-not-preempt";
 inline constexpr std::string_view kRollback = "platoon.sched/rollback";
+inline constexpr std::string_view kCapacity = "platoon.sched/capacity";
+inline constexpr std::string_view kSpares = "platoon.sched/spares";
+
+// The key of a toleration that lets a pod onto the nodes that are excluded for their health.
+inline constexpr std::string_view kUnhealthy = "platoon.sched/unhealthy";
 
 // Written by platoon with each bind of a gang: the minimum that the gang started with.
 inline constexpr std::string_view kStartedWith = "platoon.sched/started-with";
@@ -43,5 +48,8 @@ inline constexpr std::string_view kGpuTopology = "platoon.sched/gpu-topology";
 inline constexpr std::string_view kGpuPcieTopology = "platoon.sched/gpu-pcie-topology";
 inline constexpr std::string_view kGpusInUse = "platoon.sched/gpus-in-use";
 inline constexpr std::string_view kGpusUnhealthy = "platoon.sched/gpus-unhealthy";
+inline constexpr std::string_view kGpuNumaPolicy = "platoon.sched/gpu-numa-policy";
+inline constexpr std::string_view kMaintenanceStart = "platoon.sched/maintenance-start";
+inline constexpr std::string_view kMaintenanceEnd = "platoon.sched/maintenance-end";
 
 }  // namespace platoon::marks

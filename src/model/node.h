@@ -1,9 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
 #include "model/gpu_report.h"
+#include "model/hardware/health.h"
+#include "model/hardware/numa.h"
 #include "model/images.h"
 #include "model/labels.h"
 #include "model/resources.h"
@@ -24,9 +27,23 @@ struct Node {
   SharedList<std::string> features;           // What its kubelet declares. Sorted.
   SharedList<Image> images;                   // Sorted.
   std::vector<std::string> served_resources;  // Those of `allocatable` that come from claims.
-  std::string gpu_model;                      // Set by a VendorPlugin. Empty if it is unknown.
+  Time created;
+  SharedList<NodeCondition> conditions;
+  SharedList<MaintenanceWindow> windows;  // Sorted. A VendorPlugin adds those of its platform.
+  NodeHealth health;                      // Set by the engine, as is the next.
+  Shared<NumaTopology> numa;
+  bool is_spot = false;   // Set by a VendorPlugin.
+  std::string gpu_model;  // Set by a VendorPlugin. Empty if it is unknown.
 
   bool operator==(const Node&) const = default;
 };
+
+// Whether the node controller has found that the node does not answer.
+inline bool is_down(const Node& node) {
+  return std::ranges::any_of(node.taints, [](const Taint& taint) {
+    return taint.key == "node.kubernetes.io/not-ready" ||
+           taint.key == "node.kubernetes.io/unreachable";
+  });
+}
 
 }  // namespace platoon

@@ -63,6 +63,8 @@ struct Pod {
   PodPhase phase = PodPhase::kActive;
   bool terminating = false;
   PodHealth health = PodHealth::kReady;
+  bool has_unhealthy_device = false;
+  bool was_disrupted = false;  // It has failed, and its status blames an eviction or a shutdown.
   int32_t priority = 0;
   SharedText priority_class;
   int started_with = 0;  // The minimum that its gang started with, if its bind has noted one.

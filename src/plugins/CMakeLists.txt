@@ -1,3 +1,3 @@
-foreach(folder binpack devices gang interpod noderules preemption topology vendors volumes)
+foreach(folder binpack devices gang health interpod noderules numa preemption topology vendors volumes)
   add_subdirectory(${folder})
 endforeach()

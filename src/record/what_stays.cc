@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "plugins/health/known_signals.h"
 #include "record/collections.h"
 
 namespace platoon {
@@ -31,6 +32,9 @@ constexpr const char* kEnumerations =
     // Why a kubelet ends a pod.
     "Evicted UnexpectedAdmissionError TopologyAffinityError NodeAffinity NodePorts "
     "SMTAlignmentError NodeShutdown InvalidNodeInfo UnknownReason "
+    // Health and NUMA nodes.
+    "Healthy Unhealthy topologyManagerPolicy topologyManagerScope FailureTarget SuccessCriteriaMet "
+    "Restarting "
     // What a pod needs of a kubelet.
     "RestartAllContainers RestartAllContainersOnContainerExits Strict SupplementalGroupsPolicy "
     "UserNamespacesHostNetworkSupport VolumeBindMountOptions DRAOptionalNodeOperations "
@@ -60,7 +64,8 @@ constexpr auto kFamilies = std::to_array<Family>({
      "group queue min-members auto-group mixed-models required-link required-topology "
      "preferred-topology slice-size slice-required-topology slice-preferred-topology "
      "expected-runtime accepts-eviction do-not-preempt rollback started-with gpu-topology "
-     "gpu-pcie-topology gpus-in-use gpus-unhealthy gpu-millis selector-"},
+     "gpu-pcie-topology gpus-in-use gpus-unhealthy gpu-millis selector- "
+     "capacity spares unhealthy gpu-numa-policy maintenance-start maintenance-end"},
 
     {"kubernetes.io/",
      "hostname os arch metadata.name config.mirror no-provisioner aws-ebs azure-disk cinder gce-pd "
@@ -149,7 +154,11 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"accelerator.topograph.run/", "domain sub-domain"},
     {"topology.k8s.aws/network-node-layer-"},
     {"cloud.google.com/",
-     "gke-accelerator gce-topology-block gce-topology-subblock gce-topology-host"},
+     "gke-accelerator gce-topology-block gce-topology-subblock gce-topology-host gke-spot "
+     "gke-preemptible gke-provisioning gke-max-run-duration-seconds scheduled-maintenance-time"},
+    {"karpenter.sh/capacity-type"},
+    {"eks.amazonaws.com/capacityType"},
+    {"kubernetes.azure.com/", "scalesetpriority priority"},
     {"topology.gke.io/", "cluster rack host"},
     {"oci.oraclecloud.com/",
      "rdma.hpc_island_id rdma.network_block_id rdma.local_block_id host.gpu_memory_fabric_id"},
@@ -163,6 +172,7 @@ constexpr auto kFamilies = std::to_array<Family>({
 });
 
 constexpr const char* kDuration = R"([-+]?([0-9.]+([nuµμm]?s|m|h|d))+)";
+constexpr const char* kTimestamp = R"(\d{4}-\d\d-\d\d[Tt ][\d:.]+([Zz]|[-+][\d:]+))";
 constexpr const char* kSizedResource =
     R"(((requests|limits)\.)?(nvidia\.com/mig-\dg\.\d+gb([.+-](me|all|gfx|shared))*|hugepages-\d+[KMG]i))";
 // What Answers puts in an expression's place.
@@ -194,6 +204,9 @@ void keep_public_words(Aliases& aliases) {
   aliases.keep_words(kWords);
   for (const std::string& word : items_of(kEnumerations)) aliases.keep_phrase(word);
   for (const ObjectKind& kind : recorded_kinds()) aliases.keep_phrase(kind.kind);
+  for (const HealthSignal& signal : known_signals()) {
+    if (!signal.name.empty()) aliases.keep_phrase(signal.name);
+  }
   for (const Family& family : kFamilies) {
     aliases.keep_phrase(family.start);
     for (const std::string& end : items_of(family.ends)) aliases.keep_phrase(family.start + end);
@@ -211,6 +224,12 @@ bool stays_in_field(std::string_view field, std::string_view text) {
       {"PodGroup.Spec.staleness_grace_period", kDuration},
       {"VolcanoQueue.Spec.dequeue_strategy", "fifo|traverse"},
       {"ResourceClaim.Consumer.resource", "podgroups"},
+      {"NodeResourceTopology.Attribute.value",
+       "none|best-effort|restricted|single-numa-node|pod|container"},
+      {"NodeResourceTopology.topology_policies",
+       "(None|BestEffort|Restricted|SingleNUMANode)((Pod|Container)Level)?"},
+      {"NodeResourceTopology.Zone.name", R"(node-\d+)"},
+      {"NodeResourceTopology.Zone.type", "Node"},
       {"PodStatus.message", "Pod was rejected"},
       {"DeviceSelector.Cel.expression", kLookup},
       {"DeviceClaimSpec.Derived.expression", kLookup},
@@ -227,6 +246,18 @@ bool stays_under_key(std::string_view key, std::string_view text) {
       {"nvidia.com/gpu.sharing-strategy", "none|mps|time-slicing"},
       {"platoon.sched/required-link", "nvlink|pcie-switch"},
       {"platoon.sched/expected-runtime", kDuration},
+      {"platoon.sched/capacity", "on-demand|spot|any"},
+      {"platoon.sched/gpu-numa-policy",
+       "(none|best-effort|restricted|single-numa-node)(,pod|,container)?"},
+      {"platoon.sched/maintenance-start", kTimestamp},
+      {"platoon.sched/maintenance-end", kTimestamp},
+      {"karpenter.sh/capacity-type", "spot|on-demand|reserved"},
+      {"eks.amazonaws.com/capacityType", "SPOT|ON_DEMAND"},
+      {"cloud.google.com/gke-provisioning", "spot|preemptible|standard"},
+      {"cloud.google.com/active-node-maintenance", "ONGOING"},
+      {"kubernetes.azure.com/scalesetpriority", "spot"},
+      {"kubernetes.azure.com/priority", "spot"},
+      {"nvidia.com/gpu-driver-upgrade-state", "upgrade-done"},
       {"volcano.sh/cooldown-time", kDuration},
       {"volcano.sh/preemptable", "(?i)t|true"},
       {"volcano.sh/network-topology-mode", "(?i)soft|hard"},

@@ -6,11 +6,14 @@ platoon_library(scheduler
     state/gang_progress.cc state/group_objects.cc state/holds.cc state/minimum_search.cc
     state/nominations.cc state/rejections.cc
     state/pod_cache.cc state/run_times.cc state/shape_evaluator.cc state/transaction.cc
+    state/health/deadlines.cc state/health/fault_log.cc state/health/health_tracker.cc
+    state/health/signal_table.cc state/health/suspicions.cc
     index/domain_tree.cc index/index.cc index/ranking.cc index/refinement.cc index/rules.cc
     index/domain_tree_changes.cc index/resource_table.cc
     placement/attempt.cc placement/compact.cc placement/cost_curve.cc placement/footprint.cc
     placement/layout.cc placement/placer.cc placement/request.cc placement/search.cc
     placement/stepwise.cc placement/tree_search.cc placement/cohorts.cc placement/progress.cc
+    placement/soundness.cc
     queue/admission.cc queue/backlog.cc queue/backlog_wake.cc queue/lineup.cc
     queue/queue_accounts.cc queue/queue_limits.cc
     queue/queue_shares.cc queue/queue_steering.cc queue/queue_tree.cc queue/quota.cc
@@ -19,9 +22,11 @@ platoon_library(scheduler
     actions/held_room.cc actions/patience.cc actions/preempt.cc actions/repair.cc
     actions/reservation.cc actions/reserve.cc actions/room_estimate.cc actions/start_first.cc
     actions/standings.cc actions/victim_lookahead.cc actions/victim_places.cc
-    actions/victim_reprieve.cc actions/victim_rounds.cc actions/victim_screen.cc actions/victim_shortlist.cc
-    actions/victim_terms.cc
+    actions/victim_reprieve.cc actions/victim_rounds.cc actions/victim_screen.cc
+    actions/victim_shortlist.cc actions/victim_terms.cc
     actions/victim_search.cc actions/victim_seats.cc actions/victim_set.cc actions/victims.cc
+    actions/recovery/evacuate.cc actions/recovery/keep_seats.cc actions/recovery/seat_finder.cc
+    actions/recovery/spares.cc
     engine/cycle.cc engine/decisions.cc engine/events.cc engine/invariants.cc engine/review.cc
     engine/scheduler.cc engine/snapshot.cc engine/turn.cc
   PUBLIC platoon::model

@@ -5,12 +5,21 @@
 namespace platoon {
 namespace {
 
-void collect_topology_keys(const GangSpec& spec, std::vector<std::string>& keys) {
+void collect_keys(const GangSpec& spec, bool required, std::vector<std::string>& keys) {
   const TopologySpec& topology = spec.topology;
-  keys.insert(keys.end(), topology.required.begin(), topology.required.end());
-  keys.insert(keys.end(), topology.preferred.begin(), topology.preferred.end());
-  for (const SliceRule& rule : topology.slices) keys.push_back(rule.key);
-  for (const GangSpec& child : spec.children) collect_topology_keys(child, keys);
+  std::ranges::copy(required ? topology.required : topology.preferred, std::back_inserter(keys));
+  for (const SliceRule& rule : topology.slices) {
+    if (rule.required == required) keys.push_back(rule.key);
+  }
+  for (const GangSpec& child : spec.children) collect_keys(child, required, keys);
+}
+
+std::vector<std::string> keys_of(const GangSpec& spec, std::initializer_list<bool> required) {
+  std::vector<std::string> keys;
+  for (const bool one : required) collect_keys(spec, one, keys);
+  std::ranges::sort(keys);
+  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+  return keys;
 }
 
 }  // namespace
@@ -27,13 +36,9 @@ bool GangSpec::has_child_with_topology() const {
   return std::ranges::any_of(children, &GangSpec::has_own_topology);
 }
 
-std::vector<std::string> GangSpec::topology_keys() const {
-  std::vector<std::string> keys;
-  collect_topology_keys(*this, keys);
-  std::ranges::sort(keys);
-  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
-  return keys;
-}
+std::vector<std::string> GangSpec::topology_keys() const { return keys_of(*this, {true, false}); }
+std::vector<std::string> GangSpec::required_keys() const { return keys_of(*this, {true}); }
+std::vector<std::string> GangSpec::preferred_keys() const { return keys_of(*this, {false}); }
 
 bool GangSpec::has_preferred_slices() const {
   return !std::ranges::all_of(topology.slices, &SliceRule::required) ||

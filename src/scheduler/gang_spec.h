@@ -61,8 +61,10 @@ struct GangSpec {
   bool has_own_topology() const;
   bool has_child_with_topology() const;
 
-  // Both look at the whole tree. The keys are sorted and unique.
+  // These look at the whole tree. The keys are sorted and unique.
   std::vector<std::string> topology_keys() const;
+  std::vector<std::string> required_keys() const;
+  std::vector<std::string> preferred_keys() const;
   bool has_preferred_slices() const;
 };
 

@@ -12,10 +12,12 @@ struct GpuUsage {
   GpuAmount allocated;
   GpuAmount on_used_nodes;  // The GPUs of the nodes that have any in use.
   int64_t free_nodes = 0;   // GPU nodes with none in use.
+  int64_t nodes = 0;        // GPU nodes.
 
   // Adds (+1) or takes back (-1) one node.
   void count_node(GpuAmount node_gpus, GpuAmount node_allocated, int sign) {
     if (node_gpus == 0) return;
+    nodes += sign;
     gpus += node_gpus * sign;
     allocated += node_allocated * sign;
     if (node_allocated > 0) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/devices.h"
+#include "model/hardware/health.h"
 #include "model/time.h"
 #include "scheduler/diagnosis/diagnosis.h"
 #include "scheduler/wait_reason.h"
@@ -115,7 +116,7 @@ struct Victim {
 
 // Pods that are to be evicted all or none.
 struct Eviction {
-  enum class Cause { kPreemption, kReclaim, kRollback };
+  enum class Cause { kPreemption, kReclaim, kRollback, kEvacuation };
 
   Cause cause = Cause::kPreemption;
   std::string beneficiary;  // "namespace/name" of a gang or a lone pod.
@@ -123,6 +124,10 @@ struct Eviction {
   std::vector<Victim> victims;
   uint64_t id = 0;
 };
+
+inline bool has_taker(Eviction::Cause cause) {
+  return cause == Eviction::Cause::kPreemption || cause == Eviction::Cause::kReclaim;
+}
 
 // Something that people should hear of. It is about a pod and its gang, or else about a node, or
 // else about the settings.
@@ -138,7 +143,10 @@ struct Notice {
     kNodeSetAside,
     kReserved,
     kQueueMisconfigured,
-    kMarkIgnored
+    kMarkIgnored,
+    kNodeUnhealthy,
+    kNodeSuspected,
+    kExclusionLimit
   };
 
   Kind kind;
@@ -158,6 +166,7 @@ struct Plan {
   std::vector<StartNote> notes;
   std::vector<OwnerCheck> owner_checks;
   std::vector<Notice> notices;
+  std::shared_ptr<const FaultHistory> fault_history;  // To be stored. Null if it has not changed.
   // When the next cycle is due if no event comes first.
   std::optional<Time> wake_at;
   bool is_unfinished = false;  // It is that of a step which has left work, so the next is due now.

@@ -193,6 +193,8 @@ struct Admission {
   bool never_preempts = false;
   Duration preemption_delay{};  // How long it waits before it evicts others.
   bool may_roll_back = true;
+  std::string owner;  // The key of the Workload that would start the gang again, if that is known.
+  int spares = 0;     // For how many more members it wants room at hand.
   bool is_starting = false;  // Its first members have started, and the late ones have yet to.
   bool is_updating = false;  // A rolling update is replacing its members.
   bool is_evicted_at_a_cost = false;  // Its controller counts an eviction as a failure.

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/hardware/health.h"
 #include "model/queue_spec.h"
 #include "model/resources.h"
 #include "model/time.h"
@@ -109,6 +110,7 @@ struct SchedulerOptions {
   std::vector<std::string> gpu_resources = default_gpu_resources();
   std::vector<Extender> extenders;
   Policy policy;
+  std::optional<HealthPolicy> health;  // Nothing if the plugin NodeHealth is off.
   Thresholds thresholds;
   bool has_queues = true;  // If not, queue objects are ignored too.
   // A replay reads no messages, and saves the work of wording them.

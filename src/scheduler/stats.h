@@ -27,7 +27,18 @@ struct Stats {
     int pods = 0;
   };
 
+  // Numbers of nodes, but for the last.
+  struct Health {
+    int excluded = 0;
+    int avoided = 0;
+    int on_probation = 0;
+    int before_maintenance = 0;
+    int over_limit = 0;  // A monitor wants them excluded, and they are not.
+    int64_t faults = 0;  // Since the engine started.
+  };
+
   GpuUsage usage;
+  Health health;
   std::map<WaitReason, Count> waiting;
   std::map<std::string_view, int> holds;  // By what they are for.
   int broken_gangs = 0;

@@ -52,6 +52,7 @@ Simulation simulate(Snapshot snapshot, SchedulerOptions options) {
     for (const Notice& notice : plan.notices) {
       if (notice.kind == Notice::Kind::kMarkIgnored && warned.insert(notice.message).second)
         result.warnings.push_back(printable("pod " + notice.pod.key()) + ": " + notice.message);
+      if (notice.kind == Notice::Kind::kExclusionLimit) result.warnings.push_back(notice.message);
     }
   }
   result.pending = scheduler.waiting();

@@ -332,12 +332,4 @@ int64_t active_among(Siblings pods) {
   return std::ranges::count(pods, PodPhase::kActive, &Pod::phase);
 }
 
-bool has_ended(const Repeated<api::Condition>& conditions) {
-  static const std::set<std::string> ends = {"Complete", "Completed",          "Succeeded",
-                                             "Failed",   "SuccessCriteriaMet", "FailureTarget"};
-  return std::ranges::any_of(conditions, [](const api::Condition& condition) {
-    return condition.status() == "True" && ends.contains(condition.type());
-  });
-}
-
 }  // namespace platoon

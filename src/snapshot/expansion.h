@@ -128,6 +128,5 @@ class Expansion {
 // A product of counts, which stops growing once it is beyond the limit on pods.
 int64_t times(int64_t a, int64_t b);
 int64_t active_among(Siblings pods);
-bool has_ended(const Repeated<api::Condition>& conditions);
 
 }  // namespace platoon

@@ -21,6 +21,9 @@ tests:
       - {series: 'platoon_evictions_total{job="platoon", cause="reclaim"}', values: 0+10x30}
       - {series: 'platoon_node_set_aside_total{job="platoon", node="n1"}', values: 1x30}
       - {series: 'platoon_conflicts_total{job="platoon"}', values: 0x25 1x4}
+      - {series: 'platoon_unhealthy_nodes{job="platoon", state="excluded"}', values: 0x20 1x9}
+      - {series: 'platoon_unhealthy_nodes{job="platoon", state="probation"}', values: 5x30}
+      - {series: 'platoon_nodes_over_exclusion_limit{job="platoon"}', values: 0x28 1x1}
     promql_expr_test:
       - {expr: 'ALERTS{alertstate="firing"}', eval_time: 30m, exp_samples: []}
 
@@ -44,6 +47,8 @@ tests:
       - {series: 'platoon_node_set_aside_total{job="platoon", node="first"}', values: _x25 1x5}
       - {series: 'platoon_node_set_aside_total{job="platoon", node="again"}', values: 1x25 2x4}
       - {series: 'platoon_conflicts_total{job="platoon"}', values: 0+1x30}
+      - {series: 'platoon_unhealthy_nodes{job="platoon", state="excluded"}', values: 2x30}
+      - {series: 'platoon_nodes_over_exclusion_limit{job="platoon"}', values: 1x30}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 30m
@@ -57,5 +62,7 @@ tests:
           - {labels: '{alertname="PlatoonJobsUnsupported"}', value: 1}
           - {labels: '{alertname="PlatoonQueueStarved"}', value: 1}
           - {labels: '{alertname="PlatoonManyEvictions"}', value: 1}
+          - {labels: '{alertname="PlatoonNodesExcluded"}', value: 1}
+          - {labels: '{alertname="PlatoonExclusionLimitReached"}', value: 1}
           - {labels: '{alertname="PlatoonNodeSetAside"}', value: 2}
           - {labels: '{alertname="PlatoonSchedulerConflicts"}', value: 1}

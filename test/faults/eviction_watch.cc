@@ -53,7 +53,7 @@ std::string EvictionWatch::judge(const Coordinator::Step& step, const View& view
   }
   for (const Write& write : step.urgent) {
     const auto* one = std::get_if<EvictionWrite>(&write);
-    if (one == nullptr || one->is_dry_run || one->cause == Eviction::Cause::kRollback) continue;
+    if (one == nullptr || one->is_dry_run || !has_taker(one->cause)) continue;
     if (std::string wrong = judge_write(*one, view.scene, verdicts); !wrong.empty())
       return wrong + view.scene.describe();
   }

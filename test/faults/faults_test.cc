@@ -37,6 +37,24 @@ TEST(Faults, NoNodeIsEverOverItsSizeNoLawIsBrokenAndAllSettlesWhole) {
     EXPECT_TRUE(verdicts[kind] > 0 || seeds < kSeeds) << "none was judged: " << kind;
 }
 
+TEST(Faults, TheLawsHoldOnFailingHardware) {
+  spdlog::set_level(setting("PLATOON_SEEDS", 0) == 1 ? spdlog::level::debug : spdlog::level::off);
+  const int first = setting("PLATOON_SEED", 0);
+  const int seeds = setting("PLATOON_SEEDS", kLives);
+  Verdicts verdicts;
+  for (int seed = first; seed < first + seeds; ++seed) {
+    const TroubleResult result = run_on_failing_hardware(seed);
+    EXPECT_TRUE(result.wrong.empty())
+        << "PLATOON_SEEDS=1 PLATOON_SEED=" << seed << ' ' << result.wrong;
+    for (const auto& [kind, count] : result.verdicts) verdicts[kind] += count;
+  }
+  for (const auto& [kind, count] : verdicts)
+    std::cout << "Judged " << kind << ": " << count << '\n';
+  for (const char* kind : {"evictions in full", "evacuations", "cycles with spares",
+                           "cycles with standby", "cycles with seats"})
+    EXPECT_TRUE(verdicts[kind] > 0 || seeds < kLives) << "none was judged: " << kind;
+}
+
 TEST(Faults, OnlyAGangThatHasLostMembersIsRolledBackAndNoneStartsShort) {
   spdlog::set_level(setting("PLATOON_SEEDS", 0) == 1 ? spdlog::level::debug : spdlog::level::off);
   const int first = setting("PLATOON_SEED", 0);

@@ -65,7 +65,7 @@ std::string ReservationWatch::judge(const Witness& witness, const std::vector<Ru
   const bool has_promises =
       std::ranges::count(scene.pods, Scene::Stage::kPromised, &Scene::Pod::stage) > 0;
   is_count_exact_ = is_count_exact_ && !view.misses_a_reservation &&
-                    (held_.empty() || (view.is_exact && !has_promises));
+                    (held_.empty() || (view.is_exact && !has_promises && view.standbys.empty()));
   return wrong.empty() ? wrong : wrong + '\n' + scene.describe() + Shares(scene).describe();
 }
 
@@ -162,6 +162,7 @@ std::string ReservationWatch::judge_rest(const Witness& witness, Verdicts& verdi
     // The room that others hold against it counts as taken.
     Scene scene = view.scene;
     bool is_held_back = false;
+    bool is_limited = false;  // Perhaps by what spares take of a limit.
     for (const auto& [pod, node] : view.reserved) {
       const int holder = scene.pods[pod].job;
       if (holder == job || must_yield(view.scene, holder, job)) continue;
@@ -169,10 +170,22 @@ std::string ReservationWatch::judge_rest(const Witness& witness, Verdicts& verdi
       scene.pods[pod].node = node;
       is_held_back = true;
     }
+    for (const Scene::Pod& standby : view.standbys) {
+      const Scene::Job& owner = scene.jobs[standby.job];
+      if (owner.queue == scene.jobs[job].queue && owner.priority < scene.jobs[job].priority)
+        continue;
+      scene.nodes[standby.node].size.gpus -= standby.size.gpus;
+      is_held_back = true;
+      is_limited |= owner.queue == scene.jobs[job].queue || scene.levels(owner.queue).size() > 1;
+    }
     // The judge can only guess at guests, so they are asked for apart.
     for (Scene::Job& any : scene.jobs) any.reserved_since.reset();
     const std::string& name = scene.jobs[job].name;
-    if (Judge(scene, next).fits()) return "idle: " + name + " fits and waits";
+    is_limited =
+        is_limited && std::ranges::any_of(scene.levels(scene.jobs[job].queue), [&](int level) {
+          return scene.queues[level].limit[kGpus].has_value();
+        });
+    if (!is_limited && Judge(scene, next).fits()) return "idle: " + name + " fits and waits";
     if (std::string owed = is_held_back ? "" : witness.what_is_owed(scene, job); !owed.empty())
       return owed;
     if (!held_.contains(job)) continue;

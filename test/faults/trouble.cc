@@ -7,6 +7,7 @@
 #include <set>
 
 #include "faults/eviction_watch.h"
+#include "faults/failing_hardware.h"
 #include "faults/faulty_link.h"
 #include "faults/reservation_watch.h"
 #include "faults/script.h"
@@ -38,12 +39,13 @@ std::string decision_of(const Write& write) {
 
 class Trouble {
  public:
-  explicit Trouble(int seed)
+  Trouble(int seed, bool hardware_fails)
       : dice_(seed),
         script_(random_script(dice_)),
         reserves_(dice_.chance(50)),
         idle_budget_(dice_.pick({0.015, 0.00002})),
         cluster_(seed % 3 == 2) {
+    if (hardware_fails) hardware_.emplace(dice_, cluster_);
     for (int i = dice_.roll(2, 5); i > 0; --i) add_node();
     for (int i = 0; i < std::ssize(script_.budgets); ++i)
       cluster_.add_budget(budget_object(script_, i));
@@ -106,7 +108,7 @@ class Trouble {
   // Law 10. No object tells a new engine of reservations, nor who was evicted as overdue.
   std::string restart_at_rest() {
     const View before = witness_->last_view();
-    if (!before.reserved.empty()) return "";
+    if (!before.reserved.empty() || !before.standbys.empty()) return "";
     restart();
     ++verdicts_["restarts at rest"];
     for (const Ruling& ruling : witness_->judge(evictions_in(coordinator_->step(now_)))) {
@@ -122,11 +124,13 @@ class Trouble {
 
   void add_node() {
     add_random_node(script_, dice_, cluster_.has_claims);
+    if (hardware_) hardware_->equip(script_.nodes.back());
     cluster_.add_node(node_object(script_.nodes.back()));
   }
 
   void add_job() {
     add_random_job(script_, dice_, cluster_.has_claims);
+    if (hardware_) hardware_->equip(script_.jobs.back(), now_);
     const Scene::Job& added = script_.jobs.back();
     LaggingCluster::Job& job = cluster_.jobs[added.name];
     job.minimum = added.minimum;
@@ -141,6 +145,7 @@ class Trouble {
   }
 
   void disturb() {
+    if (hardware_) hardware_->disturb(now_);
     const int roll = dice_.roll(0, 99);
     if (roll < 12 && cluster_.jobs.size() < 8) add_job();
     if (roll >= 12 && roll < 17 && !cluster_.jobs.empty())
@@ -160,6 +165,7 @@ class Trouble {
     SchedulerOptions options = options_for(script_, reserves_ ? kReserveAfter : 0);
     options.policy.idle_budget = idle_budget_;
     options.profiles[0].reservation_lapse = kReservationLapse;
+    if (hardware_) FailingHardware::configure(options);
     witness_.emplace(script_, options);
     evictions_.emplace(cluster_);
     reservations_ = {};
@@ -222,6 +228,8 @@ class Trouble {
     }
     const View& view = witness_->last_view();
     std::string wrong = evictions_->judge(step, view, rulings, verdicts_);
+    if (wrong.empty() && hardware_)
+      wrong = hardware_->judge(step, view, coordinator_->stats(), verdicts_);
     if (!wrong.empty() || !reserves_) return wrong;
     return reservations_.judge(*witness_, rulings, *coordinator_, verdicts_);
   }
@@ -268,6 +276,7 @@ class Trouble {
   double idle_budget_;
   Time now_ = Time(std::chrono::hours(24));
   LaggingCluster cluster_;
+  std::optional<FailingHardware> hardware_;
   Metrics metrics_;
   Verdicts verdicts_;
   size_t decisions_ = 0;
@@ -282,12 +291,15 @@ class Trouble {
        std::bind_front(&Trouble::note_try, this)}};
 };
 
-}  // namespace
-
-TroubleResult run_into_trouble(int seed) {
-  Trouble trouble(seed);
+TroubleResult run_trouble(int seed, bool hardware_fails) {
+  Trouble trouble(seed, hardware_fails);
   const std::string wrong = trouble.stir();
   return trouble.result(wrong.empty() ? trouble.settle() : wrong);
 }
+
+}  // namespace
+
+TroubleResult run_into_trouble(int seed) { return run_trouble(seed, false); }
+TroubleResult run_on_failing_hardware(int seed) { return run_trouble(seed, true); }
 
 }  // namespace platoon::test

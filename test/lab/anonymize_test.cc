@@ -182,7 +182,8 @@ TEST(Anonymize, KeepsEveryKeyAndEnumerationThatTheSchedulerReads) {
   keep_public_words(aliases);
   const auto stays = [&](const std::string& text) { return aliases.of(text) == text; };
   // Parts of longer texts.
-  for (const char* start : {"nvidia.com/mig-", "OutOf", "Clos", "koordinator.sh/"})
+  for (const char* start :
+       {"nvidia.com/mig-", "OutOf", "Clos", "koordinator.sh/", "PodLevel", "SingleNUMANode"})
     texts.erase(start);
   for (const std::string& text : texts) {
     EXPECT_TRUE(std::ranges::any_of(texts, [&](const std::string& whole) {

@@ -14,7 +14,7 @@ void EngineView::observe(const Event& event) {
   if (const auto* pod = std::get_if<Pod>(&event)) observe(*pod);
   if (const auto* change = std::get_if<ObjectChange>(&event)) observe(*change);
   if (const auto* gone = std::get_if<PodDeleted>(&event)) pods_.erase(gone->uid);
-  if (const auto* node = std::get_if<Node>(&event)) nodes_.insert(node->name);
+  if (const auto* node = std::get_if<Node>(&event)) nodes_[node->name] = *node;
   if (const auto* gone = std::get_if<NodeDeleted>(&event)) nodes_.erase(gone->name);
 }
 
@@ -66,6 +66,7 @@ View EngineView::with(const std::vector<Spy::Occupant>& occupants) const {
     node.exists = nodes_.contains(node.name);
     if (!node.exists) node.size = {};
   }
+  close_nodes(scene);
   scene.pods.reserve(pods_.size());
   for (const auto& [uid, known] : pods_) {
     view.pods.emplace_hint(view.pods.end(), uid, static_cast<int>(scene.pods.size()));
@@ -91,6 +92,23 @@ View EngineView::with(const std::vector<Spy::Occupant>& occupants) const {
   return view;
 }
 
+// Every condition and taint that the tests set is one that excludes its node.
+void EngineView::close_nodes(Scene& scene) const {
+  for (const auto& [name, object] : nodes_) {
+    const int index = index_of(scene.nodes, name);
+    Scene::Node& node = scene.nodes[index];
+    node.is_cordoned |= !object.conditions.empty() || !object.taints.empty();
+    for (const MaintenanceWindow& window : object.windows) {
+      if (seconds_at(window.end) <= scene.now) continue;
+      node.closes_at = seconds_at(window.start);
+      node.is_cordoned |= node.closes_at <= scene.now;
+    }
+    for (int job = 0; job < std::ssize(scene.jobs); ++job) {
+      if (scene.runs_into_window(job, index, scene.now)) scene.jobs[job].barred.push_back(index);
+    }
+  }
+}
+
 void EngineView::seat(const Spy::Occupant& occupant, View& view) const {
   using Kind = Spy::Occupant::Kind;
   const auto index = view.pods.find(occupant.uid);
@@ -100,11 +118,17 @@ void EngineView::seat(const Spy::Occupant& occupant, View& view) const {
     return;
   }
   const int node = index_of(script_.nodes, occupant.node);
+  Scene::Pod& pod = view.scene.pods[index->second];
+  if (occupant.kind == Kind::kStandby) {
+    Scene::Pod& standby = view.standbys.emplace_back(pod);
+    standby.node = node;
+    standby.stage = Stage::kPromised;
+    return;
+  }
   if (occupant.kind == Kind::kReserved) {
     view.reserved[index->second] = node;
     return;
   }
-  Scene::Pod& pod = view.scene.pods[index->second];
   if (occupant.kind == Kind::kPromised && pod.stage != Stage::kWaiting) view.is_exact = false;
   pod.node = node;
   pod.started = seconds_at(occupant.started);

@@ -16,9 +16,11 @@ struct View {
   Scene scene;
   std::map<std::string, int> pods;  // By uid.
   std::map<int, int> reserved;      // The node of each pod that has reserved one.
-  bool is_exact = true;
+  // Pods like those that run, in the room that is held in case those are lost.
+  std::vector<Scene::Pod> standbys;
+  bool is_exact = true;  // Nothing takes room or counts that the scene lacks.
   // A job keeps the room that it reserved for a member that has since been deleted.
-  bool misses_a_reservation = false;  // Nothing takes room or counts that the scene lacks.
+  bool misses_a_reservation = false;
 };
 
 // Follows the events that an engine is given.
@@ -52,12 +54,13 @@ class EngineView {
 
   void observe(const Pod& pod);
   void observe(const ObjectChange& change);
+  void close_nodes(Scene& scene) const;
   void seat(const Spy::Occupant& occupant, View& view) const;
   bool agrees_with_claims(const View& view) const;
 
   const Scene& script_;
   std::map<std::string, KnownPod> pods_;  // By uid.
-  std::set<std::string> nodes_;
+  std::map<std::string, Node> nodes_;
   std::set<std::string> slices_;
   std::map<std::string, std::string> claims_;  // By its pod's uid, the node of each claim, if any.
   std::map<int, int> allowed_;                 // By budget.

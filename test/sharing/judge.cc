@@ -59,6 +59,7 @@ Judge::Judge(const Scene& scene, std::vector<int> taker)
     free_.push_back(scene.nodes[node].size);
     is_usable_.push_back(may_start && !scene.nodes[node].is_cordoned &&
                          std::ranges::count(scene.jobs[job_].avoided, node) == 0 &&
+                         std::ranges::count(scene.jobs[job_].barred, node) == 0 &&
                          scene.may_use(job_, node));
   }
   for (int index = 0; index < std::ssize(scene.pods); ++index) {

@@ -146,6 +146,17 @@ bool Scene::may_use(int job, int node) const {
   return jobs[job].pool.value_or(pool) == pool;
 }
 
+bool Scene::runs_into_window(int job, int node, int64_t start) const {
+  if (!nodes[node].closes_at || jobs[job].accepts_eviction) return false;
+  const int queue = jobs[job].queue;
+  const std::optional<int64_t> declared =
+      jobs[job].runtime ? jobs[job].runtime : inherited(queue, &Queue::default_runtime);
+  const std::optional<int64_t> cap = inherited(queue, &Queue::max_runtime);
+  const int64_t needed =
+      cap ? std::min(declared.value_or(*cap), *cap) : declared.value_or(int64_t{3600});
+  return start + needed > *nodes[node].closes_at;
+}
+
 bool Scene::is_overdue(const std::vector<int>& some) const {
   return std::ranges::any_of(some, [&](int pod) {
     const std::optional<int64_t> most = inherited(jobs[pods[pod].job].queue, &Queue::max_runtime);
@@ -187,10 +198,12 @@ std::string Scene::names_of(const std::vector<int>& some) const {
 std::string Scene::describe() const {
   std::string text = min_runtime > 0 ? fmt::format("minRuntimeSeconds {}\n", min_runtime) : "";
   for (const Node& node : nodes) {
-    text += fmt::format("node {}: {}, rack {}, pool {}{}{}{}\n", node.name, words_for(node.size),
-                        node.rack, node.pool,
-                        flag(node.model.has_value(), kMeasureNames[node.model.value_or(kGpus)]),
-                        flag(node.has_claims, "claims"), flag(node.is_cordoned, "cordoned"));
+    text += fmt::format(
+        "node {}: {}, rack {}, pool {}{}{}{}\n", node.name, words_for(node.size), node.rack,
+        node.pool, flag(node.model.has_value(), kMeasureNames[node.model.value_or(kGpus)]),
+        flag(node.has_claims, "claims"),
+        flag(node.is_cordoned, "cordoned") +
+            (node.closes_at ? " closes at " + std::to_string(*node.closes_at) : ""));
   }
   for (const Queue& queue : queues) {
     if (queue.parent >= 0 && !queue.is_direct) text += words_for(queue, *this) + '\n';

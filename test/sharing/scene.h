@@ -42,7 +42,9 @@ struct Scene {
     int pool = 0;
     std::optional<Measure> model;
     bool has_claims = false;  // Its GPUs go to resource claims only.
+    bool is_spot = false;     // These nodes are the pool 1.
     bool is_cordoned = false;
+    std::optional<int64_t> closes_at;  // For maintenance.
     bool exists = true;
   };
 
@@ -75,6 +77,8 @@ struct Scene {
     bool needs_rack = false;
     bool mixes_models = false;
     bool uses_claims = false;
+    bool asks_for_capacity = false;  // It names its pool by the mark `capacity`.
+    int spares = 0;
     bool is_protected = false;
     bool never_preempts = false;
     bool accepts_eviction = false;
@@ -86,6 +90,7 @@ struct Scene {
     bool spares_overdue = false;  // It has lost its room to such an eviction, or to a job that had.
     std::optional<int64_t> reserved_since;  // When it first had a reservation.
     std::vector<int> avoided;               // Nodes that keep refusing its binds.
+    std::vector<int> barred;                // Nodes that close before it would end.
   };
 
   // A promised pod waits for the victims that make room for it.
@@ -136,6 +141,8 @@ struct Scene {
   // Without a node, no model is known.
   Amounts amounts_of(int pod, int node) const;
   bool may_use(int job, int node) const;
+  // Whether the job, started at that time, could still be running when the node closes.
+  bool runs_into_window(int job, int node, int64_t start) const;
   // Whether one of these pods of a job has run past its queue's maxRuntime.
   bool is_overdue(const std::vector<int>& some) const;
   // Whether its namespace may use its queue.

@@ -62,6 +62,7 @@ Node node_object(const Scene::Node& node) {
         object.labels.with("nvidia.com/gpu.product", node.model == kA100 ? "A100" : "H100");
   }
   if (node.size.slices > 0) set_amount(object.allocatable, kSliceResource, node.size.slices);
+  if (node.is_spot) object.labels = object.labels.with("karpenter.sh/capacity-type", "spot");
   object.unschedulable = node.is_cordoned;
   return object;
 }
@@ -71,7 +72,12 @@ Pod pod_object(const Scene& scene, int index) {
   const Scene::Job& job = scene.jobs[member.job];
   Pod pod = make_pod(member.name, job.uses_claims ? 0 : member.size.gpus, member.size.cpus);
   if (member.size.slices > 0) set_amount(pod.demand.requests, kSliceResource, member.size.slices);
-  if (job.pool) pod.demand.node_selector = {{kPool, std::to_string(*job.pool)}};
+  if (job.asks_for_capacity) {
+    pod = annotated(pod, marks::kCapacity, job.pool == 1 ? "spot" : "on-demand");
+  } else if (job.pool) {
+    pod.demand.node_selector = {{kPool, std::to_string(*job.pool)}};
+  }
+  if (job.spares > 0) pod = annotated(pod, marks::kSpares, std::to_string(job.spares));
   pod.ns = job.ns;
   pod.created = time_at(member.created);
   pod.controller = {job.is_service ? "ReplicaSet" : "Job", job.name, "job-" + job.name};

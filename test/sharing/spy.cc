@@ -13,7 +13,8 @@ std::vector<Spy::Occupant> Spy::occupants() const {
   for (const auto& [pod, node] : nodes_) {
     Kind kind = tracked(*pod).is_placed() ? Kind::kRunning : Kind::kPromised;
     if (pod->terminating) kind = Kind::kLeaving;
-    if (tracked(*pod).is_reserved) kind = Kind::kReserved;
+    if (tracked(*pod).is_reserved)
+      kind = standbys_.contains({pod->uid, node}) ? Kind::kStandby : Kind::kReserved;
     all.push_back({pod->uid, node, kind, pod->started});
   }
   std::ranges::sort(all);
@@ -22,6 +23,13 @@ std::vector<Spy::Occupant> Spy::occupants() const {
 
 void Spy::reserve(const Pod& pod, const NodeState& node) {
   nodes_[&pod] = node.node().name;
+  // A reservation is for pods that wait.
+  const auto is_original = [&](const auto& entry) {
+    return entry.first->uid == pod.uid && tracked(*entry.first).is_placed() &&
+           !entry.first->is_placeholder;
+  };
+  if (tracked(pod).is_reserved && std::ranges::any_of(nodes_, is_original))
+    standbys_.emplace(pod.uid, node.node().name);
   if (pod.is_placeholder) {
     holds_.insert(
         {pod.uid, node.node().name,

@@ -16,7 +16,7 @@ namespace platoon::test {
 class Spy final : public ReservePlugin, public PermitPlugin, public WorkloadPlugin {
  public:
   struct Occupant {
-    enum class Kind { kRunning, kLeaving, kPromised, kReserved };
+    enum class Kind { kRunning, kLeaving, kPromised, kReserved, kStandby };
 
     std::string uid;  // Empty for the seat of a member that is lost.
     std::string node;
@@ -47,6 +47,7 @@ class Spy final : public ReservePlugin, public PermitPlugin, public WorkloadPlug
 
  private:
   absl::flat_hash_map<const Pod*, std::string> nodes_;
+  std::set<std::pair<std::string, std::string>> standbys_;  // Each a uid and a node.
   std::set<std::string> victims_;
   std::set<std::string> evicting_;  // Like victims_, but also those on deleted nodes.
   std::vector<std::string> spared_;

@@ -7,6 +7,9 @@ namespace {
 
 using Stage = Scene::Stage;
 
+// By so much a job that has evicted for a node may run into its window.
+constexpr int64_t kNomineeSlackSeconds = 300;
+
 // Takes the ruling's pods off their nodes, and notes those in its choice.
 void unseat(Ruling& ruling) {
   for (const int index : ruling.pods) {
@@ -40,6 +43,9 @@ std::string objection_to_start(const Ruling& ruling) {
   if (!scene.is_admitted(ruling.job)) return "law 9: its namespace may not use its queue";
   for (const int node : ruling.choice.nodes) {
     if (!scene.may_use(ruling.job, node)) return "pool: it starts outside its pool";
+    if (scene.nodes[node].is_cordoned) return "health: it starts on a closed node";
+    if (scene.runs_into_window(ruling.job, node, scene.now - kNomineeSlackSeconds))
+      return "maintenance: it starts where it cannot end in time";
   }
   if (!ruling.is_in_full) return "";
   for (const int pod : scene.pods_of(ruling.job, Stage::kWaiting)) {
@@ -124,7 +130,7 @@ std::vector<Ruling> Witness::judge(const std::vector<Eviction>& evictions) {
   std::vector<Ruling> rulings;
   std::vector<const Eviction*> open;
   for (const Eviction& eviction : evictions) {
-    if (eviction.cause != Eviction::Cause::kRollback) open.push_back(&eviction);
+    if (has_taker(eviction.cause)) open.push_back(&eviction);
   }
   note_holds();
   has_spared_ = note_spared();
@@ -143,6 +149,9 @@ std::vector<Ruling> Witness::judge(const std::vector<Eviction>& evictions) {
     rulings.push_back({.view = last_view_, .objection = "law 1: no victim frees room"});
   std::vector<Spy::Occupant> occupants = spy_->occupants();
   last_view_.scene.now = script_.now;
+  // Windows open and end without an event.
+  has_news_ |= std::ranges::any_of(
+      last_view_.scene.nodes, [](const Scene::Node& node) { return node.closes_at.has_value(); });
   if (!std::exchange(has_news_, false) && occupants == occupants_) return rulings;
   occupants_ = std::move(occupants);
   for (const Spy::Occupant& occupant : occupants_) {
@@ -212,7 +221,8 @@ Ruling Witness::judge_eviction(const Spy::Moment& moment, const Eviction& evicti
     avoided.clear();
   Judge judge(scene, ruling.pods);
   // Another job's reservation may or may not have given way to the taker.
-  ruling.is_in_full = ruling.view.is_exact && ruling.view.reserved.empty();
+  ruling.is_in_full =
+      ruling.view.is_exact && ruling.view.reserved.empty() && ruling.view.standbys.empty();
   ruling.objection = ruling.is_in_full ? judge.objection_to(ruling.choice)
                                        : judge.protection_against(ruling.choice.victims);
   ruling.choice.harm = judge.harm_of(ruling.choice);

@@ -76,6 +76,8 @@ agent:
   namespace: ""
   image: ""  # Empty: the scheduler's.
   podResourcesDir: /var/lib/kubelet/pod-resources
+  # To report the kubelet's NUMA policy. kubeadm's is /var/lib/kubelet/config.yaml.
+  kubeletConfigFile: ""
   # The NVIDIA container runtime puts nvidia-smi into the container. Name its RuntimeClass
   # unless it is the nodes' default.
   runtimeClassName: ""

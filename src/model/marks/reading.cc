@@ -73,6 +73,11 @@ void read_choices(Pod& pod) {
     if (value != "true" && value != "false") refuse_value(pod, key, "true or false");
   }
   pod.accepts_eviction = pod.annotations.find(marks::kAcceptsEviction) == "true";
+  const std::string_view capacity = pod.annotations.find(marks::kCapacity).value_or("any");
+  if (capacity != "on-demand" && capacity != "spot" && capacity != "any")
+    refuse_value(pod, marks::kCapacity, "on-demand, spot or any");
+  if (parse_integer(pod.annotations.find(marks::kSpares).value_or("0")).value_or(-1) < 0)
+    refuse_value(pod, marks::kSpares, "a whole number from 0");
   const auto link = pod.annotations.find(marks::kRequiredLink);
   if (link == "nvlink") {
     pod.demand.required_link = RequiredLink::kNvlink;
@@ -203,6 +208,12 @@ bool opts_out_of_eviction(const Pod& pod) {
          pod.annotations.find(kYuniKornPreemption) == "false" ||
          pod.labels.find("quota.scheduling.koordinator.sh/preemptible") == "false" ||
          pod.labels.find("scheduling.koordinator.sh/disable-preemptible") == "true";
+}
+
+int spares_of(const Pod& pod) {
+  const int64_t spares =
+      parse_integer(pod.annotations.find(marks::kSpares).value_or("")).value_or(0);
+  return static_cast<int>(std::clamp<int64_t>(spares, 0, std::numeric_limits<int>::max()));
 }
 
 Duration preemption_delay(const Pod& pod) {

@@ -36,6 +36,8 @@ constexpr auto kKnownMarks = std::to_array<KnownMark>({
     {marks::kAcceptsEviction},
     {marks::kDoNotPreempt},
     {marks::kRollback},
+    {marks::kCapacity},
+    {marks::kSpares},
 });
 
 // How many letters must be added, dropped, replaced or swapped, whatever their case.

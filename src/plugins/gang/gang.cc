@@ -161,6 +161,13 @@ Admission Gang::admit(const Members& members) const {
   for (const auto& [job, count] : facts.collected)
     admission.collected = std::min(admission.collected + count, facts.started);
   read_owner(facts.main().owner, members, admission);
+  // A JobSet deletes its Jobs to restart them.
+  for (const Owner& owner :
+       {facts.main().owner, operator_of(*facts.pods.front(), members.objects)}) {
+    if (owner.workload != nullptr)
+      admission.owner = owner.kind + ':' + facts.pods.front()->ns + '/' + owner.name;
+  }
+  for (const Pod* pod : facts.pods) admission.spares = std::max(admission.spares, spares_of(*pod));
   if (facts.object != nullptr) read_object(*facts.object, members, admission);
   if (!members.ready.empty()) {
     const Workload* controller = controller_of(*members.ready.front(), members.objects).workload;

@@ -13,6 +13,16 @@ GpuSet lowest(GpuSet free, int count) {
   return free ^ rest;
 }
 
+// Under a strict policy, the first NUMA node with enough.
+GpuSet aligned(const Node& node, GpuSet free, int count) {
+  const NumaPolicy policy = node.numa ? node.numa->policy : node.gpus.numa_policy;
+  if (policy.kind == NumaPolicy::Kind::kLenient) return free;
+  for (const GpuSet zone : node.gpus.links->numa_nodes()) {
+    if (std::popcount(free & zone) >= count) return free & zone;
+  }
+  return free;
+}
+
 }  // namespace
 
 SimulatedKubelets::SimulatedKubelets() : forecaster_(std::make_unique<Forecaster>()) {}
@@ -32,7 +42,8 @@ SimulatedKubelets::Admitted SimulatedKubelets::admit(const NodeState& node,
   GpuSet free = situation.links->all() & ~report.unhealthy;
   const auto pick = [&](const Pod& pod) {
     const Ask ask = Ask::of(pod.demand);
-    const std::vector<GpuSet> sets = forecaster_->possible_sets(situation.links, free, ask);
+    const std::vector<GpuSet> sets =
+        forecaster_->possible_sets(situation.links, aligned(node.node(), free, ask.gpus()), ask);
     const auto worst = std::ranges::min_element(sets, {}, [&](GpuSet set) {
       const Quality quality = quality_of(*situation.links, set);
       return std::pair(quality.weakest, quality.score);

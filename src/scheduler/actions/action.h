@@ -57,13 +57,17 @@ class Action {
 
   // For a group that has just been admitted, because it has changed or a timer of its is due.
   virtual void reconcile(Group& /*group*/) {}
-  // The group has no pods left.
+  // The group has no pods left. Returns whether it must stay, for its holds. If not, it is
+  // forgotten.
+  virtual bool wind_up(Group& /*group*/) { return false; }
   virtual void forget(const Group& /*group*/) {}
   // Before a node is stored. `before` is null if it is new.
   virtual void observe_node(const NodeState* /*before*/, const Node& /*after*/) {}
   // Before the backlog is woken, with the nodes that may have more room than they had.
   virtual void observe_relief(const NodeSet& /*nodes*/) {}
 
+  // After the reviews that begin a step, and before its first turn.
+  virtual void prepare_line() {}
   // After the last turn of a cycle.
   virtual void finish_cycle() {}
 

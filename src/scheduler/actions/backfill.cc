@@ -1,6 +1,7 @@
 // Starts a group in room that is held for another, if that hold lends it or gives way.
 
 #include "scheduler/actions/held_room.h"
+#include "scheduler/actions/recovery/seat_finder.h"
 
 namespace platoon {
 namespace {
@@ -24,7 +25,8 @@ class Backfill final : public Action {
     blocked.why = {WaitReason::kWaitingForTurn,
                    cause::HeldFor{obstacle->kind->name, obstacle->owner->title()}};
     blocked.wake.any_departure = group.queue != nullptr;
-    blocked.wake.holds = crowded != nullptr;
+    // Seats go when their owner starts, and the reason is then another.
+    blocked.wake.holds = crowded != nullptr || obstacle->kind->name == kKeptHold.name;
     blocked.wake.next_within = longest_loan_refused(group, crowded);
 
     std::vector<std::pair<Hold*, Loan>> lending;
@@ -37,11 +39,17 @@ class Backfill final : public Action {
     std::vector<Hold*> yielding;
     if (lending.empty() || !place(attempt)) {
       yielding = lift_yielding_holds(context_, attempt, Yield::kAtOnce);
-      if (yielding.empty() || !place(attempt)) return blocked;
+      if ((yielding.empty() || !place(attempt)) && !place_by_moving_spares(attempt, yielding))
+        return blocked;
     }
     const std::vector<Assignment>& seats = attempt.layout().seats();
-    for (const auto& [hold, loan] : lending)
-      note_guests(*hold, loan, seats, hold == crowded || limits_both(*hold, group));
+    for (const auto& [hold, loan] : lending) {
+      if (hold->kind == &kReservationHold) {
+        note_guests(*hold, loan, seats, hold == crowded || limits_both(*hold, group));
+      } else if (hold->has_any_of(nodes_of(seats))) {
+        hold->owner->history.has_lent_spares = true;
+      }
+    }
     return Start{give_way(context_, std::move(yielding), seats)};
   }
 
@@ -65,10 +73,40 @@ class Backfill final : public Action {
            place_in_free_room(context_, attempt);
   }
 
+  // The spares that give way are added to `yielding`. Their owners then take the other room.
+  bool place_by_moving_spares(Attempt& attempt, std::vector<Hold*>& yielding) const {
+    std::vector<Hold*> spares = state_.holds.all();
+    std::erase_if(spares,
+                  [](const Hold* hold) { return hold->kind != &kSparesHold || hold->is_lifted; });
+    // They count against the limit wherever they are.
+    if (spares.empty() || context_.queues.why_not(attempt.group(), attempt.group().need))
+      return false;
+    Transaction& transaction = attempt.transaction();
+    for (Hold* hold : spares) transaction.lift(*hold);
+    if (!place(attempt)) return false;
+    const NodeSet used = nodes_of(attempt.layout().seats());
+    const Transaction::Scope scope(transaction);
+    for (const bool must_move : {false, true}) {
+      for (const Hold* hold : spares) {
+        for (const TrackedPod& seat : hold->placeholders) {
+          if (used.contains(seat.node) != must_move) continue;
+          const std::optional<NodeId> node =
+              must_move ? SeatFinder(context_, *hold->owner).find(seat, seat.node) : seat.node;
+          if (!node) return false;
+          transaction.place(seat, *node);
+        }
+      }
+    }
+    std::ranges::copy(spares, std::back_inserter(yielding));
+    return true;
+  }
+
   // The longest that a job could have the room of a reservation that does not lend it to the group.
   std::optional<Duration> longest_loan_refused(const Group& group, const Hold* crowded) const {
     std::optional<Duration> longest;
     for (const Hold* hold : state_.holds.all()) {
+      if (hold->kind == &kSparesHold && !loan_of(context_, *hold, group))
+        longest = longest.value_or(Duration::zero());
       if (hold->kind != &kReservationHold || hold->is_lifted || hold->span.from <= state_.now ||
           loan_of(context_, *hold, group) ||
           !(hold == crowded || limits_both(*hold, group) || could_matter(*hold, group)))

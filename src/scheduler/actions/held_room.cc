@@ -1,6 +1,7 @@
 #include "scheduler/actions/held_room.h"
 
 #include "scheduler/actions/victims.h"
+#include "scheduler/placement/soundness.h"
 
 namespace platoon {
 namespace {
@@ -74,7 +75,56 @@ Time waiting_since(const ClusterState& state, const Group& group) {
              : std::min(group.complete_since, found->second.inherited_wait);
 }
 
+// Spares count as the last of their queue's use, so they make none of its jobs a borrower.
+bool are_borrowed(const QueueTree& queues, const Hold& spares, const Group& group) {
+  const Queue* queue = spares.owner->queue;
+  if (queue == nullptr || group.queue == nullptr) return false;
+  Charges need;
+  for (const TrackedPod& seat : spares.placeholders) queues.keys().add(need, seat, "");
+  QuotaTally use = queue->active;
+  use.add(need);
+  return queues.right_of(*queue, queues.judged_keys(need), use) != Right::kGuarantee &&
+         queues.right_of(group, queue) != Right::kNone;
+}
+
+// A gang that has a loss needs the room more than one that only fears it.
+bool spares_yield(const Context& context, const Hold& spares, const Group& group) {
+  const Group& owner = *spares.owner;
+  if (group.order.kind == QueueKey::Kind::kHalfBound ||
+      context.state.holds.find(group, kKeptHold) != nullptr)
+    return true;
+  if (owner.queue != group.queue) return are_borrowed(context.queues, spares, group);
+  return std::tie(group.order.negated_priority, group.order.created) <
+         std::tie(owner.order.negated_priority, owner.order.created);
+}
+
+// Only a lone pod, since the going of a member could cost a whole gang.
+bool may_borrow_spares(const Context& context, const Group& owner, const Group& group) {
+  const TrackedPod& pod = *group.ready.front();
+  if (group.membership || !context.state.options.policy.evicts || owner.admission.never_preempts ||
+      !is_evictable_by(owner, pod) || min_runtime(owner, pod) > Duration::zero() ||
+      !context.state.budgets.spent_by(pod).empty())
+    return false;
+  const auto accepts = [](const TrackedPod* one) {
+    return one->accepts_eviction || one->never_preempts;
+  };
+  if (owner.queue == group.queue && group.priority() < owner.priority())
+    return std::ranges::none_of(owner.pods, &TrackedPod::never_preempts);
+  if (!pod.accepts_eviction || std::ranges::any_of(owner.pods, accepts)) return false;
+  return owner.queue == group.queue
+             ? group.priority() == owner.priority()
+             : context.queues.right_of(group, owner.queue) != Right::kGuarantee;
+}
+
 }  // namespace
+
+const Reservation* terms_of_guests(const ClusterState& state, const Group& group) {
+  static const Reservation for_spares;
+  const Reservation* own = reservation_of(state, group);
+  const bool needs_spares = group.history.has_lent_spares && group.admission.missing > 0 &&
+                            state.holds.find(group, kKeptHold) != nullptr;
+  return own == nullptr && needs_spares ? &for_spares : own;
+}
 
 void inherit_wait(ClusterState& state, const Group& group, const Group& owner) {
   if (owner.queue != group.queue) return;
@@ -126,7 +176,10 @@ Yield yield_of(const Context& context, const Hold& hold, const Group& group) {
   const Group& owner = *hold.owner;
   const bool shares_queue = owner.queue == group.queue;
   const bool outranks = shares_queue && owner.priority() < group.priority();
-  if (hold.kind == &kSearchHold) return outranks ? Yield::kAtOnce : Yield::kNever;
+  if (hold.kind == &kSparesHold)
+    return spares_yield(context, hold, group) ? Yield::kAtOnce : Yield::kNever;
+  if (hold.kind == &kSearchHold || owner.is_keeper)
+    return outranks ? Yield::kAtOnce : Yield::kNever;
   if (!outranks && hold.kind != &kReservationHold) return Yield::kNever;
   if (hold.kind == &kReservationHold && blocks_cleared_room(context, hold, group))
     return Yield::kAtOnce;
@@ -149,7 +202,8 @@ Yield yield_of(const Context& context, const Hold& hold, const Group& group) {
   const Reservation& held = *reservation_of(state, owner);
   const bool is_in_line = shares_queue || reservation_of(state, group) != nullptr;
   if ((is_in_line && precedes(state, group, owner)) ||
-      group.order.kind == QueueKey::Kind::kHalfBound)
+      group.order.kind == QueueKey::Kind::kHalfBound ||
+      state.holds.find(group, kKeptHold) != nullptr)
     return Yield::kAtOnce;
   if (held.is_guaranteed || context.queues.right_of(group, owner.queue) != Right::kGuarantee)
     return Yield::kNever;
@@ -188,6 +242,10 @@ std::vector<Hold*> give_way(const Context& context, std::vector<Hold*> yielding,
 }
 
 std::optional<Loan> loan_of(const Context& context, const Hold& hold, const Group& group) {
+  if (hold.kind == &kSparesHold)
+    return may_borrow_spares(context, *hold.owner, group)
+               ? std::optional(Loan{context.state.now, true})
+               : std::nullopt;
   if (hold.kind != &kReservationHold) return std::nullopt;
   const Time now = context.state.now;
   const Group& holder = *hold.owner;
@@ -230,6 +288,7 @@ bool place_as_nominated(Attempt& attempt) {
 
 bool place_in_free_room(const Context& context, Attempt& attempt) {
   if (attempt.place_next()) {
+    if (!attempt.transaction().is_trial()) move_to_sound_nodes(attempt);
     if (!gives_up_model(context, attempt.group(), attempt.layout().seats())) return true;
     attempt.layout().undo_to(0);
   }

@@ -12,6 +12,10 @@ inline constexpr HoldKind kReservationHold{.name = "reservation", .is_reservatio
 // After this wait a job may reserve beyond its fair share, and its reservation is firmer.
 inline constexpr Duration kLongWait = std::chrono::days(1);
 
+// Set if the pods that accept eviction give way to the group: it has a reservation, or needs the
+// spares that it has lent.
+const Reservation* terms_of_guests(const ClusterState& state, const Group& group);
+
 bool has_waited_long(const ClusterState& state, const Group& group);
 // Reservation law 5: whether the group comes before the owner of a reservation.
 bool precedes(const ClusterState& state, const Group& group, const Group& owner);

@@ -7,6 +7,7 @@
 #include "scheduler/actions/held_room.h"
 #include "scheduler/actions/patience.h"
 #include "scheduler/actions/victim_lookahead.h"
+#include "scheduler/state/health/deadlines.h"
 
 namespace platoon {
 namespace {
@@ -193,11 +194,7 @@ class Preempt final : public Action {
     const bool outranks = outranks_some(group);
     const bool reclaims = may_reclaim(group);
     const bool ends_overdue = may_evict(group) && queues_.has_max_runtimes();
-    const auto reservation = state_.reservations.find(group.key);
-    const Reservation* held = may_evict(group) && reservation != state_.reservations.end() &&
-                                      reservation->second.formed_at
-                                  ? &reservation->second
-                                  : nullptr;
+    const Reservation* held = may_evict(group) ? terms_of_guests(state_, group) : nullptr;
     const bool has_guests =
         held != nullptr && (!held->guests.empty() || state_.pods.has_pods_that_accept_eviction());
     if (!outranks && !reclaims && !ends_overdue && !has_guests &&
@@ -238,7 +235,9 @@ class Preempt final : public Action {
       const Clearing taker(attempt, queues_, std::move(extras));
       std::optional<Preemption> plan = search(taker, blocked);
       if (!plan || !keeps_nodes(vacated, plan->seats)) continue;
-      if (plan->victims.empty() || !has_unsure_leavers(plan->seats, leaving)) return plan;
+      if (plan->victims.empty() ||
+          (!has_unsure_leavers(plan->seats, leaving) && !runs_into_window(plan->seats)))
+        return plan;
       blocked.wake.time = earliest(blocked.wake.time, state_.now + kRetryPause);
     }
     return vacated.empty() ? std::nullopt : std::optional(Preemption{vacated});
@@ -267,6 +266,14 @@ class Preempt final : public Action {
     const NodeSet nodes = nodes_of(after);
     return std::ranges::all_of(before,
                                [&](const Assignment& seat) { return nodes.contains(seat.node); });
+  }
+
+  // A nominee may overrun a window a little, but evicts no more for such a node.
+  bool runs_into_window(const Seats& seats) const {
+    return std::ranges::any_of(seats, [&](const Assignment& seat) {
+      const std::optional<Time> closes_at = state_.cluster.state(seat.node).node().health.closes_at;
+      return closes_at && *closes_at < state_.now + time_needed({&seat.member.pod, 1});
+    });
   }
 
   // A rollback asks for all its evictions, though a budget may refuse some.

@@ -1,5 +1,4 @@
-// Looks after gangs that have started and are below their minimum: keeps the seats of the lost
-// members, and evicts the rest if the gang cannot be made whole in time.
+// Evicts the rest of a gang that has started and cannot be made whole again in time.
 
 #include <fmt/format.h>
 
@@ -37,7 +36,6 @@ class Repair final : public Action {
     const Admission& admission = group.admission;
     const bool is_ours = std::ranges::any_of(group.pods, &TrackedPod::is_own);
     const bool is_short = is_ours && group.order.kind == QueueKey::Kind::kHalfBound;
-    keep_seats(group, is_short);
     if (is_ours) lower_notes(group);
     const bool has_doubts = std::ranges::any_of(group.placed, [&](const TrackedPod* pod) {
       return !is_bound(pod) && (pod->was_in_doubt || group.history.is_broken);
@@ -71,7 +69,6 @@ class Repair final : public Action {
     records_.broken.erase(group.key);
     records_.rollbacks.erase(group.key);
   }
-  std::vector<const HoldKind*> hold_kinds() const override { return {&kSeatsHold, &kExpectedHold}; }
   void report(Stats& stats) const override {
     stats.broken_gangs =
         static_cast<int>(std::ranges::count_if(records_.broken, [](const auto& entry) {
@@ -107,27 +104,6 @@ class Repair final : public Action {
     }
   }
 
-  void keep_seats(Group& group, bool is_short) {
-    for (Hold* own : state_.holds.of(group)) {
-      if (own->kind == &kExpectedHold && group.placed.empty()) state_.holds.drop(*own);
-    }
-    const auto vacancies = state_.pods.changes().vacancies.extract(&group);
-    Hold* hold = state_.holds.find(group, kSeatsHold);
-    if (!is_short && hold != nullptr) state_.holds.drop(*hold);
-    if (!is_short || !vacancies || !has_controllers(group) ||
-        state_.holds.find(group, kVictimsHold) != nullptr)
-      return;
-    std::vector<PodOnNode> seats;
-    for (const Vacancy& vacancy : vacancies.mapped()) {
-      const NodeId node = state_.cluster.find(vacancy.node);
-      if (node != kNoNode && state_.cluster.exists(node)) seats.push_back({&vacancy.pod, node});
-    }
-    if (hold == nullptr && seats.empty()) return;
-    if (hold == nullptr) hold = &state_.holds.add(group, kSeatsHold, {}, {});
-    state_.holds.extend(*hold, seats);
-    hold->span.until = state_.now + group.profile->repair_timeout;
-  }
-
   // When the grace period ends of a member that is still terminating. Its controller may make no
   // replacement until it has gone, which on a dead node it never does.
   std::optional<Time> stuck_since(const Group& group) const {
@@ -146,16 +122,6 @@ class Repair final : public Action {
     Transaction transaction(state_);
     Attempt attempt(transaction, index_, group);
     return !fits_when_empty(state_, attempt);
-  }
-
-  // Dry runs spend no budget, so they would all pass where only some evictions do.
-  bool exceeds_budgets(const Group& group) {
-    std::map<const Budget*, int> spent;
-    return std::ranges::any_of(group.placed, [&](const TrackedPod* pod) {
-      const std::vector<Budget*> budgets = state_.budgets.spent_by(*pod);
-      return budgets.size() > 1 ||
-             (budgets.size() == 1 && ++spent[budgets[0]] > state_.budgets.allowed(*budgets[0]));
-    });
   }
 
   void wait_for_members(Group& group, bool has_pending) {
@@ -184,7 +150,7 @@ class Repair final : public Action {
           now + std::max(group.profile->repair_timeout, Duration(std::chrono::seconds(1))));
     }
 
-    const bool is_over_budget = exceeds_budgets(group);
+    const bool is_over_budget = !state_.budgets.lets_all_go(group.placed);
     // No event tells a gang that a budget allows more.
     if (is_over_budget) state_.timers.set(this, &group, now + kFirstPause);
     const char* obstacle = !has_pending && !lost_at  ? "no member is pending"

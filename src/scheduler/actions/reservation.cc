@@ -6,6 +6,8 @@
 #include <set>
 
 #include "scheduler/actions/victim_search.h"
+#include "scheduler/placement/fences.h"
+#include "scheduler/state/health/deadlines.h"
 
 namespace platoon {
 namespace {
@@ -58,7 +60,8 @@ ReservationPlanner::ReservationPlanner(const Context& context, Attempt& attempt,
       state_(context.state),
       group_(attempt.group()),
       record_(record),
-      clearing_(attempt, context.queues) {
+      clearing_(attempt, context.queues),
+      time_needed_(time_needed(next_pods(group_))) {
   // Pods elsewhere count for its queue, and for its rules about other pods.
   const bool looks_everywhere = group_.queue != nullptr || clearing_.has_constraints();
   const std::vector<bool> is_useful = clearing_.useful_nodes();
@@ -147,7 +150,31 @@ Pods ReservationPlanner::first_pods(size_t count) const {
   return pods;
 }
 
+bool ReservationPlanner::closes_too_soon(NodeId node, Time start) const {
+  return state_.cluster.state(node).node().health.closes_at.value_or(Time::max()) <
+         start + time_needed_;
+}
+
+bool ReservationPlanner::meets_a_window(const ReservationPlan& plan) const {
+  return std::ranges::any_of(
+      plan.seats, [&](const Assignment& seat) { return closes_too_soon(seat.node, plan.start); });
+}
+
+// Without the nodes that close too soon the start may be later, and so rule out more.
 std::optional<ReservationPlan> ReservationPlanner::plan() {
+  constexpr int kMostPlans = 4;
+  Fences fences(clearing_.attempt().transaction());
+  for (int plans = 0; plans < kMostPlans; ++plans) {
+    std::optional<ReservationPlan> next = plan_on_open_nodes();
+    if (!next || !meets_a_window(*next)) return next;
+    for (NodeId id = 0; id < state_.cluster.id_limit(); ++id) {
+      if (closes_too_soon(id, next->start)) fences.close(id);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<ReservationPlan> ReservationPlanner::plan_on_open_nodes() {
   RoomEstimate room(clearing_);
   const size_t least = share_ends_.value_or(0);
   size_t count = 0;
@@ -194,10 +221,8 @@ std::optional<Seats> ReservationPlanner::seats_on_latest(size_t count, const Roo
   }
   std::ranges::stable_sort(open, std::greater(), &std::pair<Time, NodeId>::first);
 
-  // The hardest role chooses the nodes. A pod that takes all a node's pods closes each other one.
-  Transaction& transaction = clearing_.attempt().transaction();
-  std::deque<TrackedPod> fences;
-  const Transaction::Scope scope(transaction);
+  // The hardest role chooses the nodes.
+  Fences fences(clearing_.attempt().transaction());
   int64_t missing = std::min(clearing_.roles()[0].size(), clearing_.count());
   NodeSet chosen;
   for (const auto& [time, node] : open) {
@@ -205,11 +230,7 @@ std::optional<Seats> ReservationPlanner::seats_on_latest(size_t count, const Roo
       chosen.insert(node);
       missing -= room.room_for(0, node);
     } else if (clearing_.roles()[0].ranking->room_now(node) > 0) {
-      TrackedPod& fence = fences.emplace_back();
-      fence.is_placeholder = true;
-      fence.requests = {
-          {ResourceId::kPods, state_.cluster.state(node).allocatable(ResourceId::kPods)}};
-      transaction.place(fence, node);
+      fences.close(node);
     }
   }
   Pods pods = first_pods(count);

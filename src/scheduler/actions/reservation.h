@@ -32,6 +32,8 @@ class ReservationPlanner {
   std::optional<ReservationPlan> plan();
   // The same for seats that it holds already; nothing if they are no good any more.
   std::optional<ReservationPlan> review(const Hold& hold);
+  // Whether a node would close too soon for a job that starts only then.
+  bool meets_a_window(const ReservationPlan& plan) const;
   // The jobs without a foreseeable end, if the group would fit were they gone too.
   std::vector<std::string> endless_jobs();
 
@@ -45,6 +47,8 @@ class ReservationPlanner {
   std::optional<Departure> departure_of(const TrackedPod& pod);
   std::optional<Time> evictable_at(const TrackedPod& pod) const;
   std::optional<size_t> ends_for_share(bool has_waited_long) const;
+  bool closes_too_soon(NodeId node, Time start) const;
+  std::optional<ReservationPlan> plan_on_open_nodes();
   Pods first_pods(size_t count) const;
   std::optional<Seats> seats_on_latest(size_t count, const RoomEstimate& room);
   ReservationPlan complete(Seats seats, size_t count) const;
@@ -54,6 +58,7 @@ class ReservationPlanner {
   const Group& group_;
   const Reservation& record_;
   Clearing clearing_;
+  Duration time_needed_;
   std::vector<Departure> departures_;  // Soonest first.
   Pods endless_;
   std::optional<size_t> share_ends_;  // How many departures its queue's share needs.

@@ -59,7 +59,8 @@ class Reserve final : public Action {
   ActionResult attempt(Attempt& attempt, const Blocked& earlier) override {
     const Group& group = attempt.group();
     if (group.profile->reserve_after == Duration::zero() ||
-        group.order.kind != QueueKey::Kind::kMinimum)
+        group.order.kind != QueueKey::Kind::kMinimum ||
+        state_.holds.find(group, kKeptHold) != nullptr)
       return Blocked();
     const Hold* held = state_.holds.find(group, kReservationHold);
     if (held == nullptr) {
@@ -293,6 +294,7 @@ class Reserve final : public Action {
       record.victims = victims_once_ripe(context_, attempt, earlier.why);
     ReservationPlanner planner(context_, attempt, record, has_waited_long(state_, group));
     std::optional<ReservationPlan> present = held != nullptr ? planner.review(*held) : std::nullopt;
+    if (present && planner.meets_a_window(*present)) present.reset();
     if (!present && outsized == nullptr && !planner.has_share()) {
       const bool lacks_room = state_.options.tells_waits && !planner.plan();
       const std::optional<Refusal> why = lacks_room ? why_no_plan(planner, group) : std::nullopt;
@@ -384,9 +386,10 @@ class Reserve final : public Action {
   }
 
   static HoldRoom keep(const Hold& held, const Reservation& record) {
-    HoldRoom room{.kind = &kReservationHold, .span = held.span, .meanwhile = meanwhile(record)};
-    for (const TrackedPod& pod : held.placeholders) room.seats.push_back({&pod, pod.node});
-    return room;
+    return {.kind = &kReservationHold,
+            .seats = held.seats(),
+            .span = held.span,
+            .meanwhile = meanwhile(record)};
   }
 
   // Nothing that it waited for has ended in time, so nobody waits for those pods again.

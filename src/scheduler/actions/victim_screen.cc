@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "scheduler/actions/held_room.h"
+
 namespace platoon {
 namespace {
 
@@ -22,10 +24,8 @@ VictimScreen::VictimScreen(const Context& context, const Group& taker, const Cha
       taker_(taker),
       lookahead_(lookahead),
       obstacles_(obstacles),
-      best_need_(best_need) {
-  const auto reservation = state_.reservations.find(taker.key);
-  if (reservation != state_.reservations.end() && reservation->second.formed_at)
-    reservation_ = &reservation->second;
+      best_need_(best_need),
+      reservation_(terms_of_guests(context.state, taker)) {
   if (taker.queue != nullptr) gpu_keys_ = queues_.keys().gpus_in(need);
   if (taker.queue != nullptr && gpu_keys_.empty()) gpu_keys_ = gpu_keys_of(queues_, taker);
   limit_own_victims(HUGE_VAL);

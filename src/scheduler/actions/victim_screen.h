@@ -13,7 +13,7 @@ class VictimScreen {
                const Charges& best_need, const Lookahead* lookahead, Obstacles& obstacles);
 
   Obstacles& obstacles() const { return obstacles_; }
-  // The taker's, if it has formed.
+  // As terms_of_guests() says.
   const Reservation* reservation() const { return reservation_; }
   // What the taker is judged on if it has GPUs.
   const std::vector<QuotaKey>& gpu_keys() const { return gpu_keys_; }
@@ -52,7 +52,7 @@ class VictimScreen {
   const Lookahead* lookahead_;
   Obstacles& obstacles_;
   const Charges& best_need_;
-  const Reservation* reservation_ = nullptr;
+  const Reservation* reservation_;
   std::vector<QuotaKey> gpu_keys_;
   const Queue* closed_ = nullptr;  // It has no right against the other queues below this one.
   bool needs_surplus_ = false;     // It has no right by a guarantee.

@@ -163,6 +163,9 @@ std::string sentence(const cause::StrictOrder& c) {
 std::string sentence(const cause::HeldFor& c) {
   if (c.kind == "seats" || c.kind == "expected")
     return "The room is kept for the missing members of " + c.owner;
+  if (c.kind == "spares") return "The room, or the quota for it, is kept as a spare for " + c.owner;
+  if (c.kind == "standby")
+    return "The room is kept for members of " + c.owner + " whose node is about to go";
   if (c.kind == "victims") return "The room is being cleared for " + c.owner;
   if (c.kind == "reservation")
     return "The room is reserved for " + c.owner + ", which has waited too long";

@@ -20,6 +20,7 @@ Plan Scheduler::Engine::cycle(Time now, int64_t slice) {
   collect_news(news_);
   news_.has_changes = true;
   wake_backlog(news_, was_cut_short_);
+  for (const auto& action : actions_) action->prepare_line();
   // The line and the searches that have yielded take turns, so that neither holds up the other.
   const bool searches_go_first = !paused_.empty() && !has_resumed_;
   was_cut_short_ = searches_go_first || !serve_line(work.done() + slice);
@@ -92,7 +93,8 @@ void Scheduler::Engine::finish_step() {
 
 Plan Scheduler::Engine::take_plan(bool is_done) {
   plan_.owner_checks = state_.pods.objects().take_checks();
-  plan_.withdrawals = state_.evictions.take_withdrawn(state_.holds);
+  std::ranges::copy(state_.evictions.take_withdrawn(state_.holds),
+                    std::back_inserter(plan_.withdrawals));
   plan_.is_unfinished = !is_done;
   plan_.wake_at = is_done ? state_.timers.next() : state_.now;
   if (options_.checks_invariants) {

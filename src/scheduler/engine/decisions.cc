@@ -32,8 +32,7 @@ std::vector<PodOnNode> still_expected(const Hold& hold, std::span<const Assignme
       if (amount.id != ResourceId::kPods) taken[amount.id] += amount.value;
     }
   }
-  std::vector<PodOnNode> held;
-  for (const TrackedPod& pod : hold.placeholders) held.push_back({&pod, pod.node});
+  std::vector<PodOnNode> held = hold.seats();
   const NodeSet nodes = nodes_of(seats);
   std::stable_partition(held.begin(), held.end(),
                         [&](const PodOnNode& one) { return nodes.contains(one.node); });
@@ -97,7 +96,8 @@ void Scheduler::Engine::start(Group& group, Attempt& attempt, const Start& decis
   // Nothing reads the admission of a gang that has started with exactly its minimum.
   const bool is_at_minimum = group.placed.empty() && seated == group.pods.size() &&
                              group.admission.missing == static_cast<int>(seated);
-  if (!is_at_minimum || !group.expected.empty()) state_.pods.note_start(group);
+  if (!is_at_minimum || !group.expected.empty() || group.admission.spares > 0)
+    state_.pods.note_start(group);
 }
 
 void Scheduler::Engine::take_seats(Group& group, Attempt& attempt, const Start& decision,
@@ -111,7 +111,7 @@ void Scheduler::Engine::take_seats(Group& group, Attempt& attempt, const Start& 
       if (const std::vector<PodOnNode> rest = still_expected(*hold, seats); !rest.empty())
         state_.holds.add(group, kExpectedHold, hold->span, rest);
     }
-    state_.holds.drop(*hold);
+    let_go(*hold, nodes_of(seats));
   }
   if (group.membership && group.placed.empty()) group.started_with = group.stated_minimum;
   std::vector<PodOnNode> expected;
@@ -137,6 +137,7 @@ void Scheduler::Engine::take_seats(Group& group, Attempt& attempt, const Start& 
 
 void Scheduler::Engine::bind(TrackedPod& pod, const std::string& locality) {
   pod.stage = Stage::kBinding;
+  pod.was_bound_here = true;
   pod.started = state_.now;
   pod.started_with = pod.group->started_with;
   pod.last_report.reset();
@@ -161,11 +162,19 @@ void Scheduler::Engine::hold_room(Group& group, const HoldRoom& decision) {
     }
   }
   for (Hold* old : before) {
-    if (old != hold) state_.holds.drop(*old);
+    if (old != hold) let_go(*old, hold->nodes());
   }
   expire_holds(group);
   if (!decision.victims.empty())
     plan_.evictions.push_back(state_.evictions.start(decision.victims, decision.eviction, hold));
+}
+
+// For a hold whose owner now has other room. What it holds against a later loss stays, unless that
+// room is on the same node.
+void Scheduler::Engine::let_go(Hold& hold, const NodeSet& used) {
+  if (hold.kind != &kSparesHold && hold.kind != &kStandbyHold) return state_.holds.drop(hold);
+  if (hold.kind == &kSparesHold || hold.owner->admission.missing > 0)
+    state_.holds.drop_seats(hold, [&](const TrackedPod& seat) { return used.contains(seat.node); });
 }
 
 void Scheduler::Engine::give_up_plans(Group& group) {
@@ -178,6 +187,7 @@ void Scheduler::Engine::displace(std::span<Hold* const> holds) {
     Group& owner = *hold->owner;
     state_.holds.drop(*hold);
     if (owner.is<Unschedulable>()) backlog_.push(owner);
+    if (owner.is_keeper || owner.admission.spares > 0) state_.pods.changes().groups.insert(&owner);
   }
 }
 

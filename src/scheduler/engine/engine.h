@@ -10,6 +10,7 @@
 #include "scheduler/diagnosis/reporter.h"
 #include "scheduler/engine/paused_turns.h"
 #include "scheduler/scheduler.h"
+#include "scheduler/state/health/deadlines.h"
 #include "scheduler/state/nominations.h"
 #include "scheduler/state/quarantine.h"
 #include "scheduler/state/rejections.h"
@@ -59,6 +60,7 @@ class Scheduler::Engine {
   void follow_nomination(const std::string& uid, std::optional<Pod> nominee);
   void refresh_devices(DeviceTracker::Changes changes);
   void handle_rejections();
+  void update_health();
   void rebuild_queues();
 
   // cycle.cc
@@ -81,7 +83,7 @@ class Scheduler::Engine {
   bool review_changed_groups(int64_t end);
   void review(Group& group);
   void check_marks(Group& group);
-  void forget(Group& group);
+  void wind_up(Group& group);
   void back_off(Group& group, Diagnosis why);
   void resend_binds(Group& group);
   void release(Group& group, Stage stage);
@@ -93,6 +95,7 @@ class Scheduler::Engine {
   void take_seats(Group& group, Attempt& attempt, const Start& decision, bool binds);
   void bind(TrackedPod& pod, const std::string& locality);
   void hold_room(Group& group, const HoldRoom& decision);
+  void let_go(Hold& hold, const NodeSet& used);
   void give_up_plans(Group& group);
   void displace(std::span<Hold* const> holds);
   void park(Group& group, std::span<const Member> members, Blocked blocked);
@@ -100,6 +103,7 @@ class Scheduler::Engine {
   QueueTree queues_;
   Nominations nominations_;
   Rejections job_rejections_;
+  Deadlines deadlines_;
   SchedulerOptions options_;
   ClusterState state_;
   Index index_;

@@ -12,24 +12,21 @@ constexpr Duration kSparedFor = std::chrono::seconds(60);
 // The API server gives up on a request after a minute, and a watch is renewed as often.
 constexpr Duration kLongestDoubt = std::chrono::minutes(5);
 
-SchedulerOptions with_own_rules(SchedulerOptions options, QueueTree& queues,
+SchedulerOptions with_own_rules(SchedulerOptions options, QueueTree& queues, Deadlines& deadlines,
                                 std::initializer_list<ConstraintPlugin*> others) {
   PLATOON_CHECK(!options.profiles.empty());
   options.profiles[0].reserves.push_back(&queues);
   options.profiles[0].watches.push_back(&queues);
+  options.profiles[0].watches.push_back(&deadlines);
   options.profiles[0].workloads.push_back(&queues);
   for (Profile& profile : options.profiles) {
     profile.constraints.push_back(&queues);
     profile.constraints.insert(profile.constraints.end(), others);
+    profile.constraints.push_back(&deadlines);
+    profile.preferences.push_back({&deadlines, Deadlines::kWeight});
     profile.preferences.push_back({&queues, QueueTree::kSteeringWeight});
   }
   return options;
-}
-
-// A job is one witness, however often its pods are made again.
-std::string witness_of(const TrackedPod& pod) {
-  if (pod.group != nullptr && pod.group->membership) return pod.group->key;
-  return pod.controller ? pod.ns + '/' + pod.controller->name : pod.uid;
 }
 
 bool has_only_new_labels(const Node& before, const Node& after) {
@@ -44,7 +41,7 @@ bool has_only_new_labels(const Node& before, const Node& after) {
 bool changes_layout(const Node& before, const Node& after) {
   const auto fields = [](const Node& node) {
     return std::tie(node.labels, node.allocatable, node.taints, node.unschedulable,
-                    node.is_set_aside);
+                    node.is_set_aside, node.health.action);
   };
   return fields(before) != fields(after);
 }
@@ -70,7 +67,8 @@ void note_end(ClusterState& state, TrackedPod& pod) {
 }  // namespace
 
 Scheduler::Engine::Engine(SchedulerOptions options)
-    : options_(with_own_rules(std::move(options), queues_, {&nominations_, &job_rejections_})),
+    : options_(with_own_rules(std::move(options), queues_, deadlines_,
+                              {&nominations_, &job_rejections_})),
       state_(options_, [this](const TrackedPod& pod) { return queues_.queue_for(pod, pod.queue); }),
       index_(state_.cluster),
       backlog_(state_, queues_),
@@ -95,9 +93,17 @@ Scheduler::Engine::Engine(SchedulerOptions options)
 void Scheduler::Engine::apply(Node node) {
   state_.cluster.describe(node);
   node.is_set_aside = quarantine_.holds(node.name);
+  node.health = state_.health.of(node.name);
+  if (const auto reports = objects_.find(NumaTopology::kKind); reports != objects_.end()) {
+    const auto report = reports->second.find(node.name);
+    node.numa = report == reports->second.end()
+                    ? Shared<NumaTopology>()
+                    : *std::static_pointer_cast<const NumaTopology>(report->second);
+  }
   const NodeId known = state_.cluster.find(node.name);
   const NodeState* before =
       known != kNoNode && state_.cluster.exists(known) ? &state_.cluster.state(known) : nullptr;
+  if (options_.health) state_.health.observe(before == nullptr ? nullptr : &before->node(), node);
   for (const auto& action : actions_) action->observe_node(before, node);
   if (before != nullptr && has_only_new_labels(before->node(), node))
     return relabel(std::move(node), *before);
@@ -125,6 +131,7 @@ void Scheduler::Engine::relabel(Node node, const NodeState& before) {
 void Scheduler::Engine::apply(const NodeDeleted& event) {
   const NodeId id = state_.cluster.find(event.name);
   if (id == kNoNode) return;
+  state_.health.observe_deletion(event.name);
   for (Group* owner : state_.holds.drop_on(id)) state_.pods.changes().groups.insert(owner);
   if (state_.cluster.delete_node(event.name) != kNoNode) news_.layout = true;
 }
@@ -150,6 +157,7 @@ void Scheduler::Engine::follow_nomination(const std::string& uid, std::optional<
 
 void Scheduler::Engine::apply(Pod&& pod) {
   TrackedPod* known = state_.pods.find(pod.uid);
+  if (options_.health) state_.health.observe(known, pod);
   if (known != nullptr && known->node != kNoNode && pod.rejection.empty()) {
     if (pod.terminating || pod.phase != PodPhase::kActive) note_end(state_, *known);
     // A pod that is not ready may be free of its disruption budget.
@@ -159,11 +167,13 @@ void Scheduler::Engine::apply(Pod&& pod) {
     const auto kind = pod.rejection.starts_with("OutOf") || pod.rejection == "NodePorts"
                           ? Notice::Kind::kConflict
                           : Notice::Kind::kRejected;
+    // A user can name any node in a pod that it must reject.
+    const bool blames_node = known->was_bound_here && is_fault_of_node(pod.rejection);
     rejections_.push_back(
         {{kind, ref_of(*known), pod.node_name,
           "The kubelet of " + pod.node_name + " rejected the pod: " + pod.rejection},
          Rejections::job_of(pod),
-         is_fault_of_node(pod.rejection) ? witness_of(*known) : ""});
+         blames_node ? job_name(*known) : ""});
   }
   const bool is_nominee = !pod.nominated_node.empty() && pod.node_name.empty() &&
                           pod.phase == PodPhase::kActive && !pod.terminating &&
@@ -174,6 +184,7 @@ void Scheduler::Engine::apply(Pod&& pod) {
 
 void Scheduler::Engine::apply(const PodDeleted& event) {
   if (TrackedPod* known = state_.pods.find(event.uid)) note_end(state_, *known);
+  state_.health.observe_pod_deletion(event.uid);
   follow_nomination(event.uid, std::nullopt);
   state_.pods.delete_pod(event.uid);
 }
@@ -202,7 +213,17 @@ void Scheduler::Engine::handle_rejections() {
   state_.timers.set(&job_rejections_, nullptr, job_rejections_.next_release());
 }
 
+void Scheduler::Engine::update_health() {
+  deadlines_.advance(state_.now);
+  if (!options_.health) return;
+  for (const std::string& node :
+       state_.health.update(*options_.health, state_.cluster, state_.now, plan_))
+    refresh_node(node);
+  state_.timers.set(&state_.health, nullptr, state_.health.next_update());
+}
+
 void Scheduler::Engine::apply(const ObjectChange& change) {
+  if (change.is<FaultHistory>()) return state_.health.observe(change.as<FaultHistory>());
   const auto unlisted = change.as<UnlistedKind>();
   if ((unlisted ? unlisted->model_kind : change.kind) == QueueSpec::kKind && !options_.has_queues)
     return;
@@ -211,6 +232,7 @@ void Scheduler::Engine::apply(const ObjectChange& change) {
   } else {
     objects_[change.kind].erase(change.key);
   }
+  if (change.is<NumaTopology>()) return refresh_node(change.key);
   state_.pods.observe(change);
   if (state_.unlisted.observe(change)) state_.pods.touch_all_groups();
   news_.budgets = state_.budgets.observe(change) || news_.budgets;
@@ -290,6 +312,7 @@ void Scheduler::Engine::catch_up(Time now) {
     }
   }
   if (DeviceTracker* devices = state_.cluster.devices()) refresh_devices(devices->take_changes());
+  update_health();
   rebuild_queues();
   queues_.advance(now);
 }

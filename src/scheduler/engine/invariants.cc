@@ -30,7 +30,8 @@ std::string audit_nodes(const ClusterState& state) {
 }
 
 std::string audit_group(const Group& group, const ClusterState& state) {
-  if (group.pods.empty()) return "has no pods";
+  if (group.pods.empty() && (!group.is_keeper || state.holds.of(group).empty()))
+    return "has no pods";
   if (group.is<Queued>()) return "was never served";
   if (group.is<Unschedulable>() != (group.equivalence_class != nullptr))
     return "is in the backlog in the wrong state";

@@ -67,7 +67,7 @@ void Scheduler::Engine::review(Group& group) {
     news_of_turns_.searches = true;
   state_.timers.cancel_all(group);
   at_permit_.erase(&group);
-  if (group.pods.empty()) return forget(group);
+  if (group.pods.empty()) return wind_up(group);
   if (auto* pause = std::get_if<BackingOff>(&group.state)) {
     if (!pause->until) back_off(group, std::move(pause->why));
     if (std::get<BackingOff>(group.state).until <= state_.now) resend_binds(group);
@@ -136,7 +136,12 @@ void Scheduler::Engine::check_marks(Group& group) {
   }
 }
 
-void Scheduler::Engine::forget(Group& group) {
+void Scheduler::Engine::wind_up(Group& group) {
+  expire_holds(group);
+  bool stays = false;
+  for (const auto& action : actions_) stays = action->wind_up(group) || stays;
+  if (stays) return;
+  state_.timers.cancel_all(group);
   state_.holds.drop_all(group);
   for (const auto& placeholder : group.expected) queues_.set_demanded(*placeholder, false);
   reporter_.forget(group);
@@ -205,6 +210,7 @@ bool Scheduler::Engine::resume_at_permit(Group& group) {
 
 void Scheduler::Engine::idle() {
   state_.run_times = {};
+  state_.health.forget_faults();
   rejections_.clear();
   plan_ = {};
   PodCache::Changes& changes = state_.pods.changes();

@@ -66,6 +66,7 @@ Stats Scheduler::stats() const {
   Stats stats{.usage = gpu_usage(), .queues = engine_->queues_.report()};
   stats.holds["permit"] = static_cast<int>(engine_->at_permit_.size());
   stats.holds[kSearchHold.name] = 0;
+  engine_->state_.health.report(stats);
   stats.yields = engine_->yields_;
   stats.given_up = engine_->given_up_;
   for (const auto& action : engine_->actions_) {

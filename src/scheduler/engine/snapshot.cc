@@ -19,6 +19,10 @@ struct EngineSnapshot {
     std::string key;
     GroupState state;
     Group::History history;
+    // These are for a keeper.
+    std::string job;
+    std::string queue;
+    int64_t negated_priority = 0;
   };
 
   struct SavedHold {
@@ -46,6 +50,7 @@ struct EngineSnapshot {
   Rejections::Records job_rejections;
   std::vector<Pod> nominees;
   BindRefusals refusals;
+  HealthTracker health;
   Reservations reservations;
   RunTimes run_times;
   std::vector<std::any> actions;
@@ -59,6 +64,7 @@ std::shared_ptr<const EngineSnapshot> Scheduler::Engine::snapshot() const {
                        .job_rejections = job_rejections_.records,
                        .nominees = nominations_.pods(),
                        .refusals = state_.refusals,
+                       .health = state_.health,
                        .reservations = state_.reservations,
                        .run_times = state_.run_times};
   for (const auto& [kind, by_key] : objects_) {
@@ -80,8 +86,11 @@ std::shared_ptr<const EngineSnapshot> Scheduler::Engine::snapshot() const {
   std::ranges::sort(saved.pods, {},
                     [](const auto& one) { return std::tie(one.pod.created, one.pod.uid); });
 
-  for (const auto& group : state_.pods.groups())
-    saved.groups.push_back({group->key, group->state, group->history});
+  for (const auto& group : state_.pods.groups()) {
+    saved.groups.push_back(
+        {group->key, group->state, group->history, group->is_keeper ? group->name() : "",
+         group->queue == nullptr ? "" : group->queue->spec.name, group->order.negated_priority});
+  }
   for (const Hold* hold : state_.holds.all()) {
     auto& copy = saved.holds.emplace_back(
         EngineSnapshot::SavedHold{hold->kind, hold->owner->key, hold->span});
@@ -98,6 +107,7 @@ void Scheduler::Engine::restore(const EngineSnapshot& snapshot) {
   quarantine_ = snapshot.quarantine;
   job_rejections_.records = snapshot.job_rejections;
   state_.refusals = snapshot.refusals;
+  state_.health = snapshot.health;
   state_.reservations = snapshot.reservations;
   state_.run_times = snapshot.run_times;
   apply(snapshot.policy);
@@ -118,6 +128,12 @@ void Scheduler::Engine::restore(const EngineSnapshot& snapshot) {
   // A lone pod whose bind was out is bound here, and has no group.
   const PodCache::Groups& groups = state_.pods.groups();
   for (const EngineSnapshot::SavedGroup& saved : snapshot.groups) {
+    if (!saved.job.empty()) {
+      Group& keeper = state_.pods.keeper_for(saved.job);
+      keeper.profile = &options_.profiles.front();
+      keeper.queue = queues_.queue_for(saved.queue, keeper.ns);
+      keeper.order.negated_priority = saved.negated_priority;
+    }
     const auto group = groups.find(saved.key);
     if (group == groups.end()) continue;
     (*group)->state = saved.state;

@@ -67,7 +67,9 @@ void Scheduler::Engine::take_turn(Group& group, Turn& turn) {
   }
   Transaction transaction(state_);
   for (Hold* own : state_.holds.of(group)) {
-    if (is_for(*own, group.complete_since)) transaction.lift(*own);
+    if (own->kind == &kStandbyHold ? group.admission.missing > 0
+                                   : is_for(*own, group.complete_since))
+      transaction.lift(*own);
   }
   for (const Turn& other : paused_.all()) {
     Hold* later =

@@ -13,7 +13,14 @@ struct NodeClass {
   std::string key;
   std::string value;
 
+  // No label has this key.
+  static constexpr std::string_view kIsSpot = "is spot";
+
+  static NodeClass of_capacity(bool is_spot) {
+    return {std::string(kIsSpot), is_spot ? "spot" : "on demand"};
+  }
   static std::string_view value_of(const Cluster& cluster, NodeId node, std::string_view key) {
+    if (key == kIsSpot) return cluster.state(node).node().is_spot ? "spot" : "on demand";
     return key.empty() ? cluster.state(node).node().gpu_model : cluster.domain_name(node, key);
   }
   auto operator<=>(const NodeClass&) const = default;

@@ -49,6 +49,7 @@ void number_parts(const GangSpec& spec, absl::flat_hash_map<const Pod*, int>& pa
 
 Attempt::Attempt(Transaction& transaction, Index& index, const Group& group, Progress* progress)
     : group_(group),
+      index_(index),
       progress_(progress),
       doubts_(transaction.cluster().work().doubts()),
       view_(index.view(group.profile->network, group.admission.whole.topology_keys())),
@@ -198,6 +199,21 @@ bool Attempt::place(std::span<const Member> some, Effort effort) {
   } catch (const Pause&) {
     pause_placing(layout_, some);
   }
+}
+
+bool Attempt::place_at_once(std::span<const Member> some) {
+  placer_.set_progress(nullptr);
+  const bool fits = place(some);
+  placer_.set_progress(progress_);
+  return fits;
+}
+
+Member Attempt::confined(Member member, const NodeClass& only) {
+  Ranking* ranking =
+      &index_.ranking(tracked(*member.pod).evaluator, view_, member.ranking->rules(), only);
+  if (member.bound == member.ranking) member.bound = ranking;
+  member.ranking = ranking;
+  return member;
 }
 
 bool Attempt::place_anywhere(std::span<const Member> some, Effort effort) {

@@ -44,10 +44,15 @@ class Attempt {
   void prefer(Nodes nodes) { preferred_ = std::move(nodes); }
   // Places all of `some`, or none.
   bool place(std::span<const Member> some) { return place(some, Effort::kFull); }
+  // The same, but it never pauses.
+  bool place_at_once(std::span<const Member> some);
+  // The member, held to one class of nodes.
+  Member confined(Member member, const NodeClass& only);
   // Places the gang's essential members or first ranks, or else any others that make up its
   // minimum. If more fit, it may leave room beside them, and planned_extras() says where.
   bool place_minimum();
   const std::vector<Assignment>& planned_extras() const { return planned_extras_; }
+  void set_planned_extras(std::vector<Assignment> seats) { planned_extras_ = std::move(seats); }
   // Places the members on the given nodes if that is still valid and meets the minimum, else none.
   bool place_as_planned(const absl::flat_hash_map<const Pod*, NodeId>& nodes);
   // Places the longest prefix of `some` that fits together with `besides`, and returns its length.
@@ -77,6 +82,7 @@ class Attempt {
   std::vector<Member> seated() const;
 
   const Group& group_;
+  Index& index_;
   Progress* progress_;
   int64_t doubts_;  // Before it began.
   Index::View view_;

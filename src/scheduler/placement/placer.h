@@ -25,6 +25,7 @@ class Placer {
 
   // The same, but stated preferences come before compactness. It may miss a layout.
   bool place_by_preference(const PlacementRequest& request);
+  void set_progress(Progress* progress) { progress_ = progress; }
   // Whether a failure may have missed a layout.
   bool hit_search_limit() const { return steps_ <= 0 || may_have_missed_; }
 

@@ -8,7 +8,9 @@
 namespace platoon {
 namespace {
 
-bool is_closed(const Node& node) { return node.unschedulable || is_down(node); }
+bool is_closed(const Node& node) {
+  return node.unschedulable || is_down(node) || node.health.is_excluded();
+}
 
 // The tallies of one queue in which a pod on a node counts.
 template <class Visit>

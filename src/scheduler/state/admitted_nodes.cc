@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/marks.h"
+
 namespace platoon {
 
 AdmittedNodes::AdmittedNodes(const Cluster& cluster, Shape shape, const Profile& profile,
@@ -21,9 +23,15 @@ bool AdmittedNodes::avoids(const NodeState& node) const {
   return std::ranges::binary_search(avoided_, node.node().name);
 }
 
+// Many GPU jobs tolerate every taint, so only a toleration that names the key counts.
+bool AdmittedNodes::is_too_sick(const Node& node) const {
+  return node.health.is_excluded() &&
+         std::ranges::count(shape_.demand.tolerations, marks::kUnhealthy, &Toleration::key) == 0;
+}
+
 bool AdmittedNodes::admits(const NodeState& node) const {
   cluster_.work().add(3);
-  return !node.node().is_set_aside && !avoids(node) &&
+  return !node.node().is_set_aside && !is_too_sick(node.node()) && !avoids(node) &&
          std::ranges::all_of(filters_, [&](const FilterPlugin* filter) {
            return filter->filter(shape_, node).pods > 0;
          });
@@ -31,6 +39,7 @@ bool AdmittedNodes::admits(const NodeState& node) const {
 
 std::string AdmittedNodes::rejection(const NodeState& node) const {
   cluster_.work().add(4);
+  if (is_too_sick(node.node())) return "node(s) were excluded for " + node.node().health.signal;
   if (node.node().is_set_aside) return "node(s) were set aside for rejecting pods";
   if (avoids(node)) return "node(s) were set aside for refusing the job's binds";
   for (const FilterPlugin* filter : filters_) {

@@ -38,6 +38,7 @@ class AdmittedNodes {
   const std::map<std::string, int>& rejections() const;
 
  private:
+  bool is_too_sick(const Node& node) const;
   void catch_up() const;
 
   const Cluster& cluster_;

@@ -76,6 +76,14 @@ bool Budgets::lets_go(const TrackedPod& pod) {
   return budgets.empty() || (budgets.size() == 1 && allowed(*budgets[0]) > 0);
 }
 
+bool Budgets::lets_all_go(std::span<const TrackedPod* const> pods) {
+  std::map<const Budget*, int> spent;
+  return std::ranges::all_of(pods, [&](const TrackedPod* pod) {
+    const std::vector<Budget*> budgets = spent_by(*pod);
+    return budgets.empty() || (budgets.size() == 1 && ++spent[budgets[0]] <= allowed(*budgets[0]));
+  });
+}
+
 void Budgets::spend(const TrackedPod& pod) {
   for (Budget* budget : spent_by(pod)) {
     budget->spent[pod.uid] = false;

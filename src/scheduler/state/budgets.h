@@ -39,6 +39,8 @@ class Budgets {
   bool empty() const { return namespaces_.empty(); }
   int allowed(const Budget& budget) const;
   bool lets_go(const TrackedPod& pod);
+  // Dry runs spend no budget, so they would all pass where only some evictions do.
+  bool lets_all_go(std::span<const TrackedPod* const> pods);
   void spend(const TrackedPod& pod);
   void refund(const std::string& uid);
 

@@ -6,13 +6,6 @@
 
 namespace platoon {
 
-bool is_down(const Node& node) {
-  return std::ranges::any_of(node.taints, [](const Taint& taint) {
-    return taint.key == "node.kubernetes.io/not-ready" ||
-           taint.key == "node.kubernetes.io/unreachable";
-  });
-}
-
 Cluster::Cluster(const SchedulerOptions& options)
     : tallies_(options.all(&PluginSet::reserves)),
       watches_(options.all(&PluginSet::watches)),
@@ -252,6 +245,7 @@ bool Cluster::observe(const ObjectChange& change) {
 
 void Cluster::count_node(const Slot& slot, int sign) {
   if (!slot.exists) return;
+  spot_nodes_ += slot.state.node().is_spot ? sign : 0;
   count_usage(slot, sign);
   for (WatchPlugin* watch : watches_) watch->count_node(slot.state.node(), sign);
   const std::string& model = slot.state.node().gpu_model;

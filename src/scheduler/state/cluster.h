@@ -20,9 +20,6 @@ namespace platoon {
 
 inline constexpr NodeId kNoNode = std::numeric_limits<NodeId>::max();
 
-// Whether the node controller has found that the node does not answer.
-bool is_down(const Node& node);
-
 // The nodes and what uses them. It remembers when each node last changed, so that whoever keeps
 // results per node can catch up at the cost of the change.
 class Cluster {
@@ -95,6 +92,7 @@ class Cluster {
   int nodes_with(std::string_view label_key) const;
   // GPUs of an unknown model count as one more.
   bool has_several_gpu_models() const { return gpu_models_.size() > 1; }
+  bool has_spot_nodes() const { return spot_nodes_ > 0; }
   // The node's domain under a topology label. Empty if it is in none.
   std::string_view domain_name(NodeId id, std::string_view label_key) const;
   // What people call one domain of a level: "rack" for example.com/rack.
@@ -151,6 +149,7 @@ class Cluster {
   absl::flat_hash_map<std::string, NodeId> ids_;
   std::set<std::pair<std::string, NodeId>> aliases_;  // Hostname labels that are not the name.
   int size_ = 0;
+  int spot_nodes_ = 0;
   absl::flat_hash_map<std::string, int> label_keys_;
   absl::flat_hash_map<std::string, int> gpu_models_;
 

@@ -4,6 +4,7 @@
 #include "scheduler/state/budgets.h"
 #include "scheduler/state/cluster.h"
 #include "scheduler/state/eviction_plans.h"
+#include "scheduler/state/health/health_tracker.h"
 #include "scheduler/state/holds.h"
 #include "scheduler/state/pod_cache.h"
 #include "scheduler/state/reservations.h"
@@ -30,6 +31,7 @@ struct ClusterState {
   Reservations reservations;
   RunTimes run_times;
   BindRefusals refusals;
+  HealthTracker health;
   UnlistedKinds unlisted;
   Timers timers;
   Time now;

@@ -96,6 +96,9 @@ struct Group {
     bool is_broken = false;  // It has started, and is not known to be whole.
     bool has_ended = false;  // A member has, so its run time has been noted.
     bool has_checked_marks = false;
+    bool is_evacuated = false;
+    bool has_lent_spares = false;
+    std::string owner;                 // As in Admission. It stays when the owner goes.
     bool has_marked_member = false;    // One that runs and may not be evicted.
     int whole_with = 0;                // Its minimum when it was last seen whole.
     Time first_created = Time::max();  // Keeps its place in line through a rollback.
@@ -106,6 +109,8 @@ struct Group {
   std::string ns;
   Shared<Membership> membership;
   absl::btree_set<TrackedPod*, ByName> pods;
+  // It has no pods, and stands for a job between two of its runs, as the owner of its holds.
+  bool is_keeper = false;
 
   // Written by admit().
   const Profile* profile = nullptr;
@@ -141,6 +146,15 @@ struct Group {
     return !admission.never_preempts && std::ranges::none_of(ready, &TrackedPod::never_preempts);
   }
 };
+
+// "namespace/name" of a gang, or else of a pod's controller. It outlasts a restart of the job.
+inline std::string job_name(const TrackedPod& pod) {
+  if (pod.group != nullptr && pod.group->membership) return pod.group->name();
+  return pod.controller ? pod.ns + '/' + pod.controller->name : pod.key();
+}
+inline std::string job_name(const Group& group) {
+  return group.membership ? group.name() : job_name(**group.pods.begin());
+}
 
 struct ByQueueKey {
   bool operator()(const Group* a, const Group* b) const { return a->order < b->order; }

@@ -45,6 +45,7 @@ class GroupObjects {
   // A pod's watch can be ahead of its owner's, whose marks it would then miss. So it waits until
   // the owner is seen, or known not to exist. If it waits, this says when to ask again.
   std::optional<Time> awaits_owner(const TrackedPod& pod, Time now);
+  bool is_live() const { return is_live_; }
   std::vector<OwnerCheck> take_checks() { return std::exchange(checks_, {}); }
 
   // Whether the group or one of its pods has asked in vain for an object whose key starts so.

@@ -4,6 +4,13 @@
 
 namespace platoon {
 
+std::vector<PodOnNode> Hold::seats() const {
+  std::vector<PodOnNode> all;
+  all.reserve(placeholders.size());
+  for (const TrackedPod& pod : placeholders) all.push_back({&pod, pod.node});
+  return all;
+}
+
 NodeSet Hold::nodes() const {
   NodeSet all;
   for (const TrackedPod& pod : placeholders) all.insert(pod.node);
@@ -59,7 +66,10 @@ void Holds::extend(Hold& hold, std::span<const PodOnNode> seats) {
     TrackedPod& placeholder = hold.placeholders.emplace_back();
     placeholder.uid = pod->uid;
     placeholder.ns = pod->ns;
+    placeholder.annotations = pod->annotations;
+    placeholder.scheduler_name = pod->scheduler_name;
     placeholder.priority = pod->priority;
+    placeholder.runtime = pod->runtime;
     placeholder.demand = pod->demand;
     placeholder.anti_affinity = pod->anti_affinity;
     placeholder.is_placeholder = true;
@@ -76,6 +86,21 @@ void Holds::drop(Hold& hold) {
   for (const TrackedPod& pod : hold.placeholders) relieved_.insert(pod.node);
   has_dropped_ = true;
   withdraw(hold);
+}
+
+void Holds::drop_seats(Hold& hold, const std::function<bool(const TrackedPod&)>& goes) {
+  std::vector<PodOnNode> rest = hold.seats();
+  const auto is_dropped = [&](const PodOnNode& seat) {
+    const bool does = goes(*seat.pod);
+    if (does) relieved_.insert(seat.node);
+    return does;
+  };
+  if (std::erase_if(rest, is_dropped) == 0) return;
+  if (rest.empty()) return drop(hold);
+  has_dropped_ = true;
+  const std::deque<TrackedPod> old = std::exchange(hold.placeholders, {});
+  extend(hold, rest);
+  for (const TrackedPod& pod : old) cluster_.remove_pod(pod.node, pod, pod.requests);
 }
 
 void Holds::withdraw(Hold& hold) {

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -30,6 +31,13 @@ inline constexpr HoldKind kSeatsHold{.name = "seats", .is_plan = false};
 // The same for members that a gang runs without, such as a driver's executors.
 inline constexpr HoldKind kExpectedHold{.name = "expected", .is_plan = false};
 
+// The same after a failure, also while the whole gang is made anew.
+inline constexpr HoldKind kKeptHold{.name = "seats", .is_plan = false, .keeps_turn = true};
+// For the successors of members whose node is about to go.
+inline constexpr HoldKind kStandbyHold{.name = "standby", .is_reservation = true, .is_plan = false};
+// Room that a gang has at hand in case a node fails.
+inline constexpr HoldKind kSparesHold{.name = "spares", .is_reservation = true, .is_plan = false};
+
 // What a search has chosen so far, until its next slice.
 inline constexpr HoldKind kSearchHold{.name = "search", .is_reservation = true};
 
@@ -54,6 +62,7 @@ struct Hold {
   std::deque<TrackedPod> placeholders;
   bool is_lifted = false;  // By a transaction.
 
+  std::vector<PodOnNode> seats() const;
   NodeSet nodes() const;
   bool has_any_of(const NodeSet& nodes) const;
   bool has_seats(std::span<const PodOnNode> seats) const;
@@ -78,7 +87,9 @@ class Holds {
   Hold& add(Group& group, const HoldKind& kind, TimeSpan span, std::span<const PodOnNode> seats);
   void extend(Hold& hold, std::span<const PodOnNode> seats);
   void drop(Hold& hold);
-  // The same, but it is news to nobody.
+  // The whole hold goes with its last seat.
+  void drop_seats(Hold& hold, const std::function<bool(const TrackedPod&)>& goes);
+  // The same as drop(), but it is news to nobody.
   void withdraw(Hold& hold);
   void drop_all(const Group& group);
   void drop_plans(const Group& group);

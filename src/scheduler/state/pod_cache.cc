@@ -18,6 +18,9 @@ bool handles(const Extender& extender, const Pod& pod) {
          });
 }
 
+// No namespace is empty, so no other group has such a key.
+std::string keeper_key(const std::string& job) { return '/' + job; }
+
 }  // namespace
 
 PodCache::PodCache(Cluster& cluster, const SchedulerOptions& options, QueueFor queue_for)
@@ -132,7 +135,7 @@ TrackedPod* PodCache::store(Pod&& pod, bool is_own, std::optional<Membership> me
     stage = Stage::kBound;
     node = cluster_->state(known->node).node().name;
   } else if (!is_active || !profile || pod.terminating) {
-    delete_pod(pod.uid);
+    delete_pod(pod.uid, pod.phase == PodPhase::kFailed && !pod.terminating);
     return nullptr;
   } else if (known != nullptr && known->node != kNoNode) {
     stage = known->stage;
@@ -272,10 +275,15 @@ void PodCache::note_arrival(NodeId node) {
   if (cluster_->state(node).node().gpus.in_use) changes_.relieved_nodes.insert(node);
 }
 
-void PodCache::note_vacancy(const TrackedPod& pod) {
+void PodCache::note_vacancy(const TrackedPod& pod, bool has_failed) {
   if (pod.group == nullptr || !pod.group->membership || !pod.is_placed() || !pod.is_own) return;
-  Vacancy& vacancy = changes_.vacancies[pod.group].emplace_back(Vacancy{{}, node_name(pod)});
+  Vacancy& vacancy =
+      changes_.vacancies[pod.group].emplace_back(Vacancy{{}, node_name(pod), has_failed});
   vacancy.pod.ns = pod.ns;
+  vacancy.pod.controller = pod.controller;
+  vacancy.pod.annotations = pod.annotations;
+  vacancy.pod.scheduler_name = pod.scheduler_name;
+  vacancy.pod.runtime = pod.runtime;
   vacancy.pod.demand = pod.demand;
   vacancy.pod.requests = pod.requests;
   vacancy.pod.charged_to = pod.charged_to;
@@ -337,10 +345,10 @@ void PodCache::release(TrackedPod& pod) {
   pod.stage = Stage::kWaiting;
 }
 
-void PodCache::delete_pod(const std::string& uid) {
+void PodCache::delete_pod(const std::string& uid, bool has_failed) {
   const auto found = pods_.find(uid);
   if (found == pods_.end()) return;
-  note_vacancy(**found);
+  note_vacancy(**found, has_failed);
   leave(**found);
   objects_.forget(**found);
   pods_.erase(found);
@@ -379,6 +387,25 @@ void PodCache::refresh_claims(DeviceTracker::Changes changes) {
 
 void PodCache::touch_all_groups() {
   for (const auto& group : groups_) changes_.groups.insert(group.get());
+}
+
+Group& PodCache::keeper_for(const std::string& job) {
+  Group* keeper = find_keeper(job);
+  if (keeper == nullptr) {
+    const size_t slash = job.find('/');
+    std::unique_ptr<Group> made(new Group{.key = keeper_key(job),
+                                          .ns = job.substr(0, slash),
+                                          .membership = Membership{.name = job.substr(slash + 1)},
+                                          .is_keeper = true});
+    keeper = groups_.insert(std::move(made)).first->get();
+  }
+  changes_.groups.insert(keeper);
+  return *keeper;
+}
+
+Group* PodCache::find_keeper(const std::string& job) const {
+  const auto found = groups_.find(keeper_key(job));
+  return found == groups_.end() ? nullptr : found->get();
 }
 
 void PodCache::erase(Group& group) {

@@ -21,6 +21,7 @@ namespace platoon {
 struct Vacancy {
   TrackedPod pod;
   std::string node;
+  bool has_failed = false;
 };
 
 // The pods that matter, their groups, and the node that each uses.
@@ -46,7 +47,7 @@ class PodCache {
 
   // `is_own` says of a new pod that the engine has placed it, whichever scheduler it names.
   void set_pod(Pod&& pod, bool is_own = false);
-  void delete_pod(const std::string& uid);
+  void delete_pod(const std::string& uid, bool has_failed = false);
   // For an object that a GroupPlugin may look up.
   void observe(const ObjectChange& change);
   // Describes anew the pods that use these claims.
@@ -88,6 +89,9 @@ class PodCache {
   // Recounts those. Returns the first difference in words, if there is any.
   std::string audit() const;
 
+  // Both by job_name(). A new keeper counts as changed.
+  Group& keeper_for(const std::string& job);
+  Group* find_keeper(const std::string& job) const;
   // Frees a group that has no pods.
   void erase(Group& group);
   void touch_all_groups();
@@ -111,7 +115,7 @@ class PodCache {
   void enter(TrackedPod& pod, Stage stage, NodeId node, std::optional<Membership> membership);
   void count(TrackedPod& pod, int sign);
   void note_arrival(NodeId node);
-  void note_vacancy(const TrackedPod& pod);
+  void note_vacancy(const TrackedPod& pod, bool has_failed = false);
   void leave(TrackedPod& pod);
 
   Cluster* cluster_;

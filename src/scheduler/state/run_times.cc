@@ -20,12 +20,6 @@ std::string queue_name(const TrackedPod& pod) {
   return pod.charged_to == nullptr ? "" : pod.charged_to->spec.name;
 }
 
-std::optional<Duration> capped_runtime(const TrackedPod& pod) {
-  const std::optional<Duration> declared = declared_runtime(pod);
-  if (pod.charged_to == nullptr || !pod.charged_to->spec.max_runtime) return declared;
-  return std::min(declared.value_or(Duration::max()), *pod.charged_to->spec.max_runtime);
-}
-
 }  // namespace
 
 std::optional<Duration> declared_runtime(const TrackedPod& pod) {
@@ -33,10 +27,16 @@ std::optional<Duration> declared_runtime(const TrackedPod& pod) {
                                                   : pod.charged_to->spec.default_runtime;
 }
 
+std::optional<Duration> stated_runtime(const TrackedPod& pod) {
+  const std::optional<Duration> declared = declared_runtime(pod);
+  if (pod.charged_to == nullptr || !pod.charged_to->spec.max_runtime) return declared;
+  return std::min(declared.value_or(Duration::max()), *pod.charged_to->spec.max_runtime);
+}
+
 std::optional<Duration> stated_runtime(const Group& group) {
   Duration longest{};
   for (const TrackedPod* pod : group.ready) {
-    const std::optional<Duration> runtime = capped_runtime(*pod);
+    const std::optional<Duration> runtime = stated_runtime(*pod);
     if (!runtime) return std::nullopt;
     longest = std::max(longest, *runtime);
   }
@@ -44,7 +44,7 @@ std::optional<Duration> stated_runtime(const Group& group) {
 }
 
 bool has_stated_end(const TrackedPod& pod, Time now) {
-  return pod.terminating || capped_runtime(pod) >= now - pod.started;
+  return pod.terminating || stated_runtime(pod) >= now - pod.started;
 }
 
 std::string job_identity(const TrackedPod& pod) {

@@ -12,8 +12,9 @@ namespace platoon {
 // What the pod declares, or else its queue's default.
 std::optional<Duration> declared_runtime(const TrackedPod& pod);
 
-// The longest of those among the group's waiting pods. The queue's maximum caps it. Nothing if a
-// pod has none of these.
+// The same, or else the queue's maximum, which caps it too.
+std::optional<Duration> stated_runtime(const TrackedPod& pod);
+// The longest of those among the group's waiting pods. Nothing if a pod has none.
 std::optional<Duration> stated_runtime(const Group& group);
 
 // Whether a running pod's end is known from such a run time, and not just estimated.

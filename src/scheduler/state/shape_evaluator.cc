@@ -114,6 +114,7 @@ std::shared_ptr<const AdmittedNodes> EvaluatorPool::admitted_for(
     Demand& demand = shape.demand;
     demand.requests = {};
     demand.container_gpus = {};
+    demand.aligned = {};
     demand.scored_cpu_millis = demand.scored_memory_bytes = demand.init_gpus = 0;
     shape = {std::move(demand), std::move(shape.labels), std::move(shape.annotations)};
   }

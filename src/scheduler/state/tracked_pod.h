@@ -39,6 +39,7 @@ struct TrackedPod : Pod {
   Group* group = nullptr;                           // Null for a lone pod that is bound.
   Queue* charged_to = nullptr;
   bool is_own = false;  // It names a profile, or the engine has placed it.
+  bool was_bound_here = false;
   bool was_in_doubt = false;
   bool is_being_evicted = false;  // Eviction requested, not yet observed. It counts as terminating.
   bool is_protected = false;      // It or its gang is marked never to be evicted.

@@ -46,7 +46,7 @@ class Agent : public LiveTest {
     folder.write("--query-gpu--format=csv,noheader", rows);
   }
 
-  void start() {
+  void start(const std::vector<std::string>& flags = {}) {
     platoon = nullptr;
     std::vector<std::string> command = {binary_path("platoon-agent"),
                                         "--node=n1",
@@ -56,6 +56,7 @@ class Agent : public LiveTest {
                                         "--tool-timeout=1"};
     for (const std::string tool : {"nvidia-smi", "amd-smi", "rocm-smi"})
       command.insert(command.end(), {"--" + tool, folder.path() + '/' + tool});
+    command.insert(command.end(), flags.begin(), flags.end());
     platoon = std::make_unique<Process>(command);
   }
 
@@ -106,6 +107,17 @@ TEST_F(Agent, ItsReportLetsAPodWithARequiredLinkStart) {
 }
 
 // Under a DRA driver the kubelet lists no GPU, however many are healthy or in use.
+TEST_F(Agent, ReportsAStrictNumaPolicyAndTakesItBack) {
+  const auto start_with = [&](const std::string& settings) {
+    start({"--kubelet-config",
+           folder.write("config.yaml", "kind: KubeletConfiguration\n" + settings)});
+  };
+  start_with("topologyManagerPolicy: restricted\ntopologyManagerScope: pod");
+  EXPECT_TRUE(shows("gpu-numa-policy", "restricted,pod"));
+  start_with("topologyManagerPolicy: best-effort");
+  EXPECT_TRUE(shows("gpu-numa-policy", nullptr));
+}
+
 TEST_F(Agent, SaysNothingOfUseAndHealthWithoutADevicePlugin) {
   kubelet->set({all.begin(), all.end() - 1}, {});
   start();

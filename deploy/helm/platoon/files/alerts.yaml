@@ -74,6 +74,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The kubelet of {{ $labels.node }} keeps rejecting pods."
+      - alert: PlatoonNodesExcluded
+        expr: max(platoon_unhealthy_nodes{job="platoon", state="excluded"}) > 0
+        for: 25m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $value }} node(s) take no pods, for their health or for maintenance."
+      - alert: PlatoonExclusionLimitReached
+        expr: max(platoon_nodes_over_exclusion_limit{job="platoon"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Monitors call too many nodes unhealthy, so some of those still take pods.
       - alert: PlatoonSchedulerConflicts
         expr: sum(increase(platoon_conflicts_total{job="platoon"}[15m])) > 5
         labels: {severity: warning}

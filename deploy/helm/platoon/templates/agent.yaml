@@ -39,6 +39,9 @@ spec:
             {{- if $agent.driverDir }}
             - --nvidia-smi=/opt/driver/bin/nvidia-smi
             {{- end }}
+            {{- with $agent.kubeletConfigFile }}
+            - --kubelet-config=/run/kubelet-config.yaml
+            {{- end }}
             {{- range $agent.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -70,12 +73,19 @@ spec:
           volumeMounts:
             # The folder: a kubelet that restarts makes a new socket.
             - {name: pod-resources, mountPath: /run/pod-resources, readOnly: true}
+            {{- if $agent.kubeletConfigFile }}
+            - {name: kubelet-config, mountPath: /run/kubelet-config.yaml, readOnly: true}
+            {{- end }}
             {{- if $agent.driverDir }}
             - {name: driver, mountPath: /opt/driver, readOnly: true}
             {{- end }}
       volumes:
         - name: pod-resources
           hostPath: {path: {{ quote $agent.podResourcesDir }}, type: Directory}
+        {{- with $agent.kubeletConfigFile }}
+        - name: kubelet-config
+          hostPath: {path: {{ quote . }}, type: File}
+        {{- end }}
         {{- with $agent.driverDir }}
         - name: driver
           hostPath: {path: {{ quote . }}, type: Directory}

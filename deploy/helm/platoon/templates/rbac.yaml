@@ -47,6 +47,7 @@ rules:
   - {apiGroups: [scheduler.grove.io], resources: [podgangs], verbs: [list, watch]}
   - {apiGroups: [kai.scheduler], resources: [topologies], verbs: [list, watch]}
   - {apiGroups: [topology.volcano.sh], resources: [hypernodes], verbs: [list, watch]}
+  - {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list, watch]}
   # To ask who a client of the secure port is, and what it may read. These store nothing.
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
@@ -101,6 +102,11 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [{{ $name }}]
+    verbs: [get, update]
+  - {apiGroups: [""], resources: [configmaps], verbs: [create]}
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ $name }}-node-history]
     verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
