@@ -60,6 +60,25 @@ CLI::App* add_replay_flags(CLI::App& app, ReplayFlags& flags) {
       ->add_option("--declare-runtimes", inputs.runtime_factor,
                    "Have each job declare this multiple of its true run time")
       ->check(CLI::Range(0.01, 100.0));
+  CLI::Option* faults =
+      replay
+          ->add_option("--faults", inputs.faults, "Fail and return nodes as in InfiniteHBD's JSON")
+          ->type_name("FILE");
+  replay->add_option("--fault-nodes", inputs.fault_nodes, "How many nodes that trace has watched")
+      ->check(CLI::Range(1, 1'000'000))
+      ->needs(faults);
+  replay
+      ->add_option("--fault-seed", inputs.fault_seed,
+                   "Of the shuffle that maps its nodes to the cluster's")
+      ->capture_default_str()
+      ->needs(faults);
+  replay
+      ->add_option("--checkpoint-every", inputs.checkpoint_every,
+                   "A job that is stopped goes on from its last checkpoint")
+      ->type_name("SPAN");
+  replay
+      ->add_option("--restart-takes", inputs.restart_takes, "How long it then runs before it works")
+      ->type_name("SPAN");
   replay->add_option("--config", flags.configs, "One run for each; 'default' is the built-in one")
       ->type_name("FILE")
       ->allow_extra_args(false);
@@ -73,7 +92,8 @@ CLI::App* add_replay_flags(CLI::App& app, ReplayFlags& flags) {
           ->type_name("PERCENT")
           ->check(CLI::Range(1, 999))
           ->needs(trace)
-          ->excludes("--from", "--until", "--declare-runtimes", "--report");
+          ->excludes("--from", "--until", "--declare-runtimes", "--report", "--faults",
+                     "--checkpoint-every", "--restart-takes");
   replay->add_option("--seeds", flags.seeds, "One order of the pods for each, such as 42-51")
       ->type_name("LIST")
       ->capture_default_str()

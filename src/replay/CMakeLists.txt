@@ -15,10 +15,10 @@ read_page_files(page_script text.js tables.js charts.js map.js main.js)
 configure_file(page/page_text.h.in ${generated}/replay/page/page_text.h @ONLY)
 
 platoon_library(replay
-  SOURCES arrivals.cc fill.cc inputs.cc ledger.cc racks.cc recorded.cc replay.cc
+  SOURCES arrivals.cc fill.cc inputs.cc ledger.cc outages.cc racks.cc recorded.cc replay.cc
           scenario.cc trace_scenario.cc
           traces/csv_table.cc traces/node_list.cc traces/openb.cc traces/row_reader.cc
-          traces/spellings.cc traces/trace.cc
+          traces/fault_trace.cc traces/spellings.cc traces/trace.cc
           figures/figures.cc figures/fill_figures.cc figures/fill_output.cc figures/json_output.cc
           figures/occupancy.cc figures/table_output.cc
           page/replay_report.cc page/report_page.cc page/simulation_report.cc

@@ -29,6 +29,13 @@ std::vector<size_t> indexes_below(size_t count) {
 
 }  // namespace
 
+std::vector<size_t> shuffled_indexes(size_t count, uint64_t seed) {
+  std::mt19937_64 random(seed);
+  std::vector<size_t> indexes = indexes_below(count);
+  shuffle_with(random, indexes);
+  return indexes;
+}
+
 Arrivals draw_arrivals(std::span<const OpenbPod> list, size_t nodes, int64_t gpu_millis,
                        uint64_t seed) {
   std::mt19937_64 random(seed);

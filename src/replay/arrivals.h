@@ -25,6 +25,9 @@ inline int64_t gpu_millis_of(const OpenbPod& pod) { return int64_t{pod.num_gpu} 
 Arrivals draw_arrivals(std::span<const OpenbPod> list, size_t nodes, int64_t gpu_millis,
                        uint64_t seed);
 
+// The numbers below `count`, in the same order for a seed on any platform.
+std::vector<size_t> shuffled_indexes(size_t count, uint64_t seed);
+
 // "42", "42-51" or "1,5-7".
 [[nodiscard]] Result<std::vector<uint64_t>> parse_seeds(std::string_view text);
 

@@ -21,14 +21,15 @@ struct Spell {
     kWaiting,
     kIdle,  // Bound, while too few of its gang were.
     kWorking,
-    kLost,  // It worked, and an eviction then made it start over.
+    kLost,  // It was restarting, or did work that it later had to do again.
   };
 
   int member;
-  int node;  // An index into History::nodes, unless it waits.
+  int node;  // An index into History::nodes, or -1 before its first bind.
   Use use;
   Time from;
   Time to;
+  bool is_by_fault = false;  // For kLost. Otherwise an eviction was the cause.
 };
 
 struct NodeHistory {
@@ -44,11 +45,13 @@ struct CapacityChange {
 };
 
 struct JobOutcome {
-  // These three describe its last run. One that was cut off, or still goes on, has no finish.
+  // These three describe its last run, which a fault does not end. One that was cut off, or still
+  // goes on, has no finish.
   std::optional<Time> start;
   std::optional<Time> finish;
   std::vector<int> nodes;  // One for each member, by rank.
   int restarts = 0;
+  int interruptions = 0;  // Of those, how many a node's fault has caused.
   std::string queue;
   bool is_waiting = false;       // At the end.
   bool is_half_started = false;  // At the end it holds nodes, and does not run.
@@ -64,6 +67,7 @@ struct History {
   };
 
   std::string config;
+  bool has_faults = false;
   bool is_recorded = false;  // What really happened. It does not tell evictions from ends.
   Ending ending = Ending::kDone;
   Time end;

@@ -8,6 +8,7 @@
 
 #include "model/duration.h"
 #include "model/text.h"
+#include "replay/outages.h"
 #include "replay/racks.h"
 #include "replay/recorded.h"
 #include "replay/trace_scenario.h"
@@ -81,6 +82,19 @@ Result<LoadedScenario> load_recorded(const ReplayInputs& inputs,
   return LoadedScenario{std::move(scenario), std::move(baseline), std::move(warnings)};
 }
 
+Result<void> add_faults(const ReplayInputs& inputs, Scenario& scenario) {
+  const Result<Duration> every = parse_span_flag("--checkpoint-every", inputs.checkpoint_every, {});
+  const Result<Duration> takes = parse_span_flag("--restart-takes", inputs.restart_takes, {});
+  if (!every || !takes) return fail(every ? takes.error() : every.error());
+  scenario.checkpoint_every = *every;
+  scenario.restart_takes = std::min(*takes, kLongestSetting);
+  if (inputs.faults.empty()) return {};
+  return read_fault_trace(inputs.faults).map([&](const FaultTrace& trace) {
+    scenario.has_faults = true;
+    scenario.outages = outages_in(scenario, trace, inputs.fault_nodes, inputs.fault_seed);
+  });
+}
+
 }  // namespace
 
 Result<Snapshot> load_trace_cluster(const ReplayInputs& inputs) {
@@ -127,8 +141,10 @@ Result<LoadedScenario> load_scenario(const ReplayInputs& inputs,
                                      std::span<const SchedulerOptions> configs) {
   Result<LoadedScenario> loaded =
       inputs.trace.empty() ? load_recorded(inputs, configs) : load_traced(inputs, configs);
-  if (loaded && inputs.runtime_factor > 0)
-    declare_runtimes(loaded->scenario, inputs.runtime_factor);
+  if (!loaded) return loaded;
+  if (inputs.runtime_factor > 0) declare_runtimes(loaded->scenario, inputs.runtime_factor);
+  if (const Result<void> added = add_faults(inputs, loaded->scenario); !added)
+    return fail(added.error());
   return loaded;
 }
 

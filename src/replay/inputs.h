@@ -23,6 +23,11 @@ struct ReplayInputs {
   std::string from;
   std::string until;
   double runtime_factor = 0;
+  std::string faults;
+  int fault_nodes = 0;  // How many the trace has watched, if that is more than the cluster has.
+  uint64_t fault_seed = 42;
+  std::string checkpoint_every;
+  std::string restart_takes;
 };
 
 struct LoadedScenario {

@@ -1,11 +1,13 @@
 #include "replay/ledger.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace platoon {
 
 Ledger::Ledger(const Scenario& scenario)
     : scenario_(scenario), members_(scenario.members.size()), tallies_(scenario.jobs.size()) {
+  history_.has_faults = scenario.has_faults;
   history_.jobs.reserve(scenario.jobs.size());
   for (const ScenarioJob& job : scenario.jobs)
     history_.jobs.push_back(
@@ -25,21 +27,43 @@ void Ledger::observe(const Event& event, Time now) {
   const auto* node = std::get_if<Node>(&event);
   if (node == nullptr) return;
   const CapacityChange change{now, node_index(node->name),
-                              gpus_in(node->allocatable, scenario_.gpu_resources)};
+                              is_down(*node) && scenario_.has_faults
+                                  ? 0
+                                  : gpus_in(node->allocatable, scenario_.gpu_resources)};
   history_.capacity.push_back(change);
   NodeHistory& known = history_.nodes[change.node];
   known.rack = node->labels.find(scenario_.rack_label).value_or("");
   known.gpus = std::max(known.gpus, change.gpus);
 }
 
+// A run is the restart, the work that is kept, and the work since the last checkpoint if that is
+// lost.
+void Ledger::end_run(int member, Time now, bool is_lost) {
+  Standing& own = members_[member];
+  const Time works_from = std::min(own.since + own.restart, now);
+  const Duration every = scenario_.checkpoint_every;
+  const Duration worked = now - works_from;
+  const Duration kept = !is_lost                   ? worked
+                        : every > Duration::zero() ? worked - worked % every
+                                                   : Duration::zero();
+  const bool is_by_fault = tallies_[scenario_.members[member].job].was_interrupted;
+  for (const auto& [use, from, to] : {std::tuple(Spell::Use::kLost, own.since, works_from),
+                                      {Spell::Use::kWorking, works_from, works_from + kept},
+                                      {Spell::Use::kLost, works_from + kept, now}}) {
+    if (from < to) history_.spells.push_back({member, own.node, use, from, to, is_by_fault});
+  }
+  own.saved += kept;
+  own.restart = scenario_.restart_takes;
+}
+
 void Ledger::change(int member, State state, Time now, bool is_lost) {
   Standing& own = members_[member];
-  if (own.state != State::kAbsent && own.state != State::kGone && own.since < now) {
-    const Spell::Use use = own.state == State::kWaiting ? Spell::Use::kWaiting
-                           : own.state == State::kIdle  ? Spell::Use::kIdle
-                           : is_lost                    ? Spell::Use::kLost
-                                                        : Spell::Use::kWorking;
-    history_.spells.push_back({member, own.node, use, own.since, now});
+  if (own.state == State::kWorking) {
+    end_run(member, now, is_lost);
+  } else if (own.state != State::kAbsent && own.state != State::kGone && own.since < now) {
+    history_.spells.push_back(
+        {member, own.node, own.state == State::kWaiting ? Spell::Use::kWaiting : Spell::Use::kIdle,
+         own.since, now});
   }
   own.state = state;
   own.since = now;
@@ -61,7 +85,7 @@ std::vector<int> Ledger::bind(int member, const std::string& node, Time now) {
     starters = {member};
   } else {
     tally.runs = true;
-    history_.jobs[index].start = now;
+    if (!tally.was_interrupted) history_.jobs[index].start = now;
     for (int i = job.first_member; i < job.first_member + job.members; ++i) {
       if (state(i) == State::kIdle) starters.push_back(i);
     }
@@ -74,6 +98,7 @@ void Ledger::evict(int member, Time now) {
   const int index = scenario_.members[member].job;
   const ScenarioJob& job = scenario_.jobs[index];
   Tally& tally = tallies_[index];
+  tally.was_interrupted = false;
   change(member, State::kWaiting, now, /*is_lost=*/true);
   --tally.started;
   if (tally.started >= job.minimum || !tally.runs) return;
@@ -81,6 +106,21 @@ void Ledger::evict(int member, Time now) {
   ++history_.jobs[index].restarts;
   for (int i = job.first_member; i < job.first_member + job.members; ++i) {
     if (state(i) == State::kWorking) change(i, State::kIdle, now, /*is_lost=*/true);
+  }
+}
+
+void Ledger::interrupt(int job, Time now) {
+  const ScenarioJob& own = scenario_.jobs[job];
+  Tally& tally = tallies_[job];
+  if (std::exchange(tally.runs, false)) {
+    tally.was_interrupted = true;
+    ++history_.jobs[job].restarts;
+    ++history_.jobs[job].interruptions;
+  }
+  for (int i = own.first_member; i < own.first_member + own.members; ++i) {
+    if (state(i) != State::kIdle && state(i) != State::kWorking) continue;
+    change(i, State::kWaiting, now, /*is_lost=*/true);
+    --tally.started;
   }
 }
 

@@ -26,11 +26,17 @@ class Ledger {
   // Returns the members that begin to work because of it.
   std::vector<int> bind(int member, const std::string& node, Time now);
   void evict(int member, Time now);
+  // All members of the job that are bound wait again, because a node has failed.
+  void interrupt(int job, Time now);
   // Returns whether it was the last of its job.
   bool leave(int member, Time now);
 
   State state(int member) const { return members_[member].state; }
   Time since(int member) const { return members_[member].since; }
+  // For a member that works: how much less than its duration this run takes.
+  Duration time_saved(int member) const {
+    return members_[member].saved - members_[member].restart;
+  }
   const std::string& node_name(int member) const {
     return history_.nodes[members_[member].node].name;
   }
@@ -44,14 +50,18 @@ class Ledger {
     int node = -1;
     int worked_on = -1;
     Time since;
+    Duration saved{};    // By checkpoints.
+    Duration restart{};  // How long its present run takes before it works.
   };
   struct Tally {
     int started = 0;  // Bound, or gone after it worked.
     int gone = 0;
     bool runs = false;
+    bool was_interrupted = false;  // A fault has caused its last restart.
   };
 
   int node_index(const std::string& name);
+  void end_run(int member, Time now, bool is_lost);
   void change(int member, State state, Time now, bool is_lost = false);
 
   const Scenario& scenario_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "codec/input_limits.h"
 #include "replay/ledger.h"
@@ -39,6 +40,7 @@ class Replayer {
     std::ranges::stable_sort(arrivals_, {}, [&](int i) { return scenario.members[i].arrives; });
     for (const Node& node : scenario.nodes) cluster_.apply(node);
     schedule_change(0);
+    schedule_outage(0);
     schedule_arrival(0);
   }
 
@@ -68,6 +70,47 @@ class Replayer {
       schedule_change(index + 1);
     };
     cluster_.schedule({.time = scenario_.changes[index].time, .play = play, .rank = kChangeRank});
+  }
+
+  void schedule_outage(size_t index) {
+    if (index == scenario_.outages.size()) return;
+    const auto play = [this, index] {
+      set_down(scenario_.outages[index]);
+      schedule_outage(index + 1);
+    };
+    const auto is_over = [this] { return jobs_over_ == scenario_.jobs.size(); };
+    cluster_.schedule({scenario_.outages[index].time, play, is_over, kChangeRank});
+  }
+
+  // As the node controller and a job's controller would, but at once.
+  void set_down(const NodeOutage& outage) {
+    const NodeState* state = cluster_.scheduler().find_node(outage.node);
+    if (state == nullptr) return;
+    std::set<int> jobs;
+    for (const Pod* pod : outage.is_down ? state->pods() : std::span<const Pod* const>()) {
+      const auto member =
+          pod->is_placeholder ? members_by_uid_.end() : members_by_uid_.find(pod->uid);
+      if (member != members_by_uid_.end()) jobs.insert(scenario_.members[member->second].job);
+    }
+    const Taint unreachable{.key = "node.kubernetes.io/unreachable", .effect = "NoSchedule"};
+    Node node = state->node();
+    node.taints.erase_if([&](const Taint& taint) { return taint == unreachable; });
+    if (outage.is_down) node.taints.push_back(unreachable);
+    change(std::move(node));
+    for (const int job : jobs) restart(scenario_.jobs[job], job);
+  }
+
+  void restart(const ScenarioJob& job, int index) {
+    std::vector<int> bound;
+    for (int i = job.first_member; i < job.first_member + job.members; ++i) {
+      if (is_bound(i)) bound.push_back(i);
+    }
+    ledger_.interrupt(index, cluster_.now());
+    for (const int member : bound) {
+      remove(member);
+      ++restarts_[member];
+      create(member, current_pod(member));
+    }
   }
 
   void schedule_arrival(size_t index) {
@@ -153,7 +196,7 @@ class Replayer {
       if (!own.duration) continue;
       const int restarts = restarts_[starter];
       const Duration done =
-          now == scenario_.begin && restarts == 0 ? own.head_start : Duration::zero();
+          now == scenario_.begin && restarts == 0 ? own.head_start : ledger_.time_saved(starter);
       schedule_departure(starter, now + *own.duration - done, [this, starter, restarts, now] {
         return ledger_.state(starter) != State::kWorking || restarts_[starter] != restarts ||
                ledger_.since(starter) != now;
@@ -166,7 +209,8 @@ class Replayer {
     const bool has_worked = ledger_.state(member) == State::kWorking;
     if (ledger_.leave(member, cluster_.now())) {
       for (int i = 0; i < job.members; ++i) remove(job.first_member + i);
-      if (progress_) progress_(++jobs_over_);
+      ++jobs_over_;
+      if (progress_) progress_(jobs_over_);
     } else if (has_worked) {
       cluster_.complete_pod(current_pod(member).uid);
     } else {

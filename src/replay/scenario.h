@@ -39,11 +39,22 @@ struct ScenarioJob {
   bool was_running = false;                  // Before the recording, so it has no wait.
 };
 
+// A node fails, or returns.
+struct NodeOutage {
+  Time time;
+  std::string node;
+  bool is_down = false;
+};
+
 struct Scenario {
   std::vector<Node> nodes;
   std::vector<TimedEvent> changes;  // All that is no job, in the order of time.
   std::vector<ScenarioJob> jobs;
-  std::vector<JobMember> members;  // Those of a job are adjacent.
+  std::vector<JobMember> members;   // Those of a job are adjacent.
+  std::vector<NodeOutage> outages;  // In the order of time.
+  bool has_faults = false;
+  Duration checkpoint_every{};  // Of work. With none, a job that is stopped starts over.
+  Duration restart_takes{};
 
   Time epoch;  // Times are shown as seconds since this.
   // Means are taken over this span: from the first submission to the last, or a whole recording.

@@ -74,6 +74,45 @@ TEST(TraceLimits, TooManyPodsAreRefusedBeforeOneIsMade) {
       HasSubstr("row 52: with it, the trace has more than the limit of 5000000 pods in all"));
 }
 
+std::string fault(const std::string& type, double day) {
+  return R"({"node_id": "a", "event_type": "fault_)" + type + R"(", "event_time": )" +
+         std::to_string(day) + '}';
+}
+
+// The only node is down from 8,640 s to 17,280 s. The job has then saved 7,200 s of its 10,000.
+TEST(ReplayedFaults, MatchFiguresWorkedOutByHand) {
+  const TempDir folder;
+  ReplayInputs inputs{.nodes = "1x8", .checkpoint_every = "30m", .restart_takes = "5m"};
+  inputs.faults = folder.write("f.json", '[' + fault("end", 0.2) + ',' + fault("start", 0.1) + ']');
+  const Played played = play_trace(kJobsHeader + "a,0,10000,2,4\n", inputs);
+  EXPECT_THAT(played.times(), ElementsAre("a 0-20380"));
+  EXPECT_EQ(played.run.figures.interruptions, 1);
+  EXPECT_NEAR(played.run.figures.goodput, 10'000 / 20'380.0, 1e-9);
+
+  inputs.checkpoint_every = inputs.restart_takes = "";
+  EXPECT_THAT(play_trace(kJobsHeader + "a,0,10000,2,4\n", inputs).times(),
+              ElementsAre("a 0-27280"));
+}
+
+TEST(ReplayedFaults, AMalformedFileNamesThePlaceAndTheCause) {
+  const std::string first = "[\n" + fault("start", 1) + ",\n";
+  for (const auto& [text, error] : std::map<std::string, std::string>{
+           {"", "f.json: the file is empty"},
+           {first + "3]", "f.json:3:1: expected an event"},
+           {first + "{}]", "f.json:3:1: the event has no node_id"},
+           {first + fault("over", 2) + ']', "not fault_start or fault_end"},
+           {first + fault("end", -2) + ']', "not a number of days"},
+           {first + fault("end", 0.5) + ']',
+            "f.json:3:1: a fault of \"a\" ends that has not started"}}) {
+    const TempDir folder;
+    ReplayInputs inputs{.nodes = "1x8"};
+    inputs.trace = folder.write("t.csv", kJobsHeader + "a,0,1,1,1\n");
+    inputs.faults = folder.write("f.json", text);
+    const SchedulerOptions options = options_from();
+    EXPECT_THAT(load_scenario(inputs, {&options, 1}).error().message, HasSubstr(error));
+  }
+}
+
 std::string small_trace() { return read_file(source_path("examples/traces/small.csv")); }
 
 // On two nodes of 8. `pretrain` needs both, so it waits for `notebook`, while `eval` passes it.

@@ -41,6 +41,7 @@ void measure_waits(const Scenario& scenario, const History& history, Figures& fi
     const ScenarioJob& job = scenario.jobs[i];
     const JobOutcome& outcome = history.jobs[i];
     figures.restarts += outcome.restarts;
+    figures.interruptions += outcome.interruptions;
     figures.left_waiting += outcome.is_waiting ? 1 : 0;
     figures.left_half_started += outcome.is_half_started ? 1 : 0;
     WaitSample& of_queue = by_queue[outcome.queue];

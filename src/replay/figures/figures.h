@@ -41,12 +41,16 @@ struct LocalityFigures {
 struct Figures {
   // Means over the scenario's span.
   double utilization = 0;
-  double useful_utilization = 0;  // Without the two kinds of loss.
+  double useful_utilization = 0;  // Without what was lost.
   double fragmentation = 0;
 
   double gpu_hours_half_started = 0;
   double gpu_hours_preempted = 0;
+  double gpu_hours_failed = 0;
+  // Of the GPU time from each pod's first bind to its end, the share of work that was kept.
+  double goodput = 1;
   int restarts = 0;
+  int interruptions = 0;
   int left_waiting = 0;
   int left_half_started = 0;
 

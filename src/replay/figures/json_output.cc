@@ -40,6 +40,7 @@ ReplayJson job_json(const Scenario& scenario, const History& history, size_t ind
   json["gpus"] = scenario.jobs[index].gpus;
   json["queue"] = outcome.queue;
   if (outcome.restarts > 0) json["restarts"] = outcome.restarts;
+  if (outcome.interruptions > 0) json["interruptions"] = outcome.interruptions;
   if (outcome.is_half_started) json["halfStarted"] = true;
   if (outcome.is_waiting && !outcome.why_waiting.empty()) json["message"] = outcome.why_waiting;
   return json;
@@ -61,6 +62,7 @@ ReplayJson figures_json(const ReplayRun& run) {
   constexpr std::array kEndings = {"done", "deadlock", "livelock"};
   const Figures& figures = run.figures;
   const bool is_recorded = run.history.is_recorded;
+  const bool has_faults = run.history.has_faults;
   ReplayJson sizes = ReplayJson::array();
   for (const WaitFigures& waits : figures.by_size) sizes.push_back(waits_json(waits, "gpus"));
   ReplayJson queues = ReplayJson::array();
@@ -71,27 +73,29 @@ ReplayJson figures_json(const ReplayRun& run) {
                       {"owedGpuHours", rounded_json(queue.owed_gpu_hours)},
                       {"waits", waits_json(queue.waits)}});
   }
-  return {
-      {"config", run.history.config},
-      {"utilization", rounded_json(figures.utilization)},
-      {"usefulUtilization", rounded_json(figures.useful_utilization)},
-      {"fragmentation", rounded_json(figures.fragmentation)},
-      {"gpuHoursLost",
-       {{"halfStartedGangs", rounded_json(figures.gpu_hours_half_started)},
-        {"preemption", is_recorded ? ReplayJson() : rounded_json(figures.gpu_hours_preempted)}}},
-      {"restarts", is_recorded ? ReplayJson() : ReplayJson(figures.restarts)},
-      {"ending", kEndings[static_cast<size_t>(run.history.ending)]},
-      {"leftWaiting", figures.left_waiting},
-      {"waits",
-       {{"all", waits_json(figures.all)},
-        {"above8Gpus", waits_json(figures.large)},
-        {"bySize", std::move(sizes)}}},
-      {"queues", std::move(queues)},
-      {"locality",
-       {{"gangs", figures.locality.gangs},
-        {"meanNodes", rounded_json(figures.locality.mean_nodes)},
-        {"meanRacks", rounded_json(figures.locality.mean_racks)},
-        {"inFewestRacks", rounded_json(figures.locality.in_fewest_racks)}}}};
+  return {{"config", run.history.config},
+          {"utilization", rounded_json(figures.utilization)},
+          {"usefulUtilization", rounded_json(figures.useful_utilization)},
+          {"fragmentation", rounded_json(figures.fragmentation)},
+          {"gpuHoursLost",
+           {{"halfStartedGangs", rounded_json(figures.gpu_hours_half_started)},
+            {"preemption", is_recorded ? ReplayJson() : rounded_json(figures.gpu_hours_preempted)},
+            {"faults", has_faults ? rounded_json(figures.gpu_hours_failed) : ReplayJson()}}},
+          {"interruptions", has_faults ? ReplayJson(figures.interruptions) : ReplayJson()},
+          {"goodput", is_recorded ? ReplayJson() : rounded_json(figures.goodput)},
+          {"restarts", is_recorded ? ReplayJson() : ReplayJson(figures.restarts)},
+          {"ending", kEndings[static_cast<size_t>(run.history.ending)]},
+          {"leftWaiting", figures.left_waiting},
+          {"waits",
+           {{"all", waits_json(figures.all)},
+            {"above8Gpus", waits_json(figures.large)},
+            {"bySize", std::move(sizes)}}},
+          {"queues", std::move(queues)},
+          {"locality",
+           {{"gangs", figures.locality.gangs},
+            {"meanNodes", rounded_json(figures.locality.mean_nodes)},
+            {"meanRacks", rounded_json(figures.locality.mean_racks)},
+            {"inFewestRacks", rounded_json(figures.locality.in_fewest_racks)}}}};
 }
 
 // Job by job, one to a line: as a tree, a million of them would take gigabytes.

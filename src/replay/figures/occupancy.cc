@@ -123,6 +123,8 @@ void measure_occupancy(const Scenario& scenario, const History& history, Figures
     int spell;
   };
   std::vector<Edge> edges;
+  double kept = 0;
+  double spent = 0;
   for (int i = 0; i < std::ssize(history.spells); ++i) {
     const Spell& spell = history.spells[i];
     const int gpus = scenario.members[spell.member].gpus;
@@ -130,8 +132,12 @@ void measure_occupancy(const Scenario& scenario, const History& history, Figures
     edges.insert(edges.end(), {{spell.from, 1, i}, {spell.to, -1, i}});
     const double gpu_hours = gpus * hours_in(spell.to - spell.from);
     if (spell.use == Spell::Use::kIdle) figures.gpu_hours_half_started += gpu_hours;
-    if (spell.use == Spell::Use::kLost) figures.gpu_hours_preempted += gpu_hours;
+    if (spell.use == Spell::Use::kLost)
+      (spell.is_by_fault ? figures.gpu_hours_failed : figures.gpu_hours_preempted) += gpu_hours;
+    if (spell.use == Spell::Use::kWorking) kept += gpu_hours;
+    if (spell.node >= 0) spent += gpu_hours;
   }
+  if (spent > 0) figures.goodput = kept / spent;
   std::ranges::sort(edges, {}, &Edge::time);
 
   OccupancySweep sweep(scenario, history, figures);

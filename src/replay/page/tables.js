@@ -28,6 +28,9 @@ const REPLAY_MEASURES = [
   ["p95 wait above 8 GPUs", (run) => run.waits.above8Gpus.p95, span, Math.min],
   ["GPU-hours half started", (run) => run.gpuHoursLost.halfStartedGangs, amount, Math.min],
   ["GPU-hours preempted", (run) => run.gpuHoursLost.preemption, amount, Math.min],
+  ["GPU-hours lost to faults", (run) => run.gpuHoursLost.faults, amount, Math.min],
+  ["Interruptions", (run) => run.interruptions, amount, Math.min],
+  ["Goodput", (run) => run.goodput, percent, Math.max],
   ["Gangs in the fewest racks", (run) => run.locality.inFewestRacks, percent, Math.max],
   ["Jobs left waiting", (run) => run.leftWaiting, amount, Math.min],
 ];
