@@ -107,6 +107,22 @@ void add_claims(Load& load, int pods) {
   }
 }
 
+// A pool of its own, as large as the busy one, whose nodes are half full of movable pods.
+void submit_among_movables(Load& load, std::vector<Pod> job) {
+  const bool is_there = !load.running.empty() && load.running.back().uid.starts_with("movable");
+  for (int i = 0; !is_there && i < load.nodes / 2 * 4; ++i) {
+    const std::string node = numbered("half", i / 4);
+    if (i % 4 == 0) load.objects.emplace_back(labelled(make_node(node), "pool", "half"));
+    Pod pod = annotated(make_pod(numbered("movable", i), 1), marks::kMovable, "true");
+    pod.demand.node_selector = {{"pool", "half"}};
+    pod.node_name = node;
+    pod.created = pod.started = kLoadTime - std::chrono::seconds(i % 600);
+    load.running.push_back(std::move(pod));
+  }
+  for (Pod& pod : job) pod.created = kLoadTime - std::chrono::hours(1);
+  submit(load, std::move(job), "half");
+}
+
 // Ten queues have the busy pool, and twenty want it.
 void contend(Load& load, int jobs) {
   Dice dice(2);
@@ -203,6 +219,9 @@ std::vector<Dimension> many_jobs() {
                submit(load, gang, "busy");
              }
            }},
+          {"gangs that move others", 10, each([](Load& load, int i) {
+             submit_among_movables(load, make_gang(numbered("mover", i), 4, 8));
+           })},
           {"jobs of 20 queues that contend", 100, contend},
           {"gangs that wait for one GPU model", 10,
            [](Load& load, int size) {
@@ -235,6 +254,8 @@ std::vector<Dimension> large_gangs() {
        [](Load& load, int size) {
          submit(load, make_gang("large", size, 8), "busy", kHighPriority);
        }},
+      {"members that move others", 25,
+       [](Load& load, int size) { submit_among_movables(load, make_gang("mover", size, 8)); }},
       {"members of an elastic gang", 2000,
        [](Load& load, int size) {
          std::vector<Pod> gang = make_gang("elastic", size, 8);

@@ -6,7 +6,7 @@ build=$(realpath "$1")
 cd "$(dirname "$0")/.."
 
 scripts/format.sh --dry-run --Werror
-shellcheck -x scripts/*.sh .ci/run deploy/image/build.sh
+shellcheck -x scripts/*.sh .ci/run deploy/image/build.sh examples/checkpoint/train.sh
 scripts/check-layers.sh
 
 ninja -C "$build" -t targets all | awk -F: '$1 ~ /^generated\/.*\.h$/ { print $1 }' |

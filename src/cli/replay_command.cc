@@ -28,6 +28,7 @@ struct ReplayFlags {
   std::vector<std::string> configs = {"default"};
   OutputFormat output = OutputFormat::kPlain;
   std::string report;
+  bool is_all_movable = false;
   int load_percent = 0;  // Set by --load, which ignores time.
   std::string seeds = "42";
 };
@@ -79,6 +80,7 @@ CLI::App* add_replay_flags(CLI::App& app, ReplayFlags& flags) {
   replay
       ->add_option("--restart-takes", inputs.restart_takes, "How long it then runs before it works")
       ->type_name("SPAN");
+  replay->add_flag("--all-movable", flags.is_all_movable, "Every job may be moved");
   replay->add_option("--config", flags.configs, "One run for each; 'default' is the built-in one")
       ->type_name("FILE")
       ->allow_extra_args(false);
@@ -93,7 +95,7 @@ CLI::App* add_replay_flags(CLI::App& app, ReplayFlags& flags) {
           ->check(CLI::Range(1, 999))
           ->needs(trace)
           ->excludes("--from", "--until", "--declare-runtimes", "--report", "--faults",
-                     "--checkpoint-every", "--restart-takes");
+                     "--checkpoint-every", "--restart-takes", "--all-movable");
   replay->add_option("--seeds", flags.seeds, "One order of the pods for each, such as 42-51")
       ->type_name("LIST")
       ->capture_default_str()
@@ -182,6 +184,7 @@ int replay_command(const ReplayFlags& flags, const Registry& registry) {
     warn(config->warnings);
     if (flags.load_percent > 0 && config->scheduler.profiles[0].devices == nullptr)
       return complain(kBadInput, printable(path) + ": --load needs the plugin DynamicResources");
+    config->scheduler.policy.is_all_movable = flags.is_all_movable;
     configs.push_back(std::move(config->scheduler));
   }
   if (flags.load_percent > 0) return fill_command(flags, registry);

@@ -4,6 +4,7 @@
 #include "codec/convert_devices.h"
 #include "codec/convert_storage.h"
 #include "codec/requests.h"
+#include "codec/timestamp.h"
 #include "model/duration.h"
 #include "model/integer.h"
 #include "model/marks.h"
@@ -149,18 +150,25 @@ void read_native_group(const api::PodSpec& spec, Pod& pod) {
   }
 }
 
-// Kept apart from the annotations, so that a bind changes nothing that the engine has not foreseen.
-void read_start_note(Pod& pod) {
+// Kept apart from the annotations, so that the engine need not look at the pod's job again when one
+// of them changes.
+void read_notes(Pod& pod) {
   const auto note = pod.annotations.find(marks::kStartedWith);
-  if (!note) return;
-  // On a pod that is not bound, it was copied from another.
+  const auto checkpoint = pod.annotations.find(marks::kLastCheckpoint);
+  const auto deadline = pod.annotations.find(marks::kEvictAt);
+  if (!note && !checkpoint && !deadline) return;
+  // On a pod that is not bound, they were copied from another.
   if (!pod.node_name.empty()) {
-    pod.started_with = static_cast<int>(
-        std::clamp<int64_t>(parse_integer(*note).value_or(0), 0, std::numeric_limits<int>::max()));
+    pod.started_with = static_cast<int>(std::clamp<int64_t>(
+        parse_integer(note.value_or("")).value_or(0), 0, std::numeric_limits<int>::max()));
+    if (checkpoint) pod.checkpoint = parse_timestamp(*checkpoint).value_or(Time::min());
+    if (deadline) pod.evict_at = parse_timestamp(*deadline).value_or(Time::min());
   }
   std::vector<Labels::Entry> rest = pod.annotations.entries();
-  std::erase_if(rest,
-                [](const Labels::Entry& entry) { return entry.first == marks::kStartedWith; });
+  std::erase_if(rest, [](const Labels::Entry& entry) {
+    return entry.first == marks::kStartedWith || entry.first == marks::kLastCheckpoint ||
+           entry.first == marks::kEvictAt;
+  });
   pod.annotations = Labels(std::move(rest));
 }
 
@@ -263,7 +271,7 @@ Decoded<Pod> to_model(const api::Pod& pod) {
   read_images(spec, result);
   read_status(pod, result);
   read_native_group(spec, result);
-  read_start_note(result);
+  read_notes(result);
   read_marks(result);
   read_volumes(spec, result);
   read_device_claims(pod, result);

@@ -59,6 +59,38 @@ int64_t count_indexes(const std::string& list) {
   return count;
 }
 
+bool ignores_evictions(const api::Job::Rule& rule) {
+  return rule.action() == "Ignore" &&
+         std::ranges::count(rule.on_pod_conditions(), "DisruptionTarget",
+                            &api::Job::Pattern::type) > 0;
+}
+
+// An evicted container most likely ends by SIGKILL or SIGTERM.
+bool could_match_eviction(const api::Job::Rule& rule) {
+  const auto matches = [&](int64_t code) {
+    const bool is_listed = std::ranges::count(rule.on_exit_codes().values(), code) > 0;
+    return rule.has_on_exit_codes() && is_listed == (rule.on_exit_codes().op() == "In");
+  };
+  return matches(137) || matches(143) ||
+         std::ranges::count(rule.on_pod_conditions(), "DisruptionTarget",
+                            &api::Job::Pattern::type) > 0;
+}
+
+// The first rule that matches counts.
+int evictions_left(const api::Job& job) {
+  const api::Job::Spec& spec = job.spec();
+  bool may_count = false;
+  for (const api::Job::Rule& rule : spec.pod_failure_policy().rules()) {
+    if (ignores_evictions(rule) && !may_count) return std::numeric_limits<int>::max();
+    if (ignores_evictions(rule)) break;
+    if (rule.action() == "Ignore" || !could_match_eviction(rule)) continue;
+    if (rule.action() != "Count") return 0;
+    may_count = true;
+  }
+  if (spec.has_backoff_limit_per_index() && spec.backoff_limit_per_index() == 0) return 0;
+  return pod_count(int64_t{spec.backoff_limit()} - job.status().failed());
+}
+
 }  // namespace
 
 Workload from_owner(const api::Object& owner) {
@@ -69,16 +101,12 @@ Workload from_owner(const api::Object& owner) {
 
 Workload from_job(const api::Job& job) {
   const api::Job::Spec& spec = job.spec();
-  const auto ignores_evictions = [](const api::Job::Rule& rule) {
-    return rule.action() == "Ignore" &&
-           std::ranges::count(rule.on_pod_conditions(), "DisruptionTarget",
-                              &api::Job::Pattern::type) > 0;
-  };
   Workload workload = workload_named(
       job.metadata(), spec.has_completions() ? std::min(spec.parallelism(), spec.completions())
                                              : spec.parallelism());
   workload.fails_on_eviction =
       std::ranges::none_of(spec.pod_failure_policy().rules(), ignores_evictions);
+  workload.evictions_left = evictions_left(job);
   note_end(workload, spec.suspend(), job.status().conditions());
   // A JobSet that restarts makes the Job anew, and it then has nothing to its credit.
   if (!job.metadata().has_deletion_timestamp()) {

@@ -191,12 +191,18 @@ profiles:
         args:
           reclaimPatienceSeconds: 3600
           idleBudgetPercent: 1.5
+          maxEvictionNotice: 5m
+          maxMovesPerDay: 3  # Of one job.
           queues: []
       - name: NodeHealth
         args:
           extraSignals: []  # Before the known ones, which `signals` would replace.
           maxExcludedPercent: 20
           evacuateAfterSeconds: 120
+      - name: Provisioning
+        args:
+          className: ""  # That of the ProvisioningRequests. None: it makes none.
+          parameters: {}
       - name: BinPack
         args:
           scoringStrategy:

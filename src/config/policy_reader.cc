@@ -57,6 +57,8 @@ QueueSpec read_queue(const Field& item) {
       .priority = static_cast<int32_t>(item["priority"].integer(0, Limits::min(), Limits::max())),
       .nodes = read_node_selector(item["nodeSelector"])};
   read_runtimes(item, queue);
+  if (const Field field = item["maxEvictionNotice"]) queue.max_notice = field.duration({});
+  if (const Field field = item["movable"]) queue.is_movable = field.flag(false);
   if (!(queue.weight >= 0 && queue.weight <= 1e9))
     item["weight"].refuse("expected a number from 0 to 1000000000");
   for (const auto& [name, limit] : queue.limit) {
@@ -72,6 +74,9 @@ void read_queues(const Field& args, Policy& policy) {
   policy.half_life = args["halfLife"].duration(policy.half_life);
   if (policy.half_life == Duration::zero()) args["halfLife"].refuse("must be above 0");
   policy.reclaim_patience = args["reclaimPatienceSeconds"].seconds(policy.reclaim_patience);
+  policy.max_notice = args["maxEvictionNotice"].duration(policy.max_notice);
+  policy.moves_per_day =
+      static_cast<int>(args["maxMovesPerDay"].integer(policy.moves_per_day, 0, 1000));
   if (const Field field = args["idleBudgetPercent"]) {
     policy.idle_budget = field.number(0) / 100;
     if (!(policy.idle_budget >= 0 && policy.idle_budget <= 1))

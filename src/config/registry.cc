@@ -69,6 +69,27 @@ std::unique_ptr<Plugin> make_node_health(const PluginSetup& setup) {
   return std::make_unique<HealthyFirst>();
 }
 
+// The limits are those of a ProvisioningRequest.
+std::unique_ptr<Plugin> make_provisioning(const PluginSetup& setup) {
+  constexpr size_t kMostParameters = 100;
+  constexpr size_t kLongestParameter = 255;
+  ProvisioningClass settings{setup.args["className"].text()};
+  if (settings.name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") !=
+      std::string::npos)
+    setup.args["className"].refuse("expected a name such as queued-provisioning.gke.io");
+  for (const auto& [key, value] : setup.args["parameters"].members()) {
+    settings.parameters[key] = value.text();
+    if (value.text().size() > kLongestParameter) value.refuse("is longer than 255 characters");
+  }
+  if (settings.parameters.size() > kMostParameters)
+    setup.args["parameters"].refuse("has more than 100 entries");
+  if (settings.name.empty() && !settings.parameters.empty())
+    setup.args["parameters"].refuse("needs a className");
+  if (setup.enabled.elsewhere && !settings.name.empty())
+    setup.options.provisioning = std::move(settings);
+  return nullptr;
+}
+
 std::unique_ptr<Plugin> make_topology_match(const PluginSetup& setup) {
   setup.args["scoringStrategy"].has_no_effect("platoon only filters by NUMA nodes");
   for (const char* key : {"cache", "cacheResyncPeriodSeconds", "discardReservedNodes"})
@@ -147,6 +168,7 @@ Registry::Registry() : kinds_(upstream_plugins()) {
   add({"NodeResourceTopologyMatch", make_topology_match, 1, true, "", true});
   add({"DefaultPreemption", make_preemption, 1, true});
   add({"Queues", make_queues, 1, true, "CapacityScheduling", true});
+  add({"Provisioning", make_provisioning, 1, true, "", true});
 }
 
 const PluginKind* Registry::find(std::string_view name) const {

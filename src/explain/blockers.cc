@@ -122,7 +122,8 @@ Change raise_limit(const cause::QueueLimit& reached) {
 
 std::optional<Change> unblock(const Subject& subject, const Scene& scene, const Wait& wait) {
   const WaitReason reason = wait.status.reason;
-  if (reason == WaitReason::kUnschedulable || reason == WaitReason::kWaitingForTurn)
+  if (reason == WaitReason::kUnschedulable || reason == WaitReason::kWaitingForTurn ||
+      reason == WaitReason::kWaitingForNodes)
     return std::nullopt;
   if (std::optional<Change> change = open_gates(subject, scene)) return change;
   if (std::ranges::any_of(subject.pods(scene), &Pod::is_over_quota)) {

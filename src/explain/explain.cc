@@ -35,9 +35,14 @@ void describe_settled(const std::vector<const Pod*>& pods, const std::set<std::s
     jobs.insert(job_of(placement.bind.pod));
   }
   for (const Eviction& eviction : run.preemptions) {
-    for (const Victim& victim : eviction.victims) {
-      if (jobs.contains(eviction.beneficiary)) result.preempts.push_back(victim.pod.key());
-    }
+    if (!jobs.contains(eviction.beneficiary)) continue;
+    for (const Victim& victim : eviction.victims) result.preempts.push_back(victim.pod.key());
+    result.notice = std::max(result.notice, eviction.notice);
+  }
+  for (const PodMove& move : run.moves) {
+    if (!jobs.contains(move.beneficiary)) continue;
+    result.moves.push_back(move.pod.key());
+    result.notice = std::max(result.notice, move.notice);
   }
   result.nodes.assign(nodes.begin(), nodes.end());
 }

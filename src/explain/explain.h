@@ -26,6 +26,8 @@ struct Explanation {
   State state = State::kWaiting;
   std::vector<std::string> nodes;       // Where it runs, or would.
   std::vector<std::string> preempts;    // Pods.
+  std::vector<std::string> moves;       // Likewise.
+  Duration notice{};                    // That those get first.
   std::vector<std::string> other_jobs;  // Of the same workload, which wait too.
 
   // The rest is for one that waits.

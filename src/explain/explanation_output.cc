@@ -1,5 +1,3 @@
-#include <absl/time/time.h>
-
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -9,12 +7,6 @@
 
 namespace platoon {
 namespace {
-
-std::string moment_text(Time time) {
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ",
-                          absl::FromUnixMicros(time.time_since_epoch().count()),
-                          absl::UTCTimeZone());
-}
 
 std::vector<std::string> lines_of_wait(const Explanation& job) {
   std::vector<std::string> lines = {
@@ -27,7 +19,7 @@ std::vector<std::string> lines_of_wait(const Explanation& job) {
   lines.push_back(
       "Start:         " +
       (job.starts_by
-           ? fmt::format("by {}, in {}", moment_text(*job.starts_by),
+           ? fmt::format("by {}, in {}", time_text(*job.starts_by),
                          duration_text(*job.starts_by - job.now))
            : "unknown: no declared run time (platoon.sched/expected-runtime) ends the wait"));
   if (!job.other_jobs.empty()) lines.push_back("Also waiting:  " + list_of(job.other_jobs));
@@ -44,15 +36,19 @@ std::vector<std::string> lines_of_wait(const Explanation& job) {
 std::string to_text(const Explanation& explanation) {
   using State = Explanation::State;
   const std::string& name = explanation.name;
+  const std::string when = explanation.notice == Duration::zero()
+                               ? "now"
+                               : "after a notice of up to " + duration_text(explanation.notice);
   std::vector<std::string> lines;
   if (explanation.state == State::kWaiting) lines = lines_of_wait(explanation);
   if (explanation.state == State::kStarts)
-    lines = {name + " can start now, on " + list_of(explanation.nodes)};
+    lines = {name + " can start " + when + ", on " + list_of(explanation.nodes)};
   if (explanation.state == State::kRunning)
     lines = {name + " is running, on " + list_of(explanation.nodes)};
   if (explanation.state == State::kFinished) lines = {name + " has ended"};
   if (!explanation.preempts.empty())
     lines.push_back("It preempts " + list_of(explanation.preempts));
+  if (!explanation.moves.empty()) lines.push_back("It moves " + list_of(explanation.moves));
   std::string text;
   for (const std::string& line : lines) text += printable(line) + '\n';
   return text;
@@ -72,7 +68,7 @@ std::string to_json(const Explanation& explanation) {
     result["ahead"] = explanation.ahead;
     result["members"] = explanation.members;
     result["fit"] = explanation.fit ? Json(*explanation.fit) : Json();
-    result["startsBy"] = start ? Json(moment_text(*start)) : Json();
+    result["startsBy"] = start ? Json(time_text(*start)) : Json();
     result["startsInSeconds"] =
         start ? Json(std::chrono::round<std::chrono::seconds>(*start - explanation.now).count())
               : Json();
@@ -83,6 +79,8 @@ std::string to_json(const Explanation& explanation) {
   } else {
     result["nodes"] = explanation.nodes;
     result["preempts"] = explanation.preempts;
+    result["moves"] = explanation.moves;
+    result["noticeSeconds"] = std::chrono::ceil<std::chrono::seconds>(explanation.notice).count();
   }
   return result.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + '\n';
 }

@@ -285,7 +285,8 @@ std::vector<Steps> remedies_for_room(const Subject& subject, const Scene& scene,
     if (subject.starts(scene, change)) found.push_back({change});
   }
   for (const std::optional<Change>& change :
-       {fewest_ends(subject, scene, run), fewest_nodes(subject, scene, wait)}) {
+       {fewest_ends(subject, scene, run), fewest_moves(subject, scene),
+        fewest_nodes(subject, scene, wait)}) {
     if (change) found.push_back({*change});
   }
   // A smaller gang is another job, so that comes last.

@@ -71,6 +71,8 @@ class Subject {
 std::optional<Change> unblock(const Subject& subject, const Scene& scene, const Wait& wait);
 // The ways in which the job could ask for less, or the nodes be opened to it.
 std::vector<Change> relaxations(const Subject& subject, const Scene& scene, const Wait& wait);
+// The moves that would start it, whatever work they lose and whether or not their jobs opt in.
+std::optional<Change> fewest_moves(const Subject& subject, const Scene& scene);
 // The changes that were seen to start the job. `run` is that of `scene`.
 std::vector<Suggestion> find_remedies(const Subject& subject, const Scene& scene,
                                       const Simulation& run);

@@ -11,7 +11,7 @@ ObjectRef ref_of(const PodRef& pod) { return {"v1", "Pod", pod.ns, pod.name, pod
 }  // namespace
 
 std::string_view reason_of(Notice::Kind kind) {
-  constexpr std::array<std::string_view, 14> kReasons = {"GangRepaired",
+  constexpr std::array<std::string_view, 18> kReasons = {"GangRepaired",
                                                          "GangRolledBack",
                                                          "GangShort",
                                                          "MemberNodeNotReady",
@@ -24,12 +24,17 @@ std::string_view reason_of(Notice::Kind kind) {
                                                          "MarkIgnored",
                                                          "NodeUnhealthy",
                                                          "NodeSuspected",
-                                                         "ExclusionLimitReached"};
+                                                         "ExclusionLimitReached",
+                                                         "EvictionNotice",
+                                                         "EvictionNoticeWithdrawn",
+                                                         "NodesRequested",
+                                                         "NodesNotProvided"};
   return kReasons[static_cast<size_t>(kind)];
 }
 
 bool is_warning(Notice::Kind kind) {
-  return kind != Notice::Kind::kRepaired && kind != Notice::Kind::kReserved;
+  return kind != Notice::Kind::kRepaired && kind != Notice::Kind::kReserved &&
+         kind != Notice::Kind::kNoticeWithdrawn && kind != Notice::Kind::kNodesRequested;
 }
 
 void Announcer::observe(const ObjectChange& change) {
@@ -47,7 +52,9 @@ void Announcer::observe(const ObjectChange& change) {
 
 void Announcer::evicted(const EvictionWrite& write, Time now) {
   const PodRef& pod = write.victim.pod;
-  const char* reason = write.cause == Eviction::Cause::kRollback ? "RolledBack" : "Evacuated";
+  const char* reason = write.cause == Eviction::Cause::kRollback ? "RolledBack"
+                       : write.cause == Eviction::Cause::kMove   ? "Moved"
+                                                                 : "Evacuated";
   const bool is_preemption = has_taker(write.cause);
   add({ref_of(pod), pod.profile, false, is_preemption ? "Preempted" : reason,
        is_preemption ? "Preempting" : "Evicting", write.message + " on node " + write.victim.node,

@@ -13,6 +13,9 @@ constexpr int kMostEventsOut = 64;
 
 SchedulerOptions adopting(SchedulerOptions options, bool adopts) {
   options.adopt_all_pods = adopts;
+  // A dry run can write neither.
+  options.gives_notice = !adopts;
+  if (adopts) options.provisioning.reset();
   return options;
 }
 
@@ -88,6 +91,7 @@ void Coordinator::add_urgent(Plan& plan, Step& step, Time now) {
       step.urgent.emplace_back(std::move(write));
   }
   for (OwnerCheck& check : plan.owner_checks) step.urgent.emplace_back(std::move(check));
+  for (NoticeWrite& notice : plan.eviction_notices) step.urgent.emplace_back(std::move(notice));
   for (Eviction& eviction : plan.evictions) evictor_.add(std::move(eviction));
   for (const uint64_t withdrawn : plan.withdrawals) {
     for (EvictionFailed& spared : evictor_.withdraw(withdrawn)) {
@@ -103,7 +107,10 @@ void Coordinator::add_urgent(Plan& plan, Step& step, Time now) {
 
 Coordinator::Step Coordinator::step(Time now) {
   Plan plan = scheduler_.step(now);
-  Step step{.wake_at = plan.wake_at, .fault_history = plan.fault_history};
+  Step step{.wake_at = plan.wake_at,
+            .fault_history = plan.fault_history,
+            .move_history = plan.move_history,
+            .node_demand = plan.node_demand};
   log(plan);
   metrics_.count_plan(plan);
   if (options_.is_dry_run) {
@@ -186,6 +193,7 @@ void Coordinator::log(const Plan& plan) const {
 
 void Coordinator::finish(const Outcome& outcome, Time now) {
   const bool is_patch = std::holds_alternative<StartNote>(outcome.write) ||
+                        std::holds_alternative<NoticeWrite>(outcome.write) ||
                         std::holds_alternative<Preparation>(outcome.write) ||
                         std::holds_alternative<ConditionWrite>(outcome.write) ||
                         std::holds_alternative<GroupStatusWrite>(outcome.write);
@@ -215,6 +223,12 @@ void Coordinator::finish(const StartNote& note, const Outcome& outcome, Time now
   if (answer_to(outcome).is_over()) return;
   notes_.push_back(note);
   notes_retry_at_ = now + std::chrono::seconds(2);
+}
+
+// The engine writes it again until it sees it.
+void Coordinator::finish(const NoticeWrite& /*notice*/, const Outcome& outcome, Time /*now*/) {
+  --urgent_out_;
+  complain("a pod's notice", outcome);
 }
 
 // If the owner exists, its watch will bring it.

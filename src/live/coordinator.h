@@ -42,7 +42,9 @@ class Coordinator {
     std::vector<Write> urgent;
     std::vector<Write> background;
     std::optional<Time> wake_at;
-    std::shared_ptr<const FaultHistory> fault_history;  // As in Plan.
+    std::shared_ptr<const FaultHistory> fault_history;  // These three are as in Plan.
+    std::shared_ptr<const MoveHistory> move_history;
+    std::shared_ptr<const NodeDemand> node_demand;
   };
   // Call it only while leading, with every list applied. Each write must get its finish().
   Step step(Time now);
@@ -59,6 +61,7 @@ class Coordinator {
  private:
   void finish(const Bind& bind, const Outcome& outcome, Time now);
   void finish(const StartNote& note, const Outcome& outcome, Time now);
+  void finish(const NoticeWrite& notice, const Outcome& outcome, Time now);
   void finish(const OwnerCheck& check, const Outcome& outcome, Time now);
   void finish(const Preparation& write, const Outcome& outcome, Time now);
   void finish(const EvictionWrite& write, const Outcome& outcome, Time now);

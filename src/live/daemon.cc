@@ -13,7 +13,9 @@
 #include "live/list_progress.h"
 #include "live/mailbox.h"
 #include "live/metrics.h"
+#include "live/provisioning/provisioner.h"
 #include "live/state/fault_history_format.h"
+#include "live/state/move_history_format.h"
 #include "live/state/state_store.h"
 #include "live/status_server.h"
 #include "live/watcher.h"
@@ -51,6 +53,8 @@ class Daemon {
       : election_(config.leader_election),
         elects_(election_.enabled && !options.dry_run),
         stores_faults_(config.scheduler.health && !options.dry_run),
+        stores_moves_(!options.dry_run),
+        provisioning_(options.dry_run ? std::nullopt : config.scheduler.provisioning),
         client_(client),
         discovery_(client),
         config_watch_(options.config_path, registry),
@@ -74,7 +78,7 @@ class Daemon {
     const std::stop_callback wake(stop.get_token(), [this] { inbox_.close(); });
     start_watchers();
     metrics_.set_leading(election_.name, is_leading_);
-    if (is_leading_) open_store();
+    if (is_leading_) take_office();
     std::jthread elector;
     if (elects_) elector = std::jthread([&](const std::stop_token& end) { lead(end, stop); });
 
@@ -91,7 +95,9 @@ class Daemon {
     is_ready_ = false;
     background_.drain({});
     urgent_.drain(kDrainLimit);
-    store_.reset();
+    fault_store_.reset();
+    move_store_.reset();
+    provisioner_.reset();
     elector = {};
     if (elects_) lease_.release();
     return !has_lost_;
@@ -125,18 +131,34 @@ class Daemon {
     }
   }
 
-  void open_store() {
-    if (!stores_faults_) return;
-    awaits_state_ = true;
-    const auto take = [this](const std::string& text) {
-      return read_fault_history(text).map([this](FaultHistory history) {
-        inbox_.post(Observation{ObjectChange::of("", std::move(history))});
+  // The first cycle waits for what the last leader has left.
+  void take_office() {
+    if (stores_faults_)
+      open_store(fault_store_, "node-history", std::chrono::seconds(10), read_fault_history);
+    if (stores_moves_) open_store(move_store_, "moves", std::chrono::seconds(1), read_move_history);
+    if (!provisioning_) return;
+    ++unread_states_;
+    provisioner_.emplace(
+        client_,
+        Provisioner::Options{
+            *provisioning_, election_.ns + '/' + election_.name,
+            [this](ObjectChange status) { inbox_.post(Observation{std::move(status)}); },
+            [this] { inbox_.post(StateRead{}); }, [this] { return !elects_ || lease_.is_held(); }});
+  }
+
+  template <class State>
+  void open_store(std::optional<StateStore>& store, const std::string& topic,
+                  std::chrono::seconds between_writes, Result<State> (*read)(std::string_view)) {
+    ++unread_states_;
+    const auto take = [this, read](const std::string& text) {
+      return read(text).map([this](State state) {
+        inbox_.post(Observation{ObjectChange::of("", std::move(state))});
       });
     };
-    store_.emplace(
-        client_, StateStore::Options{election_.ns, election_.name + "-node-history", "node-history",
-                                     take, [this] { inbox_.post(StateRead{}); },
-                                     [this] { return !elects_ || lease_.is_held(); }});
+    store.emplace(client_,
+                  StateStore::Options{election_.ns, election_.name + '-' + topic, topic,
+                                      between_writes, take, [this] { inbox_.post(StateRead{}); },
+                                      [this] { return !elects_ || lease_.is_held(); }});
   }
 
   void lead(const std::stop_token& end, std::stop_source& stop) {
@@ -151,14 +173,14 @@ class Daemon {
   void handle(const Outcome& outcome) { coordinator_.finish(outcome, now()); }
   void handle(const Synced& synced) { lists_.synced(synced.source, synced.round); }
 
-  void handle(StateRead /*read*/) { awaits_state_ = false; }
+  void handle(StateRead /*read*/) { --unread_states_; }
 
   // The watches may lag behind the last leader's binds, so all is listed afresh.
   void handle(Elected /*elected*/) {
     spdlog::info("leading as {}", lease_.identity());
     is_leading_ = true;
     metrics_.set_leading(election_.name, true);
-    open_store();
+    take_office();
     size_t index = 0;
     for (Watcher& watcher : watchers_) lists_.want(index++, watcher.relist());
   }
@@ -195,15 +217,18 @@ class Daemon {
       coordinator_.idle();
       return kLongestSleep;
     }
-    if (awaits_state_) return kLongestSleep;
+    if (unread_states_ > 0) return kLongestSleep;
     const Steady::time_point start = Steady::now();
     Coordinator::Step step = coordinator_.step(now());
     if (is_busy_)
       metrics_.count_cycle(std::chrono::duration<double>(Steady::now() - start).count());
     urgent_.send(std::move(step.binds), std::move(step.urgent));
     background_.send({}, std::move(step.background));
-    if (store_ && step.fault_history)
-      store_->save([history = step.fault_history] { return write_fault_history(*history); });
+    if (move_store_ && step.move_history)
+      move_store_->save([history = step.move_history] { return write_move_history(*history); });
+    if (fault_store_ && step.fault_history)
+      fault_store_->save([history = step.fault_history] { return write_fault_history(*history); });
+    if (provisioner_ && step.node_demand) provisioner_->want(step.node_demand);
     if (start >= stats_at_) {
       metrics_.set_stats(coordinator_.stats());
       // The longer a turn takes, the less often statistics are gathered, which bounds their cost.
@@ -223,6 +248,8 @@ class Daemon {
   LeaderElection election_;
   bool elects_;
   bool stores_faults_;
+  bool stores_moves_;
+  std::optional<ProvisioningClass> provisioning_;
   kube::Client& client_;
   kube::Discovery discovery_;
   ConfigWatch config_watch_;
@@ -235,8 +262,10 @@ class Daemon {
   Writers background_;
   std::list<Watcher> watchers_;
   ListProgress lists_;
-  std::optional<StateStore> store_;
-  bool awaits_state_ = false;
+  std::optional<StateStore> fault_store_;
+  std::optional<StateStore> move_store_;
+  std::optional<Provisioner> provisioner_;
+  int unread_states_ = 0;
   bool is_leading_;
   bool is_busy_ = false;
   Steady::time_point stats_at_;

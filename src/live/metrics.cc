@@ -19,11 +19,11 @@ using prometheus::Family;
 using prometheus::Gauge;
 using prometheus::Histogram;
 
-constexpr std::array kCauses = {"preemption", "reclaim", "rollback", "evacuation"};
-constexpr std::array kReasons = {WaitReason::kUnschedulable,    WaitReason::kWaitingForMembers,
-                                 WaitReason::kWaitingForQuota,  WaitReason::kWaitingForTurn,
-                                 WaitReason::kWaitingForPermit, WaitReason::kSchedulingGated,
-                                 WaitReason::kUnsupported,      WaitReason::kSchedulerError};
+constexpr std::array kCauses = {"preemption", "reclaim", "rollback", "evacuation", "move"};
+constexpr std::array kReasons = {
+    WaitReason::kUnschedulable,   WaitReason::kWaitingForMembers, WaitReason::kWaitingForQuota,
+    WaitReason::kWaitingForTurn,  WaitReason::kWaitingForPermit,  WaitReason::kWaitingForNodes,
+    WaitReason::kSchedulingGated, WaitReason::kUnsupported,       WaitReason::kSchedulerError};
 
 Histogram::BucketBoundaries doubling(double first, int count) {
   Histogram::BucketBoundaries bounds;

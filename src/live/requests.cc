@@ -70,6 +70,13 @@ struct Encoder {
             kube::kMergePatch};
   }
 
+  kube::Request operator()(const NoticeWrite& notice) const {
+    Json body = {{"metadata", {{"uid", notice.pod.uid}}}};
+    body["metadata"]["annotations"][std::string(marks::kEvictAt)] =
+        notice.evict_at == Time::min() ? Json() : Json(time_text(notice.evict_at));
+    return {"PATCH", path_of(notice.pod) + "/status", text_of(body), kube::kMergePatch};
+  }
+
   kube::Request operator()(const OwnerCheck& check) const {
     const std::string key = check.key.substr(check.key.find(':') + 1);
     const size_t plural = check.path.rfind('/');

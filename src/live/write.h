@@ -59,8 +59,8 @@ struct EventWrite {
   Time time;
 };
 
-using Write = std::variant<Bind, StartNote, OwnerCheck, Preparation, EvictionWrite, ConditionWrite,
-                           GroupStatusWrite, EventWrite>;
+using Write = std::variant<Bind, StartNote, NoticeWrite, OwnerCheck, Preparation, EvictionWrite,
+                           ConditionWrite, GroupStatusWrite, EventWrite>;
 
 struct Outcome {
   Write write;

@@ -29,12 +29,19 @@ inline constexpr std::string_view kDoNotPreempt = "platoon.sched/do-not-preempt"
 inline constexpr std::string_view kRollback = "platoon.sched/rollback";
 inline constexpr std::string_view kCapacity = "platoon.sched/capacity";
 inline constexpr std::string_view kSpares = "platoon.sched/spares";
+inline constexpr std::string_view kMovable = "platoon.sched/movable";
+inline constexpr std::string_view kLastCheckpoint = "platoon.sched/last-checkpoint";
+inline constexpr std::string_view kEvictionNotice = "platoon.sched/eviction-notice";
 
 // The key of a toleration that lets a pod onto the nodes that are excluded for their health.
 inline constexpr std::string_view kUnhealthy = "platoon.sched/unhealthy";
 
 // Written by platoon with each bind of a gang: the minimum that the gang started with.
 inline constexpr std::string_view kStartedWith = "platoon.sched/started-with";
+// Written by platoon: the end of a pod's notice.
+inline constexpr std::string_view kEvictAt = "platoon.sched/evict-at";
+// A label on what platoon makes for an autoscaler, and on the nodes that it protects from one.
+inline constexpr std::string_view kManagedBy = "platoon.sched/managed-by";
 
 // Not for users: the codec puts a pod's native workloadRef or schedulingGroup here, as
 // "workload/group/replica" or as the PodGroup's name.

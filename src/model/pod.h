@@ -69,9 +69,12 @@ struct Pod {
   SharedText priority_class;
   int started_with = 0;  // The minimum that its gang started with, if its bind has noted one.
   bool never_preempts = false;
-  bool accepts_eviction = false;    // In return it may use reserved nodes.
-  bool is_placeholder = false;      // It only keeps room, for a pod that is not there.
-  Time started;                     // When it was bound.
+  bool accepts_eviction = false;  // In return it may use reserved nodes.
+  bool is_placeholder = false;    // It only keeps room, for a pod that is not there.
+  Time started;                   // When it was bound.
+  // These two change while it runs, so they are kept apart from the annotations that state them.
+  Time checkpoint = Time::min();
+  Time evict_at = Time::min();
   std::optional<Time> leaves_by;    // When the grace period of a terminating pod ends.
   std::optional<Duration> runtime;  // Its declared upper limit.
   std::string queue;                // As its marks name it.

@@ -38,6 +38,8 @@ struct QueueSpec {
   std::optional<Duration> min_runtime_before_reclaim;
   std::optional<Duration> default_runtime;  // For jobs that declare none.
   std::optional<Duration> max_runtime;      // After this, a waiting job may evict them.
+  std::optional<Duration> max_notice;       // Before an eviction.
+  std::optional<bool> is_movable;           // For jobs that do not say.
 
   bool operator==(const QueueSpec&) const = default;
 };
@@ -50,6 +52,11 @@ struct Policy {
   int evictions_per_minute = 600;
   Duration reclaim_patience = std::chrono::hours(1);  // How long an outsized plan waits.
   double idle_budget = 0.015;  // The part of the GPU time that reservations may leave idle.
+  Duration max_notice = std::chrono::minutes(5);  // For the queues that state none.
+  int moves_per_day = 3;                          // Of one job.
+  // These two are for the offline commands, to ask what would be.
+  bool is_all_movable = false;
+  bool moves_at_any_cost = false;
 
   bool operator==(const Policy&) const = default;
 };

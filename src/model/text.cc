@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include <absl/time/time.h>
 #include <fmt/core.h>
 #include <utf8.h>
 
@@ -51,6 +52,12 @@ std::string shortened(std::string_view text, size_t bytes) {
     end = next;
   }
   return std::string(text.substr(0, end)).append(kMore);
+}
+
+std::string time_text(Time time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ",
+                          absl::FromUnixMicros(time.time_since_epoch().count()),
+                          absl::UTCTimeZone());
 }
 
 }  // namespace platoon

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "model/time.h"
+
 namespace platoon {
 
 // The bytes of the first UTF-8 character, or the first byte alone if it starts no character.
@@ -18,5 +20,8 @@ std::string quote_text(std::string_view text);
 
 // At most `bytes` of `text`, ending in " ..." if it was longer. No character is cut in two.
 std::string shortened(std::string_view text, size_t bytes);
+
+// In RFC 3339, to the second.
+std::string time_text(Time time);
 
 }  // namespace platoon

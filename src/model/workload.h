@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,6 +30,7 @@ struct Workload {
   int most_pods = 0;       // The most pods that one gang has at a time.
   bool is_staged = false;  // Some pods are made only after others have started.
   bool fails_on_eviction = false;
+  int evictions_left = std::numeric_limits<int>::max();  // After more, it fails for good.
   bool is_over = false;          // It has finished, is suspended or is being deleted.
   std::vector<Role> roles;       // Left out if all pods are alike.
   int minimum = 0;               // If it states one, that replaces those of the roles.

@@ -24,7 +24,7 @@ constexpr std::string_view kWords =
 constexpr const char* kEnumerations =
     // Selectors, taints and spread.
     "In NotIn Exists DoesNotExist Gt Lt Equal NoSchedule PreferNoSchedule NoExecute None "
-    "DoNotSchedule ScheduleAnyway Honor Ignore "
+    "DoNotSchedule ScheduleAnyway Honor Ignore Count FailJob FailIndex "
     // Pods.
     "Pending Running Succeeded Failed Unknown True False Ready PodScheduled Unschedulable "
     "SchedulingGated PodResizePending PodResizeInProgress Infeasible Deferred DisruptionTarget "
@@ -65,11 +65,14 @@ constexpr auto kFamilies = std::to_array<Family>({
      "preferred-topology slice-size slice-required-topology slice-preferred-topology "
      "expected-runtime accepts-eviction do-not-preempt rollback started-with gpu-topology "
      "gpu-pcie-topology gpus-in-use gpus-unhealthy gpu-millis selector- "
-     "capacity spares unhealthy gpu-numa-policy maintenance-start maintenance-end"},
+     "capacity spares unhealthy gpu-numa-policy maintenance-start maintenance-end "
+     "movable last-checkpoint eviction-notice evict-at managed-by"},
 
     {"kubernetes.io/",
      "hostname os arch metadata.name config.mirror no-provisioner aws-ebs azure-disk cinder gce-pd "
      "portworx-volume vsphere-volume"},
+    {"autoscaling.x-k8s.io/", "consume-provisioning-request"},
+    {"cluster-autoscaler.kubernetes.io/", "consume-provisioning-request"},
     {"alpha.kubernetes.io/", "nvidia-gpu"},
     {"app.kubernetes.io/", "name component"},
     {"apps.kubernetes.io/", "pod-index"},
@@ -246,6 +249,9 @@ bool stays_under_key(std::string_view key, std::string_view text) {
       {"nvidia.com/gpu.sharing-strategy", "none|mps|time-slicing"},
       {"platoon.sched/required-link", "nvlink|pcie-switch"},
       {"platoon.sched/expected-runtime", kDuration},
+      {"platoon.sched/eviction-notice", kDuration},
+      {"platoon.sched/last-checkpoint", kTimestamp},
+      {"platoon.sched/evict-at", kTimestamp},
       {"platoon.sched/capacity", "on-demand|spot|any"},
       {"platoon.sched/gpu-numa-policy",
        "(none|best-effort|restricted|single-numa-node)(,pod|,container)?"},

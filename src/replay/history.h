@@ -24,12 +24,14 @@ struct Spell {
     kLost,  // It was restarting, or did work that it later had to do again.
   };
 
+  enum class Cause : uint8_t { kEviction, kFault, kMove };
+
   int member;
   int node;  // An index into History::nodes, or -1 before its first bind.
   Use use;
   Time from;
   Time to;
-  bool is_by_fault = false;  // For kLost. Otherwise an eviction was the cause.
+  Cause cause = Cause::kEviction;  // For kLost.
 };
 
 struct NodeHistory {
@@ -45,13 +47,14 @@ struct CapacityChange {
 };
 
 struct JobOutcome {
-  // These three describe its last run, which a fault does not end. One that was cut off, or still
-  // goes on, has no finish.
+  // These three describe its last run, which neither a fault nor a move ends. One that was cut off,
+  // or still goes on, has no finish.
   std::optional<Time> start;
   std::optional<Time> finish;
   std::vector<int> nodes;  // One for each member, by rank.
   int restarts = 0;
   int interruptions = 0;  // Of those, how many a node's fault has caused.
+  int moves = 0;
   std::string queue;
   bool is_waiting = false;       // At the end.
   bool is_half_started = false;  // At the end it holds nodes, and does not run.

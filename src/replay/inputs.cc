@@ -86,7 +86,7 @@ Result<void> add_faults(const ReplayInputs& inputs, Scenario& scenario) {
   const Result<Duration> every = parse_span_flag("--checkpoint-every", inputs.checkpoint_every, {});
   const Result<Duration> takes = parse_span_flag("--restart-takes", inputs.restart_takes, {});
   if (!every || !takes) return fail(every ? takes.error() : every.error());
-  scenario.checkpoint_every = *every;
+  scenario.checkpoint_every = std::min(*every, kLongestSetting);
   scenario.restart_takes = std::min(*takes, kLongestSetting);
   if (inputs.faults.empty()) return {};
   return read_fault_trace(inputs.faults).map([&](const FaultTrace& trace) {

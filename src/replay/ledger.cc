@@ -46,11 +46,11 @@ void Ledger::end_run(int member, Time now, bool is_lost) {
   const Duration kept = !is_lost                   ? worked
                         : every > Duration::zero() ? worked - worked % every
                                                    : Duration::zero();
-  const bool is_by_fault = tallies_[scenario_.members[member].job].was_interrupted;
+  const Spell::Cause cause = tallies_[scenario_.members[member].job].stopped_by;
   for (const auto& [use, from, to] : {std::tuple(Spell::Use::kLost, own.since, works_from),
                                       {Spell::Use::kWorking, works_from, works_from + kept},
                                       {Spell::Use::kLost, works_from + kept, now}}) {
-    if (from < to) history_.spells.push_back({member, own.node, use, from, to, is_by_fault});
+    if (from < to) history_.spells.push_back({member, own.node, use, from, to, cause});
   }
   own.saved += kept;
   own.restart = scenario_.restart_takes;
@@ -85,7 +85,7 @@ std::vector<int> Ledger::bind(int member, const std::string& node, Time now) {
     starters = {member};
   } else {
     tally.runs = true;
-    if (!tally.was_interrupted) history_.jobs[index].start = now;
+    if (tally.stopped_by == Spell::Cause::kEviction) history_.jobs[index].start = now;
     for (int i = job.first_member; i < job.first_member + job.members; ++i) {
       if (state(i) == State::kIdle) starters.push_back(i);
     }
@@ -94,11 +94,13 @@ std::vector<int> Ledger::bind(int member, const std::string& node, Time now) {
   return starters;
 }
 
-void Ledger::evict(int member, Time now) {
+void Ledger::evict(int member, Time now, Spell::Cause cause) {
   const int index = scenario_.members[member].job;
   const ScenarioJob& job = scenario_.jobs[index];
   Tally& tally = tallies_[index];
-  tally.was_interrupted = false;
+  tally.stopped_by = cause;
+  if (cause == Spell::Cause::kMove && state(member) == State::kWorking)
+    ++history_.jobs[index].moves;
   change(member, State::kWaiting, now, /*is_lost=*/true);
   --tally.started;
   if (tally.started >= job.minimum || !tally.runs) return;
@@ -113,7 +115,7 @@ void Ledger::interrupt(int job, Time now) {
   const ScenarioJob& own = scenario_.jobs[job];
   Tally& tally = tallies_[job];
   if (std::exchange(tally.runs, false)) {
-    tally.was_interrupted = true;
+    tally.stopped_by = Spell::Cause::kFault;
     ++history_.jobs[job].restarts;
     ++history_.jobs[job].interruptions;
   }

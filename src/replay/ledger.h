@@ -25,7 +25,7 @@ class Ledger {
   void arrive(int member, Time now);
   // Returns the members that begin to work because of it.
   std::vector<int> bind(int member, const std::string& node, Time now);
-  void evict(int member, Time now);
+  void evict(int member, Time now, Spell::Cause cause = Spell::Cause::kEviction);
   // All members of the job that are bound wait again, because a node has failed.
   void interrupt(int job, Time now);
   // Returns whether it was the last of its job.
@@ -37,6 +37,7 @@ class Ledger {
   Duration time_saved(int member) const {
     return members_[member].saved - members_[member].restart;
   }
+  Time works_from(int member) const { return members_[member].since + members_[member].restart; }
   const std::string& node_name(int member) const {
     return history_.nodes[members_[member].node].name;
   }
@@ -57,7 +58,7 @@ class Ledger {
     int started = 0;  // Bound, or gone after it worked.
     int gone = 0;
     bool runs = false;
-    bool was_interrupted = false;  // A fault has caused its last restart.
+    Spell::Cause stopped_by = Spell::Cause::kEviction;  // When it last was.
   };
 
   int node_index(const std::string& name);

@@ -15,6 +15,7 @@ namespace {
 
 // So many evictions in a row with no job coming or going are a loop.
 constexpr size_t kMostBarrenEvictions = 10'000;
+constexpr Duration kLeastReportPause = std::chrono::minutes(10);
 
 SchedulerOptions for_replay(SchedulerOptions options) {
   options.adopt_all_pods = true;
@@ -167,8 +168,8 @@ class Replayer {
   }
 
   // Makes a new pod for a member that has lost its own.
-  void replace(int member) {
-    ledger_.evict(member, cluster_.now());
+  void replace(int member, Spell::Cause cause = Spell::Cause::kEviction) {
+    ledger_.evict(member, cluster_.now(), cause);
     ++restarts_[member];
     create(member, current_pod(member));
   }
@@ -193,15 +194,31 @@ class Replayer {
     if (scenario_.stops_at_end) ever_on_[node].push_back(member);
     for (const int starter : ledger_.bind(member, node, now)) {
       const JobMember& own = scenario_.members[starter];
-      if (!own.duration) continue;
       const int restarts = restarts_[starter];
-      const Duration done =
-          now == scenario_.begin && restarts == 0 ? own.head_start : ledger_.time_saved(starter);
-      schedule_departure(starter, now + *own.duration - done, [this, starter, restarts, now] {
+      const auto is_broken_off = [this, starter, restarts, now] {
         return ledger_.state(starter) != State::kWorking || restarts_[starter] != restarts ||
                ledger_.since(starter) != now;
-      });
+      };
+      if (scenario_.checkpoint_every > Duration::zero() &&
+          starter == scenario_.jobs[own.job].first_member)
+        schedule_checkpoint(starter, ledger_.works_from(starter), is_broken_off);
+      if (!own.duration) continue;
+      const Duration done =
+          now == scenario_.begin && restarts == 0 ? own.head_start : ledger_.time_saved(starter);
+      schedule_departure(starter, now + *own.duration - done, is_broken_off);
     }
+  }
+
+  // A job's first member tells the scheduler of its checkpoints, though not of more than one in
+  // some minutes.
+  void schedule_checkpoint(int member, Time last, const std::function<bool()>& is_broken_off) {
+    const Duration every = scenario_.checkpoint_every;
+    const Time next = last + every * std::max<int64_t>(kLeastReportPause / every, 1);
+    const auto play = [this, member, next, is_broken_off] {
+      cluster_.server().report_checkpoint(current_pod(member).uid, next);
+      schedule_checkpoint(member, next, is_broken_off);
+    };
+    cluster_.schedule({next, play, is_broken_off, member});
   }
 
   void depart(int member) {
@@ -229,7 +246,9 @@ class Replayer {
 
   void on_evict(const Victim& victim) {
     const auto entry = members_by_uid_.extract(victim.pod.uid);
-    if (entry) replace(entry.mapped());
+    if (entry)
+      replace(entry.mapped(),
+              victim.new_node.empty() ? Spell::Cause::kEviction : Spell::Cause::kMove);
   }
 
   History close() {

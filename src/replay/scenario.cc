@@ -23,6 +23,7 @@ Pod pod_of(const Scenario& scenario, int member, int restarts) {
   if (restarts > 0) {
     pod.uid += fmt::format("+{}", restarts);
     pod.terminating = false;
+    pod.checkpoint = pod.evict_at = Time::min();
     pod.forget_made_claims();
   }
   if (job.declared_runtime) pod.runtime = job.declared_runtime;

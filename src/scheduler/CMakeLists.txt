@@ -2,7 +2,8 @@ platoon_library(scheduler
   SOURCES
     gang_spec.cc node_state.cc profile.cc wait_reason.cc
     state/admitted_nodes.cc state/bind_refusals.cc state/unlisted_kinds.cc
-    state/budgets.cc state/cluster.cc state/cluster_audit.cc state/eviction_plans.cc
+    state/budgets.cc state/cluster.cc state/cluster_audit.cc
+    state/evictions/eviction_notices.cc state/evictions/eviction_plans.cc
     state/gang_progress.cc state/group_objects.cc state/holds.cc state/minimum_search.cc
     state/nominations.cc state/rejections.cc
     state/pod_cache.cc state/run_times.cc state/shape_evaluator.cc state/transaction.cc
@@ -26,9 +27,14 @@ platoon_library(scheduler
     actions/victim_shortlist.cc actions/victim_terms.cc
     actions/victim_search.cc actions/victim_seats.cc actions/victim_set.cc actions/victims.cc
     actions/recovery/evacuate.cc actions/recovery/keep_seats.cc actions/recovery/seat_finder.cc
-    actions/recovery/spares.cc
+    actions/recovery/spares.cc actions/recovery/warn_of_ends.cc actions/lost_work.cc
+    actions/moves/movables.cc actions/moves/move.cc actions/moves/move_draft.cc
+    actions/moves/move_search.cc actions/moves/move_trials.cc actions/moves/new_seats.cc
+    actions/moves/store_moves.cc actions/moves/successors.cc
+    actions/provisioning/arrivals.cc actions/provisioning/node_request.cc
+    actions/provisioning/provision.cc
     engine/cycle.cc engine/decisions.cc engine/events.cc engine/invariants.cc engine/review.cc
     engine/scheduler.cc engine/snapshot.cc engine/turn.cc
   PUBLIC platoon::model
   PRIVATE absl::btree absl::flat_hash_map absl::flat_hash_set absl::hash absl::inlined_vector absl::strings
-    absl::time fmt::fmt)
+    fmt::fmt)

@@ -10,8 +10,10 @@
 
 #include "model/devices.h"
 #include "model/hardware/health.h"
+#include "model/hardware/provisioning.h"
 #include "model/time.h"
 #include "scheduler/diagnosis/diagnosis.h"
+#include "scheduler/move_history.h"
 #include "scheduler/wait_reason.h"
 
 namespace platoon {
@@ -49,6 +51,12 @@ struct OwnerCheck {
 struct StartNote {
   PodRef pod;
   int started_with = 0;
+};
+
+// Sets a pod's annotation `evict-at`, or with Time::min() removes it.
+struct NoticeWrite {
+  PodRef pod;
+  Time evict_at;
 };
 
 // A pod whose reason or message differs from what the engine last said of it.
@@ -112,17 +120,19 @@ struct Victim {
   PodRef pod;
   std::string node;
   bool ends_gang = false;  // Its gang goes whole, so once one member has gone, all must.
+  std::string new_node;    // For a move: where its successor has a seat.
 };
 
 // Pods that are to be evicted all or none.
 struct Eviction {
-  enum class Cause { kPreemption, kReclaim, kRollback, kEvacuation };
+  enum class Cause { kPreemption, kReclaim, kRollback, kEvacuation, kMove };
 
   Cause cause = Cause::kPreemption;
   std::string beneficiary;  // "namespace/name" of a gang or a lone pod.
   std::string message;
   std::vector<Victim> victims;
   uint64_t id = 0;
+  Duration notice{};  // The longest that a victim gets first.
 };
 
 inline bool has_taker(Eviction::Cause cause) {
@@ -146,7 +156,11 @@ struct Notice {
     kMarkIgnored,
     kNodeUnhealthy,
     kNodeSuspected,
-    kExclusionLimit
+    kExclusionLimit,
+    kEvictionNotice,
+    kNoticeWithdrawn,
+    kNodesRequested,
+    kNodesNotProvided
   };
 
   Kind kind;
@@ -163,10 +177,13 @@ struct Plan {
   // The ids of evictions that are no longer needed. Report each victim that stays as
   // EvictionFailed.
   std::vector<uint64_t> withdrawals;
+  std::vector<NoticeWrite> eviction_notices;  // Repeated until their effect is seen.
   std::vector<StartNote> notes;
   std::vector<OwnerCheck> owner_checks;
   std::vector<Notice> notices;
   std::shared_ptr<const FaultHistory> fault_history;  // To be stored. Null if it has not changed.
+  std::shared_ptr<const MoveHistory> move_history;    // Likewise.
+  std::shared_ptr<const NodeDemand> node_demand;      // Null if it has not changed.
   // When the next cycle is due if no event comes first.
   std::optional<Time> wake_at;
   bool is_unfinished = false;  // It is that of a step which has left work, so the next is due now.

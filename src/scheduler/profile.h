@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/hardware/health.h"
+#include "model/hardware/provisioning.h"
 #include "model/queue_spec.h"
 #include "model/resources.h"
 #include "model/time.h"
@@ -111,7 +112,10 @@ struct SchedulerOptions {
   std::vector<Extender> extenders;
   Policy policy;
   std::optional<HealthPolicy> health;  // Nothing if the plugin NodeHealth is off.
+  std::optional<ProvisioningClass> provisioning;
   Thresholds thresholds;
+  // A simulation shows what is decided, and not how long that takes.
+  bool gives_notice = true;
   bool has_queues = true;  // If not, queue objects are ignored too.
   // A replay reads no messages, and saves the work of wording them.
   bool tells_waits = true;

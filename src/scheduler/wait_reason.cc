@@ -14,6 +14,8 @@ std::string_view to_string(WaitReason reason) {
       return "WaitingForTurn";
     case WaitReason::kWaitingForPermit:
       return "WaitingForPermit";
+    case WaitReason::kWaitingForNodes:
+      return "WaitingForNodes";
     case WaitReason::kSchedulingGated:
       return "SchedulingGated";
     case WaitReason::kUnsupported:

@@ -12,6 +12,7 @@ enum class WaitReason {
   kWaitingForQuota,
   kWaitingForTurn,
   kWaitingForPermit,
+  kWaitingForNodes,  // They have been requested, so no autoscaler is to act on the pods as well.
   kSchedulingGated,
   kUnsupported,
   kSchedulerError,

@@ -38,13 +38,28 @@ ApiServer::Status ApiServer::bind(const Bind& bind, Time now) {
   return kOk;
 }
 
-ApiServer::Status ApiServer::write(const StartNote& note) {
-  const Pod* stored = find_pod(note.pod.uid);
+ApiServer::Status ApiServer::edit_pod(const std::string& uid,
+                                      const std::function<void(Pod&)>& edit) {
+  const Pod* stored = find_pod(uid);
   if (stored == nullptr) return kNotFound;
   Pod pod = *stored;
-  pod.started_with = note.started_with;
+  // A cache counts a victim as terminating before it is evicted.
+  if (cache_ && !pod.leaves_by) pod.terminating = false;
+  edit(pod);
   apply(std::move(pod));
   return kOk;
+}
+
+ApiServer::Status ApiServer::write(const StartNote& note) {
+  return edit_pod(note.pod.uid, [&](Pod& pod) { pod.started_with = note.started_with; });
+}
+
+ApiServer::Status ApiServer::write(const NoticeWrite& notice) {
+  return edit_pod(notice.pod.uid, [&](Pod& pod) { pod.evict_at = notice.evict_at; });
+}
+
+ApiServer::Status ApiServer::report_checkpoint(const std::string& uid, Time time) {
+  return edit_pod(uid, [&](Pod& pod) { pod.checkpoint = time; });
 }
 
 ApiServer::Status ApiServer::evict(const std::string& uid, Duration grace_period, Time now) {

@@ -40,6 +40,9 @@ class ApiServer {
   Status evict(const std::string& uid, Duration grace_period, Time now);
   Status write(const ClaimWrite& write);
   Status write(const StartNote& note);
+  Status write(const NoticeWrite& notice);
+  // As the job in the pod would.
+  Status report_checkpoint(const std::string& uid, Time time);
 
   // Null if there is none. Valid until the next change.
   const Pod* find_pod(const std::string& uid) const;
@@ -57,6 +60,8 @@ class ApiServer {
   std::vector<Event> list() const;
 
  private:
+  Status edit_pod(const std::string& uid, const std::function<void(Pod&)>& edit);
+
   Watch watch_;
   PodLookup cache_;
   std::map<std::string, Node> nodes_;

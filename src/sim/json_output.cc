@@ -27,6 +27,7 @@ Json to_json(const GpuUsage& usage) {
 std::string to_json(const Simulation& simulation, const std::optional<Timing>& timing) {
   Json result = {{"placements", Json::array()},
                  {"preemptions", Json::array()},
+                 {"moves", Json::array()},
                  {"pending", Json::array()},
                  {"before", to_json(simulation.before)},
                  {"after", to_json(simulation.after)}};
@@ -48,6 +49,10 @@ std::string to_json(const Simulation& simulation, const std::optional<Timing>& t
     for (const Victim& victim : eviction.victims)
       result["preemptions"].push_back(
           {{"pod", victim.pod.key()}, {"node", victim.node}, {"for", eviction.beneficiary}});
+  }
+  for (const PodMove& move : simulation.moves) {
+    result["moves"].push_back(
+        {{"pod", move.pod.key()}, {"from", move.from}, {"to", move.to}, {"for", move.beneficiary}});
   }
   for (const Wait& wait : simulation.pending) {
     Json entry = entry_for(wait.pod);

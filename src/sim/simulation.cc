@@ -22,13 +22,51 @@ std::vector<ObjectChange> allocated_claims(const ApiServer& server) {
   return all;
 }
 
+// It keeps the uid, since its volumes may belong to that.
+Pod successor_of(Pod pod, Time now) {
+  pod.node_name.clear();
+  pod.terminating = false;
+  pod.created = pod.started = now;
+  pod.started_with = 0;
+  pod.checkpoint = pod.evict_at = Time::min();
+  return pod;
+}
+
+// Returns the successors of the pods that move.
+std::vector<Pod> note_evictions(const Plan& plan, const VirtualCluster& cluster,
+                                Simulation& result) {
+  std::vector<Pod> successors;
+  for (Eviction eviction : plan.evictions) {
+    for (Victim& victim : eviction.victims) {
+      const auto moved = std::ranges::find(result.moves, victim.pod.uid,
+                                           [](const PodMove& one) { return one.pod.uid; });
+      if (moved != result.moves.end()) {
+        victim.node = moved->from;
+        result.moves.erase(moved);
+      }
+      if (eviction.cause != Eviction::Cause::kMove) continue;
+      result.moves.push_back(
+          {victim.pod, victim.node, victim.new_node, eviction.beneficiary, eviction.notice});
+      successors.push_back(successor_of(*cluster.server().find_pod(victim.pod.uid), cluster.now()));
+    }
+    if (eviction.cause != Eviction::Cause::kMove) result.preemptions.push_back(std::move(eviction));
+  }
+  return successors;
+}
+
 }  // namespace
 
 Simulation simulate(Snapshot snapshot, SchedulerOptions options) {
   options.adopt_all_pods = true;
+  options.gives_notice = false;
   Simulation result;
   std::optional<VirtualCluster> cluster;
   const auto on_bind = [&](const Bind& bind, GpuSet gpus) {
+    for (PodMove& move : result.moves) {
+      if (move.pod.uid != bind.pod.uid) continue;
+      move.to = bind.node;
+      return;
+    }
     const Pod& pod = *cluster->server().find_pod(bind.pod.uid);
     result.placements.push_back({bind, indexes_of(gpus), cluster->claims().devices_of(pod.uid),
                                  claimed_gpus(pod.demand.requests)});
@@ -47,8 +85,10 @@ Simulation simulate(Snapshot snapshot, SchedulerOptions options) {
   };
   std::set<std::string> warned;
   while (!cluster->is_settled() || wakes_after_binds()) {
-    Plan plan = cluster->cycle();
-    std::ranges::move(plan.evictions, std::back_inserter(result.preemptions));
+    const Plan plan = cluster->decide();
+    std::vector<Pod> successors = note_evictions(plan, *cluster, result);
+    cluster->carry_out(plan);
+    for (Pod& pod : successors) cluster->apply(std::move(pod));
     for (const Notice& notice : plan.notices) {
       if (notice.kind == Notice::Kind::kMarkIgnored && warned.insert(notice.message).second)
         result.warnings.push_back(printable("pod " + notice.pod.key()) + ": " + notice.message);

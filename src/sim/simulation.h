@@ -17,10 +17,20 @@ struct Placement {
   GpuAmount claimed_gpus;
 };
 
+// A pod whose successor runs on another node.
+struct PodMove {
+  PodRef pod;
+  std::string from;
+  std::string to;
+  std::string beneficiary;
+  Duration notice{};
+};
+
 struct Simulation {
   std::vector<Placement> placements;  // In the order of the decisions.
   std::vector<Wait> pending;          // In the order of the line.
   std::vector<Eviction> preemptions;
+  std::vector<PodMove> moves;
   std::vector<ObjectChange> claims;  // The resource claims that end up allocated.
   std::vector<std::string> warnings;
   GpuUsage before;
@@ -28,7 +38,7 @@ struct Simulation {
 };
 
 // Schedules every pending pod until nothing more can move. Binds succeed, and a node whose GPUs
-// are known reports them after each cycle, as its agent would.
+// are known reports them after each cycle, as its agent would. A pod that is moved is made again.
 Simulation simulate(Snapshot snapshot, SchedulerOptions options);
 
 }  // namespace platoon

@@ -115,6 +115,24 @@ std::string preempted_table(const std::vector<Eviction>& evictions) {
   return node_table({"PREEMPTED", "PODS", "NODES", "FOR"}, entries);
 }
 
+std::string moved_table(const std::vector<PodMove>& moves) {
+  Entries from;
+  Entries to;
+  for (const PodMove& move : moves) {
+    Entry& entry = from.count(move.pod, move.beneficiary);
+    entry.nodes.insert(move.from);
+    entry.detail = move.beneficiary;
+    to.count(move.pod, move.beneficiary).nodes.insert(move.to);
+  }
+  std::vector<Row> rows = {{"MOVED", "PODS", "FROM", "TO", "FOR"}};
+  for (size_t i = 0; i < from.all.size(); ++i) {
+    const Entry& entry = from.all[i];
+    rows.push_back({entry.name, std::to_string(entry.pods), node_list(entry.nodes),
+                    node_list(to.all[i].nodes), entry.detail});
+  }
+  return joined(rows);
+}
+
 std::string pending_table(const std::vector<Wait>& pending) {
   Entries entries;
   for (const Wait& wait : pending) {
@@ -150,6 +168,7 @@ std::string to_table(const Simulation& simulation, const std::optional<Timing>& 
   std::string text;
   if (!simulation.placements.empty()) text += placed_table(simulation.placements) + '\n';
   if (!simulation.preemptions.empty()) text += preempted_table(simulation.preemptions) + '\n';
+  if (!simulation.moves.empty()) text += moved_table(simulation.moves) + '\n';
   if (!simulation.pending.empty()) text += pending_table(simulation.pending) + '\n';
   text += joined({{"", "GPUS IN USE", "UTILIZATION", "FRAGMENTATION", "FREE NODES"},
                   usage_row("before", simulation.before),

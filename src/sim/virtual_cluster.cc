@@ -77,6 +77,7 @@ void VirtualCluster::carry_out(const Plan& plan) {
   }
 
   for (const StartNote& note : plan.notes) server_.write(note);
+  for (const NoticeWrite& notice : plan.eviction_notices) server_.write(notice);
   for (const Bind& bind : plan.binds) server_.bind(bind, now_);
   const NodeAgents::Grants grants =
       agents_ ? agents_->start_pods(plan.binds) : NodeAgents::Grants();
@@ -101,7 +102,7 @@ void VirtualCluster::carry_out(const Plan& plan) {
   }
 
   is_settled_ = plan.preparations.empty() && plan.binds.empty() && plan.evictions.empty() &&
-                !plan.is_unfinished;
+                plan.eviction_notices.empty() && !plan.is_unfinished;
   wake_at_ = plan.wake_at;
   // A timer that is due and has changed nothing must not stop the clock.
   if (wake_at_ && *wake_at_ <= now_) wake_at_ = now_ + std::chrono::seconds(1);

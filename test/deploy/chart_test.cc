@@ -59,11 +59,14 @@ TEST_F(Chart, PassesOnEverySettingOfTheQueues) {
   install(R"(
 reclaimPatienceSeconds: 0
 idleBudgetPercent: 0.5
+maxEvictionNotice: 2m
+maxMovesPerDay: 1
 queues: [{name: q, priority: 2, nodeSelector: {pool: a}, minRuntime: 10m, defaultRuntime: 1d,
-          maxRuntime: 1d12h}])");
+          maxRuntime: 1d12h, maxEvictionNotice: 10m, movable: true}])");
   EXPECT_THAT(read_file(release->config_file()),
               AllOf(HasSubstr("reclaimPatienceSeconds: 0\n"), HasSubstr("idleBudgetPercent: 0.5\n"),
-                    HasSubstr("maxRuntime: 1d12h\n")));
+                    HasSubstr("maxRuntime: 1d12h\n"), HasSubstr("maxEvictionNotice: 2m\n"),
+                    HasSubstr("maxMovesPerDay: 1\n")));
   EXPECT_THAT(output_of({binary_path("platoon"), "config", "check", release->config_file()}),
               HasSubstr("is valid"));
 }

@@ -133,6 +133,23 @@ TEST_F(Permissions, TwoReplicasMakeEveryKindOfWrite) {
                     HasSubstr(R"(flow_schema="platoon",priority_level="workload-high")")));
 }
 
+TEST_F(Permissions, TheRightsToProvisionComeWithAClassAndAreEnough) {
+  cluster->apply(crd("autoscaling.x-k8s.io", "v1", "ProvisioningRequest", "provisioningrequests"));
+  install("pluginConfig: [{name: Provisioning, args: {className: atomic}}]");
+  platoon = release->start();
+  cluster->add_gang("g", 2);
+  EXPECT_TRUE(holds(cluster->pods_path() + "/g-1", "consume-provisioning-request"));
+  cluster->add_node("n1");
+  EXPECT_TRUE(holds("/api/v1/nodes/n1", "scale-down-disabled"));
+  cluster->add_node("n2");
+  EXPECT_TRUE(holds("/api/v1/namespaces/" + cluster->ns() + "/podtemplates", R"("items":[])"));
+  EXPECT_THAT(platoon->errors(), Not(HasSubstr("HTTP 403")));
+
+  release->upgrade("pluginConfig: [{name: Provisioning, args: {}}]");
+  EXPECT_TRUE(eventually([&] { return !may("patch", "", "nodes"); }));
+  EXPECT_FALSE(may("create", "", "podtemplates"));
+}
+
 TEST_F(Permissions, CoverEveryWatchedKindAndADryRunMayNotWrite) {
   install();
   for (const ObjectKind& kind : object_kinds()) {

@@ -94,6 +94,7 @@ int LaggingCluster::carry_out(const Write& write, Time now) {
   if (const auto* check = std::get_if<OwnerCheck>(&write))
     return server.find<Workload>(check->key) == nullptr ? ApiServer::kNotFound : ApiServer::kOk;
   if (const auto* note = std::get_if<StartNote>(&write)) return server.write(*note);
+  if (const auto* notice = std::get_if<NoticeWrite>(&write)) return server.write(*notice);
   return ApiServer::kOk;
 }
 

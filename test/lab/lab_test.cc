@@ -309,6 +309,24 @@ TEST(Explain, EachSuggestionStartsTheJobOnceItIsCarriedOut) {
   }
 }
 
+TEST(WhatIf, AMovedPodIsInNoOtherListAndAMoveIsARemedy) {
+  std::string text = read_file(source_path("examples/fragmented.yaml"));
+  const Simulation moved = run(text);
+  ASSERT_THAT(moved.moves, SizeIs(1));
+  EXPECT_EQ(moved.moves[0].pod.name + moved.moves[0].from + moved.moves[0].to, "tunegpu-1gpu-2");
+  EXPECT_THAT(moved.placements, SizeIs(1));
+  EXPECT_THAT(moved.preemptions, IsEmpty());
+  EXPECT_THAT(moved.pending, IsEmpty());
+  EXPECT_THAT(to_text(explained(text, "", "default/train")), HasSubstr("It moves default/tune"));
+
+  text.insert(text.find("platoon.sched/movable"), "platoon.sched/eviction-notice: 3m\n        ");
+  EXPECT_THAT(to_text(explained(text, "", "default/train")),
+              HasSubstr("after a notice of up to 3m"));
+  text.replace(text.find("movable"), 7, "rollback");
+  EXPECT_THAT(to_text(explained(text, "", "default/train")),
+              HasSubstr("  - move default/serve to gpu-1: for jobs with platoon.sched/movable"));
+}
+
 TEST(Explain, OffersNothingThatWouldNotHelp) {
   const Explanation found =
       explained(nodes(1) + node("n2", "", "taints: [{key: t, effect: NoSchedule}]") +

@@ -1,7 +1,8 @@
 platoon_live_test(live
   SOURCES answers_test.cc other_server_test.cc unsteady_test.cc
           budgets_test.cc client_faults_test.cc client_test.cc devices_test.cc run_test.cc
-          health_test.cc operators_test.cc reservation_test.cc sharing_test.cc volumes_test.cc
+          health_test.cc moves_test.cc operators_test.cc provisioning_test.cc
+          reservation_test.cc sharing_test.cc volumes_test.cc
   PRIVATE absl::strings platoon::live
           fmt::fmt nlohmann_json::nlohmann_json PkgConfig::HTTPLIB platoon::snapshot)
 add_dependencies(live_test platoon)

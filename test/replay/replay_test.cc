@@ -94,6 +94,21 @@ TEST(ReplayedFaults, MatchFiguresWorkedOutByHand) {
               ElementsAre("a 0-27280"));
 }
 
+// After b's end half of each node is free. At its checkpoint a move costs c only its restart.
+TEST(ReplayedMoves, StartALargeJobAndAreNoWaitForTheMovedOne) {
+  const std::string csv =
+      kJobsHeader + "a,0,90000,1,4\nb,0,100,1,4\nc,0,90000,1,4\nbig,3000,100,2,8\n";
+  const ReplayInputs inputs{.nodes = "3x8", .checkpoint_every = "1h", .restart_takes = "5m"};
+  SchedulerOptions options = options_from();
+  options.policy.is_all_movable = true;
+  const Played moved = play_trace(csv + "last,9000,1,1,1\n", inputs, std::move(options));
+  EXPECT_THAT(moved.times(), AllOf(Contains("big 3600-3700"), Contains(EndsWith(" 0-90300"))));
+  EXPECT_EQ(moved.run.figures.moves, 1);
+  EXPECT_NEAR(moved.run.figures.gpu_hours_moved, 4 * 300 / 3600.0, 1e-9);
+  EXPECT_NEAR(moved.run.figures.hours_beside_free_gpus, 600 / 3600.0, 1e-9);
+  EXPECT_THAT(play_trace(csv, inputs).times(), Contains("big 90000-90100"));
+}
+
 TEST(ReplayedFaults, AMalformedFileNamesThePlaceAndTheCause) {
   const std::string first = "[\n" + fault("start", 1) + ",\n";
   for (const auto& [text, error] : std::map<std::string, std::string>{

@@ -10,6 +10,8 @@ queues: []
 queueHalfLife: 24h
 # reclaimPatienceSeconds: 3600
 # idleBudgetPercent: 1.5
+# maxEvictionNotice: 5m
+# maxMovesPerDay: 3
 evictions:
   enabled: true
   perMinute: 600

@@ -11,7 +11,7 @@ namespace platoon {
 namespace {
 
 constexpr std::chrono::seconds kStateTimeout(3);
-constexpr std::chrono::seconds kBetweenWrites(10);
+constexpr std::chrono::seconds kBetweenReads(10);
 constexpr const char* kStateKey = "state.json";
 
 std::string string_at(const std::string& body, const std::string& pointer) {
@@ -50,7 +50,7 @@ void StateStore::run(const std::stop_token& stop) {
   options_.ready();
   while (!stop.stop_requested()) {
     if (!version_) {
-      if (!kube::sleep_for(kBetweenWrites, stop)) return;
+      if (!kube::sleep_for(kBetweenReads, stop)) return;
       report(load(stop));
       // What is unwritten lacks what was just read, and is soon replaced.
       if (!version_ || !kube::sleep_for(std::chrono::seconds(2), stop)) continue;
@@ -60,7 +60,7 @@ void StateStore::run(const std::stop_token& stop) {
       if (!saved_.wait(lock, stop, [this] { return unwritten_ != nullptr; })) return;
     }
     report(flush({}));
-    if (version_) kube::sleep_for(kBetweenWrites, stop);
+    if (version_) kube::sleep_for(options_.between_writes, stop);
   }
 }
 

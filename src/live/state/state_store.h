@@ -19,6 +19,7 @@ class StateStore {
     std::string ns;
     std::string name;
     std::string topic;  // The value of its label.
+    std::chrono::seconds between_writes;
     // Gets the stored text, each time that another process has written one.
     std::function<Result<void>(const std::string& text)> take;
     // Called once, after the first try to read.

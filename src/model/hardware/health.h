@@ -59,6 +59,7 @@ struct HealthPolicy {
 // What the engine makes of a node.
 struct NodeHealth {
   static constexpr int kMostRisk = 10;
+  static constexpr const char* kMaintenance = "maintenance";  // The signal of a window.
 
   HealthAction action = HealthAction::kNone;
   SharedText signal;  // Why, such as "the condition GpuMemWatch".

@@ -67,8 +67,9 @@ void refuse_value(Pod& pod, std::string_view key, std::string_view expected) {
 }
 
 void read_choices(Pod& pod) {
-  for (const std::string_view key : {marks::kAutoGroup, marks::kMixedModels, marks::kRollback,
-                                     marks::kDoNotPreempt, marks::kAcceptsEviction}) {
+  for (const std::string_view key :
+       {marks::kAutoGroup, marks::kMixedModels, marks::kRollback, marks::kDoNotPreempt,
+        marks::kAcceptsEviction, marks::kMovable}) {
     const std::string_view value = pod.annotations.find(key).value_or("true");
     if (value != "true" && value != "false") refuse_value(pod, key, "true or false");
   }
@@ -78,6 +79,9 @@ void read_choices(Pod& pod) {
     refuse_value(pod, marks::kCapacity, "on-demand, spot or any");
   if (parse_integer(pod.annotations.find(marks::kSpares).value_or("0")).value_or(-1) < 0)
     refuse_value(pod, marks::kSpares, "a whole number from 0");
+  const auto notice = pod.annotations.find(marks::kEvictionNotice);
+  if (notice && !(parse_duration(*notice) >= Duration::zero()))
+    refuse_value(pod, marks::kEvictionNotice, "a duration such as 2m");
   const auto link = pod.annotations.find(marks::kRequiredLink);
   if (link == "nvlink") {
     pod.demand.required_link = RequiredLink::kNvlink;
@@ -93,6 +97,12 @@ std::optional<Duration> expected_runtime(const Pod& pod) {
   const auto text = pod.annotations.find(marks::kExpectedRuntime);
   const std::optional<Duration> expected = text ? parse_duration(*text) : std::nullopt;
   return expected > Duration::zero() && expected <= kLongestSetting ? expected : std::nullopt;
+}
+
+Duration span_in(const Pod& pod, std::string_view annotation) {
+  const auto text = pod.annotations.find(annotation);
+  const std::optional<Duration> span = text ? parse_duration(*text) : std::nullopt;
+  return std::clamp(span.value_or(Duration::zero()), Duration::zero(), kLongestSetting);
 }
 
 void read_node_pool(Pod& pod) {
@@ -160,7 +170,8 @@ bool is_inherited(std::string_view key) {
        "scheduling.volcano.sh/group-min-member", "gang.scheduling.koordinator.sh/groups",
        "gang.scheduling.koordinator.sh/match-policy", kKoordinatorTopology, kYuniKornPreemption,
        "preemption-toleration.scheduling.x-k8s.io/"});
-  return (has_own_prefix(key) && key != marks::kStartedWith) ||
+  return (has_own_prefix(key) && key != marks::kStartedWith && key != marks::kEvictAt &&
+          key != marks::kLastCheckpoint) ||
          std::ranges::any_of(kStarts,
                              [&](std::string_view start) { return key.starts_with(start); });
 }
@@ -175,6 +186,9 @@ void inherit(Pod& pod, const Lineage& owner) {
   }
   pod.labels = merged(pod.labels, owner.labels);
   pod.annotations = merged(pod.annotations, owner.annotations);
+  // A template cannot be edited, so this is how a job that runs opts out.
+  if (owner.annotations.find(marks::kMovable) == "false")
+    pod.annotations = pod.annotations.with(marks::kMovable, "false");
   read_marks(pod);
 }
 
@@ -216,11 +230,9 @@ int spares_of(const Pod& pod) {
   return static_cast<int>(std::clamp<int64_t>(spares, 0, std::numeric_limits<int>::max()));
 }
 
-Duration preemption_delay(const Pod& pod) {
-  const auto text = pod.annotations.find("kai.scheduler/preemption-delay");
-  const std::optional<Duration> delay = text ? parse_duration(*text) : std::nullopt;
-  return std::clamp(delay.value_or(Duration::zero()), Duration::zero(), kLongestSetting);
-}
+Duration preemption_delay(const Pod& pod) { return span_in(pod, "kai.scheduler/preemption-delay"); }
+
+Duration eviction_notice(const Pod& pod) { return span_in(pod, marks::kEvictionNotice); }
 
 Duration sheltered_for(const Pod& pod, int32_t priority) {
   Duration shelter = Duration::zero();

@@ -29,6 +29,8 @@ bool opts_out_of_eviction(const Pod& pod);
 Duration sheltered_for(const Pod& pod, int32_t priority);
 // For how long its marks keep it from evicting others.
 Duration preemption_delay(const Pod& pod);
+// How long a warning it wants before an eviction.
+Duration eviction_notice(const Pod& pod);
 // For how many more members its gang wants room at hand.
 int spares_of(const Pod& pod);
 

@@ -38,6 +38,9 @@ constexpr auto kKnownMarks = std::to_array<KnownMark>({
     {marks::kRollback},
     {marks::kCapacity},
     {marks::kSpares},
+    {marks::kMovable},
+    {marks::kLastCheckpoint},
+    {marks::kEvictionNotice},
 });
 
 // How many letters must be added, dropped, replaced or swapped, whatever their case.

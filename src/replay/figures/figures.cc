@@ -12,8 +12,6 @@
 namespace platoon {
 namespace {
 
-constexpr int kMostGpusOfSmallJob = 8;
-
 // Nothing stands for a job that never started.
 using WaitSample = std::vector<std::optional<Duration>>;
 
@@ -42,6 +40,7 @@ void measure_waits(const Scenario& scenario, const History& history, Figures& fi
     const JobOutcome& outcome = history.jobs[i];
     figures.restarts += outcome.restarts;
     figures.interruptions += outcome.interruptions;
+    figures.moves += outcome.moves;
     figures.left_waiting += outcome.is_waiting ? 1 : 0;
     figures.left_half_started += outcome.is_half_started ? 1 : 0;
     WaitSample& of_queue = by_queue[outcome.queue];

@@ -10,6 +10,8 @@
 
 namespace platoon {
 
+inline constexpr int kMostGpusOfSmallJob = 8;
+
 // From a job's submission to the start of its last run. Percentiles are by nearest rank, among
 // the jobs that started.
 struct WaitFigures {
@@ -47,10 +49,14 @@ struct Figures {
   double gpu_hours_half_started = 0;
   double gpu_hours_preempted = 0;
   double gpu_hours_failed = 0;
+  double gpu_hours_moved = 0;
+  // Summed over the large jobs: the time that each waited while as many GPUs as it needs were free.
+  double hours_beside_free_gpus = 0;
   // Of the GPU time from each pod's first bind to its end, the share of work that was kept.
   double goodput = 1;
   int restarts = 0;
   int interruptions = 0;
+  int moves = 0;
   int left_waiting = 0;
   int left_half_started = 0;
 

@@ -41,6 +41,7 @@ ReplayJson job_json(const Scenario& scenario, const History& history, size_t ind
   json["queue"] = outcome.queue;
   if (outcome.restarts > 0) json["restarts"] = outcome.restarts;
   if (outcome.interruptions > 0) json["interruptions"] = outcome.interruptions;
+  if (outcome.moves > 0) json["moves"] = outcome.moves;
   if (outcome.is_half_started) json["halfStarted"] = true;
   if (outcome.is_waiting && !outcome.why_waiting.empty()) json["message"] = outcome.why_waiting;
   return json;
@@ -80,8 +81,11 @@ ReplayJson figures_json(const ReplayRun& run) {
           {"gpuHoursLost",
            {{"halfStartedGangs", rounded_json(figures.gpu_hours_half_started)},
             {"preemption", is_recorded ? ReplayJson() : rounded_json(figures.gpu_hours_preempted)},
+            {"moves", is_recorded ? ReplayJson() : rounded_json(figures.gpu_hours_moved)},
             {"faults", has_faults ? rounded_json(figures.gpu_hours_failed) : ReplayJson()}}},
           {"interruptions", has_faults ? ReplayJson(figures.interruptions) : ReplayJson()},
+          {"moves", is_recorded ? ReplayJson() : ReplayJson(figures.moves)},
+          {"largeJobHoursBesideFreeGpus", rounded_json(figures.hours_beside_free_gpus)},
           {"goodput", is_recorded ? ReplayJson() : rounded_json(figures.goodput)},
           {"restarts", is_recorded ? ReplayJson() : ReplayJson(figures.restarts)},
           {"ending", kEndings[static_cast<size_t>(run.history.ending)]},

@@ -1,6 +1,7 @@
 #include "replay/figures/occupancy.h"
 
 #include <algorithm>
+#include <map>
 
 #include "scheduler/gpu_usage.h"
 
@@ -45,7 +46,7 @@ class OccupancySweep {
     QueueLoad& load = queues_[queue - figures_.by_queue.begin()];
     settle(load, *queue);
     load.wanted += gpus;
-    if (spell.use == Spell::Use::kWaiting) return;
+    if (spell.use == Spell::Use::kWaiting) return count_waiting(member.job, gpus);
     load.used += gpus;
     if (spell.use == Spell::Use::kWorking) working_ += gpus;
     count(spell.node, -1);
@@ -84,6 +85,15 @@ class OccupancySweep {
                       sign);
   }
 
+  void count_waiting(int job, int gpus) {
+    if (scenario_.jobs[job].gpus <= kMostGpusOfSmallJob) return;
+    int64_t& wanted = waiting_gpus_[job];
+    if (wanted > 0 && --waiting_sizes_[wanted] == 0) waiting_sizes_.erase(wanted);
+    wanted += gpus;
+    if (wanted > 0) ++waiting_sizes_[wanted];
+    if (wanted == 0) waiting_gpus_.erase(job);
+  }
+
   void settle(QueueLoad& load, QueueFigures& queue) const {
     const double hours = hours_in(now_ - std::exchange(load.settled_at, now_));
     queue.gpu_hours += static_cast<double>(load.used) * hours;
@@ -97,6 +107,9 @@ class OccupancySweep {
     const double hours = hours_in(next - std::exchange(now_, next));
     figures_.utilization += usage_.utilization() * hours;
     figures_.fragmentation += usage_.fragmentation() * hours;
+    for (const auto& [gpus, jobs] : waiting_sizes_) {
+      if (usage_.gpus - usage_.allocated >= gpus) figures_.hours_beside_free_gpus += jobs * hours;
+    }
     GpuUsage useful = usage_;
     useful.allocated = std::min(GpuAmount::whole(working_), usage_.allocated);
     figures_.useful_utilization += useful.utilization() * hours;
@@ -112,6 +125,9 @@ class OccupancySweep {
   std::vector<QueueLoad> queues_;
   GpuUsage usage_;
   int64_t working_ = 0;
+  // Of the large jobs: by job, and how many jobs wait for each number.
+  std::map<int, int64_t> waiting_gpus_;
+  std::map<int64_t, int> waiting_sizes_;
 };
 
 }  // namespace
@@ -132,8 +148,11 @@ void measure_occupancy(const Scenario& scenario, const History& history, Figures
     edges.insert(edges.end(), {{spell.from, 1, i}, {spell.to, -1, i}});
     const double gpu_hours = gpus * hours_in(spell.to - spell.from);
     if (spell.use == Spell::Use::kIdle) figures.gpu_hours_half_started += gpu_hours;
-    if (spell.use == Spell::Use::kLost)
-      (spell.is_by_fault ? figures.gpu_hours_failed : figures.gpu_hours_preempted) += gpu_hours;
+    if (spell.use == Spell::Use::kLost) {
+      (spell.cause == Spell::Cause::kFault  ? figures.gpu_hours_failed
+       : spell.cause == Spell::Cause::kMove ? figures.gpu_hours_moved
+                                            : figures.gpu_hours_preempted) += gpu_hours;
+    }
     if (spell.use == Spell::Use::kWorking) kept += gpu_hours;
     if (spell.node >= 0) spent += gpu_hours;
   }

@@ -55,13 +55,18 @@ std::string summary_table(std::span<const ReplayRun> runs) {
                    {"GPU-hours lost to half-started gangs"},
                    {"GPU-hours lost to preemption"},
                    {"GPU-hours lost to faults"},
+                   {"GPU-hours lost to moves"},
                    {"Interruptions"},
+                   {"Moves"},
+                   {"Hours of large jobs beside free GPUs"},
                    {"Goodput"},
                    {"Restarts"},
                    {"Jobs left waiting"},
                    {"Nodes per gang"},
                    {"Racks per gang"},
                    {"Gangs in the fewest racks"}};
+  const bool has_moves =
+      std::ranges::any_of(runs, [](const ReplayRun& run) { return run.figures.moves > 0; });
   for (const auto& [history, figures] : runs) {
     const LocalityFigures& locality = figures.locality;
     const std::string cells[] = {
@@ -72,8 +77,12 @@ std::string summary_table(std::span<const ReplayRun> runs) {
         amount_text(figures.gpu_hours_half_started),
         history.is_recorded ? "-" : amount_text(figures.gpu_hours_preempted),
         history.has_faults ? amount_text(figures.gpu_hours_failed) : "-",
+        has_moves ? amount_text(figures.gpu_hours_moved) : "-",
         history.has_faults ? std::to_string(figures.interruptions) : "-",
-        history.has_faults ? percent_text(figures.goodput) : "-",
+        has_moves ? std::to_string(figures.moves) : "-",
+        has_moves ? amount_text(figures.hours_beside_free_gpus) : "-",
+        history.has_faults || (has_moves && !history.is_recorded) ? percent_text(figures.goodput)
+                                                                  : "-",
         history.is_recorded ? "-" : std::to_string(figures.restarts),
         std::to_string(figures.left_waiting),
         locality.gangs > 0 ? amount_text(locality.mean_nodes) : "-",

@@ -68,6 +68,7 @@ function showFigures() {
   ].filter(Boolean).join(" · ");
   showSummary(data.columns ?? data.runs, isReplay ? REPLAY_MEASURES : SIMULATE_MEASURES);
   showList("preemptions", ["Pod", "Node", "For"], data.preemptions ?? []);
+  showList("moves", ["Pod", "From", "To", "For"], data.moves ?? []);
   data.runs.forEach((run, index) => {
     const rows = run.pending.map(([job, message]) => [data.jobs[job][0], message]);
     showList("pending", ["Job", "Why"], rows, isReplay && runLabel(run, index));

@@ -36,15 +36,28 @@ class DecisionMap {
       last = title;
       step_of_placement.push_back(steps_);
     }
+    const auto leave = [&](const PodRef& pod, const std::string& beneficiary) {
+      const auto [first, is_new] = first_steps.try_emplace(beneficiary, steps_ + 1);
+      steps_ += is_new ? 1 : 0;
+      leaves_at_[pod.uid] = first->second;
+    };
     for (const Eviction& eviction : simulation.preemptions) {
-      const auto first = first_steps.find(eviction.beneficiary);
-      const int step = first != first_steps.end() ? first->second : ++steps_;
-      for (const Victim& victim : eviction.victims) leaves_at_[victim.pod.uid] = step;
+      for (const Victim& victim : eviction.victims) leave(victim.pod, eviction.beneficiary);
     }
+    for (const PodMove& move : simulation.moves) leave(move.pod, move.beneficiary);
     for (const Pod& pod : before.pods) {
       const auto node = node_ids_.find(pod.node_name);
       if (node == node_ids_.end() || pod.phase != PodPhase::kActive) continue;
       add(pod, node->second, 0, indexes_of(before.nodes[node->second].gpus.held_by(pod.key())));
+    }
+    for (const PodMove& move : simulation.moves) {
+      const int step = leaves_at_.extract(move.pod.uid).mapped();
+      const Pod& pod = *pods_.at(move.pod.uid);
+      add(pod, node_ids_.at(move.to), step, {});
+      // Its GPUs have been counted on its old node.
+      const auto job = job_ids_.find(catalog_.job_of(pod));
+      if (job != job_ids_.end())
+        jobs_[job->second].second -= gpus_in(pod.demand.requests, gpu_resources_);
     }
     for (size_t i = 0; i < simulation.placements.size(); ++i) {
       const Placement& placement = simulation.placements[i];
@@ -125,6 +138,8 @@ std::string simulation_report(const Snapshot& before, const Simulation& simulati
     for (const Victim& victim : eviction.victims)
       preemptions.push_back({victim.pod.key(), victim.node, eviction.beneficiary});
   }
+  for (const PodMove& move : simulation.moves)
+    data["moves"].push_back({move.pod.key(), move.from, move.to, move.beneficiary});
   return report_page(data);
 }
 

@@ -37,9 +37,10 @@ struct HoldRoom {
   TimeSpan span;
   std::vector<Hold*> displaced;
   std::vector<const TrackedPod*> victims;
-  Eviction eviction;       // Its cause and message, if there are victims.
-  bool nominates = false;  // The pods are told their nodes.
-  bool retries = false;    // A new hold gives it new rights, so it is tried again at once.
+  std::vector<PodOnNode> new_seats;  // For the successors of victims that are moved.
+  Eviction eviction;                 // Its cause and message, if there are victims.
+  bool nominates = false;            // The pods are told their nodes.
+  bool retries = false;  // A new hold gives it new rights, so it is tried again at once.
   Blocked meanwhile;
 };
 
@@ -61,6 +62,7 @@ class Action {
   // forgotten.
   virtual bool wind_up(Group& /*group*/) { return false; }
   virtual void forget(const Group& /*group*/) {}
+  virtual void observe(const ObjectChange& /*change*/) {}
   // Before a node is stored. `before` is null if it is new.
   virtual void observe_node(const NodeState* /*before*/, const Node& /*after*/) {}
   // Before the backlog is woken, with the nodes that may have more room than they had.

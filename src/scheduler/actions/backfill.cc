@@ -26,7 +26,8 @@ class Backfill final : public Action {
                    cause::HeldFor{obstacle->kind->name, obstacle->owner->title()}};
     blocked.wake.any_departure = group.queue != nullptr;
     // Seats go when their owner starts, and the reason is then another.
-    blocked.wake.holds = crowded != nullptr || obstacle->kind->name == kKeptHold.name;
+    blocked.wake.holds = crowded != nullptr || obstacle->kind->name == kKeptHold.name ||
+                         obstacle->kind == &kMovedHold || obstacle->kind == &kArrivalsHold;
     blocked.wake.next_within = longest_loan_refused(group, crowded);
 
     std::vector<std::pair<Hold*, Loan>> lending;

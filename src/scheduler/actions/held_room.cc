@@ -98,6 +98,12 @@ bool spares_yield(const Context& context, const Hold& spares, const Group& group
          std::tie(owner.order.negated_priority, owner.order.created);
 }
 
+// A job without a request buys nodes too, by being unschedulable.
+bool could_be_bought_for(const Group& group, const Group& holder) {
+  if (group.awaited_nodes != nullptr || holder.grant == Group::Grant::kGiven) return false;
+  return holder.grant == Group::Grant::kWithheld || group.complete_since < holder.complete_since;
+}
+
 // Only a lone pod, since the going of a member could cost a whole gang.
 bool may_borrow_spares(const Context& context, const Group& owner, const Group& group) {
   const TrackedPod& pod = *group.ready.front();
@@ -176,6 +182,9 @@ Yield yield_of(const Context& context, const Hold& hold, const Group& group) {
   const Group& owner = *hold.owner;
   const bool shares_queue = owner.queue == group.queue;
   const bool outranks = shares_queue && owner.priority() < group.priority();
+  // The job has given up its old room for it.
+  if (hold.kind == &kMovedHold) return Yield::kNever;
+  if (hold.kind == &kArrivalsHold && could_be_bought_for(group, owner)) return Yield::kAtOnce;
   if (hold.kind == &kSparesHold)
     return spares_yield(context, hold, group) ? Yield::kAtOnce : Yield::kNever;
   if (hold.kind == &kSearchHold || owner.is_keeper)
@@ -270,6 +279,19 @@ std::optional<Loan> loan_of(const Context& context, const Hold& hold, const Grou
                        yield_of(context, hold, group) == Yield::kNever;
   if (!accepts && !may_be_evicted_anyway(context, holder, group)) return std::nullopt;
   return Loan{now, accepts};
+}
+
+cause::AwaitingVictims awaiting(const ClusterState& state, std::span<const Assignment> seats,
+                                std::span<const TrackedPod* const> victims) {
+  if (!state.pods.has_pods_that_ask_notice()) return {};
+  const auto has_notice = [&](const Pod* pod) {
+    return tracked(*pod).is_being_evicted &&
+           state.notices.notice_of(tracked(*pod)) > Duration::zero();
+  };
+  return {state.notices.longest_of(victims) > Duration::zero() ||
+          std::ranges::any_of(seats, [&](const Assignment& seat) {
+            return std::ranges::any_of(state.cluster.state(seat.node).pods(), has_notice);
+          })};
 }
 
 Attempt::Nodes nominated_nodes(const Cluster& cluster, const Group& group) {

@@ -8,6 +8,17 @@ namespace platoon {
 
 inline constexpr HoldKind kVictimsHold{.name = "victims", .keeps_turn = true};
 inline constexpr HoldKind kReservationHold{.name = "reservation", .is_reservation = true};
+// For the successors of pods that are moved.
+inline constexpr HoldKind kMovedHold{.name = "moved", .is_plan = false, .keeps_turn = true};
+// The nodes that have come so far, of those that were requested for a gang.
+inline constexpr HoldKind kArrivalsHold{
+    .name = "arrivals", .is_reservation = true, .is_plan = false};
+
+// A pod that is still there this long after its grace period may never go: its node may be dead.
+inline constexpr Duration kLeavingMargin = std::chrono::seconds(60);
+inline bool is_stuck(const TrackedPod& pod, Time now) {
+  return pod.leaves_by && *pod.leaves_by + kLeavingMargin <= now;
+}
 
 // After this wait a job may reserve beyond its fair share, and its reservation is firmer.
 inline constexpr Duration kLongWait = std::chrono::days(1);
@@ -43,6 +54,10 @@ std::vector<Hold*> give_way(const Context& context, std::vector<Hold*> yielding,
 
 // Nothing if the hold does not lend its room to the group.
 std::optional<Loan> loan_of(const Context& context, const Hold& hold, const Group& group);
+
+// For a group that has these seats once `victims`, and those of earlier plans, have gone.
+cause::AwaitingVictims awaiting(const ClusterState& state, std::span<const Assignment> seats,
+                                std::span<const TrackedPod* const> victims);
 
 // The nodes on which room is being made for the group's pods.
 Attempt::Nodes nominated_nodes(const Cluster& cluster, const Group& group);

@@ -5,7 +5,7 @@
 namespace platoon {
 namespace {
 
-int64_t room_if_empty(const ShapeEvaluator& evaluator, const NodeState& node) {
+int64_t members_if_empty(const ShapeEvaluator& evaluator, const NodeState& node) {
   int64_t room = kMaxRoom;
   for (const Request& need : evaluator.needs())
     room = std::min(room, node.allocatable(need.id) / need.amount);
@@ -20,7 +20,7 @@ bool fits_empty_domain(const Cluster& cluster, const Group& group, const ShapeEv
     const NodeState& node = cluster.state(id);
     if (group.queue->excluder_of(node.node()) != nullptr) continue;
     int64_t& in_domain = room[node.node().labels.find(label).value_or("")];
-    in_domain += room_if_empty(evaluator, node);
+    in_domain += members_if_empty(evaluator, node);
     if (in_domain >= count) return true;
   }
   return false;

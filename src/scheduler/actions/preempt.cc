@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "scheduler/actions/held_room.h"
+#include "scheduler/actions/moves/move.h"
 #include "scheduler/actions/patience.h"
 #include "scheduler/actions/victim_lookahead.h"
 #include "scheduler/state/health/deadlines.h"
@@ -12,8 +13,6 @@
 namespace platoon {
 namespace {
 
-// A pod that is still there this long after its grace period may never go: its node may be dead.
-constexpr Duration kMargin = std::chrono::seconds(60);
 // No event tells that a job which could reclaim has got its permit, or that a rollback went
 // through.
 constexpr Duration kRetryPause = std::chrono::seconds(10);
@@ -65,7 +64,11 @@ class Preempt final : public Action {
         blocked.wake.holds = true;
         plan = make_plan(attempt, blocked);
       }
-      if (plan) return carry_out(group, *plan, std::move(yielding), std::move(blocked));
+      if (!plan) continue;
+      attempt.transaction().roll_back_to(start);
+      if (std::optional<HoldRoom> moves = moves_in_place_of(context_, attempt, plan->victims))
+        return *std::move(moves);
+      return carry_out(group, *plan, std::move(yielding), std::move(blocked));
     }
     if (blocked.why.causes.empty() && is_kept_out_by_share(group))
       blocked.why.causes = Obstacles{.is_over_share = true}.causes(group);
@@ -125,6 +128,7 @@ class Preempt final : public Action {
     // The other actions give theirs.
     std::ranges::copy_if(why.causes, std::back_inserter(blocked.why.causes), [](const Cause& one) {
       return !std::holds_alternative<cause::SearchLimit>(one) &&
+             !std::holds_alternative<cause::NoMove>(one) &&
              !std::holds_alternative<cause::CannotReserve>(one);
     });
     return blocked;
@@ -247,11 +251,7 @@ class Preempt final : public Action {
   bool is_being_made_anew(const Group& group) const {
     if (!group.membership || !group.placed.empty()) return false;
     return std::ranges::any_of(state_.pods.leavers_of(group),
-                               [&](const TrackedPod* pod) { return !is_stuck(*pod); });
-  }
-
-  bool is_stuck(const TrackedPod& pod) const {
-    return pod.leaves_by && *pod.leaves_by + kMargin <= state_.now;
+                               [&](const TrackedPod* pod) { return !is_stuck(*pod, state_.now); });
   }
 
   // A pod outlasts its node for a while. Then its gang is incomplete, and gives up its room.
@@ -315,9 +315,9 @@ class Preempt final : public Action {
       if (!minds_all && !own_nodes.contains(id) && !could_use(node)) continue;
       for (const Pod* listed : node.pods()) {
         const TrackedPod& pod = tracked(*listed);
-        if (!pod.terminating || is_stuck(pod)) continue;
+        if (!pod.terminating || is_stuck(pod, state_.now)) continue;
         leaving.push_back(&pod);
-        wake.time = earliest(wake.time, pod.leaves_by.value_or(state_.now) + kMargin);
+        wake.time = earliest(wake.time, pod.leaves_by.value_or(state_.now) + kLeavingMargin);
       }
     }
     std::ranges::sort(leaving, Group::ByName());
@@ -405,8 +405,8 @@ class Preempt final : public Action {
                      Blocked blocked) {
     state_.run_times.note_eviction(group, plan.victims, plan.overdue, state_.now);
     // Also without victims, since a job that kept its devices can start on top of the room.
-    blocked.wake.time = earliest(blocked.wake.time, state_.now + kMargin);
-    blocked.why = {WaitReason::kWaitingForPermit, cause::AwaitingVictims()};
+    blocked.wake.time = earliest(blocked.wake.time, state_.now + kLeavingMargin);
+    blocked.why = {WaitReason::kWaitingForPermit, awaiting(state_, plan.seats, plan.victims)};
     // With room for its minimum it has no more to gain from victims or shares.
     const bool is_content = group.admission.missing > 0;
     blocked.wake.any_departure = group.queue != nullptr &&

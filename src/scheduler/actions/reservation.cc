@@ -24,6 +24,12 @@ bool is_within_share(const QueueTree& queues, const Group& group, const QuotaTal
   });
 }
 
+std::optional<Time> stated_end(const TrackedPod& pod, Time now) {
+  if (!has_stated_end(pod, now)) return std::nullopt;
+  return pod.terminating ? std::max(pod.leaves_by.value_or(now), now)
+                         : pod.started + stated_runtime(pod).value_or(Duration());
+}
+
 double seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 
 }  // namespace
@@ -55,7 +61,7 @@ std::set<std::string> victims_once_ripe(const Context& context, Attempt& attempt
 }
 
 ReservationPlanner::ReservationPlanner(const Context& context, Attempt& attempt,
-                                       const Reservation& record, bool has_waited_long)
+                                       const Reservation& record, bool has_waited_long, Ends ends)
     : context_(context),
       state_(context.state),
       group_(attempt.group()),
@@ -71,7 +77,10 @@ ReservationPlanner::ReservationPlanner(const Context& context, Attempt& attempt,
     for (const Pod* listed : state_.cluster.state(id).pods()) {
       const TrackedPod& pod = tracked(*listed);
       if (pod.is_placeholder || pod.belongs_to_node() || pod.group == &group_) continue;
-      if (const std::optional<Departure> departure = departure_of(pod)) {
+      if (ends == Ends::kStated) {
+        if (const std::optional<Time> end = stated_end(pod, state_.now))
+          departures_.push_back({*end, &pod, false});
+      } else if (const std::optional<Departure> departure = departure_of(pod)) {
         departures_.push_back(*departure);
       } else {
         endless_.push_back(&pod);

@@ -22,9 +22,11 @@ struct ReservationPlan {
 
 class ReservationPlanner {
  public:
+  enum class Ends { kForeseeable, kStated };
+
   // With `has_waited_long` the group need only fit beside the other queues' guaranteed demand.
   ReservationPlanner(const Context& context, Attempt& attempt, const Reservation& record,
-                     bool has_waited_long);
+                     bool has_waited_long, Ends ends = Ends::kForeseeable);
 
   // Whether its queue has the share for the group once all its present jobs that can end have.
   bool has_share() const { return share_ends_.has_value(); }

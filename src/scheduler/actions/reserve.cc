@@ -60,7 +60,8 @@ class Reserve final : public Action {
     const Group& group = attempt.group();
     if (group.profile->reserve_after == Duration::zero() ||
         group.order.kind != QueueKey::Kind::kMinimum ||
-        state_.holds.find(group, kKeptHold) != nullptr)
+        state_.holds.find(group, kKeptHold) != nullptr ||
+        state_.holds.find(group, kMovedHold) != nullptr)
       return Blocked();
     const Hold* held = state_.holds.find(group, kReservationHold);
     if (held == nullptr) {

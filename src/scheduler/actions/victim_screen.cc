@@ -167,13 +167,12 @@ double VictimScreen::gpus_of(const TrackedPod& pod) {
   return millis;
 }
 
-// Each restart costs some minutes, and a pod without GPUs counts for a little.
-double VictimScreen::lost_work(const TrackedPod& pod, double gpus) const {
-  constexpr double kRestartSeconds = 600;
-  constexpr double kWithoutGpus = GpuAmount::kMillisPerGpu / 16.0;
-  const auto age = std::chrono::floor<std::chrono::seconds>(state_.now - pod.started).count();
-  return (gpus > 0 ? gpus : kWithoutGpus) *
-         (std::max(static_cast<double>(age), 0.0) + kRestartSeconds);
+// Roughly whether it could be a victim. It notes nothing.
+bool VictimScreen::is_exposed(const TrackedPod& pod) {
+  if (pod.group == &taker_ || !is_evictable_by(taker_, pod)) return false;
+  if (pod.charged_to != nullptr && pod.charged_to->spec.max_runtime) return true;
+  return is_of_own_queue(taker_, pod) ? priority_of(pod) < taker_.priority()
+                                      : borrows_gpus(*pod.charged_to);
 }
 
 }  // namespace platoon

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "scheduler/actions/lost_work.h"
 #include "scheduler/actions/victims.h"
 
 namespace platoon {
@@ -40,9 +41,10 @@ class VictimScreen {
   bool has_come(Time time);
   // Both in thousandths of a GPU.
   double gpus_of(const TrackedPod& pod);
-  double lost_work(const TrackedPod& pod, double gpus) const;
+  double lost_work(const TrackedPod& pod, double gpus) { return lost_work_.rated(pod, gpus); }
 
  private:
+  bool is_exposed(const TrackedPod& pod);
   bool could_be_surplus(const TrackedPod& pod);
   bool borrows_gpus(const Queue& queue);
 
@@ -60,6 +62,7 @@ class VictimScreen {
   absl::flat_hash_map<const Queue*, double> surplus_gpus_;
   absl::flat_hash_map<const Budget*, bool> is_spent_;
   absl::flat_hash_map<ResourceId, GpuAmount> millis_per_unit_;
+  LostWork lost_work_{state_, [this](const TrackedPod& pod) { return is_exposed(pod); }};
 };
 
 }  // namespace platoon

@@ -143,7 +143,9 @@ struct HeldFor {
   std::string owner;
 };
 
-struct AwaitingVictims {};
+struct AwaitingVictims {
+  bool have_notice = false;
+};
 
 struct PreemptionFallsShort {
   int fit = 0;
@@ -184,6 +186,22 @@ struct VictimSearchLimit {};
 
 struct EvictionsOff {};
 
+// Enough GPUs are free for it, and yet these jobs are not moved.
+struct NoMove {
+  enum class Kind {
+    kTooDear,
+    kSearchLimit,
+    kProtected,
+    kTooYoung,
+    kAtCap,
+    kBudget,
+    kNotMadeAgain,
+    kNoSeat
+  };
+  Kind kind = Kind::kTooDear;
+  std::vector<std::string> jobs;
+};
+
 struct Reserved {
   Time start;
 };
@@ -218,7 +236,7 @@ using Cause = std::variant<
     cause::AwaitingVictims, cause::PreemptionFallsShort, cause::BudgetBlocked,
     cause::ProtectedLimit, cause::ReclaimRefused, cause::VictimsProtected, cause::Outsized,
     cause::WouldBeReclaimed, cause::VictimSearchLimit, cause::EvictionsOff, cause::Reserved,
-    cause::CannotReserve, cause::BindError, cause::PermitTimeout, cause::RolledBack>;
+    cause::CannotReserve, cause::BindError, cause::PermitTimeout, cause::RolledBack, cause::NoMove>;
 
 struct Diagnosis {
   Diagnosis() = default;

@@ -30,9 +30,16 @@ const Diagnosis* known_diagnosis(const Group& group) {
   return last.reason == WaitReason::kUnschedulable ? nullptr : &last;
 }
 
+const Diagnosis* awaited_nodes(const Group& group) {
+  return group.is<Unschedulable>() || group.is<Queued>() ? group.awaited_nodes.get() : nullptr;
+}
+
 }  // namespace
 
 WaitReason reason_of(const Group& group) {
+  if (const Diagnosis* nodes = awaited_nodes(group);
+      nodes != nullptr && nodes->reason != WaitReason::kUnschedulable)
+    return nodes->reason;
   if (const Diagnosis* known = known_diagnosis(group)) return known->reason;
   if (!group.ready.empty()) return WaitReason::kUnschedulable;
   for (const TrackedPod* pod : group.pods) {
@@ -168,6 +175,16 @@ Reporter::Worded Reporter::worded(Diagnosis diagnosis) {
 }
 
 Reporter::Worded Reporter::diagnose(const Group& group) {
+  Worded room = diagnose_room(group);
+  const Diagnosis* nodes = awaited_nodes(group);
+  if (nodes == nullptr) return room;
+  Diagnosis both = *room.diagnosis;
+  both.reason = reason_of(group);
+  both.causes.insert(both.causes.end(), nodes->causes.begin(), nodes->causes.end());
+  return worded(std::move(both));
+}
+
+Reporter::Worded Reporter::diagnose_room(const Group& group) {
   if (const Diagnosis* known = known_diagnosis(group)) return worded(*known);
   if (group.equivalence_class == nullptr || group.admission.missing != group.admission.minimum ||
       !group.placed.empty()) {

@@ -47,6 +47,7 @@ class Reporter {
   std::vector<Group*> waiting_in_order() const;
   void list_groups();
   Worded diagnose(const Group& group);
+  Worded diagnose_room(const Group& group);
   Diagnosis misfit(const Group& group);
   std::vector<Cause> survey(const Group& group);
   void tell(Group& group, bool with_figures, std::vector<Wait>& waits);

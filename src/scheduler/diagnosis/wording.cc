@@ -1,6 +1,5 @@
 #include "scheduler/diagnosis/wording.h"
 
-#include <absl/time/time.h>
 #include <fmt/format.h>
 
 #include <cmath>
@@ -25,12 +24,6 @@ std::string first_few(std::span<const std::string> names) {
 std::string amount_text(std::string_view resource, double amount) {
   if (amount != std::floor(amount)) return fmt::format("{:.2f}", amount);
   return format_amount(resource, static_cast<int64_t>(std::min(amount, 9e18)));
-}
-
-std::string time_text(Time time) {
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ",
-                          absl::FromUnixMicros(time.time_since_epoch().count()),
-                          absl::UTCTimeZone());
 }
 
 std::string sentence(const cause::Remark& c) { return c.text; }
@@ -166,6 +159,9 @@ std::string sentence(const cause::HeldFor& c) {
   if (c.kind == "spares") return "The room, or the quota for it, is kept as a spare for " + c.owner;
   if (c.kind == "standby")
     return "The room is kept for members of " + c.owner + " whose node is about to go";
+  if (c.kind == "moved") return "The room is kept for pods of " + c.owner + " that are being moved";
+  if (c.kind == "arrivals")
+    return "The room is kept for " + c.owner + ", which waits for more nodes";
   if (c.kind == "victims") return "The room is being cleared for " + c.owner;
   if (c.kind == "reservation")
     return "The room is reserved for " + c.owner + ", which has waited too long";
@@ -173,8 +169,9 @@ std::string sentence(const cause::HeldFor& c) {
   return "The room is held for " + c.owner;
 }
 
-std::string sentence(const cause::AwaitingVictims& /*c*/) {
-  return "Room is being vacated for it by terminating pods";
+std::string sentence(const cause::AwaitingVictims& c) {
+  return c.have_notice ? "Room is being vacated for it by pods that have been given notice"
+                       : "Room is being vacated for it by terminating pods";
 }
 
 std::string sentence(const cause::PreemptionFallsShort& c) {
@@ -278,6 +275,31 @@ std::string sentence(const cause::CannotReserve& c) {
       break;
   }
   return "It can reserve nodes once these jobs have started: " + names;
+}
+
+std::string sentence(const cause::NoMove& c) {
+  const std::string jobs = first_few(c.jobs);
+  const auto because = [&](const char* why) { return jobs + " cannot be moved: " + why; };
+  switch (c.kind) {
+    case cause::NoMove::Kind::kTooDear:
+      return "Moving " + jobs +
+             " would start it, but would lose more work than its wait is worth for now";
+    case cause::NoMove::Kind::kSearchLimit:
+      return "The search for moves reached its limit, so moves may yet help";
+    case cause::NoMove::Kind::kProtected:
+      return because("it is protected from eviction");
+    case cause::NoMove::Kind::kTooYoung:
+      return because("it has not run long enough");
+    case cause::NoMove::Kind::kAtCap:
+      return because("it has had its moves for the day");
+    case cause::NoMove::Kind::kBudget:
+      return because("a disruption budget forbids it");
+    case cause::NoMove::Kind::kNotMadeAgain:
+      return because("no controller would make it again, or its Job would fail");
+    case cause::NoMove::Kind::kNoSeat:
+      break;
+  }
+  return because("its resource claims, its marks or its queue would not let it start again");
 }
 
 std::string sentence(const cause::BindError& c) {

@@ -95,6 +95,13 @@ Plan Scheduler::Engine::take_plan(bool is_done) {
   plan_.owner_checks = state_.pods.objects().take_checks();
   std::ranges::copy(state_.evictions.take_withdrawn(state_.holds),
                     std::back_inserter(plan_.withdrawals));
+  for (const std::string& uid : state_.notices.delay(plan_, state_.now)) {
+    apply(EvictionFailed{uid});
+    is_done = false;
+  }
+  // Until all have had their turn, a plan may yet be made for a notice that the last leader gave.
+  state_.notices.write(plan_, state_.now, is_done);
+  state_.timers.set(&state_.notices, nullptr, state_.notices.next());
   plan_.is_unfinished = !is_done;
   plan_.wake_at = is_done ? state_.timers.next() : state_.now;
   if (options_.checks_invariants) {

@@ -1,5 +1,7 @@
 // Carries out what an action has decided for a group.
 
+#include "scheduler/actions/held_room.h"
+#include "scheduler/actions/moves/new_seats.h"
 #include "scheduler/diagnosis/locality.h"
 #include "scheduler/engine/engine.h"
 
@@ -111,7 +113,7 @@ void Scheduler::Engine::take_seats(Group& group, Attempt& attempt, const Start& 
       if (const std::vector<PodOnNode> rest = still_expected(*hold, seats); !rest.empty())
         state_.holds.add(group, kExpectedHold, hold->span, rest);
     }
-    let_go(*hold, nodes_of(seats));
+    let_go(*hold, pods_on_nodes(seats));
   }
   if (group.membership && group.placed.empty()) group.started_with = group.stated_minimum;
   std::vector<PodOnNode> expected;
@@ -162,17 +164,22 @@ void Scheduler::Engine::hold_room(Group& group, const HoldRoom& decision) {
     }
   }
   for (Hold* old : before) {
-    if (old != hold) let_go(*old, hold->nodes());
+    if (old != hold && old->kind != &kArrivalsHold) let_go(*old, hold->seats());
   }
   expire_holds(group);
-  if (!decision.victims.empty())
-    plan_.evictions.push_back(state_.evictions.start(decision.victims, decision.eviction, hold));
+  if (decision.victims.empty()) return;
+  hold_new_seats(state_, decision.new_seats);
+  plan_.evictions.push_back(state_.evictions.start(decision.victims, decision.eviction, hold));
+  if (!decision.new_seats.empty()) note_moves(state_, decision.new_seats, plan_.evictions.back());
 }
 
 // For a hold whose owner now has other room. What it holds against a later loss stays, unless that
 // room is on the same node.
-void Scheduler::Engine::let_go(Hold& hold, const NodeSet& used) {
+void Scheduler::Engine::let_go(Hold& hold, std::span<const PodOnNode> seats) {
+  if (hold.kind == &kMovedHold) return use_new_seats(state_.holds, hold, seats);
   if (hold.kind != &kSparesHold && hold.kind != &kStandbyHold) return state_.holds.drop(hold);
+  NodeSet used;
+  for (const PodOnNode& seat : seats) used.insert(seat.node);
   if (hold.kind == &kSparesHold || hold.owner->admission.missing > 0)
     state_.holds.drop_seats(hold, [&](const TrackedPod& seat) { return used.contains(seat.node); });
 }
@@ -195,6 +202,9 @@ void Scheduler::Engine::park(Group& group, std::span<const Member> members, Bloc
   state_.timers.set(&backlog_, &group, blocked.wake.time);
   if (blocked.why.find<cause::SearchLimit>() != nullptr) ++given_up_["placement"];
   if (blocked.why.find<cause::VictimSearchLimit>() != nullptr) ++given_up_["victims"];
+  const auto* no_move = blocked.why.find<cause::NoMove>();
+  if (no_move != nullptr && no_move->kind == cause::NoMove::Kind::kSearchLimit)
+    ++given_up_["moves"];
   const bool has_hold = !state_.holds.of(group).empty();
   const EquivalenceClass& waiting = backlog_.park(group, members, has_hold, std::move(blocked));
   if (!waiting.has_new_reason || !options_.tells_waits) return;

@@ -95,7 +95,7 @@ class Scheduler::Engine {
   void take_seats(Group& group, Attempt& attempt, const Start& decision, bool binds);
   void bind(TrackedPod& pod, const std::string& locality);
   void hold_room(Group& group, const HoldRoom& decision);
-  void let_go(Hold& hold, const NodeSet& used);
+  void let_go(Hold& hold, std::span<const PodOnNode> seats);
   void give_up_plans(Group& group);
   void displace(std::span<Hold* const> holds);
   void park(Group& group, std::span<const Member> members, Blocked blocked);
@@ -142,7 +142,7 @@ class Scheduler::Engine {
   bool has_resumed_ = false;    // It has gone to a search.
 
   int64_t yields_ = 0;
-  std::map<std::string_view, int64_t> given_up_ = {{"placement", 0}, {"victims", 0}};
+  std::map<std::string_view, int64_t> given_up_ = {{"placement", 0}, {"victims", 0}, {"moves", 0}};
 };
 
 }  // namespace platoon

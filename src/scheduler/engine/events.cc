@@ -162,6 +162,7 @@ void Scheduler::Engine::apply(Pod&& pod) {
     if (pod.terminating || pod.phase != PodPhase::kActive) note_end(state_, *known);
     // A pod that is not ready may be free of its disruption budget.
     news_.budgets = news_.budgets || pod.health > known->health;
+    news_.checkpoints = news_.checkpoints || pod.checkpoint > known->checkpoint;
   }
   if (known != nullptr && known->is_own && !pod.rejection.empty() && !pod.node_name.empty()) {
     const auto kind = pod.rejection.starts_with("OutOf") || pod.rejection == "NodePorts"
@@ -232,6 +233,7 @@ void Scheduler::Engine::apply(const ObjectChange& change) {
   } else {
     objects_[change.kind].erase(change.key);
   }
+  for (const auto& action : actions_) action->observe(change);
   if (change.is<NumaTopology>()) return refresh_node(change.key);
   state_.pods.observe(change);
   if (state_.unlisted.observe(change)) state_.pods.touch_all_groups();

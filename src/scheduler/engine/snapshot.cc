@@ -53,6 +53,7 @@ struct EngineSnapshot {
   HealthTracker health;
   Reservations reservations;
   RunTimes run_times;
+  MoveLog moves;
   std::vector<std::any> actions;
 };
 
@@ -66,7 +67,8 @@ std::shared_ptr<const EngineSnapshot> Scheduler::Engine::snapshot() const {
                        .refusals = state_.refusals,
                        .health = state_.health,
                        .reservations = state_.reservations,
-                       .run_times = state_.run_times};
+                       .run_times = state_.run_times,
+                       .moves = state_.moves};
   for (const auto& [kind, by_key] : objects_) {
     for (const auto& [key, object] : by_key) saved.objects.push_back({kind, key, object});
   }
@@ -110,6 +112,7 @@ void Scheduler::Engine::restore(const EngineSnapshot& snapshot) {
   state_.health = snapshot.health;
   state_.reservations = snapshot.reservations;
   state_.run_times = snapshot.run_times;
+  state_.moves = snapshot.moves;
   apply(snapshot.policy);
   for (const ObjectChange& change : snapshot.objects) apply(change);
   for (const Node& node : snapshot.nodes) apply(node);

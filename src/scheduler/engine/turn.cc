@@ -8,7 +8,7 @@ namespace {
 // Searches that have stood in each other's way try again after this. The first then runs free.
 constexpr Duration kHinderedPause = std::chrono::seconds(10);
 // What a search has missed may have been the others' answer to its own hold, which would recur.
-constexpr Duration kRetryPause = std::chrono::seconds(1);
+constexpr Duration kNewSearchPause = std::chrono::seconds(1);
 
 }  // namespace
 
@@ -44,7 +44,7 @@ void Scheduler::Engine::serve(Turn turn) {
   reporter_.note(group);
   if (is_new || !group.is<Unschedulable>() || !backlog_.could_have_helped(group, turn.missed))
     return;
-  if (const Time next = retried_at_ + kRetryPause; next > state_.now)
+  if (const Time next = retried_at_ + kNewSearchPause; next > state_.now)
     return state_.timers.set(&paused_, &group, next);
   retried_at_ = state_.now;
   backlog_.push(group);

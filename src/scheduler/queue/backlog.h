@@ -67,6 +67,7 @@ class Backlog {
     bool objects = false;      // Those that constraints read.
     // These are as in WakeOn.
     bool layout = false;
+    bool checkpoints = false;
     bool budgets = false;
     bool holds = false;
     bool searches = false;

@@ -22,8 +22,8 @@ void Backlog::News::add(const News& more) {
   relieved_nodes.insert(more.relieved_nodes.begin(), more.relieved_nodes.end());
   changed_nodes.insert(more.changed_nodes.begin(), more.changed_nodes.end());
   relabelled_nodes.insert(more.relabelled_nodes.begin(), more.relabelled_nodes.end());
-  for (const auto flag :
-       {&News::layout, &News::objects, &News::budgets, &News::holds, &News::shares})
+  for (const auto flag : {&News::layout, &News::objects, &News::checkpoints, &News::budgets,
+                          &News::holds, &News::shares})
     this->*flag = this->*flag || more.*flag;
 }
 
@@ -85,8 +85,11 @@ bool Backlog::could_help(EquivalenceClass& waiting, const News& news) {
       });
     });
   }
-  return (wake.budgets && news.budgets) || (wake.holds && news.holds) ||
-         (wake.searches && news.searches) || (wake.any_departure && !news.relieved_nodes.empty()) ||
+  if (!news.relieved_nodes.empty() && wake.departures && wake.departures(waiting.first()))
+    return true;
+  return (wake.checkpoints && news.checkpoints) || (wake.budgets && news.budgets) ||
+         (wake.holds && news.holds) || (wake.searches && news.searches) ||
+         (wake.any_departure && !news.relieved_nodes.empty()) ||
          has_room(waiting, news.relieved_nodes, true) ||
          (!waiting.need->constraints.empty() && has_room(waiting, news.relabelled_nodes, true));
 }
@@ -114,7 +117,7 @@ void Backlog::wake_constrained(const News& news) {
 void Backlog::wake(const News& news, bool is_within_cycle) {
   wake_constrained(news);
   if (news.relieved_nodes.empty() && news.relabelled_nodes.empty() && !news.layout &&
-      !news.budgets && !news.holds && !news.searches)
+      !news.checkpoints && !news.budgets && !news.holds && !news.searches)
     return;
   cluster_.work().add(5 * std::ssize(classes_));
   for (auto& [need, waiting] : classes_) {

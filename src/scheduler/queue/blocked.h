@@ -18,6 +18,7 @@ struct WakeOn {
   // Only once such room has come for so many members, since that many are lacking at best.
   int64_t short_by = 0;
   bool any_departure = false;  // A queue's use may have fallen.
+  bool checkpoints = false;    // A job has reported one.
   bool budgets = false;        // A disruption budget allows more.
   bool holds = false;          // A hold has ended.
   bool searches = false;       // A search has let go of the room that it held.
@@ -28,6 +29,8 @@ struct WakeOn {
   std::optional<Time> time;
   // The queues' use, demand or capacity has changed, and this says that the group may now gain.
   std::function<bool(const Group&)> shares;
+  // The same for the end of a pod on any node.
+  std::function<bool(const Group&)> departures;
   // Set if an equivalent group that is later in line may succeed where this one failed, provided
   // that it needs held room for no longer than this.
   std::optional<Duration> next_within;
@@ -36,6 +39,7 @@ struct WakeOn {
     std::ranges::move(other.room_without, std::back_inserter(room_without));
     short_by = std::max(short_by, other.short_by);
     any_departure = any_departure || other.any_departure;
+    checkpoints = checkpoints || other.checkpoints;
     budgets = budgets || other.budgets;
     holds = holds || other.holds;
     searches = searches || other.searches;
@@ -43,6 +47,7 @@ struct WakeOn {
     is_hopeless = is_hopeless || other.is_hopeless;
     time = earliest(time, other.time);
     if (other.shares) shares = std::move(other.shares);
+    if (other.departures) departures = std::move(other.departures);
     if (other.next_within) next_within = other.next_within;
   }
 };

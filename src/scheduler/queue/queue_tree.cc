@@ -80,6 +80,7 @@ bool QueueTree::rebuild() {
   is_capacity_stale_ = true;
   is_active_ = !policy_.queues.empty() || !objects_.empty();
   has_max_runtimes_ = false;
+  has_movable_queues_ = false;
   all_.clear();
   leaves_.clear();
   by_namespace_.clear();
@@ -152,10 +153,13 @@ void QueueTree::link_queues() {
 void QueueTree::complete(Queue& queue) {
   for (Queue* child : queue.children) {
     child->depth = queue.depth + 1;
-    for (const auto time : {&QueueSpec::min_runtime, &QueueSpec::min_runtime_before_reclaim,
-                            &QueueSpec::default_runtime, &QueueSpec::max_runtime}) {
+    for (const auto time :
+         {&QueueSpec::min_runtime, &QueueSpec::min_runtime_before_reclaim,
+          &QueueSpec::default_runtime, &QueueSpec::max_runtime, &QueueSpec::max_notice}) {
       if (!(child->spec.*time)) child->spec.*time = queue.spec.*time;
     }
+    if (!child->spec.is_movable) child->spec.is_movable = queue.spec.is_movable;
+    has_movable_queues_ = has_movable_queues_ || child->spec.is_movable == true;
     has_max_runtimes_ = has_max_runtimes_ || child->spec.max_runtime.has_value();
     for (const auto& [name, amount] : child->spec.limit) {
       const QuotaKey key = keys_->key_of(name);

@@ -52,6 +52,7 @@ class QueueTree final : public ReservePlugin,
   const Queue& root() const { return root_; }
   const std::vector<Queue*>& leaves() const { return leaves_; }
   bool has_max_runtimes() const { return has_max_runtimes_; }
+  bool has_movable_queues() const { return has_movable_queues_; }
   std::vector<QueueSpec> specs() const;
   QuotaKeys& keys() const { return *keys_; }
 
@@ -162,6 +163,7 @@ class QueueTree final : public ReservePlugin,
   bool is_outdated_ = false;
   bool is_active_ = false;
   bool has_max_runtimes_ = false;
+  bool has_movable_queues_ = false;
 
   // One that no longer exists stays, since placeholders may point to it.
   std::map<std::string, Queue, std::less<>> queues_;

@@ -3,7 +3,9 @@
 #include "scheduler/state/bind_refusals.h"
 #include "scheduler/state/budgets.h"
 #include "scheduler/state/cluster.h"
-#include "scheduler/state/eviction_plans.h"
+#include "scheduler/state/evictions/eviction_notices.h"
+#include "scheduler/state/evictions/eviction_plans.h"
+#include "scheduler/state/evictions/move_log.h"
 #include "scheduler/state/health/health_tracker.h"
 #include "scheduler/state/holds.h"
 #include "scheduler/state/pod_cache.h"
@@ -27,6 +29,8 @@ struct ClusterState {
     return pod != nullptr && pod->is_being_evicted;
   }};
   EvictionPlans evictions{pods, budgets};
+  EvictionNotices notices{pods, options};
+  MoveLog moves;
   Holds holds{cluster, pods.changes().relieved_nodes};
   Reservations reservations;
   RunTimes run_times;

@@ -131,6 +131,11 @@ struct Group {
   // Written by the Backlog. Set from a failed attempt until the group starts or changes.
   EquivalenceClass* equivalence_class = nullptr;
 
+  // Written by Provision. The diagnosis follows the other causes, and may replace their reason.
+  enum class Grant : uint8_t { kUnknown, kWithheld, kGiven };
+  Grant grant = Grant::kUnknown;  // What the autoscaler has said to its request.
+  std::unique_ptr<Diagnosis> awaited_nodes;
+
   GroupState state;
   History history;
 

@@ -30,6 +30,11 @@ GroupObjects::Entry& GroupObjects::entry_for(std::string_view kind, std::string_
   return **found;
 }
 
+const void* GroupObjects::peek(std::string_view kind, std::string_view key) const {
+  const auto found = entries_.find(entry_name(kind, key));
+  return found == entries_.end() ? nullptr : (*found)->object.get();
+}
+
 void GroupObjects::drop_if_unused(const Entry& entry) {
   if (!entry.object && entry.groups.empty() && entry.pods.empty() && entry.unsettled == 0)
     entries_.erase(entries_.find(entry.name));

@@ -36,6 +36,8 @@ class GroupObjects {
 
   const void* find(std::string_view kind, const std::string& key, Group& asker);
   void forget(Group& asker);
+  // Nobody is told when it changes.
+  const void* peek(std::string_view kind, std::string_view key) const;
 
   // For a pod that may not be tracked yet. Call settle() next, with null if it will not be.
   const void* find(std::string_view kind, const std::string& key, Lookups& lookups);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/marks.h"
 #include "model/marks/reading.h"
 #include "scheduler/workload_plugin.h"
 
@@ -110,6 +111,12 @@ TrackedPod* PodCache::store(Pod&& pod, bool is_own, std::optional<Membership> me
     pod.nominated_node = known->nominated_node;
     // Only disruption budgets care, so it changes in place.
     known->health = pod.health;
+    if (known->checkpoint != pod.checkpoint || known->evict_at != pod.evict_at) {
+      list_times(*known, -1);
+      known->checkpoint = pod.checkpoint;
+      known->evict_at = pod.evict_at;
+      list_times(*known, known->node == kNoNode ? -1 : 1);
+    }
     if (known->node != kNoNode) pod.started = known->started;
     if (known->is_placed() && known->started_with > 0) pod.started_with = known->started_with;
   }
@@ -231,9 +238,20 @@ void PodCache::count(TrackedPod& pod, int sign) {
     if (sign < 0) leavers_.erase({pod.former_gang, &pod});
   }
   accepting_ += pod.accepts_eviction ? sign : 0;
+  movable_ += pod.annotations.find(marks::kMovable) == "true" ? sign : 0;
+  asking_notice_ += pod.annotations.contains(marks::kEvictionNotice) ? sign : 0;
+  list_times(pod, sign);
   if (!pod.is_own && !evicts_any_pod_) return;
   priorities_[pod.priority] += sign;
   if (priorities_[pod.priority] == 0) priorities_.erase(pod.priority);
+}
+
+void PodCache::list_times(const TrackedPod& pod, int sign) {
+  for (const auto& [time, pods] :
+       {std::pair(pod.checkpoint, &reporters_), {pod.evict_at, &warned_}}) {
+    if (time != Time::min() && sign > 0) pods->insert(&pod);
+    if (time != Time::min() && sign < 0) pods->erase(&pod);
+  }
 }
 
 std::string PodCache::audit() const {
@@ -401,6 +419,14 @@ Group& PodCache::keeper_for(const std::string& job) {
   }
   changes_.groups.insert(keeper);
   return *keeper;
+}
+
+Group& PodCache::keeper_like(const TrackedPod& pod) {
+  Group& keeper = keeper_for(job_name(pod));
+  keeper.profile = &profile_for(pod);
+  keeper.queue = pod.charged_to;
+  keeper.order.negated_priority = -int64_t{pod.priority};
+  return keeper;
 }
 
 Group* PodCache::find_keeper(const std::string& job) const {

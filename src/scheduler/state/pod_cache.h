@@ -41,6 +41,7 @@ class PodCache {
   // Where a pod is charged, by its own marks.
   using QueueFor = std::function<Queue*(const TrackedPod&)>;
   using Pods = KeyedSet<TrackedPod, &TrackedPod::uid>;
+  using PodSet = absl::flat_hash_set<const TrackedPod*>;
   using Groups = KeyedSet<Group, &Group::key>;
 
   PodCache(Cluster& cluster, const SchedulerOptions& options, QueueFor queue_for);
@@ -86,12 +87,19 @@ class PodCache {
   std::vector<const TrackedPod*> leavers_of(const Group& group) const;
   int32_t lowest_priority() const;
   bool has_pods_that_accept_eviction() const { return accepting_ > 0; }
+  bool has_movable_pods() const { return movable_ > 0; }
+  bool has_pods_that_ask_notice() const { return asking_notice_ > 0; }
+  // Those that state a checkpoint, and those that have an `evict-at`.
+  const PodSet& reporters() const { return reporters_; }
+  const PodSet& warned() const { return warned_; }
   // Recounts those. Returns the first difference in words, if there is any.
   std::string audit() const;
 
   // Both by job_name(). A new keeper counts as changed.
   Group& keeper_for(const std::string& job);
   Group* find_keeper(const std::string& job) const;
+  // That of the pod's job, with its profile, queue and priority.
+  Group& keeper_like(const TrackedPod& pod);
   // Frees a group that has no pods.
   void erase(Group& group);
   void touch_all_groups();
@@ -114,6 +122,7 @@ class PodCache {
   void confirm(TrackedPod& pod, const Pod& bound);
   void enter(TrackedPod& pod, Stage stage, NodeId node, std::optional<Membership> membership);
   void count(TrackedPod& pod, int sign);
+  void list_times(const TrackedPod& pod, int sign);
   void note_arrival(NodeId node);
   void note_vacancy(const TrackedPod& pod, bool has_failed = false);
   void leave(TrackedPod& pod);
@@ -132,6 +141,10 @@ class PodCache {
   std::map<int32_t, int> priorities_;  // Of the pods that some profile might evict.
   bool evicts_any_pod_ = false;
   int accepting_ = 0;
+  int movable_ = 0;
+  int asking_notice_ = 0;
+  PodSet reporters_;
+  PodSet warned_;
   Changes changes_;
 };
 

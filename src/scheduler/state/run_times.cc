@@ -91,7 +91,7 @@ std::optional<Time> RunTimes::expected_end(const TrackedPod& pod, GpuAmount job_
   const bool is_endless = !is_on_time && (is_service(pod) || age > kEndlessAge);
   // An eviction that has not been seen yet may still be refused or withdrawn.
   if (pod.terminating && !(is_endless && pod.is_being_evicted))
-    return std::max(pod.leaves_by.value_or(now), now);
+    return std::max(pod.leaves_by.value_or(pod.evict_at), now);
   if (is_endless) return std::nullopt;
   if (declared && is_on_time) return pod.started + *declared;
 

@@ -35,7 +35,7 @@ labels:
 {{- $pluginConfig := $values.pluginConfig -}}
 {{- if .live -}}
   {{- $_ := set $config "evictions" $values.evictions -}}
-  {{- $args := pick $values "queues" "reclaimPatienceSeconds" "idleBudgetPercent" -}}
+  {{- $args := pick $values "queues" "reclaimPatienceSeconds" "idleBudgetPercent" "maxEvictionNotice" "maxMovesPerDay" -}}
   {{- $_ = set $args "halfLife" $values.queueHalfLife -}}
   {{- $pluginConfig = append $pluginConfig (dict "name" "Queues" "args" $args) -}}
 {{- end -}}

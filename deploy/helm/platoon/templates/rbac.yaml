@@ -66,6 +66,15 @@ rules:
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims/binding], verbs: [update, patch]}
   # To make a pod the owner of a claim.
   - {apiGroups: [""], resources: [pods/finalizers], verbs: [update]}
+  {{- range .Values.pluginConfig }}
+  {{- if and (eq .name "Provisioning") (dig "args" "className" "" .) }}
+  # To request nodes for gangs, and to keep an autoscaler from removing those that are held.
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests], verbs: [list, create, delete]}
+  - {apiGroups: [""], resources: [podtemplates], verbs: [list, create, delete]}
+  - {apiGroups: [""], resources: [pods], verbs: [get]}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
+  {{- end }}
+  {{- end }}
   {{- if .Values.writeVolcanoStatus }}
   # Volcano's PodGroup has no status subresource.
   - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [patch]}
@@ -106,7 +115,7 @@ rules:
   - {apiGroups: [""], resources: [configmaps], verbs: [create]}
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [{{ $name }}-node-history]
+    resourceNames: [{{ $name }}-node-history, {{ $name }}-moves]
     verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -162,17 +162,14 @@ class Evacuate final : public Action {
     // A controller's lone pods go one at a time, since its next pod gets the seat.
     if (first.group == nullptr && state_.pods.find_keeper(job_name(first)) != nullptr) return;
     if (!may_evict(pods)) return tell(first, "a protection or a disruption budget forbids it");
-    Group& group = first.group != nullptr ? *first.group : state_.pods.keeper_for(job_name(first));
+    Group& group = first.group != nullptr ? *first.group : state_.pods.keeper_like(first);
     if (group.is_keeper) {
-      group.profile = &state_.pods.profile_for(first);
-      group.queue = first.charged_to;
-      group.order.negated_priority = -int64_t{first.priority};
       const std::string owner = first.controller->kind + ':' + job_name(first);
       if (state_.pods.objects().find(Workload::kKind, owner, group) != nullptr)
         group.history.owner = owner;
     }
     if (holds_.find(group, kKeptHold) != nullptr) return;
-    const Time until = state_.now + group.profile->repair_timeout;
+    const Time until = state_.now + state_.notices.longest_of(pods) + group.profile->repair_timeout;
     const bool has_seats = stand_by(group, pods, until);
     Hold* hold = holds_.find(group, kStandbyHold);
     if (!has_seats) {

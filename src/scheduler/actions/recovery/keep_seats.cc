@@ -73,7 +73,9 @@ class KeepSeats final : public Action {
     Group* keeper = state_.pods.find_keeper(job_name(group));
     if (keeper == nullptr || holds_.of(*keeper).empty()) return;
     if (group.admission.missing > 0) hand_over(*keeper, group);
-    holds_.drop_all(*keeper);
+    for (Hold* hold : holds_.of(*keeper)) {
+      if (hold->kind != &kMovedHold) holds_.drop(*hold);
+    }
     state_.pods.changes().groups.insert(keeper);
   }
 

@@ -193,7 +193,7 @@ bool HealthTracker::conclude(const HealthPolicy& policy, const Node* node, const
     const HealthAction action = is_vague               ? HealthAction::kAvoid
                                 : window->start <= now ? HealthAction::kExclude
                                                        : HealthAction::kNone;
-    if (action > worst.action) worst = {action, "maintenance"};
+    if (action > worst.action) worst = {action, NodeHealth::kMaintenance};
     if (!is_vague && now < window->start) health.closes_at = window->start;
     health.closes_soon = health.closes_at && *health.closes_at <= now + kSoon;
     const Time next = !health.closes_at    ? window->end

@@ -1,4 +1,4 @@
-#include "scheduler/state/eviction_plans.h"
+#include "scheduler/state/evictions/eviction_plans.h"
 
 #include <absl/container/flat_hash_map.h>
 
