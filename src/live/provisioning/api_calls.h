@@ -14,7 +14,7 @@ namespace platoon {
 struct ApiCalls {
   struct Reply {
     kube::Response response;
-    nlohmann::json object;  // Empty unless the call has succeeded.
+    nlohmann::json object = nlohmann::json::object();  // Empty unless the call has succeeded.
 
     bool ok() const { return !object.empty(); }
     bool is(int status) const { return response.status == status && !response.is_bare; }

@@ -29,6 +29,15 @@ bool is_refusal(const kube::Response& response) {
          response.status == 422;
 }
 
+// One object of an unexpected form must not end the scheduler.
+void guarded(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    spdlog::warn("cannot follow the provisioning of nodes: {}", printable(error.what()));
+  }
+}
+
 }  // namespace
 
 class Provisioner::Worker {
@@ -43,8 +52,8 @@ class Provisioner::Worker {
     for (const auto& [key, stored] : requests_in(list_requests()))
       statuses[stored.id] = stored.status;
     tell(std::move(statuses));
-    options_.ready();
   }
+  void ready() const { options_.ready(); }
 
   // Returns whether there is nothing to follow or to try again.
   bool sync(const NodeDemand& demand) {
@@ -259,7 +268,7 @@ Provisioner::Provisioner(kube::Client& client, Options options)
 Provisioner::~Provisioner() {
   thread_.request_stop();
   thread_.join();
-  worker_->end();
+  guarded([this] { worker_->end(); });
 }
 
 void Provisioner::want(std::shared_ptr<const NodeDemand> demand) {
@@ -269,7 +278,8 @@ void Provisioner::want(std::shared_ptr<const NodeDemand> demand) {
 }
 
 void Provisioner::run(const std::stop_token& stop) {
-  worker_->begin(stop);
+  guarded([&] { worker_->begin(stop); });
+  worker_->ready();
   std::shared_ptr<const NodeDemand> demand;
   for (bool is_idle = true; !stop.stop_requested();) {
     std::unique_lock lock(mutex_);
@@ -277,7 +287,10 @@ void Provisioner::run(const std::stop_token& stop) {
                       [&] { return demand_ != demand; });
     demand = demand_;
     lock.unlock();
-    if (demand && !stop.stop_requested()) is_idle = worker_->sync(*demand);
+    if (demand && !stop.stop_requested()) {
+      is_idle = false;
+      guarded([&] { is_idle = worker_->sync(*demand); });
+    }
     // Holds can change with every cycle.
     kube::sleep_for(std::chrono::milliseconds(200), stop);
   }
