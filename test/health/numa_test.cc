@@ -164,7 +164,8 @@ TEST_F(Numa, NoVictimIsNeedless) {
 // The reports lag, and the pods of one cycle reach the kubelet in any order.
 TEST_F(Numa, NoPodThatIsBoundIsRejected) {
   int bound = 0;
-  for (int seed = 0; seed < setting("PLATOON_SEEDS", 150); ++seed) {
+  const int seeds = setting("PLATOON_SEEDS", 150);
+  for (int seed = 0; seed < seeds; ++seed) {
     Dice dice(seed);
     world = World();
     Kubelet kubelet = random_kubelet(dice);
@@ -192,7 +193,7 @@ TEST_F(Numa, NoPodThatIsBoundIsRejected) {
       if (dice.chance(50)) world.add(ObjectChange::of("n1", report_of(kubelet)));
     }
   }
-  EXPECT_GT(bound, 200);
+  EXPECT_GE(bound, seeds * 4 / 3);
 }
 
 TEST_F(Numa, WithoutAReportTheAgentsIsUsed) {
