@@ -3,7 +3,7 @@ pkg_check_modules(YAML_CPP REQUIRED IMPORTED_TARGET yaml-cpp)
 
 platoon_library(cli
   SOURCES cli.cc explain_command.cc output_format.cc queue_warnings.cc record_command.cc
-          replay_command.cc run_command.cc simulate_command.cc
+          replay_command.cc run_command.cc simulate_command.cc cluster_flags.cc usage_command.cc
   PUBLIC platoon::config
   PRIVATE CLI11::CLI11 fmt::fmt platoon::explain platoon::live platoon::record platoon::replay
           platoon::sim spdlog::spdlog

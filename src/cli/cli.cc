@@ -50,10 +50,7 @@ void add_kubeconfig_flag(CLI::App& command, std::string& path) {
 }
 
 void add_output_flag(CLI::App& command, const std::string& plain_name, OutputFormat& format) {
-  const auto choose = [&format](const std::string& name) {
-    if (name == "json") format = OutputFormat::kJson;
-    if (name == "yaml") format = OutputFormat::kYaml;
-  };
+  const auto choose = [&format](const std::string& name) { format = output_format(name); };
   command.add_option_function<std::string>("-o,--output", choose)
       ->check(CLI::IsMember(std::vector<std::string>{plain_name, "json", "yaml"}));
 }
@@ -77,8 +74,8 @@ int cli_main(int argc, char** argv, const Registry& registry) {
   app.set_version_flag("--version", "platoon " PLATOON_VERSION);
   app.require_subcommand(0, 1);
   Invocation invocation{registry};
-  for (const auto add :
-       {add_run, add_simulate, add_explain, add_queues, add_record, add_replay, add_config})
+  for (const auto add : {add_run, add_simulate, add_explain, add_queues, add_usage_command,
+                         add_record, add_replay, add_config})
     add(app, invocation);
   try {
     app.parse(argc, argv);

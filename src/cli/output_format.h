@@ -11,6 +11,11 @@ namespace platoon {
 // kPlain is the form for people, which a command calls "table" or "text".
 enum class OutputFormat { kPlain, kJson, kYaml };
 
+inline OutputFormat output_format(std::string_view name) {
+  if (name == "json") return OutputFormat::kJson;
+  return name == "yaml" ? OutputFormat::kYaml : OutputFormat::kPlain;
+}
+
 // Calls one of the two writers. YAML is made from the JSON, so both always hold the same value.
 std::string render(OutputFormat format, const std::function<std::string()>& plain,
                    const std::function<std::string()>& json);

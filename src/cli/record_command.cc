@@ -2,8 +2,7 @@
 #include <csignal>
 #include <iostream>
 
-#include "cli/commands.h"
-#include "kubeclient/logging.h"
+#include "cli/cluster_flags.h"
 #include "kubeclient/stop_signal.h"
 #include "model/duration.h"
 #include "model/text.h"
@@ -15,7 +14,7 @@ namespace {
 
 struct RecordFlags {
   std::string to;
-  std::string kubeconfig;
+  ClusterFlags cluster;
   std::string duration = "0";
   RecordOptions options;
 };
@@ -29,11 +28,7 @@ int record_command(RecordFlags flags) {
   if (flags.to.empty()) return complain(kBadInput, "--to: the file's name is empty");
   flags.options.duration = duration;
   flags.options.warn = [](const std::string& text) { warn({text}); };
-  set_up_logging({});
-  const auto client =
-      kube::load_connection(flags.kubeconfig).and_then([](kube::Connection connection) {
-        return kube::Client::create(std::move(connection));
-      });
+  const auto client = connect(flags.cluster);
   if (!client) return complain(kBadInput, client.error().message);
   const Result<std::unique_ptr<RecordingFile>> created = RecordingFile::create(flags.to);
   if (!created) return complain(kBadInput, created.error().message);
@@ -66,7 +61,7 @@ void add_record(CLI::App& app, Invocation& invocation) {
   command->add_option("--to", flags->to, "Gzipped if it ends in .gz")
       ->type_name("FILE")
       ->required();
-  add_kubeconfig_flag(*command, flags->kubeconfig);
+  add_connection_flags(*command, flags->cluster);
   command
       ->add_option("--duration", flags->duration, "Also save the events of this long, such as 2h")
       ->type_name("DURATION");

@@ -133,9 +133,17 @@ void read_status(const api::Pod& message, Pod& pod) {
         condition.has_last_transition_time())
       pod.started = to_model(condition.last_transition_time());
     if (condition.type() == "DisruptionTarget" && condition.status() == "True")
-      pod.was_disrupted = pod.phase == PodPhase::kFailed;
+      pod.was_disrupted = true;
   }
   pod.has_unhealthy_device = std::ranges::any_of(status.container_statuses(), has_unhealthy_device);
+  if (pod.phase == PodPhase::kActive) return;
+  for (const auto* containers : {&status.init_container_statuses(), &status.container_statuses()}) {
+    for (const api::ContainerStatus& container : *containers) {
+      if (container.state().terminated().has_finished_at())
+        pod.finished =
+            std::max(pod.finished, to_model(container.state().terminated().finished_at()));
+    }
+  }
 }
 
 void read_native_group(const api::PodSpec& spec, Pod& pod) {

@@ -189,6 +189,7 @@ profiles:
           victims: Own  # Or All, for the pods of other schedulers too.
       - name: Queues
         args:
+          halfLife: 7d  # Of past use.
           reclaimPatienceSeconds: 3600
           idleBudgetPercent: 1.5
           maxEvictionNotice: 5m

@@ -45,6 +45,7 @@ void read_runtimes(const Field& item, QueueSpec& queue) {
 
 QueueSpec read_queue(const Field& item) {
   using Limits = std::numeric_limits<int32_t>;
+  const auto order = item["order"].one_of({"BestEffortFIFO", "StrictFIFO", "ShortestFirst"});
   QueueSpec queue{
       .name = queue_name(item["name"].required_text()),
       .parent = queue_name(item["parent"].text()),
@@ -52,9 +53,11 @@ QueueSpec read_queue(const Field& item) {
       .guaranteed = read_quota(item["guaranteed"]),
       .limit = read_quota(item["limit"]),
       .namespaces = item["namespaces"].texts(),
-      .is_strict = item["order"].one_of({"BestEffortFIFO", "StrictFIFO"}) == 1,
+      .is_strict = order == 1,
       .is_reclaimable = item["reclaimable"].flag(true),
       .priority = static_cast<int32_t>(item["priority"].integer(0, Limits::min(), Limits::max())),
+      .is_shortest_first = order == 2,
+      .user_limit = read_quota(item["userLimit"]),
       .nodes = read_node_selector(item["nodeSelector"])};
   read_runtimes(item, queue);
   if (const Field field = item["maxEvictionNotice"]) queue.max_notice = field.duration({});

@@ -109,12 +109,14 @@ Change open_queue(const Subject& subject, const cause::QueueRefusal& refusal) {
 Change raise_limit(const cause::QueueLimit& reached) {
   const std::string& resource = reached.resource;
   const auto limit = static_cast<int64_t>(std::ceil(reached.used + reached.needed));
-  Change change = edit_queue("RaiseLimit",
-                             fmt::format("raise the limit of {} in the queue {} to {}", resource,
-                                         reached.queue, format_amount(resource, limit)),
-                             reached.queue,
-                             [resource, limit](QueueSpec& spec) { spec.limit[resource] = limit; });
-  change.setting = reached.queue + '/' + resource;
+  const auto quota = reached.user.empty() ? &QueueSpec::limit : &QueueSpec::user_limit;
+  const std::string field = reached.user.empty() ? "limit" : "userLimit";
+  Change change =
+      edit_queue("RaiseLimit",
+                 fmt::format("raise the {} of {} in the queue {} to {}", field, resource,
+                             reached.queue, format_amount(resource, limit)),
+                 reached.queue, [=](QueueSpec& spec) { (spec.*quota)[resource] = limit; });
+  change.setting = reached.queue + '/' + field + '/' + resource;
   return change;
 }
 

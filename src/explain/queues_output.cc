@@ -1,11 +1,8 @@
-#include <array>
-
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "explain/queues.h"
 #include "explain/wording.h"
-#include "model/text.h"
 
 namespace platoon {
 namespace {
@@ -14,7 +11,7 @@ std::string quota_text(const Quota& quota) {
   std::string text;
   for (const auto& [name, amount] : quota)
     text += fmt::format("{}{}={}", text.empty() ? "" : ",", name, format_amount(name, amount));
-  return text.empty() ? "-" : printable(text);
+  return text.empty() ? "-" : text;
 }
 
 nlohmann::ordered_json quota_json(const Quota& quota) {
@@ -36,6 +33,7 @@ std::string to_json(const std::vector<QueueRow>& rows) {
          {"gpus", row.gpus},
          {"shareGpus", row.share_gpus},
          {"fairShareGpus", row.fair_share_gpus},
+         {"weightScale", row.weight_scale},
          {"used", quota_json(row.used)},
          {"guaranteed", quota_json(row.spec.guaranteed)},
          {"limit", quota_json(row.spec.limit)},
@@ -49,29 +47,19 @@ std::string to_json(const std::vector<QueueRow>& rows) {
 }
 
 std::string to_table(const std::vector<QueueRow>& rows) {
-  constexpr size_t kColumns = 9;
-  std::vector<std::array<std::string, kColumns>> table = {{"QUEUE", "GPUS", "SHARE", "GUARANTEED",
-                                                           "LIMIT", "WAITING", "LONGEST WAIT",
-                                                           "GPU-HOURS", "FAIR SHARE"}};
+  std::vector<std::vector<std::string>> table = {{"QUEUE", "GPUS", "SHARE", "GUARANTEED", "LIMIT",
+                                                  "WAITING", "LONGEST WAIT", "GPU-HOURS",
+                                                  "FAIR SHARE"}};
   for (const QueueRow& row : rows) {
-    table.push_back(
-        {std::string(static_cast<size_t>(row.depth) * 2, ' ') + printable(row.spec.name),
-         std::to_string(row.gpus), fmt::format("{:.1f}", row.share_gpus),
-         quota_text(row.spec.guaranteed), quota_text(row.spec.limit),
-         std::to_string(row.waiting_jobs),
-         row.waiting_jobs == 0 ? "-" : duration_text(row.longest_wait),
-         fmt::format("{:.1f}", row.gpu_hours), fmt::format("{:.1f}", row.fair_share_gpus)});
+    table.push_back({std::string(static_cast<size_t>(row.depth) * 2, ' ') + row.spec.name,
+                     std::to_string(row.gpus), fmt::format("{:.1f}", row.share_gpus),
+                     quota_text(row.spec.guaranteed), quota_text(row.spec.limit),
+                     std::to_string(row.waiting_jobs),
+                     row.waiting_jobs == 0 ? "-" : duration_text(row.longest_wait),
+                     fmt::format("{:.1f}", row.gpu_hours),
+                     fmt::format("{:.1f}", row.fair_share_gpus)});
   }
-  std::array<size_t, kColumns> widths{};
-  for (const auto& cells : table) {
-    for (size_t i = 0; i < kColumns; ++i) widths[i] = std::max(widths[i], cells[i].size());
-  }
-  std::string text;
-  for (const auto& cells : table) {
-    for (size_t i = 0; i + 1 < kColumns; ++i) text += fmt::format("{:<{}}  ", cells[i], widths[i]);
-    text += cells.back() + '\n';
-  }
-  return text;
+  return aligned(table);
 }
 
 }  // namespace platoon

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "model/text.h"
+
 namespace platoon {
 
 std::string number_of(int64_t count, std::string_view noun) {
@@ -17,6 +19,22 @@ std::string list_of(const std::vector<std::string>& names) {
     if (i == kMostNamed) return fmt::format("{} and {} more", text, names.size() - i);
     if (i > 0) text += i + 1 == names.size() ? " and " : ", ";
     text += names[i];
+  }
+  return text;
+}
+
+std::string aligned(const std::vector<std::vector<std::string>>& lines) {
+  std::vector<size_t> widths;
+  for (const auto& cells : lines) {
+    widths.resize(std::max(widths.size(), cells.size()));
+    for (size_t i = 0; i < cells.size(); ++i)
+      widths[i] = std::max(widths[i], printable(cells[i]).size());
+  }
+  std::string text;
+  for (const auto& cells : lines) {
+    for (size_t i = 0; i + 1 < cells.size(); ++i)
+      text += fmt::format("{:<{}}  ", printable(cells[i]), widths[i]);
+    text += printable(cells.back()) + '\n';
   }
   return text;
 }

@@ -155,9 +155,8 @@ Result<void> read_user(const Entry& user, const Entry& cluster, Connection& conn
   });
 }
 
-Result<Connection> from_files(const std::vector<std::string>& paths) {
+Result<Connection> from_files(const std::vector<std::string>& paths, std::string current) {
   std::vector<File> files;
-  std::string current;
   for (const std::string& path : paths) {
     Result<std::vector<DocValue>> documents = read_documents(path);
     if (!documents) return fail(documents.error());
@@ -169,6 +168,7 @@ Result<Connection> from_files(const std::vector<std::string>& paths) {
   if (!context) return fail(context.error());
 
   Connection connection{.source = input_name(context->file->path)};
+  if (!context->text("namespace").empty()) connection.ns = context->text("namespace");
   const Result<Entry> cluster = find_entry(files, "cluster", context->text("cluster"));
   if (!cluster) return fail(cluster.error());
   Result<void> read = read_cluster(*cluster, connection);
@@ -197,14 +197,14 @@ Result<Connection> from_service_account(const Environment& environment) {
 }
 
 Result<Connection> find_connection(const std::string& path, const Environment& environment) {
-  if (!path.empty()) return from_files({path});
+  if (!path.empty()) return from_files({path}, environment.context);
   std::vector<std::string> paths = absl::StrSplit(environment.kubeconfig, ':', absl::SkipEmpty());
   if (paths.empty() && !environment.home.empty()) paths = {environment.home + "/.kube/config"};
   std::erase_if(paths, [](const std::string& candidate) {
     std::error_code error;
     return !fs::exists(candidate, error);
   });
-  if (!paths.empty()) return from_files(paths);
+  if (!paths.empty()) return from_files(paths, environment.context);
   if (!environment.service_host.empty()) return from_service_account(environment);
   return fail("no cluster to connect to: pass --kubeconfig, set KUBECONFIG, or run in a pod");
 }

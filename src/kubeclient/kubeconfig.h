@@ -41,6 +41,7 @@ struct Connection {
 
   std::string source;  // Where this came from, for messages.
   bool in_cluster = false;
+  std::string ns = "default";  // Of the context.
 };
 
 // What the search takes from the process's environment.
@@ -52,6 +53,7 @@ struct Environment {
   std::string https_proxy;
   std::string http_proxy;
   std::string no_proxy;
+  std::string context;  // If set, it replaces the current one.
   std::string service_account_dir = "/var/run/secrets/kubernetes.io/serviceaccount";
 
   static Environment of_process();

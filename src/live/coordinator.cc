@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "live/job_log.h"
 #include "model/marks/reading.h"
 #include "model/text.h"
 #include "model/workload.h"
@@ -15,6 +16,7 @@ SchedulerOptions adopting(SchedulerOptions options, bool adopts) {
   options.adopt_all_pods = adopts;
   // A dry run can write neither.
   options.gives_notice = !adopts;
+  options.keeps_usage = !adopts;
   if (adopts) options.provisioning.reset();
   return options;
 }
@@ -110,7 +112,8 @@ Coordinator::Step Coordinator::step(Time now) {
   Step step{.wake_at = plan.wake_at,
             .fault_history = plan.fault_history,
             .move_history = plan.move_history,
-            .node_demand = plan.node_demand};
+            .node_demand = plan.node_demand,
+            .has_finished_jobs = !plan.finished.empty()};
   log(plan);
   metrics_.count_plan(plan);
   if (options_.is_dry_run) {
@@ -169,6 +172,7 @@ void Coordinator::log(const Plan& plan) const {
     spdlog::log(is_warning(notice.kind) ? spdlog::level::warn : spdlog::level::info, "{}{}{}",
                 printable(subject), subject.empty() ? "" : ": ", printable(notice.message));
   }
+  for (const FinishedJob& job : plan.finished) spdlog::info("finished {}", record_of(job));
   const std::vector<Bind>& binds = plan.binds;
   const std::string_view verb = options_.is_dry_run ? "would bind" : "binding";
   for (size_t first = 0, end = 0; first < binds.size(); first = end) {

@@ -45,6 +45,7 @@ class Coordinator {
     std::shared_ptr<const FaultHistory> fault_history;  // These three are as in Plan.
     std::shared_ptr<const MoveHistory> move_history;
     std::shared_ptr<const NodeDemand> node_demand;
+    bool has_finished_jobs = false;
   };
   // Call it only while leading, with every list applied. Each write must get its finish().
   Step step(Time now);
@@ -56,6 +57,7 @@ class Coordinator {
 
   const Policy& policy() const { return policy_; }
   Stats stats() const { return scheduler_.stats(); }
+  UsageReport take_usage() { return scheduler_.take_usage(); }
   const Shadow& shadow() const { return shadow_; }
 
  private:

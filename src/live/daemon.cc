@@ -16,7 +16,7 @@
 #include "live/provisioning/provisioner.h"
 #include "live/state/fault_history_format.h"
 #include "live/state/move_history_format.h"
-#include "live/state/state_store.h"
+#include "live/state/usage_store.h"
 #include "live/status_server.h"
 #include "live/watcher.h"
 #include "live/writers.h"
@@ -37,6 +37,7 @@ constexpr size_t kMostMessagesPerTurn = 4096;
 constexpr std::chrono::seconds kDrainLimit(10);
 constexpr Duration kLongestSleep = std::chrono::seconds(1);
 constexpr std::chrono::minutes kStuckAfter(5);
+constexpr std::chrono::seconds kBetweenUsageWrites(10);
 
 struct Synced {
   size_t source;
@@ -53,7 +54,7 @@ class Daemon {
       : election_(config.leader_election),
         elects_(election_.enabled && !options.dry_run),
         stores_faults_(config.scheduler.health && !options.dry_run),
-        stores_moves_(!options.dry_run),
+        stores_state_(!options.dry_run),
         provisioning_(options.dry_run ? std::nullopt : config.scheduler.provisioning),
         client_(client),
         discovery_(client),
@@ -95,6 +96,8 @@ class Daemon {
     is_ready_ = false;
     background_.drain({});
     urgent_.drain(kDrainLimit);
+    store_usage();
+    usage_store_.reset();
     fault_store_.reset();
     move_store_.reset();
     provisioner_.reset();
@@ -135,7 +138,10 @@ class Daemon {
   void take_office() {
     if (stores_faults_)
       open_store(fault_store_, "node-history", std::chrono::seconds(10), read_fault_history);
-    if (stores_moves_) open_store(move_store_, "moves", std::chrono::seconds(1), read_move_history);
+    if (!stores_state_) return;
+    open_store(move_store_, "moves", std::chrono::seconds(1), read_move_history);
+    ++unread_states_;
+    usage_store_.emplace(store_owner(), [this](UsageReport stored) { resume(std::move(stored)); });
     if (!provisioning_) return;
     ++unread_states_;
     provisioner_.emplace(
@@ -150,15 +156,33 @@ class Daemon {
   void open_store(std::optional<StateStore>& store, const std::string& topic,
                   std::chrono::seconds between_writes, Result<State> (*read)(std::string_view)) {
     ++unread_states_;
-    const auto take = [this, read](const std::string& text) {
-      return read(text).map([this](State state) {
-        inbox_.post(Observation{ObjectChange::of("", std::move(state))});
-      });
-    };
-    store.emplace(client_,
-                  StateStore::Options{election_.ns, election_.name + '-' + topic, topic,
-                                      between_writes, take, [this] { inbox_.post(StateRead{}); },
-                                      [this] { return !elects_ || lease_.is_held(); }});
+    store.emplace(store_owner(), topic, between_writes, [this, read](const std::string* text) {
+      if (text == nullptr) return Result<void>();
+      return read(*text).map([this](State state) { resume(std::move(state)); });
+    });
+  }
+
+  template <class State>
+  void resume(State state) {
+    inbox_.post(Observation{ObjectChange::of("", std::move(state))});
+  }
+
+  StateStore::Owner store_owner() {
+    return {
+        client_,
+        {election_.ns, election_.name},
+        [this] { inbox_.post(StateRead{}); },
+        [this] { return !elects_ || lease_.is_held(); },
+        [this](const std::string& topic, bool fails) { metrics_.set_state_failing(topic, fails); }};
+  }
+
+  // An idle cluster writes nothing.
+  void store_usage() {
+    if (!usage_store_) return;
+    usage_at_ = Steady::now() + kBetweenUsageWrites;
+    UsageReport report = coordinator_.take_usage();
+    const bool has_logged = std::exchange(has_finished_jobs_, false);
+    if (has_logged || !report.days.empty()) usage_store_->add(std::move(report));
   }
 
   void lead(const std::stop_token& end, std::stop_source& stop) {
@@ -229,6 +253,8 @@ class Daemon {
     if (fault_store_ && step.fault_history)
       fault_store_->save([history = step.fault_history] { return write_fault_history(*history); });
     if (provisioner_ && step.node_demand) provisioner_->want(step.node_demand);
+    has_finished_jobs_ = has_finished_jobs_ || step.has_finished_jobs;
+    if (start >= usage_at_) store_usage();
     if (start >= stats_at_) {
       metrics_.set_stats(coordinator_.stats());
       // The longer a turn takes, the less often statistics are gathered, which bounds their cost.
@@ -248,7 +274,7 @@ class Daemon {
   LeaderElection election_;
   bool elects_;
   bool stores_faults_;
-  bool stores_moves_;
+  bool stores_state_;
   std::optional<ProvisioningClass> provisioning_;
   kube::Client& client_;
   kube::Discovery discovery_;
@@ -264,11 +290,14 @@ class Daemon {
   ListProgress lists_;
   std::optional<StateStore> fault_store_;
   std::optional<StateStore> move_store_;
+  std::optional<UsageStore> usage_store_;
   std::optional<Provisioner> provisioner_;
   int unread_states_ = 0;
   bool is_leading_;
   bool is_busy_ = false;
+  bool has_finished_jobs_ = false;
   Steady::time_point stats_at_;
+  Steady::time_point usage_at_;
   Time now_;
   std::atomic<bool> is_ready_ = false;
   std::atomic<bool> has_lost_ = false;

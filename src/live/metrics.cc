@@ -121,6 +121,8 @@ struct Metrics::Families {
               "In a dry run, pods that another scheduler put on the same or on a different node.");
   Family<Counter>& reloads =
       counter("platoon_config_reloads_total", "Changes of the configuration file.");
+  Family<Gauge>& failing_states =
+      gauge("platoon_stored_state_failing", "1 while a ConfigMap cannot be read or written.");
 
   std::set<std::string> queues;
   std::set<std::string> nodes;
@@ -151,6 +153,10 @@ void Metrics::count_eviction(Eviction::Cause cause) {
 void Metrics::count_shadow(bool agrees) {
   families_->shadow.Add({{"node", agrees ? "same" : "different"}}).Increment();
 }
+void Metrics::set_state_failing(const std::string& topic, bool is_failing) {
+  families_->failing_states.Add({{"topic", topic}}).Set(is_failing ? 1 : 0);
+}
+
 void Metrics::count_reload(bool has_succeeded) {
   families_->reloads.Add({{"result", has_succeeded ? "success" : "error"}}).Increment();
 }

@@ -25,6 +25,7 @@ class Metrics {
   void count_request(std::string_view method, int status);
   void count_shadow(bool agrees);
   void count_reload(bool has_succeeded);
+  void set_state_failing(const std::string& topic, bool is_failing);
   // Only one thread may call this.
   void set_stats(const Stats& stats);
 

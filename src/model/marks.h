@@ -8,8 +8,8 @@ namespace platoon::marks {
 
 // Pod labels.
 inline constexpr std::string_view kGroup = "platoon.sched/group";
-
 inline constexpr std::string_view kQueue = "platoon.sched/queue";
+inline constexpr std::string_view kUser = "platoon.sched/user";
 
 // Pod annotations.
 inline constexpr std::string_view kMinMembers = "platoon.sched/min-members";

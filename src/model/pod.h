@@ -64,7 +64,7 @@ struct Pod {
   bool terminating = false;
   PodHealth health = PodHealth::kReady;
   bool has_unhealthy_device = false;
-  bool was_disrupted = false;  // It has failed, and its status blames an eviction or a shutdown.
+  bool was_disrupted = false;  // Its status says that an eviction or a shutdown ends it.
   int32_t priority = 0;
   SharedText priority_class;
   int started_with = 0;  // The minimum that its gang started with, if its bind has noted one.
@@ -72,12 +72,14 @@ struct Pod {
   bool accepts_eviction = false;  // In return it may use reserved nodes.
   bool is_placeholder = false;    // It only keeps room, for a pod that is not there.
   Time started;                   // When it was bound.
+  Time finished = Time::min();    // When its last container ended, if it has and says so.
   // These two change while it runs, so they are kept apart from the annotations that state them.
   Time checkpoint = Time::min();
   Time evict_at = Time::min();
   std::optional<Time> leaves_by;    // When the grace period of a terminating pod ends.
   std::optional<Duration> runtime;  // Its declared upper limit.
   std::string queue;                // As its marks name it.
+  SharedText user;                  // Likewise.
   std::string nominated_node;       // Where room is being made for it.
   SharedText rejection;  // The reason, if it failed because its kubelet would not admit it.
   SharedList<std::string> gates;
@@ -106,6 +108,7 @@ struct Pod {
   bool is_over_quota = false;
 
   std::string key() const { return ns + '/' + name; }
+  const std::string& user_name() const { return user.empty() ? ns : user.get(); }
   bool asks_for_devices() const { return !device_claims.empty() || !class_requests.empty(); }
   // A DaemonSet's pod, or the mirror of a static one.
   bool belongs_to_node() const {

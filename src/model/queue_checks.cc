@@ -27,6 +27,9 @@ std::set<std::string_view> keys_of(const QueueSpec& spec) {
   for (const Quota* quota : {&spec.guaranteed, &spec.limit}) {
     for (const auto& [key, amount] : *quota) keys.insert(key);
   }
+  for (const auto& [key, amount] : spec.user_limit) {
+    if (key != QueueSpec::kJobs) keys.insert(key);
+  }
   return keys;
 }
 

@@ -17,6 +17,7 @@ using Quota = std::map<std::string, int64_t, std::less<>>;
 struct QueueSpec {
   static constexpr std::string_view kKind = "Queue";
   static constexpr std::string_view kDefault = "default";
+  static constexpr std::string_view kJobs = "jobs";
 
   std::string name;
   std::string parent;
@@ -30,6 +31,9 @@ struct QueueSpec {
   // Queues above it that are defined nowhere else, from the top, with their weights.
   std::vector<std::pair<std::string, double>> ancestors;
   int32_t priority = 0;  // Among siblings, a higher one gets the surplus first.
+  bool is_shortest_first = false;
+  // For each user, over the queues below it too. kJobs counts the jobs that run.
+  Quota user_limit;
 
   // The rest holds for the queues below it too.
   std::optional<NodeSelector> nodes;  // Its pods go only there.
@@ -47,7 +51,7 @@ struct QueueSpec {
 // The settings that may change while the scheduler runs.
 struct Policy {
   std::vector<QueueSpec> queues;
-  Duration half_life = std::chrono::hours(24);  // How fast a queue's past use decays.
+  Duration half_life = std::chrono::days(7);  // How fast past use decays.
   bool evicts = true;
   int evictions_per_minute = 600;
   Duration reclaim_patience = std::chrono::hours(1);  // How long an outsized plan waits.

@@ -61,7 +61,7 @@ struct Family {
 
 constexpr auto kFamilies = std::to_array<Family>({
     {"platoon.sched/",
-     "group queue min-members auto-group mixed-models required-link required-topology "
+     "group queue user min-members auto-group mixed-models required-link required-topology "
      "preferred-topology slice-size slice-required-topology slice-preferred-topology "
      "expected-runtime accepts-eviction do-not-preempt rollback started-with gpu-topology "
      "gpu-pcie-topology gpus-in-use gpus-unhealthy gpu-millis selector- "

@@ -20,15 +20,15 @@ class PodPatterns {
   explicit PodPatterns(std::string gpu_resource) : gpu_resource_(std::move(gpu_resource)) {}
 
   std::shared_ptr<const Pod> get(const TraceJob& job, int gpus) {
-    auto& pattern =
-        made_[{gpus, job.cpu_millis, job.memory_bytes, job.priority, job.queue, job.gpu_models}];
+    auto& pattern = made_[{gpus, job.cpu_millis, job.memory_bytes, job.priority, job.queue,
+                           job.user, job.gpu_models}];
     if (!pattern) pattern = std::make_shared<const Pod>(make(job, gpus));
     return pattern;
   }
 
  private:
   Pod make(const TraceJob& job, int gpus) const {
-    Pod pod{.ns = "trace", .priority = job.priority, .queue = job.queue};
+    Pod pod{.ns = "trace", .priority = job.priority, .queue = job.queue, .user = job.user};
     Demand& demand = pod.demand;
     demand.scored_cpu_millis = job.cpu_millis > 0 ? job.cpu_millis : 100;
     demand.scored_memory_bytes = job.memory_bytes > 0 ? job.memory_bytes : int64_t{200} << 20;
@@ -47,7 +47,8 @@ class PodPatterns {
     return pod;
   }
 
-  using Key = std::tuple<int, int64_t, int64_t, int32_t, std::string, std::vector<std::string>>;
+  using Key = std::tuple<int, int64_t, int64_t, int32_t, std::string, std::string,
+                         std::vector<std::string>>;
   std::string gpu_resource_;
   std::map<Key, std::shared_ptr<const Pod>> made_;
 };

@@ -9,6 +9,7 @@ platoon_library(scheduler
     state/pod_cache.cc state/run_times.cc state/shape_evaluator.cc state/transaction.cc
     state/health/deadlines.cc state/health/fault_log.cc state/health/health_tracker.cc
     state/health/signal_table.cc state/health/suspicions.cc
+    state/usage/usage_meter.cc state/usage/users.cc
     index/domain_tree.cc index/index.cc index/ranking.cc index/refinement.cc index/rules.cc
     index/domain_tree_changes.cc index/resource_table.cc
     placement/attempt.cc placement/compact.cc placement/cost_curve.cc placement/footprint.cc
@@ -16,7 +17,8 @@ platoon_library(scheduler
     placement/stepwise.cc placement/tree_search.cc placement/cohorts.cc placement/progress.cc
     placement/soundness.cc
     queue/admission.cc queue/backlog.cc queue/backlog_wake.cc queue/lineup.cc
-    queue/queue_accounts.cc queue/queue_limits.cc
+    queue/queue_accounts.cc queue/queue_limits.cc queue/queue_past_use.cc queue/user_limits.cc
+    queue/user_line.cc
     queue/queue_shares.cc queue/queue_steering.cc queue/queue_tree.cc queue/quota.cc
     diagnosis/locality.cc diagnosis/misfit.cc diagnosis/reporter.cc diagnosis/wording.cc
     actions/actions.cc actions/allocate.cc actions/backfill.cc actions/clearing.cc
@@ -33,6 +35,7 @@ platoon_library(scheduler
     actions/moves/store_moves.cc actions/moves/successors.cc
     actions/provisioning/arrivals.cc actions/provisioning/node_request.cc
     actions/provisioning/provision.cc
+    engine/accounts.cc
     engine/cycle.cc engine/decisions.cc engine/events.cc engine/invariants.cc engine/review.cc
     engine/scheduler.cc engine/snapshot.cc engine/turn.cc
   PUBLIC platoon::model

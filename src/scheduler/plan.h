@@ -14,6 +14,7 @@
 #include "model/time.h"
 #include "scheduler/diagnosis/diagnosis.h"
 #include "scheduler/move_history.h"
+#include "scheduler/usage.h"
 #include "scheduler/wait_reason.h"
 
 namespace platoon {
@@ -181,6 +182,7 @@ struct Plan {
   std::vector<StartNote> notes;
   std::vector<OwnerCheck> owner_checks;
   std::vector<Notice> notices;
+  std::vector<FinishedJob> finished;
   std::shared_ptr<const FaultHistory> fault_history;  // To be stored. Null if it has not changed.
   std::shared_ptr<const MoveHistory> move_history;    // Likewise.
   std::shared_ptr<const NodeDemand> node_demand;      // Null if it has not changed.

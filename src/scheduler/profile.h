@@ -116,7 +116,8 @@ struct SchedulerOptions {
   Thresholds thresholds;
   // A simulation shows what is decided, and not how long that takes.
   bool gives_notice = true;
-  bool has_queues = true;  // If not, queue objects are ignored too.
+  bool has_queues = true;    // If not, queue objects are ignored too.
+  bool keeps_usage = false;  // For Scheduler::take_usage() and Plan::finished.
   // A replay reads no messages, and saves the work of wording them.
   bool tells_waits = true;
   // For tests: recounts every tally after each cycle and transaction, and stops on a difference.

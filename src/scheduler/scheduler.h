@@ -59,6 +59,9 @@ class Scheduler {
   // The nodes that would take `pod` now, best first. It changes nothing.
   std::vector<Rating> rate(const Pod& pod);
 
+  // The GPU time from the last call up to the last cycle.
+  UsageReport take_usage();
+
   GpuUsage gpu_usage() const;
   // Its cost follows the number of waiting pods. Call it after a cycle.
   Stats stats() const;

@@ -18,7 +18,8 @@ struct QueueReport {
   double gpu_hours = 0;   // Since the engine started.
   int waiting_jobs = 0;
   Duration longest_wait{};
-  double fair_share_gpus = 0;  // With the present demand.
+  double fair_share_gpus = 0;  // With the present demand, and past use.
+  double weight_scale = 1;     // What past use leaves of its weight.
 };
 
 struct Stats {

@@ -1,13 +1,10 @@
 #pragma once
 
 #include <condition_variable>
-#include <functional>
 #include <mutex>
-#include <optional>
-#include <string>
 #include <thread>
 
-#include "kubeclient/client.h"
+#include "live/state/config_maps.h"
 
 namespace platoon {
 
@@ -15,20 +12,19 @@ namespace platoon {
 // read, or could not make sense of.
 class StateStore {
  public:
-  struct Options {
-    std::string ns;
-    std::string name;
-    std::string topic;  // The value of its label.
-    std::chrono::seconds between_writes;
-    // Gets the stored text, each time that another process has written one.
-    std::function<Result<void>(const std::string& text)> take;
-    // Called once, after the first try to read.
-    std::function<void()> ready;
+  // What every store of a leader needs from it.
+  struct Owner {
+    kube::Client& client;
+    SchedulerName scheduler;
+    std::function<void()> ready;  // Called once by each store, after its first try to read.
     std::function<bool()> may_write;
+    std::function<void(const std::string& topic, bool is_failing)> report;
   };
+  // Gets the stored text, each time that another process may have written one. Null if none is.
+  using Take = std::function<Result<void>(const std::string* text)>;
   using Text = std::function<std::string()>;
 
-  StateStore(kube::Client& client, Options options);
+  StateStore(Owner owner, const std::string& topic, std::chrono::seconds between_writes, Take take);
   // Writes what is left.
   ~StateStore();
 
@@ -38,12 +34,13 @@ class StateStore {
  private:
   void run(const std::stop_token& stop);
   Result<void> load(const std::stop_token& stop);
-  Result<void> flush(const std::stop_token& stop);
+  Result<void> flush();
   void report(const Result<void>& result);
-  std::string collection() const;
 
-  kube::Client& client_;
-  Options options_;
+  Owner owner_;
+  StateMap map_;
+  std::chrono::seconds between_writes_;
+  Take take_;
   std::mutex mutex_;
   std::condition_variable_any saved_;
   Text unwritten_;
@@ -51,5 +48,8 @@ class StateStore {
   std::string last_problem_;
   std::jthread thread_;
 };
+
+// For a stored text that cannot be used.
+Error left_as_it_is(const Error& cause);
 
 }  // namespace platoon

@@ -115,6 +115,8 @@ void read_node_pool(Pod& pod) {
   selector = selector.with(kPool, pool);
 }
 
+void read_user(Pod& pod) { pod.user = std::string(pod.labels.find(marks::kUser).value_or("")); }
+
 Labels merged(const Labels& own, const Labels& inherited) {
   std::vector<Labels::Entry> entries = inherited.entries();
   std::ranges::copy(own.entries(), std::back_inserter(entries));
@@ -139,6 +141,7 @@ void read_marks(Pod& pod) {
         pod.labels.find(marks::kQueue)}) {
     if (name) pod.queue = queue_name(*name);
   }
+  read_user(pod);
   if (pod.labels.find("scheduling.koordinator.sh/preemption-policy") == "Never")
     pod.never_preempts = true;
   read_node_pool(pod);
@@ -205,6 +208,7 @@ void disinherit(Pod& pod) {
   pod.accepts_eviction = own.accepts_eviction;
   pod.never_preempts = own.never_preempts;
   pod.own_marks = {};
+  read_user(pod);
 }
 
 bool opts_out_of_eviction(const Pod& pod) {

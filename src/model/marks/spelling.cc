@@ -23,6 +23,7 @@ struct KnownMark {
 constexpr auto kKnownMarks = std::to_array<KnownMark>({
     {marks::kGroup, true},
     {marks::kQueue, true},
+    {marks::kUser, true},
     {marks::kMinMembers},
     {marks::kAutoGroup},
     {marks::kMixedModels},

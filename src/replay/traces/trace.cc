@@ -66,6 +66,7 @@ Result<Trace> read_own_trace(const CsvTable& table) {
   const CsvColumn memory = column("memory");
   const CsvColumn priority = column("priority");
   const CsvColumn queue = column("queue");
+  const CsvColumn user = column("user");
   const CsvColumn expected = column("expected_runtime");
   Trace trace;
   warn_of_other_columns(table, known, trace);
@@ -83,6 +84,7 @@ Result<Trace> read_own_trace(const CsvTable& table) {
     if (row.has(priority))
       job.priority = static_cast<int32_t>(row.whole(priority, Limits::min(), Limits::max()));
     job.queue = queue_name(row.text(queue));
+    job.user = row.text(user);
     if (row.has(expected)) job.expected_runtime = row.duration(expected);
     if (job.expected_runtime == Duration::zero()) job.expected_runtime.reset();
     trace.jobs.push_back(std::move(job));

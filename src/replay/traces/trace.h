@@ -25,7 +25,8 @@ struct TraceJob {
   std::string queue;
   std::optional<Duration> expected_runtime;
   std::vector<std::string> gpu_models;  // None means any.
-  int row = 0;                          // In the file.
+  std::string user;
+  int row = 0;  // In the file.
 };
 
 struct Trace {

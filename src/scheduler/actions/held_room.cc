@@ -122,6 +122,29 @@ bool may_borrow_spares(const Context& context, const Group& owner, const Group& 
              : context.queues.right_of(group, owner.queue) != Right::kGuarantee;
 }
 
+// After so many, a reservation goes by age alone, or other users could keep a gang out for ever.
+constexpr size_t kMostPasses = 4;
+
+bool precedes_in_queue(const ClusterState& state, const Group& group, const Group& owner) {
+  const auto place_of = [&](const Group& one) {
+    Place place{state.pods.users().turn_of(one.user), &one};
+    const auto record = state.reservations.find(one.key);
+    if (record == state.reservations.end()) return place;
+    const auto& [of_others, of_own] = record->second.passed_by;
+    if (of_others.size() >= kMostPasses) place.turn = {-1, -1};
+    if (of_own.size() >= kMostPasses) place.turn.second = -1;
+    return place;
+  };
+  return place_of(group) < place_of(owner);
+}
+
+void note_pass(ClusterState& state, const Group& group, const Group& owner) {
+  if (owner.queue != group.queue || !(owner.order < group.order)) return;
+  std::set<std::string>& passed_by =
+      state.reservations[owner.key].passed_by.at(group.ns == owner.ns ? 1 : 0);
+  if (passed_by.size() < kMostPasses) passed_by.insert(group.key);
+}
+
 }  // namespace
 
 const Reservation* terms_of_guests(const ClusterState& state, const Group& group) {
@@ -134,6 +157,7 @@ const Reservation* terms_of_guests(const ClusterState& state, const Group& group
 
 void inherit_wait(ClusterState& state, const Group& group, const Group& owner) {
   if (owner.queue != group.queue) return;
+  note_pass(state, group, owner);
   state.reservations[group.key].inherited_wait =
       std::min(waiting_since(state, group), waiting_since(state, owner));
 }
@@ -143,8 +167,11 @@ bool has_waited_long(const ClusterState& state, const Group& group) {
 }
 
 // By age alone in the end, since other queues could otherwise always have a reservation in its way.
-bool precedes(const ClusterState& state, const Group& group, const Group& owner) {
-  if (group.queue == owner.queue) return group.order < owner.order;
+bool precedes(const Context& context, const Group& group, const Group& owner) {
+  const ClusterState& state = context.state;
+  if (group.queue == owner.queue) return precedes_in_queue(state, group, owner);
+  if (context.queues.is_owed_before(group, owner)) return true;
+  if (context.queues.is_owed_before(owner, group)) return false;
   if (has_waited_long(state, group) || has_waited_long(state, owner))
     return waiting_since(state, group) < waiting_since(state, owner);
   const Reservation* own = reservation_of(state, group);
@@ -210,7 +237,8 @@ Yield yield_of(const Context& context, const Hold& hold, const Group& group) {
   if (hold.kind != &kReservationHold) return Yield::kNever;
   const Reservation& held = *reservation_of(state, owner);
   const bool is_in_line = shares_queue || reservation_of(state, group) != nullptr;
-  if ((is_in_line && precedes(state, group, owner)) ||
+  if ((is_in_line ? precedes(context, group, owner)
+                  : context.queues.is_owed_before(group, owner)) ||
       group.order.kind == QueueKey::Kind::kHalfBound ||
       state.holds.find(group, kKeptHold) != nullptr)
     return Yield::kAtOnce;
@@ -244,6 +272,8 @@ std::vector<Hold*> give_way(const Context& context, std::vector<Hold*> yielding,
       ending.push_back(hold);
       continue;
     }
+    if (const Group* group = tracked(*seats.front().member.pod).group)
+      note_pass(context.state, *group, *hold->owner);
     context.state.reservations[hold->owner->key].plan_again_at = Time::min();
     if (hold->owner->is<Unschedulable>()) context.backlog.push(*hold->owner);
   }

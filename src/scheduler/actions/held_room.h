@@ -29,7 +29,7 @@ const Reservation* terms_of_guests(const ClusterState& state, const Group& group
 
 bool has_waited_long(const ClusterState& state, const Group& group);
 // Reservation law 5: whether the group comes before the owner of a reservation.
-bool precedes(const ClusterState& state, const Group& group, const Group& owner);
+bool precedes(const Context& context, const Group& group, const Group& owner);
 // Call it when the group's reservation takes the room of the owner's.
 void inherit_wait(ClusterState& state, const Group& group, const Group& owner);
 

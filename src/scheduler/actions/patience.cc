@@ -55,7 +55,7 @@ void for_each_entitled(const Context& context, const Queue& queue, Visit visit) 
   const auto has_room = [&] {
     for (QuotaKey key = 0; key < queues.keys().size(); ++key) {
       if (queues.keys()[key].is_gpu && queues.keys().is_whole(key) && queue.demand[key] > 0 &&
-          use[key] < std::max(queue.guarantee[key], queues.fair_share(queue, key)))
+          use[key] < std::max(queue.guarantee[key], queues.claimable_share(queue, key)))
         return true;
     }
     return false;
@@ -65,12 +65,15 @@ void for_each_entitled(const Context& context, const Queue& queue, Visit visit) 
     // Room that is being cleared counts as in use already.
     const Hold* cleared = context.state.holds.find(group, kVictimsHold);
     const std::vector<QuotaKey> keys = queues.keys().gpus_in(group.need);
-    if (keys.empty() || (cleared != nullptr && !cleared->is_lifted)) continue;
+    if (keys.empty() || (cleared != nullptr && !cleared->is_lifted) ||
+        queues.why_not_for_user(group, group.need))
+      continue;
     // Each member above the minimum counts as a job.
     for (size_t left = group.admission.missing > 0 ? 1 : group.ready.size(); left > 0; --left) {
       use.add(group.need);
       const bool fits = std::ranges::all_of(keys, [&](QuotaKey key) {
-        return is_at_most(use[key], std::max(queue.guarantee[key], queues.fair_share(queue, key)));
+        return is_at_most(use[key],
+                          std::max(queue.guarantee[key], queues.claimable_share(queue, key)));
       });
       // A job that can never start must not wear out its queue's patience.
       if (!fits || !could_ever_start(context.state.cluster, group)) {

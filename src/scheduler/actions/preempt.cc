@@ -145,7 +145,7 @@ class Preempt final : public Action {
     return std::ranges::any_of(state_.holds.all(), [&](const Hold* hold) {
       const Group& owner = *hold->owner;
       return hold->kind == &kVictimsHold && !hold->is_lifted &&
-             ((owner.queue != nullptr && owner.queue->spec.max_runtime) ||
+             ((owner.queue != nullptr && owner.queue->bounds_runtime()) ||
               (owner.queue == group.queue && owner.priority() < group.priority()));
     });
   }
@@ -172,7 +172,7 @@ class Preempt final : public Action {
          queue = queue->parent) {
       has_right = !queue->guaranteed_parts.empty() || std::ranges::all_of(keys, [&](QuotaKey key) {
         return is_at_most(queue->active[key] + static_cast<double>(amount_in(need, key)),
-                          std::max(queue->guarantee[key], queues_.fair_share(*queue, key)));
+                          std::max(queue->guarantee[key], queues_.claimable_share(*queue, key)));
       });
     }
     return has_right && queues_.has_borrowers(*group.queue);
@@ -197,7 +197,8 @@ class Preempt final : public Action {
       return [](const TrackedPod& pod) { return pod.terminating; };
     const bool outranks = outranks_some(group);
     const bool reclaims = may_reclaim(group);
-    const bool ends_overdue = may_evict(group) && queues_.has_max_runtimes();
+    const bool ends_overdue =
+        may_evict(group) && queues_.has_max_runtimes() && !group.spares_overdue;
     const Reservation* held = may_evict(group) ? terms_of_guests(state_, group) : nullptr;
     const bool has_guests =
         held != nullptr && (!held->guests.empty() || state_.pods.has_pods_that_accept_eviction());
@@ -207,7 +208,9 @@ class Preempt final : public Action {
     return [=, &group](const TrackedPod& pod) {
       return pod.terminating || (outranks && pod.priority < group.priority()) ||
              (reclaims && pod.charged_to != group.queue) ||
-             (ends_overdue && pod.charged_to != nullptr && pod.charged_to->spec.max_runtime) ||
+             (ends_overdue && pod.charged_to != nullptr &&
+              (pod.charged_to->spec.max_runtime ||
+               (pod.charged_to == group.queue && promised_runtime(pod)))) ||
              (has_guests && (pod.accepts_eviction || held->guests.contains(pod.uid)));
     };
   }
@@ -429,8 +432,12 @@ class Preempt final : public Action {
   static Eviction eviction_of(const Group& group, const Preemption& plan) {
     const std::string title = group.title();
     if (!plan.overdue.empty() && !plan.outranks && !plan.reclaims) {
+      const TrackedPod& pod = *plan.overdue.front();
+      const Duration most = pod.charged_to->spec.max_runtime.value_or(Duration::max());
       return {Eviction::Cause::kPreemption, title,
-              fmt::format("Preempted by {} after running past the queue's maxRuntime", title)};
+              fmt::format("Preempted by {} after running past {}", title,
+                          promised_runtime(pod).value_or(most) < most ? "its declared run time"
+                                                                      : "the queue's maxRuntime")};
     }
     if (plan.reclaims) {
       return {Eviction::Cause::kReclaim, title,

@@ -19,7 +19,7 @@ bool is_within_share(const QueueTree& queues, const Group& group, const QuotaTal
   const Queue& queue = *group.queue;
   return std::ranges::all_of(queues.judged_keys(group.need), [&](QuotaKey key) {
     return is_at_most(use[key],
-                      std::max({queue.guarantee[key], queues.fair_share(queue, key),
+                      std::max({queue.guarantee[key], queues.claimable_share(queue, key),
                                 has_waited_long ? queues.beside_guarantees(queue, key) : 0}));
   });
 }

@@ -214,7 +214,7 @@ class Reserve final : public Action {
     bool is_guess = false;
     for (const Hold* hold : state_.holds.all()) {
       if (hold->kind != &kReservationHold || hold->owner->queue != group.queue ||
-          !(hold->owner->order < group.order))
+          hold->owner == &group || precedes(context_, group, *hold->owner))
         continue;
       ahead.push_back(hold->owner->title());
       for (const std::string& uid : state_.reservations.at(hold->owner->key).blockers) {
@@ -287,7 +287,7 @@ class Reserve final : public Action {
     std::erase_if(later, [&](const Hold* hold) {
       return hold->kind != &kReservationHold || hold->is_lifted ||
              (hold->owner->queue != group.queue && !passes_queues) ||
-             !precedes(state_, group, *hold->owner);
+             !precedes(context_, group, *hold->owner);
     });
     for (Hold* hold : later) attempt.transaction().lift(*hold);
     // A new choice would follow the youngest jobs from node to node.

@@ -1,9 +1,11 @@
 #include "scheduler/actions/victim_screen.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "scheduler/actions/held_room.h"
+#include "scheduler/actions/patience.h"
 
 namespace platoon {
 namespace {
@@ -21,6 +23,7 @@ VictimScreen::VictimScreen(const Context& context, const Group& taker, const Cha
                            Obstacles& obstacles)
     : state_(context.state),
       queues_(context.queues),
+      backlog_(context.backlog),
       taker_(taker),
       lookahead_(lookahead),
       obstacles_(obstacles),
@@ -58,8 +61,39 @@ bool VictimScreen::could_go_first(const TrackedPod& pod) {
                                 (pod.group != nullptr || reservation_->guests.contains(pod.uid)))))
     return true;
   const Queue* queue = pod.charged_to;
-  return queue != nullptr && queue->spec.max_runtime && !taker_.spares_overdue &&
-         (pod.group != nullptr || has_come(pod.started + *queue->spec.max_runtime));
+  if (queue == nullptr || !queue->bounds_runtime() || taker_.spares_overdue) return false;
+  if (pod.group == nullptr) return is_overdue(std::array{&pod}, pod.started);
+  return queue->spec.max_runtime || (queue == taker_.queue && pod.runtime);
+}
+
+bool VictimScreen::is_overdue(std::span<const TrackedPod* const> pods, Time started) {
+  const TrackedPod& first = *pods.front();
+  const Queue* queue = first.charged_to;
+  if (queue == nullptr) return false;
+  if (queue->spec.max_runtime && has_come(started + *queue->spec.max_runtime)) return true;
+  if (!queue->spec.is_shortest_first || queue != taker_.queue ||
+      priority_of(first) > taker_.priority())
+    return false;
+  Duration promised{};
+  for (const TrackedPod* pod : pods) {
+    const std::optional<Duration> own = promised_runtime(*pod);
+    if (!own) return false;
+    promised = std::max(promised, *own);
+  }
+  if (state_.run_times.requeued(first) != nullptr || !has_come(started + promised)) return false;
+  // Its word has gained it something once the truth would have put it behind a job that still
+  // waits.
+  for (const Group* passed : backlog_.waiting_in(*queue)) {
+    state_.cluster.work().add(1);
+    if (passed->priority() < priority_of(first)) break;
+    if (passed->complete_since > started || passed->admission.missing == 0) continue;
+    const Duration lead = passed->order.created + passed->order.handicap - first.created;
+    if (lead >= kLongestHandicap) break;
+    if (could_ever_start(state_.cluster, *passed) &&
+        !queues_.why_not_for_user(*passed, passed->need))
+      return has_come(started + lead / kHandicapPerRuntime);
+  }
+  return false;
 }
 
 bool VictimScreen::is_kept(const TrackedPod& pod) {
@@ -121,7 +155,7 @@ bool VictimScreen::could_be_surplus(const TrackedPod& pod) {
   const auto [surplus, added] = surplus_gpus_.try_emplace(&queue, 0);
   for (QuotaKey key = 0; added && key < queues_.keys().size(); ++key) {
     if (queues_.keys()[key].is_gpu && queues_.keys().is_whole(key))
-      surplus->second += std::max(queue.active[key] - queues_.fair_share(queue, key), 0.0);
+      surplus->second += std::max(queue.active[key] - queues_.plain_share(queue, key), 0.0);
   }
   if (!is_at_most(gpus_of(pod), surplus->second)) {
     obstacles_.note_owed(queue);

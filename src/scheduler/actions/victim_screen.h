@@ -30,6 +30,8 @@ class VictimScreen {
   bool lets_through(const TrackedPod& pod);
   // The ground that its priority or its queue's use could give.
   std::optional<Ground> usual_ground(const TrackedPod& pod, bool is_alone);
+  // For the pods of one job: whether it has run past its queue's maximum, or past its word.
+  bool is_overdue(std::span<const TrackedPod* const> pods, Time started);
   // Whether its job could be a guest, or overdue.
   bool could_go_first(const TrackedPod& pod);
   // Whether a mark or a budget keeps it, whatever else goes.
@@ -50,6 +52,7 @@ class VictimScreen {
 
   ClusterState& state_;
   const QueueTree& queues_;
+  Backlog& backlog_;
   const Group& taker_;
   const Lookahead* lookahead_;
   Obstacles& obstacles_;

@@ -149,7 +149,7 @@ bool VictimSet::takes_only_surplus(const Candidate& victim) const {
              use[part] >= std::min(queue.guarantee[part], queue.active[part]);
     };
     const auto keeps_share = [&](QuotaKey key) {
-      return is_at_most(queues_.fair_share(queue, key), use[key]);
+      return is_at_most(queues_.plain_share(queue, key), use[key]);
     };
     return std::ranges::all_of(victim.keys, keeps_share) &&
            std::ranges::all_of(queue.guaranteed_parts, keeps_part);

@@ -163,13 +163,11 @@ class Finder {
 
   void add(Candidate candidate) {
     state_.cluster.work().add(15 + 10 * std::ssize(candidate.pods));
-    const Queue* queue = candidate.pods[0]->charged_to;
     Time started = state_.now;
     for (const TrackedPod* pod : candidate.pods) {
       if (pod->is_placed()) started = std::min(started, pod->started);
     }
-    candidate.is_overdue = queue != nullptr && queue->spec.max_runtime && !spares_overdue_ &&
-                           screen_.has_come(started + *queue->spec.max_runtime);
+    candidate.is_overdue = !spares_overdue_ && screen_.is_overdue(candidate.pods, started);
     const std::optional<Ground> ground = ground_for(candidate);
     if (!ground || !is_unprotected(candidate)) return;
     candidate.ground = *ground;
@@ -392,7 +390,7 @@ bool is_shielded(const QueueTree& queues, const Group& taker, const Charges& nee
   while (root->parent != nullptr) root = root->parent;
   const bool is_contested = std::ranges::any_of(own_keys, [&](QuotaKey key) {
     double shared = 0;
-    for (const Queue* top : root->children) shared += queues.fair_share(*top, key);
+    for (const Queue* top : root->children) shared += queues.plain_share(*top, key);
     return is_at_most(queues.capacity(key), shared);
   });
   return right == Right::kNone || (right == Right::kFairShare && is_contested);

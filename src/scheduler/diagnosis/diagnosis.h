@@ -123,6 +123,7 @@ struct QueueLimit {
   double limit = 0;
   double used = 0;
   double needed = 0;
+  std::string user;  // Set if it is the queue's limit for each user.
 };
 
 // Jobs that can never be evicted may not borrow.

@@ -144,6 +144,12 @@ std::string sentence(const cause::QueueRefusal& c) {
 }
 
 std::string sentence(const cause::QueueLimit& c) {
+  if (!c.user.empty()) {
+    return fmt::format("The queue {} limits each user to {} {}: {} has {}, and the job needs {}",
+                       quote_text(c.queue), amount_text(c.resource, c.limit), c.resource,
+                       quote_text(c.user), amount_text(c.resource, c.used),
+                       amount_text(c.resource, c.needed));
+  }
   return fmt::format("The queue {} is limited to {} {}: it uses {}, and the job needs {}",
                      quote_text(c.queue), amount_text(c.resource, c.limit), c.resource,
                      amount_text(c.resource, c.used), amount_text(c.resource, c.needed));

@@ -85,7 +85,7 @@ void Scheduler::Engine::finish_step() {
     };
     std::ranges::move(devices->tidy(waits), std::back_inserter(plan_.preparations));
   }
-  queues_.take_stock();
+  settle_accounts();
   for (const auto& action : actions_) action->finish_cycle();
   if (options_.tells_waits) reporter_.report(plan_.waits, slice_ / 2);
   if (!was_cut_short_) forget_names();
@@ -113,6 +113,7 @@ Plan Scheduler::Engine::take_plan(bool is_done) {
 
 // Names of resources come and go with the pods that ask for them.
 void Scheduler::Engine::forget_names() {
+  state_.pods.forget_idle_users();
   if (!state_.cluster.has_many_resources()) return;
   absl::flat_hash_set<ResourceId> in_use;
   nominations_.list_resources(in_use);

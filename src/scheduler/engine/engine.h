@@ -14,6 +14,7 @@
 #include "scheduler/state/nominations.h"
 #include "scheduler/state/quarantine.h"
 #include "scheduler/state/rejections.h"
+#include "scheduler/state/usage/usage_meter.h"
 
 namespace platoon {
 
@@ -43,6 +44,9 @@ class Scheduler::Engine {
   Plan cycle(Time now, int64_t slice);
   void idle();
 
+  // accounts.cc
+  UsageReport take_usage();
+
   // snapshot.cc
   std::shared_ptr<const EngineSnapshot> snapshot() const;
   void restore(const EngineSnapshot& snapshot);
@@ -62,6 +66,10 @@ class Scheduler::Engine {
   void handle_rejections();
   void update_health();
   void rebuild_queues();
+
+  // accounts.cc
+  void restore_past_use();
+  void settle_accounts();
 
   // cycle.cc
   bool serve_line(int64_t end);
@@ -112,7 +120,9 @@ class Scheduler::Engine {
   std::vector<std::unique_ptr<Action>> actions_;
   Reporter reporter_;
   Quarantine quarantine_;
-  std::vector<std::string> queue_faults_;  // Those that people have been told of.
+  UsageMeter meter_{state_.cluster, state_.pods};
+  std::shared_ptr<const UsageReport> stored_usage_;  // Until it is restored.
+  std::vector<std::string> queue_faults_;            // Those that people have been told of.
 
   absl::flat_hash_set<Group*> at_permit_;
   // Where a gang's extra members were planned to go beside its minimum, for the rest of the cycle.

@@ -74,7 +74,7 @@ Scheduler::Engine::Engine(SchedulerOptions options)
       backlog_(state_, queues_),
       actions_(make_actions({state_, queues_, index_, backlog_, plan_})),
       reporter_(state_, index_) {
-  queues_.attach(state_.cluster, state_.pods);
+  queues_.attach(state_.cluster, state_.pods, state_.run_times);
   queues_.configure(options_.policy);
   for (const Profile& profile : options_.profiles) {
     if (profile.network == nullptr) continue;
@@ -158,6 +158,7 @@ void Scheduler::Engine::follow_nomination(const std::string& uid, std::optional<
 void Scheduler::Engine::apply(Pod&& pod) {
   TrackedPod* known = state_.pods.find(pod.uid);
   if (options_.health) state_.health.observe(known, pod);
+  if (options_.keeps_usage) meter_.observe(known, pod);
   if (known != nullptr && known->node != kNoNode && pod.rejection.empty()) {
     if (pod.terminating || pod.phase != PodPhase::kActive) note_end(state_, *known);
     // A pod that is not ready may be free of its disruption budget.
@@ -184,7 +185,9 @@ void Scheduler::Engine::apply(Pod&& pod) {
 }
 
 void Scheduler::Engine::apply(const PodDeleted& event) {
-  if (TrackedPod* known = state_.pods.find(event.uid)) note_end(state_, *known);
+  TrackedPod* known = state_.pods.find(event.uid);
+  if (known != nullptr) note_end(state_, *known);
+  if (options_.keeps_usage) meter_.observe_deletion(known, event.uid);
   state_.health.observe_pod_deletion(event.uid);
   follow_nomination(event.uid, std::nullopt);
   state_.pods.delete_pod(event.uid);
@@ -225,6 +228,11 @@ void Scheduler::Engine::update_health() {
 
 void Scheduler::Engine::apply(const ObjectChange& change) {
   if (change.is<FaultHistory>()) return state_.health.observe(change.as<FaultHistory>());
+  if (auto stored = change.as<UsageReport>()) {
+    meter_.resume_from(stored->until);
+    stored_usage_ = std::move(stored);
+    return;
+  }
   const auto unlisted = change.as<UnlistedKind>();
   if ((unlisted ? unlisted->model_kind : change.kind) == QueueSpec::kKind && !options_.has_queues)
     return;
@@ -317,11 +325,16 @@ void Scheduler::Engine::catch_up(Time now) {
   update_health();
   rebuild_queues();
   queues_.advance(now);
+  state_.pods.users().advance(now);
+  restore_past_use();
 }
 
 void Scheduler::Engine::rebuild_queues() {
   if (!queues_.rebuild()) return;
   state_.pods.touch_all_groups();
+  for (const auto& pod : state_.pods.pods()) {
+    if (pod->node != kNoNode) state_.pods.recharge(*pod);
+  }
   std::vector<std::string> faults = queue_faults(queues_.specs());
   for (const std::string& fault : faults) {
     if (std::ranges::count(queue_faults_, fault) == 0)

@@ -27,6 +27,7 @@ int64_t Scheduler::work() const { return engine_->state_.cluster.work().done(); 
 void Scheduler::catch_up(Time now) { engine_->catch_up(now); }
 void Scheduler::idle() { engine_->idle(); }
 std::vector<Wait> Scheduler::waiting() { return engine_->reporter_.all(); }
+UsageReport Scheduler::take_usage() { return engine_->take_usage(); }
 GpuUsage Scheduler::gpu_usage() const { return engine_->state_.cluster.gpu_usage(); }
 
 std::vector<Scheduler::Rating> Scheduler::rate(const Pod& pod) {

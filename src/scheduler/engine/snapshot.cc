@@ -30,6 +30,7 @@ struct EngineSnapshot {
       Pod pod;
       std::string node;
       std::string queue;
+      size_t job;
     };
 
     const HoldKind* kind = nullptr;
@@ -46,6 +47,7 @@ struct EngineSnapshot {
   std::vector<SavedGroup> groups;
   std::vector<SavedHold> holds;
   std::map<std::string, QueueTree::History> queues;
+  std::vector<PastUse> users;
   Quarantine quarantine;
   Rejections::Records job_rejections;
   std::vector<Pod> nominees;
@@ -61,6 +63,7 @@ std::shared_ptr<const EngineSnapshot> Scheduler::Engine::snapshot() const {
   EngineSnapshot saved{.now = state_.now,
                        .policy = options_.policy,
                        .queues = queues_.history(),
+                       .users = state_.pods.users().history(),
                        .quarantine = quarantine_,
                        .job_rejections = job_rejections_.records,
                        .nominees = nominations_.pods(),
@@ -98,7 +101,7 @@ std::shared_ptr<const EngineSnapshot> Scheduler::Engine::snapshot() const {
         EngineSnapshot::SavedHold{hold->kind, hold->owner->key, hold->span});
     for (const TrackedPod& pod : hold->placeholders) {
       copy.seats.push_back({pod, state_.pods.node_name(pod),
-                            pod.charged_to == nullptr ? "" : pod.charged_to->spec.name});
+                            pod.charged_to == nullptr ? "" : pod.charged_to->spec.name, pod.job});
     }
   }
   for (const auto& action : actions_) saved.actions.push_back(action->save());
@@ -125,7 +128,8 @@ void Scheduler::Engine::restore(const EngineSnapshot& snapshot) {
   }
   for (const Pod& pod : snapshot.nominees) follow_nomination(pod.uid, pod);
   catch_up(snapshot.now);
-  queues_.restore(snapshot.queues);
+  queues_.restore(snapshot.queues, snapshot.now);
+  state_.pods.users().restore(snapshot.users, snapshot.now);
   queues_.take_stock();
 
   // A lone pod whose bind was out is bound here, and has no group.
@@ -146,8 +150,9 @@ void Scheduler::Engine::restore(const EngineSnapshot& snapshot) {
     const auto owner = groups.find(saved.owner);
     if (owner == groups.end()) continue;
     Hold& hold = state_.holds.add(**owner, *saved.kind, saved.span, {});
-    for (const auto& [pod, node, queue] : saved.seats) {
+    for (const auto& [pod, node, queue, job] : saved.seats) {
       TrackedPod placeholder{pod};
+      placeholder.job = job;
       placeholder.requests = state_.cluster.amounts_of(pod.demand);
       if (!queue.empty()) placeholder.charged_to = queues_.queue_for(queue, pod.ns);
       state_.holds.extend(hold, {{{&placeholder, state_.cluster.find(node)}}});

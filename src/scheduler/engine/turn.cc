@@ -79,6 +79,15 @@ void Scheduler::Engine::take_turn(Group& group, Turn& turn) {
   Attempt attempt(transaction, index_, group, &turn.progress);
   if (auto planned = planned_extras_.extract(&group)) attempt.prefer(std::move(planned.mapped()));
 
+  // No action helps against a user's limit, and such a job must take no room while it waits.
+  if (std::optional<Diagnosis> capped = queues_.why_not_for_user(group, group.need)) {
+    transaction.roll_back();
+    give_up_plans(group);
+    backlog_.step_aside(group);
+    return park(group, attempt.members(),
+                {*std::move(capped), {.any_departure = true, .holds = true}});
+  }
+
   Blocked blocked;
   if (turn.was_hindered && turn.work == 0) blocked.wake.searches = true;
   if (turn.was_hindered && turn.work > 0) blocked.wake.time = state_.now + kHinderedPause;

@@ -3,6 +3,7 @@
 
 #include "scheduler/queue/admission.h"
 
+#include "model/marks.h"
 #include "model/marks/reading.h"
 #include "scheduler/placement/request.h"
 
@@ -139,6 +140,28 @@ QueueKey queue_key_of(const Group& group) {
   return key;
 }
 
+// A word counts only if the job can be held to it, and not once the job has broken it.
+Duration handicap_of(const Group& group, ClusterState& state) {
+  if (state.run_times.requeued(group) != nullptr) return kLongestHandicap;
+  const Duration usual = state.run_times.usual(group);
+  const Duration estimate = usual > Duration::zero() ? usual : kLongestHandicap;
+  const auto can_be_evicted = [&](const TrackedPod& pod) {
+    return state.options.policy.evicts && group.profile->preemption != nullptr &&
+           group.profile->preemption->may_evict(pod, true) && !pod.is_protected &&
+           state.budgets.spent_by(pod).empty();
+  };
+  Duration longest = group.queue->spec.min_runtime.value_or(Duration::zero());
+  for (const TrackedPod* pod : group.ready) {
+    // The kubelet enforces activeDeadlineSeconds.
+    const bool is_binding =
+        !pod->annotations.contains(marks::kExpectedRuntime) || can_be_evicted(*pod);
+    longest =
+        std::max({longest, stated_runtime(*pod).value_or(estimate),
+                  sheltered_for(*pod, group.priority()), is_binding ? Duration::zero() : estimate});
+  }
+  return std::min(kHandicapPerRuntime * longest, kLongestHandicap);
+}
+
 Members members_of(Group& group, ClusterState& state) {
   Members members{&*group.membership};
   members.objects.look_up = [&state, &group](std::string_view kind, const std::string& key) {
@@ -178,6 +201,8 @@ void expect_members(Group& group, Members& members, ClusterState& state) {
     placeholder.requests = state.cluster.amounts_of(placeholder.demand);
     placeholder.evaluator = state.pods.evaluator_for(placeholder);
     placeholder.group = &group;
+    placeholder.user = (*group.pods.begin())->user;
+    placeholder.job = (*group.pods.begin())->job;
     members.ready.push_back(&placeholder);
   }
 }
@@ -230,11 +255,15 @@ void admit(Group& group, ClusterState& state, QueueTree& queues) {
   const std::string& queue = first.queue.empty() ? admission.queue : first.queue;
   await_lists(group, queue, state);
   group.queue = queues.queue_for(first, queue);
+  if (state.options.has_queues)
+    group.user = &state.pods.users().find(group.queue, group.ns, first.user_name());
   group.complete_since = first.created;
   for (const RankedPod& member : admission.whole.members) {
     // They are all the pod cache's own.
     auto& pod = const_cast<TrackedPod&>(tracked(*member.pod));
+    const bool changes_queue = pod.charged_to != group.queue && pod.node != kNoNode;
     queues.move(pod, group.queue, admission.is_protected || state.pods.is_marked_protected(pod));
+    if (changes_queue) state.pods.recharge(pod);
     if (pod.is_placed()) {
       group.placed.push_back(&pod);
     } else if (pod.awaits_bind() && !pod.is_blocked() && !group.progress.is_withheld(pod)) {
@@ -255,7 +284,11 @@ void admit(Group& group, ClusterState& state, QueueTree& queues) {
   }
   if (const std::optional<Time> time = apply_delays(group, state))
     state.timers.set(&state.pods, &group, time);
-  if (group.queue != nullptr) count_demand(group, queues);
+  if (group.queue == nullptr) return;
+  count_demand(group, queues);
+  group.gpus = job_gpus(first, state.cluster).ceil();
+  if (group.queue->spec.is_shortest_first && group.order.kind == QueueKey::Kind::kMinimum)
+    group.order.handicap = handicap_of(group, state);
 }
 
 bool resize(Group& group, std::vector<const Pod*> left, ClusterState& state, QueueTree& queues) {

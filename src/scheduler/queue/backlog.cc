@@ -17,10 +17,12 @@ EquivalenceClass::Need need_of(const Cluster& cluster, const Group& group,
                               .required = admission.whole.topology.required,
                               .clique_key = admission.whole.clique_key,
                               .queue = group.queue,
+                              .user = group.user,
                               .priority = group.priority(),
                               .preempts = group.may_preempt(),
                               .is_protected = group.is_protected(),
-                              .is_extra = admission.missing == 0};
+                              .is_extra = admission.missing == 0,
+                              .spares_overdue = group.spares_overdue};
   std::set<const Ranking*> roles;
   for (const Member& member : members) {
     need.mixes_models = need.mixes_models || (need.pods > 1 && mixes_models(*member.pod));
@@ -31,7 +33,11 @@ EquivalenceClass::Need need_of(const Cluster& cluster, const Group& group,
   const bool is_pinned =
       !group.placed.empty() && (!need.required.empty() || !need.is_extra ||
                                 !need.clique_key.empty() || cluster.has_several_gpu_models());
-  if (is_alone || group.spares_overdue || roles.size() > 1 || is_pinned ||
+  // A job that has been evicted as overdue has rights of its own. Under ShortestFirst too many
+  // have.
+  const bool has_own_rights =
+      group.spares_overdue && (group.queue == nullptr || !group.queue->spec.is_shortest_first);
+  if (is_alone || has_own_rights || roles.size() > 1 || is_pinned ||
       !admission.whole.topology.slices.empty() || admission.whole.has_child_with_topology() ||
       !group.progress.together().empty() ||
       std::ranges::any_of(admission.whole.children, &GangSpec::has_own_model)) {
@@ -117,9 +123,13 @@ void Backlog::remove(Group& group) {
   const bool was_due = due_.erase(group) || suspended_.erase(&group) > 0 || popped_ == &group;
   if (popped_ == &group) popped_ = nullptr;
   erase_from(waiting_, group);
+  step_aside(group);
+  if (group.equivalence_class != nullptr) leave_class(group, was_due);
+}
+
+void Backlog::step_aside(Group& group) {
   if (erase_from(strict_, group) && !strict_[group.queue].empty())
     push(**strict_[group.queue].begin());
-  if (group.equivalence_class != nullptr) leave_class(group, was_due);
 }
 
 void Backlog::leave_class(Group& group, bool was_due) {

@@ -20,10 +20,12 @@ struct EquivalenceClass {
     std::string clique_key;
     Constraints constraints;
     const Queue* queue = nullptr;
+    const User* user = nullptr;  // Each user's first job is tried, in the order of their turns.
     int32_t priority = 0;
     bool preempts = false;
     bool is_protected = false;
     bool is_extra = false;
+    bool spares_overdue = false;
     bool mixes_models = false;
     bool is_behind = false;        // Another is first in its strict queue.
     const Group* alone = nullptr;  // Set if no other group can be known to need the same.
@@ -77,7 +79,7 @@ class Backlog {
   };
 
   Backlog(ClusterState& state, QueueTree& queues)
-      : cluster_(state.cluster), budgets_(state.budgets), due_(queues) {}
+      : cluster_(state.cluster), budgets_(state.budgets), due_(queues, state.pods.users()) {}
 
   // backlog.cc: the line.
 
@@ -92,6 +94,8 @@ class Backlog {
   EquivalenceClass& park(Group& group, std::span<const Member> members, bool is_alone,
                          Blocked blocked);
   void remove(Group& group);
+  // Until it is due again, it holds up nobody in a strict queue.
+  void step_aside(Group& group);
 
   // The groups of a queue that are due or have failed, in the order of the line.
   const Ordered& waiting_in(const Queue& queue) { return waiting_[&queue]; }

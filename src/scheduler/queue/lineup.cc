@@ -7,29 +7,45 @@
 namespace platoon {
 
 void Lineup::insert(Group& group) {
-  lines_[group.queue].insert(&group);
+  lines_.try_emplace(group.queue, users_).first->second.insert(group);
   changed_.insert(group.queue);
 }
 
 bool Lineup::erase(Group& group) {
   const auto line = lines_.find(group.queue);
-  if (line == lines_.end() || line->second.erase(&group) == 0) return false;
+  if (line == lines_.end() || !line->second.erase(group)) return false;
   if (line->second.empty()) lines_.erase(line);
   changed_.insert(group.queue);
   return true;
 }
 
 Group* Lineup::first() {
-  if (lines_.size() <= 1) return lines_.empty() ? nullptr : *lines_.begin()->second.begin();
+  follow_users();
+  if (lines_.size() <= 1) return lines_.empty() ? nullptr : lines_.begin()->second.first();
   catch_up();
   return first_under(queues_.root());
 }
 
 Group* Lineup::first_under(const Queue& queue) {
-  if (const auto line = lines_.find(&queue); line != lines_.end()) return *line->second.begin();
+  if (const auto line = lines_.find(&queue); line != lines_.end()) return line->second.first();
   const auto children = by_parent_.find(&queue);
   if (children == by_parent_.end() || children->second.empty()) return nullptr;
   return children->second.begin()->group;
+}
+
+void Lineup::follow_users() {
+  for (const User* user : users_.take_changed()) {
+    const auto line = lines_.find(user->queue);
+    if (line == lines_.end()) continue;
+    line->second.refresh(user);
+    changed_.insert(user->queue);
+  }
+  if (users_epoch_ == users_.epoch()) return;
+  users_epoch_ = users_.epoch();
+  for (auto& [leaf, line] : lines_) {
+    line.refresh_all();
+    changed_.insert(leaf);
+  }
 }
 
 void Lineup::catch_up() {
@@ -58,7 +74,7 @@ void Lineup::catch_up() {
     Group* group = first_under(*queue);
     if (group == nullptr) continue;
     const Contender contender{group->order.kind != QueueKey::Kind::kHalfBound,
-                              queues_.turn_of(*queue, group->need), group};
+                              queues_.turn_of(*queue, *group), group};
     entered_[queue] = by_parent_[queue->parent].insert(contender).first;
   }
 }

@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "scheduler/state/group.h"
+#include "scheduler/queue/user_line.h"
 
 namespace platoon {
 
@@ -16,7 +16,7 @@ class QueueTree;
 // one queue costs only its own path in the tree.
 class Lineup {
  public:
-  explicit Lineup(QueueTree& queues) : queues_(queues) {}
+  Lineup(QueueTree& queues, Users& users) : queues_(queues), users_(users) {}
 
   void insert(Group& group);
   // Returns whether it was there.
@@ -37,15 +37,18 @@ class Lineup {
   };
   using Contenders = std::set<Contender>;
 
+  void follow_users();
   void catch_up();
   Group* first_under(const Queue& queue);
 
   QueueTree& queues_;
-  absl::flat_hash_map<const Queue*, std::set<Group*, ByQueueKey>> lines_;  // None is empty.
+  Users& users_;
+  absl::flat_hash_map<const Queue*, UserLine> lines_;  // None is empty.
   std::map<const Queue*, Contenders> by_parent_;
   absl::flat_hash_map<const Queue*, Contenders::iterator> entered_;
   absl::flat_hash_set<const Queue*> changed_;
   uint64_t epoch_ = 0;
+  uint64_t users_epoch_ = 0;
 };
 
 }  // namespace platoon

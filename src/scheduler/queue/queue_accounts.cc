@@ -59,7 +59,9 @@ void QueueTree::charge(const Pod& pod, const Node& node, int sign) {
   is_capacity_stale_ = is_capacity_stale_ || own.charged_to == nullptr || is_closed(node);
   for (Queue* queue = own.charged_to; queue != nullptr; queue = queue->parent)
     for_each_tally(own, *queue, [&](QuotaTally& tally) { tally.add(charges, sign); });
-  if (own.charged_to == nullptr || own.is_reserved || own.terminating) return;
+  if (own.charged_to == nullptr || own.is_reserved) return;
+  charge_user(own, charges, sign);
+  if (own.terminating) return;
   std::map<int32_t, QuotaTally>& by_priority = active_by_priority_[own.charged_to];
   const auto tally = by_priority.try_emplace(own.priority).first;
   tally->second.add(charges, sign);
@@ -99,6 +101,7 @@ void QueueTree::set_demanded(const TrackedPod& pod, bool is_demanded) {
   const Charges charges = keys_->charges_of(pod);
   for (Queue* queue = pod.charged_to; queue != nullptr; queue = queue->parent)
     queue->demand.add(charges, is_demanded ? 1 : -1);
+  demand_for_user(pod, charges, is_demanded ? 1 : -1);
   changed_.insert(pod.charged_to);
   is_shared_.clear();
 }
@@ -116,16 +119,20 @@ void QueueTree::count_node(const Node& node, int sign) {
 }
 
 bool QueueTree::take_shift() {
+  is_weighed_ = false;
+  weigh_children(root_);
   uint64_t state = capacity_.checksum();
-  for (const Queue* queue : leaves_)
-    state = absl::HashOf(state, queue->active.checksum(), queue->demand.checksum());
+  for (const Queue* queue : all_) {
+    state = absl::HashOf(state, queue->active.checksum(), queue->demand.checksum(),
+                         queue->weight_scale);
+  }
   const bool has_shifted = is_active_ && state != last_state_;
   last_state_ = state;
   return has_shifted;
 }
 
 void QueueTree::advance(Time now) {
-  const std::chrono::duration<double> passed = now - now_.value_or(now);
+  const Duration passed = now - now_.value_or(now);
   now_ = now;
   if (is_capacity_stale_ || passed.count() > 0) ++epoch_;
   if (is_capacity_stale_) {
@@ -141,23 +148,7 @@ void QueueTree::advance(Time now) {
     }
   }
   if (!is_active_ || passed.count() <= 0) return;
-  const double kept = std::exp2(-(passed / policy_.half_life));
-  for (Queue* queue : all_) {
-    queue->past_use = queue->past_use * kept + queue->last_share * (1 - kept);
-    queue->gpu_seconds += queue->last_gpus * passed.count();
-  }
-}
-
-void QueueTree::take_stock() {
-  for (Queue* queue : all_) {
-    queue->last_share = 0;
-    queue->last_gpus = 0;
-    for (const QuotaKey key : contested_keys(*queue)) {
-      const double share = queue->used[key] / std::max(capacity(key), 1.0);
-      queue->last_share = std::max(queue->last_share, share / (queue->spec.weight + 1e-3));
-      if ((*keys_)[key].is_gpu) queue->last_gpus += keys_->in_units(key, queue->used[key]);
-    }
-  }
+  age_past_use(passed);
 }
 
 std::vector<QueueReport> QueueTree::report() const {
@@ -173,6 +164,7 @@ std::vector<QueueReport> QueueTree::report() const {
     if (!queue.exists) continue;
     QueueReport& report = reports.emplace_back(QueueReport{queue.spec});
     if (queue.parent == &root_) report.spec.parent.clear();
+    report.weight_scale = queue.weight_scale;
     report.gpu_hours = queue.gpu_seconds / 3600;
     for (QuotaKey key = 0; key < keys_->size(); ++key) {
       const auto used =
@@ -185,25 +177,6 @@ std::vector<QueueReport> QueueTree::report() const {
     }
   }
   return reports;
-}
-
-// A parent's direct child has its name, and is told from it by a slash.
-std::map<std::string, QueueTree::History> QueueTree::history() const {
-  std::map<std::string, History> all;
-  for (const auto& [name, queue] : queues_) all[name] = {queue.past_use, queue.gpu_seconds};
-  for (const auto& [name, queue] : direct_children_)
-    all[name + '/'] = {queue.past_use, queue.gpu_seconds};
-  return all;
-}
-
-void QueueTree::restore(const std::map<std::string, History>& history) {
-  ++epoch_;
-  for (Queue* queue : all_) {
-    const auto found = history.find(queue->spec.name + (queue->parent->direct == queue ? "/" : ""));
-    if (found == history.end()) continue;
-    queue->past_use = found->second.past_use;
-    queue->gpu_seconds = found->second.gpu_seconds;
-  }
 }
 
 uint64_t QueueTree::checksum() const {

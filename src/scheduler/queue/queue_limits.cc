@@ -17,9 +17,14 @@ struct Ceiling {
   QuotaKey key;
   bool is_for_protected;
   double limit;
+  std::optional<Queue::UserKey> user;
   double request = 0;
 
   bool is_reached() const {
+    if (user) {
+      const auto tally = queue->users.find(*user);
+      return (tally == queue->users.end() ? 0 : tally->second.used[key]) + request > limit;
+    }
     return (is_for_protected ? queue->unevictable[key] : queue->counted_for_limit(key)) + request >
            limit;
   }
@@ -47,7 +52,9 @@ class QueueRule final : public Constraint {
       return "node(s) did not match the nodeSelector of the queue " + queue->spec.name;
     const Ceiling& ceiling = *reached(node);
     return fmt::format("node(s) would exceed the limit of {}{} of the queue {}", ceiling.name,
-                       ceiling.is_for_protected ? " for protected jobs" : "",
+                       ceiling.is_for_protected ? " for protected jobs"
+                       : ceiling.user           ? " for each user"
+                                                : "",
                        ceiling.queue->spec.name);
   }
   uint64_t epoch() const override {
@@ -109,6 +116,7 @@ std::optional<double> QueueTree::protected_limit(const Queue& queue, QuotaKey ke
 
 std::optional<Diagnosis> QueueTree::why_not(const Group& group,
                                             std::span<const Charge> need) const {
+  if (std::optional<Diagnosis> capped = why_not_for_user(group, need)) return capped;
   for (const Queue* queue = group.queue; queue != nullptr; queue = queue->parent) {
     for (const auto& [key, limit] : queue->limits) {
       const auto wanted = static_cast<double>(amount_in(need, key));
@@ -141,6 +149,7 @@ bool QueueTree::limits_models(const Queue& queue) const {
     return !(*keys_)[limit.key].model.empty();
   };
   return std::ranges::any_of(queue.limits, names_model) ||
+         std::ranges::any_of(queue.user_limits, names_model) ||
          (queue.parent != nullptr && limits_models(*queue.parent));
 }
 
@@ -175,6 +184,18 @@ Constraints QueueTree::constrain(std::span<const Pod* const> pods, const Cluster
     for (const auto& [key, limit] : queue->limits) {
       if (!is_covered(key) && queue->counted_for_limit(key) + most_under(*keys_, key, pods) > limit)
         near.push_back({queue, (*keys_)[key].name, (*keys_)[key].model, key, false, limit});
+    }
+    for (const auto& [key, limit] : queue->user_limits) {
+      if (is_covered(key)) continue;
+      Ceiling ceiling{queue,
+                      (*keys_)[key].name,
+                      (*keys_)[key].model,
+                      key,
+                      false,
+                      limit,
+                      Queue::UserKey(pods[0]->ns, pods[0]->user_name()),
+                      most_under(*keys_, key, pods)};
+      if (ceiling.is_reached()) near.push_back(std::move(ceiling));
     }
   }
   for (QuotaKey key = 0; tracked(*pods[0]).is_protected && key < keys_->size(); ++key) {

@@ -20,6 +20,7 @@ double demand_of(const Queue& queue, QuotaKey key, Wants wants) {
 
 struct Claimant {
   const Queue* queue;
+  double weight;
   double wanted;
   double given;
 };
@@ -27,13 +28,12 @@ struct Claimant {
 // Divides `rest` by weight, up to what each wants, and returns what is left.
 double fill_by_weight(std::span<Claimant> claimants, double rest) {
   std::ranges::stable_sort(claimants, {}, [](const Claimant& claimant) {
-    const double weight = claimant.queue->spec.weight;
-    return weight > 0 ? (claimant.wanted - claimant.given) / weight : 0;
+    return claimant.weight > 0 ? (claimant.wanted - claimant.given) / claimant.weight : 0;
   });
   double weights = 0;
-  for (const Claimant& claimant : claimants) weights += claimant.queue->spec.weight;
+  for (const Claimant& claimant : claimants) weights += claimant.weight;
   for (Claimant& claimant : claimants) {
-    const double weight = claimant.queue->spec.weight;
+    const double weight = claimant.weight;
     if (weight <= 0) continue;
     const double more =
         std::min(claimant.wanted - claimant.given, rest * weight / std::max(weights, weight));
@@ -47,14 +47,15 @@ double fill_by_weight(std::span<Claimant> claimants, double rest) {
 }  // namespace
 
 template <class Wants, class Give>
-void QueueTree::share_out(const Queue& parent, QuotaKey key, double total, Wants wants,
-                          Give give) const {
+void QueueTree::share_out(const Queue& parent, QuotaKey key, double total, bool is_scaled,
+                          Wants wants, Give give) const {
   give(parent, total);
   std::vector<Claimant> claimants;
   double guaranteed = 0;
   for (const Queue* child : parent.children) {
     const double wanted = demand_of(*child, key, wants);
-    claimants.push_back({child, wanted, std::min(wanted, child->guarantee[key])});
+    claimants.push_back({child, child->spec.weight * (is_scaled ? child->weight_scale : 1), wanted,
+                         std::min(wanted, child->guarantee[key])});
     guaranteed += claimants.back().given;
   }
   // Guarantees that the cluster cannot meet all shrink alike.
@@ -72,22 +73,26 @@ void QueueTree::share_out(const Queue& parent, QuotaKey key, double total, Wants
     first = last;
   }
   for (const Claimant& claimant : claimants)
-    share_out(*claimant.queue, key, claimant.given, wants, give);
+    share_out(*claimant.queue, key, claimant.given, is_scaled, wants, give);
 }
 
-double QueueTree::fair_share(const Queue& queue, QuotaKey key) const {
-  if (key >= is_shared_.size()) is_shared_.resize(key + 1);
-  if (!is_shared_[key]) {
-    is_shared_[key] = true;
+double QueueTree::share(const Queue& queue, QuotaKey key, bool is_scaled) const {
+  const size_t kind = is_scaled ? 1 : 0;
+  const size_t slot = size_t{2} * key + kind;
+  if (slot >= is_shared_.size()) is_shared_.resize(slot + 1);
+  if (!is_shared_[slot]) {
+    is_shared_[slot] = true;
     cluster_->work().add(4 * std::ssize(all_));
     share_out(
-        root_, key, capacity(key), [&](const Queue& leaf) { return leaf.demand[key]; },
+        root_, key, capacity(key), is_scaled,
+        [&](const Queue& leaf) { return leaf.demand[key] - leaf.capped[key]; },
         [&](const Queue& given_to, double amount) {
-          if (key >= given_to.fair_share.size()) given_to.fair_share.resize(key + 1);
-          given_to.fair_share[key] = amount;
+          std::vector<double>& shares = given_to.shares[kind];
+          if (key >= shares.size()) shares.resize(key + 1);
+          shares[key] = amount;
         });
   }
-  return key < queue.fair_share.size() ? queue.fair_share[key] : 0;
+  return key < queue.shares[kind].size() ? queue.shares[kind][key] : 0;
 }
 
 bool QueueTree::is_unused_implicit(const Queue& leaf) const {
@@ -100,7 +105,7 @@ absl::flat_hash_map<const Queue*, double> QueueTree::nominal_shares(QuotaKey key
                                                                     const Queue* asker) const {
   absl::flat_hash_map<const Queue*, double> shares;
   share_out(
-      root_, key, capacity(key),
+      root_, key, capacity(key), false,
       [&](const Queue& leaf) {
         return &leaf != asker && is_unused_implicit(leaf) ? 0 : capacity(key);
       },
@@ -137,7 +142,7 @@ Right QueueTree::right_of(const Queue& queue, std::span<const QuotaKey> keys, co
   };
   if (std::ranges::all_of(keys, is_covered)) return Right::kGuarantee;
   const bool is_within_share = std::ranges::all_of(keys, [&](QuotaKey key) {
-    return is_covered(key) || is_at_most(use[key], fair_share(queue, key));
+    return is_covered(key) || is_at_most(use[key], claimable_share(queue, key));
   });
   return is_within_share ? Right::kFairShare : Right::kNone;
 }
@@ -209,7 +214,8 @@ double QueueTree::surplus(const Queue& queue) const {
 // Jobs that keep their queues within their guarantees go first, by how much of it those have. The
 // others follow by priority, and then by what they have borrowed for their weight. So free room
 // fills the shares, and a borrower does not start in room that is about to be reclaimed.
-Queue::Turn QueueTree::turn_of(const Queue& queue, std::span<const Charge> need) const {
+Queue::Turn QueueTree::turn_of(const Queue& queue, const Group& group) const {
+  const Charges& need = group.need;
   std::optional<double> filled;
   double above = 0;
   for (const QuotaKey key : contested_keys(queue)) {
@@ -219,10 +225,11 @@ Queue::Turn QueueTree::turn_of(const Queue& queue, std::span<const Charge> need)
       filled = std::max(filled.value_or(0), use / guarantee);
     above = std::max(above, (use - guarantee) / std::max(capacity(key), 1.0));
   }
-  if (filled) return {0, 0, *filled, queue.past_use};
-  const double weight = queue.spec.weight;
+  const double past = past_use_with(queue, need, run_times_->usual(group));
+  if (filled) return {0, 0, *filled, past};
+  const double weight = queue.spec.weight * std::exp2(-queue.halvings);
   return {weight > 0 ? 1 : 2, -int64_t{queue.spec.priority}, weight > 0 ? above / weight : above,
-          queue.past_use};
+          past};
 }
 
 }  // namespace platoon

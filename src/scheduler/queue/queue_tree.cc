@@ -31,7 +31,8 @@ void close(Queue& queue) {
 QueueTree::QueueTree() = default;
 QueueTree::~QueueTree() = default;
 
-void QueueTree::attach(const Cluster& cluster, const PodCache& pods) {
+void QueueTree::attach(const Cluster& cluster, const PodCache& pods, const RunTimes& run_times) {
+  run_times_ = &run_times;
   cluster_ = &cluster;
   pods_ = &pods;
   keys_ = std::make_unique<QuotaKeys>(cluster);
@@ -142,7 +143,8 @@ void QueueTree::link_queues() {
     queue.direct = &direct_children_[name];
     queue.direct->spec = {.name = name,
                           .is_strict = queue.spec.is_strict,
-                          .is_reclaimable = queue.spec.is_reclaimable};
+                          .is_reclaimable = queue.spec.is_reclaimable,
+                          .is_shortest_first = queue.spec.is_shortest_first};
     queue.direct->exists = true;
     queue.direct->parent = &queue;
     queue.children.push_back(queue.direct);
@@ -160,10 +162,15 @@ void QueueTree::complete(Queue& queue) {
     }
     if (!child->spec.is_movable) child->spec.is_movable = queue.spec.is_movable;
     has_movable_queues_ = has_movable_queues_ || child->spec.is_movable == true;
-    has_max_runtimes_ = has_max_runtimes_ || child->spec.max_runtime.has_value();
+    has_max_runtimes_ = has_max_runtimes_ || child->bounds_runtime();
     for (const auto& [name, amount] : child->spec.limit) {
       const QuotaKey key = keys_->key_of(name);
       child->limits.push_back({key, static_cast<double>(keys_->measure(key, amount))});
+    }
+    for (const auto& [name, amount] : child->spec.user_limit) {
+      if (name == QueueSpec::kJobs) continue;
+      const QuotaKey key = keys_->key_of(name);
+      child->user_limits.push_back({key, static_cast<double>(keys_->measure(key, amount))});
     }
     all_.push_back(child);
     if (child->children.empty()) leaves_.push_back(child);

@@ -12,6 +12,7 @@
 #include "model/queue_spec.h"
 #include "scheduler/queue/quota.h"
 #include "scheduler/state/pod_cache.h"
+#include "scheduler/state/run_times.h"
 #include "scheduler/stats.h"
 
 namespace platoon {
@@ -41,7 +42,7 @@ class QueueTree final : public ReservePlugin,
   // queue_tree.cc: which queues there are, and which takes a pod.
 
   // Call it once, before all else.
-  void attach(const Cluster& cluster, const PodCache& pods);
+  void attach(const Cluster& cluster, const PodCache& pods, const RunTimes& run_times);
   void configure(const Policy& policy);
   bool observe(const ObjectChange& change) override;
   // Builds the tree anew if a queue has changed, or to forget the names that pods no longer use.
@@ -77,12 +78,9 @@ class QueueTree final : public ReservePlugin,
   // What turn_of() says changes only for these and the queues above them, or else with the epoch.
   absl::flat_hash_set<const Queue*> take_changed_leaves() { return std::exchange(changed_, {}); }
   uint64_t epoch() const { return epoch_; }
-  // Call these at the start and at the end of each cycle.
+  // Call it at the start of each cycle.
   void advance(Time now);
-  void take_stock();
   std::vector<QueueReport> report() const;
-  std::map<std::string, History> history() const;
-  void restore(const std::map<std::string, History>& history);
 
   void reserve(const Pod& pod, const NodeState& node) override { charge(pod, node.node(), 1); }
   void unreserve(const Pod& pod, const NodeState& node) override { charge(pod, node.node(), -1); }
@@ -92,10 +90,32 @@ class QueueTree final : public ReservePlugin,
   uint64_t checksum() const override;
   std::string audit(const Cluster& cluster) const override;
 
+  // queue_past_use.cc: what they have had.
+
+  // Call it at the end of each cycle.
+  void take_stock();
+  // Whether past use bears on any share.
+  bool is_weighed() const { return is_weighed_; }
+  // A job that is larger than its queue's share can only run by turns with other queues' jobs. This
+  // says whether one of the two is such a job, and by past use it is the group's turn.
+  bool is_owed_before(const Group& group, const Group& other) const;
+  std::map<std::string, History> history() const;
+  void restore(const std::map<std::string, History>& history, Time as_of);
+
   // queue_shares.cc: what they are owed.
 
   double capacity(QuotaKey key) const { return std::max(capacity_[key], 0.0); }
-  double fair_share(const Queue& queue, QuotaKey key) const;
+  // By the weights as they are configured. No fair share takes a queue below it.
+  double plain_share(const Queue& queue, QuotaKey key) const { return share(queue, key, false); }
+  // By the weights as past use has scaled them.
+  double fair_share(const Queue& queue, QuotaKey key) const {
+    return share(queue, key, is_weighed_);
+  }
+  // What it may evict and reserve for. Past use can only lower it, so evictions always lead towards
+  // the plain shares, and queues never evict each other in turns.
+  double claimable_share(const Queue& queue, QuotaKey key) const {
+    return std::min(plain_share(queue, key), fair_share(queue, key));
+  }
   // What is left for it if all others get their demand up to their guarantee.
   double beside_guarantees(const Queue& queue, QuotaKey key) const;
   // The part of `use` that its guarantee does not cover.
@@ -113,8 +133,8 @@ class QueueTree final : public ReservePlugin,
   bool has_borrowers(const Queue& taker) const;
   // How far it is above its fair share, as a part of the capacity.
   double surplus(const Queue& queue) const;
-  // For a job under the queue that needs this much.
-  Queue::Turn turn_of(const Queue& queue, std::span<const Charge> need) const;
+  // For a job under the queue.
+  Queue::Turn turn_of(const Queue& queue, const Group& group) const;
 
   // queue_limits.cc: what they may not exceed.
 
@@ -125,6 +145,10 @@ class QueueTree final : public ReservePlugin,
                                       const std::set<std::string_view>& models) const;
   bool limits_models(const Queue& queue) const;
   Constraints constrain(std::span<const Pod* const> pods, const Cluster& cluster) override;
+
+  // user_limits.cc: what one user may not exceed.
+
+  std::optional<Diagnosis> why_not_for_user(const Group& group, std::span<const Charge> need) const;
 
   // queue_steering.cc: which nodes they had better leave to each other.
 
@@ -145,16 +169,28 @@ class QueueTree final : public ReservePlugin,
   void recount();
   void charge(const Pod& pod, const Node& node, int sign);
 
+  template <class Amount>
+  double part_of_cluster(Amount amount) const;
+  void age_past_use(Duration passed);
+  void weigh_children(const Queue& parent);
+  double past_use_with(const Queue& queue, std::span<const Charge> need, Duration runtime) const;
+
+  double share(const Queue& queue, QuotaKey key, bool is_scaled) const;
   // Divides the capacity, and calls give(queue, amount). wants(leaf) is a leaf's demand.
   template <class Wants, class Give>
-  void share_out(const Queue& parent, QuotaKey key, double total, Wants wants, Give give) const;
+  void share_out(const Queue& parent, QuotaKey key, double total, bool is_scaled, Wants wants,
+                 Give give) const;
   bool is_unused_implicit(const Queue& leaf) const;
   absl::flat_hash_map<const Queue*, double> nominal_shares(QuotaKey key, const Queue* asker) const;
   absl::InlinedVector<QuotaKey, 2> contested_keys(const Queue& queue) const;
 
   std::optional<double> protected_limit(const Queue& queue, QuotaKey key, double need) const;
 
+  void charge_user(const TrackedPod& pod, const Charges& charges, int sign);
+  void demand_for_user(const TrackedPod& pod, const Charges& charges, int sign);
+
   const Cluster* cluster_ = nullptr;
+  const RunTimes* run_times_ = nullptr;
   const PodCache* pods_ = nullptr;
   std::unique_ptr<QuotaKeys> keys_;
   Policy policy_;
@@ -181,7 +217,8 @@ class QueueTree final : public ReservePlugin,
   std::set<std::string> closed_nodes_;
   QuotaTally capacity_;
   bool is_capacity_stale_ = false;
-  mutable std::vector<bool> is_shared_;  // By key: whether the fair shares are current.
+  mutable std::vector<bool> is_shared_;  // Two for each key: whether its shares are current.
+  bool is_weighed_ = false;
   uint64_t last_state_ = 0;
   absl::flat_hash_set<const Queue*> changed_;
   uint64_t epoch_ = 1;

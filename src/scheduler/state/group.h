@@ -25,13 +25,18 @@ struct QueueKey {
   Kind kind = Kind::kMinimum;
   int64_t negated_priority = 0;
   Time created;
-  std::string name;  // Unique.
+  Duration handicap{};  // Under ShortestFirst, a long job counts as if it had come this much later.
+  std::string name;     // Unique.
 
   // Members above a minimum have their job's priority, and among equals come after the minimums.
+  std::tuple<bool, int64_t, Kind> rank() const {
+    return {kind != Kind::kHalfBound, negated_priority, kind};
+  }
   bool operator<(const QueueKey& other) const {
-    if ((kind == Kind::kHalfBound) != (other.kind == Kind::kHalfBound)) return kind < other.kind;
-    return std::tie(negated_priority, kind, created, name) <
-           std::tie(other.negated_priority, other.kind, other.created, other.name);
+    if (rank() != other.rank()) return rank() < other.rank();
+    const Time due = created + handicap;
+    const Time others = other.created + other.handicap;
+    return std::tie(due, name) < std::tie(others, other.name);
   }
 };
 
@@ -120,6 +125,8 @@ struct Group {
   std::vector<TrackedPod*> placed;
   std::vector<std::unique_ptr<TrackedPod>> expected;  // Placeholders, which are in `ready` too.
   Queue* queue = nullptr;
+  const User* user = nullptr;   // Null if the plugin Queues is off.
+  int64_t gpus = 0;             // Of all its pods, if it has a queue.
   Charges need;                 // Of next_pods(), if it has a queue.
   bool spares_overdue = false;  // See RunTimes.
   Time complete_since;

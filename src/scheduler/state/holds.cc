@@ -66,6 +66,8 @@ void Holds::extend(Hold& hold, std::span<const PodOnNode> seats) {
     TrackedPod& placeholder = hold.placeholders.emplace_back();
     placeholder.uid = pod->uid;
     placeholder.ns = pod->ns;
+    placeholder.user = pod->user;
+    placeholder.job = pod->job;
     placeholder.annotations = pod->annotations;
     placeholder.scheduler_name = pod->scheduler_name;
     placeholder.priority = pod->priority;

@@ -22,13 +22,18 @@ bool handles(const Extender& extender, const Pod& pod) {
 // No namespace is empty, so no other group has such a key.
 std::string keeper_key(const std::string& job) { return '/' + job; }
 
+size_t job_hash(const Pod& pod, const std::optional<Membership>& membership) {
+  return membership ? gang_hash(pod.ns, *membership) : std::hash<std::string>()(pod.uid);
+}
+
 }  // namespace
 
 PodCache::PodCache(Cluster& cluster, const SchedulerOptions& options, QueueFor queue_for)
     : cluster_(&cluster),
       options_(&options),
       queue_for_(std::move(queue_for)),
-      followers_(options.all(&PluginSet::workloads)) {
+      followers_(options.all(&PluginSet::workloads)),
+      users_(options.policy) {
   for (const Profile& profile : options.profiles) {
     evaluators_.emplace_back(cluster, profile);
     evicts_any_pod_ = evicts_any_pod_ || (profile.preemption != nullptr &&
@@ -68,6 +73,7 @@ void PodCache::confirm(TrackedPod& pod, const Pod& bound) {
   pod.extended_requests.clear();
   cluster_->touch(pod.node);
   note_arrival(pod.node);
+  if (options_->keeps_usage) changes_.bound.insert(&pod);
   // A gang that runs needs no review for each member, so a large one starts in linear time.
   if (!pod.group->membership || pod.group->history.is_broken) changes_.groups.insert(pod.group);
   if (pod.group->membership) return;
@@ -116,6 +122,7 @@ TrackedPod* PodCache::store(Pod&& pod, bool is_own, std::optional<Membership> me
       known->checkpoint = pod.checkpoint;
       known->evict_at = pod.evict_at;
       list_times(*known, known->node == kNoNode ? -1 : 1);
+      if (options_->keeps_usage) changes_.bound.insert(known);
     }
     if (known->node != kNoNode) pod.started = known->started;
     if (known->is_placed() && known->started_with > 0) pod.started_with = known->started_with;
@@ -190,6 +197,7 @@ void PodCache::enter(TrackedPod& pod, Stage stage, NodeId node,
   pod.stage = stage;
   pod.node = node;
   pod.budgets_epoch = 0;
+  pod.job = pod.former_gang != 0 ? pod.former_gang : job_hash(pod, membership);
   pod.requests = cluster_->amounts_of(pod.demand);
   if (!pod.terminating || pod.charged_to == nullptr) pod.charged_to = queue_for_(pod);
   pod.is_protected = is_marked_protected(pod);
@@ -241,9 +249,47 @@ void PodCache::count(TrackedPod& pod, int sign) {
   movable_ += pod.annotations.find(marks::kMovable) == "true" ? sign : 0;
   asking_notice_ += pod.annotations.contains(marks::kEvictionNotice) ? sign : 0;
   list_times(pod, sign);
+  count_use(pod, sign);
   if (!pod.is_own && !evicts_any_pod_) return;
   priorities_[pod.priority] += sign;
   if (priorities_[pod.priority] == 0) priorities_.erase(pod.priority);
+}
+
+// A pod without GPUs counts for a little, so that users of such pods take turns too.
+void PodCache::count_use(TrackedPod& pod, int sign) {
+  if (sign > 0 && options_->keeps_usage && pod.stage == Stage::kBound) changes_.bound.insert(&pod);
+  if (sign > 0 && options_->has_queues && (pod.is_own || pod.charged_to != nullptr))
+    pod.counted_for = &users_.find(pod.charged_to, pod.ns, pod.user_name());
+  if (pod.counted_for == nullptr) return;
+  constexpr int64_t kMost = int64_t{1} << 32;
+  const int64_t gpus = cluster_->quota_gpus(pod.demand.requests).millis();
+  users_.count(*pod.counted_for,
+               sign * std::clamp<int64_t>(gpus, GpuAmount::kMillisPerGpu / 16, kMost));
+  if (sign < 0) pod.counted_for = nullptr;
+}
+
+void PodCache::recharge(TrackedPod& pod) {
+  count_use(pod, -1);
+  count_use(pod, 1);
+}
+
+std::optional<Membership> PodCache::describe(TrackedPod& pod) {
+  GroupObjects::Lookups lookups;
+  std::optional<Membership> membership = membership_of(pod, lookups);
+  objects_.settle(nullptr, std::move(lookups));
+  pod.is_own = names_profile(pod);
+  pod.job = job_hash(pod, membership);
+  const void* group = membership ? objects_.peek(PodGroup::kKind, membership->pod_group) : nullptr;
+  if (group != nullptr && pod.queue.empty()) pod.queue = static_cast<const PodGroup*>(group)->queue;
+  pod.charged_to = queue_for_(pod);
+  return membership;
+}
+
+void PodCache::forget_idle_users() {
+  if (!users_.needs_sweep()) return;
+  absl::flat_hash_set<const User*> waiting;
+  for (const auto& group : groups_) waiting.insert(group->user);
+  users_.sweep(waiting);
 }
 
 void PodCache::list_times(const TrackedPod& pod, int sign) {
@@ -298,6 +344,8 @@ void PodCache::note_vacancy(const TrackedPod& pod, bool has_failed) {
   Vacancy& vacancy =
       changes_.vacancies[pod.group].emplace_back(Vacancy{{}, node_name(pod), has_failed});
   vacancy.pod.ns = pod.ns;
+  vacancy.pod.user = pod.user;
+  vacancy.pod.job = pod.job;
   vacancy.pod.controller = pod.controller;
   vacancy.pod.annotations = pod.annotations;
   vacancy.pod.scheduler_name = pod.scheduler_name;
@@ -369,6 +417,7 @@ void PodCache::delete_pod(const std::string& uid, bool has_failed) {
   note_vacancy(**found, has_failed);
   leave(**found);
   objects_.forget(**found);
+  changes_.bound.erase(found->get());
   pods_.erase(found);
 }
 

@@ -14,6 +14,7 @@
 #include "scheduler/state/group.h"
 #include "scheduler/state/group_objects.h"
 #include "scheduler/state/keyed_set.h"
+#include "scheduler/state/usage/users.h"
 
 namespace platoon {
 
@@ -34,6 +35,8 @@ class PodCache {
     absl::flat_hash_map<Group*, std::vector<const Pod*>> resized;
     absl::flat_hash_set<NodeId> relieved_nodes;  // They may now take a pod that they did not.
     absl::flat_hash_map<const Group*, std::vector<Vacancy>> vacancies;
+    // The bound pods that are new or have changed, if the engine keeps usage.
+    absl::flat_hash_set<const TrackedPod*> bound;
 
     bool has(Group& group) const { return groups.contains(&group) || resized.contains(&group); }
   };
@@ -72,6 +75,13 @@ class PodCache {
     return evaluators_[profile_of(pod).value_or(0)].evaluator_for(pod, avoided);
   }
 
+  // Fills in a pod that has ended and is not tracked: its owners' marks, its job and its queue.
+  std::optional<Membership> describe(TrackedPod& pod);
+  // For a pod on a node that has moved to another queue.
+  void recharge(TrackedPod& pod);
+  Users& users() { return users_; }
+  const Users& users() const { return users_; }
+
   // For a pod that a committed transaction has left on the node.
   void occupy(TrackedPod& pod, NodeId node);
   // Takes a pod that is not bound off its node.
@@ -107,6 +117,7 @@ class PodCache {
   void note_start(Group& group);
   // Frees the names of the resources that are not `in_use`, and that no pod or node has.
   void forget_resources(absl::flat_hash_set<ResourceId> in_use);
+  void forget_idle_users();
   GroupObjects& objects() { return objects_; }
   Changes& changes() { return changes_; }
 
@@ -122,6 +133,7 @@ class PodCache {
   void confirm(TrackedPod& pod, const Pod& bound);
   void enter(TrackedPod& pod, Stage stage, NodeId node, std::optional<Membership> membership);
   void count(TrackedPod& pod, int sign);
+  void count_use(TrackedPod& pod, int sign);
   void list_times(const TrackedPod& pod, int sign);
   void note_arrival(NodeId node);
   void note_vacancy(const TrackedPod& pod, bool has_failed = false);
@@ -145,6 +157,7 @@ class PodCache {
   int asking_notice_ = 0;
   PodSet reporters_;
   PodSet warned_;
+  Users users_;
   Changes changes_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <set>
@@ -25,6 +26,8 @@ struct Reservation {
   std::vector<std::string> blockers;  // The uids of the pods that must end first.
   std::map<std::string, Loan> guests;  // The pods that have borrowed its room, by uid.
   std::set<std::string> victims;       // The uids of the pods that it will reclaim.
+  // The younger jobs that have had its room by users' turns: of other namespaces, and of its own.
+  std::array<std::set<std::string>, 2> passed_by;
 
   Time inherited_wait = Time::max();  // Since when the jobs that it has displaced have waited.
   Time told_start = Time::min();      // The expected start that its message names.

@@ -47,6 +47,13 @@ bool has_stated_end(const TrackedPod& pod, Time now) {
   return pod.terminating || stated_runtime(pod) >= now - pod.started;
 }
 
+// A start takes time too, which a job's author does not count.
+std::optional<Duration> promised_runtime(const TrackedPod& pod) {
+  if (pod.charged_to == nullptr || !pod.charged_to->spec.is_shortest_first || !pod.runtime)
+    return std::nullopt;
+  return *pod.runtime + std::max<Duration>(*pod.runtime / 10, std::chrono::minutes(1));
+}
+
 std::string job_identity(const TrackedPod& pod) {
   if (pod.group != nullptr && pod.group->membership) return pod.group->key;
   return pod.controller ? pod.controller->uid : pod.key();
@@ -71,11 +78,13 @@ void RunTimes::advance(Time now) {
   // The order of the events must not matter.
   std::ranges::sort(ending_);
   for (const auto& [likeness, started] : ending_) {
-    auto& [latest, sorted] = ended_[likeness];
+    auto& [latest, sorted, sum] = ended_[likeness];
     latest.push_back(now - started);
+    sum += latest.back();
     sorted.insert(std::ranges::upper_bound(sorted, latest.back()), latest.back());
     if (latest.size() <= kMostSamples) continue;
     sorted.erase(std::ranges::lower_bound(sorted, latest.front()));
+    sum -= latest.front();
     latest.pop_front();
   }
   ending_.clear();
@@ -102,6 +111,12 @@ std::optional<Time> RunTimes::expected_end(const TrackedPod& pod, GpuAmount job_
     if (longer != sorted.end()) return pod.started + longer[(sorted.end() - longer) / 2];
   }
   return now + age;
+}
+
+Duration RunTimes::usual(const Group& group) const {
+  const auto like = ended_.find({group.queue == nullptr ? "" : group.queue->spec.name, group.gpus});
+  return like == ended_.end() ? Duration::zero()
+                              : like->second.sum / std::ssize(like->second.latest);
 }
 
 void RunTimes::note_eviction(const Group& taker, std::span<const TrackedPod* const> victims,
@@ -133,9 +148,9 @@ bool RunTimes::spares_overdue(const Group& group) const {
   return !displaced_at_.empty() && displaced_at_.contains(job_identity(**group.pods.begin()));
 }
 
-const RunTimes::Requeued* RunTimes::requeued(const Group& group) const {
+const RunTimes::Requeued* RunTimes::requeued(const TrackedPod& pod) const {
   if (requeued_.empty()) return nullptr;
-  const auto found = requeued_.find(job_identity(**group.pods.begin()));
+  const auto found = requeued_.find(job_identity(pod));
   return found == requeued_.end() ? nullptr : &found->second;
 }
 

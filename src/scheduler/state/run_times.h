@@ -20,13 +20,21 @@ std::optional<Duration> stated_runtime(const Group& group);
 // Whether a running pod's end is known from such a run time, and not just estimated.
 bool has_stated_end(const TrackedPod& pod, Time now);
 
+// Under ShortestFirst a job counts as if it had come later, by so many times its run time. No job
+// that comes after that passes it, so none starves. It weighs the mean wait against the longest.
+inline constexpr int kHandicapPerRuntime = 4;
+inline constexpr Duration kLongestHandicap = std::chrono::days(2);
+
+// Under ShortestFirst: for how long the pod may run on its word. Nothing if it has given none.
+std::optional<Duration> promised_runtime(const TrackedPod& pod);
+
 // Tells a job from others, also once its pods have been made anew.
 std::string job_identity(const TrackedPod& pod);
 
 // What the engine has learned from the jobs that have ended.
 class RunTimes {
  public:
-  // A job that was evicted for running past its queue's maximum.
+  // A job that was evicted for running past its queue's maximum, or past its word.
   struct Requeued {
     Time at;
     std::string replaced_by;  // A job's identity.
@@ -40,6 +48,9 @@ class RunTimes {
   // foreseeable.
   std::optional<Time> expected_end(const TrackedPod& pod, GpuAmount job_gpus, Time now) const;
 
+  // The mean run time of the last jobs of its queue and size, or zero.
+  Duration usual(const Group& group) const;
+
   // `overdue` are those of the victims that have run past their queue's maximum. An eviction counts
   // once its victim is seen to end, unless that has been spared.
   void note_eviction(const Group& taker, std::span<const TrackedPod* const> victims,
@@ -51,13 +62,15 @@ class RunTimes {
   // such an eviction, at once or through a chain of others, or they would take turns for ever.
   bool spares_overdue(const Group& group) const;
   // Null for most jobs.
-  const Requeued* requeued(const Group& group) const;
+  const Requeued* requeued(const Group& group) const { return requeued(**group.pods.begin()); }
+  const Requeued* requeued(const TrackedPod& pod) const;
 
  private:
   using Likeness = std::pair<std::string, int64_t>;  // The queue, and the job's GPUs.
   struct Samples {
     std::deque<Duration> latest;
     std::vector<Duration> sorted;
+    Duration sum{};
   };
 
   struct Displacement {

@@ -12,6 +12,7 @@ namespace platoon {
 
 struct Budget;
 struct Group;
+struct User;
 
 enum class Stage : uint8_t {
   kWaiting,
@@ -38,7 +39,9 @@ struct TrackedPod : Pod {
   std::shared_ptr<const ShapeEvaluator> evaluator;  // Until it is bound.
   Group* group = nullptr;                           // Null for a lone pod that is bound.
   Queue* charged_to = nullptr;
-  bool is_own = false;  // It names a profile, or the engine has placed it.
+  User* counted_for = nullptr;  // While it is on a node.
+  size_t job = 0;               // A hash of its gang, or of itself.
+  bool is_own = false;          // It names a profile, or the engine has placed it.
   bool was_bound_here = false;
   bool was_in_doubt = false;
   bool is_being_evicted = false;  // Eviction requested, not yet observed. It counts as terminating.

@@ -1,0 +1,39 @@
+#pragma once
+
+// How a command finds a live cluster, and the scheduler in it.
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "cli/commands.h"
+#include "live/state/config_maps.h"
+
+namespace platoon {
+
+struct ClusterFlags {
+  std::string config;
+  std::string kubeconfig;
+  std::string context;
+  std::string scheduler;
+  std::string ns;
+  bool all_namespaces = false;
+};
+
+// --kubeconfig and --context.
+void add_connection_flags(CLI::App& command, ClusterFlags& flags);
+// Those, --config, --scheduler, -n and -A.
+void add_cluster_flags(CLI::App& command, ClusterFlags& flags);
+
+// Every error is bad input.
+[[nodiscard]] Result<std::unique_ptr<kube::Client>> connect(const ClusterFlags& flags,
+                                                            const Config& config = {});
+
+// The scheduler that has stored the topic: that of --scheduler, else that of the configuration's
+// Lease, else the only one. Nothing if there is none.
+[[nodiscard]] Result<std::optional<SchedulerName>> find_scheduler(kube::Client& client,
+                                                                  const ClusterFlags& flags,
+                                                                  const Config& config,
+                                                                  const std::string& topic);
+
+}  // namespace platoon
