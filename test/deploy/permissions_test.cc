@@ -150,6 +150,28 @@ TEST_F(Permissions, TheRightsToProvisionComeWithAClassAndAreEnough) {
   EXPECT_FALSE(may("create", "", "podtemplates"));
 }
 
+TEST_F(Permissions, CoverOnlyTheLeadersOwnConfigMaps) {
+  install();
+  const auto may_use = [&](const char* verb, const std::string& name) {
+    const Json review = {{"spec",
+                          {{"user", "system:serviceaccount:" + release->ns() + ":platoon"},
+                           {"resourceAttributes",
+                            {{"verb", verb},
+                             {"resource", "configmaps"},
+                             {"namespace", release->ns()},
+                             {"name", name}}}}}};
+    return Json::parse(cluster->call("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews",
+                                     review.dump()))["status"]["allowed"] == true;
+  };
+  for (const char* name : {"node-history", "moves", "view", "usage", "usage-00", "usage-13"}) {
+    const std::string own = std::string("platoon-") + name;
+    EXPECT_TRUE(eventually([&] { return may_use("get", own) && may_use("update", own); })) << own;
+    EXPECT_FALSE(may_use("delete", own)) << own;
+  }
+  EXPECT_FALSE(may_use("update", "platoon-usage-14"));
+  EXPECT_FALSE(may_use("update", "platoon"));
+}
+
 TEST_F(Permissions, CoverEveryWatchedKindAndADryRunMayNotWrite) {
   install();
   for (const ObjectKind& kind : object_kinds()) {

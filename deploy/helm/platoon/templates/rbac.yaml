@@ -115,7 +115,14 @@ rules:
   - {apiGroups: [""], resources: [configmaps], verbs: [create]}
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [{{ $name }}-node-history, {{ $name }}-moves]
+    resourceNames:
+      - {{ $name }}-node-history
+      - {{ $name }}-moves
+      - {{ $name }}-view
+      - {{ $name }}-usage
+      {{- range until 14 }}
+      - {{ printf "%s-usage-%02d" $name . }}
+      {{- end }}
     verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
