@@ -10,3 +10,8 @@ if(PLATOON_AGENT)
   add_dependencies(deploy_test platoon-agent)
   target_sources(deploy_test PRIVATE image_test.cc)
 endif()
+
+# Apart, since it defines and removes the operators' kinds.
+platoon_live_test(user_policy
+  SOURCES user_policy_test.cc
+  PRIVATE absl::strings platoon::codec)

@@ -47,6 +47,7 @@ TEST_F(Chart, RefusesBadValuesByName) {
                                          {"evictions.perMinute=0", "perMinute"},
                                          {"queues[0].weight=1", "name"},
                                          {"pluginConfig[0].name=Queues", "pluginConfig"},
+                                         {"userPolicy.names.ann=a@b", "userPolicy"},
                                          {"schedulerNames={default-scheduler}", "would race"}}) {
     Process helm({find_program("helm").value_or(""), "template", source_path("deploy/helm/platoon"),
                   "--kube-version=1.30.0", "--set", value});

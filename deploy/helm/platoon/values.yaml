@@ -53,6 +53,21 @@ podDisruptionBudget:
 flowSchema:
   enabled: true
 
+# Ties the label platoon.sched/user to whoever creates a job.
+userPolicy:
+  enabled: false
+  namespaceSelector: {}  # Empty: all namespaces.
+  # Who may write any name, beside Kubernetes' own controllers: the accounts of your operators, as
+  # system:serviceaccount:NAMESPACE:NAME.
+  trustedUsers: []
+  trustedGroups: []
+  # Dropped from the start of user names, such as "oidc:".
+  stripPrefix: ""
+  # Label values by whole user name. They win over the derived ones.
+  names: {}
+  # Resources whose operator fills in platoon's scheduler name, such as mpijobs.kubeflow.org.
+  alwaysRequiredOn: []
+
 monitoring:
   # Who may read /metrics and /shadow, as the subjects of a ClusterRoleBinding. An account that
   # scrapes kube-scheduler may read /metrics already.
