@@ -34,6 +34,7 @@ declare -A allowed=(
   [replay]="model scheduler plugins codec config snapshot sim replay/traces proto/*"
   [replay/figures]="model scheduler codec replay replay/traces"
   [replay/page]="model scheduler plugins codec sim replay replay/figures"
+  [replay/capacity]="model scheduler codec replay replay/figures replay/page"
   [cli]="model scheduler codec config kubeclient snapshot sim explain live record replay*"
 )
 

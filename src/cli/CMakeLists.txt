@@ -2,11 +2,12 @@ find_package(CLI11 REQUIRED)
 pkg_check_modules(YAML_CPP REQUIRED IMPORTED_TARGET yaml-cpp)
 
 platoon_library(cli
-  SOURCES cli.cc explain_command.cc output_format.cc queue_warnings.cc record_command.cc
+  SOURCES capacity_command.cc
+          cli.cc explain_command.cc output_format.cc queue_warnings.cc record_command.cc
           replay_command.cc run_command.cc simulate_command.cc
   PUBLIC platoon::config
   PRIVATE CLI11::CLI11 fmt::fmt platoon::explain platoon::live platoon::record platoon::replay
-          platoon::sim spdlog::spdlog
+          platoon::capacity platoon::sim spdlog::spdlog
           nlohmann_json::nlohmann_json PkgConfig::RE2 PkgConfig::YAML_CPP)
 target_compile_definitions(platoon_cli PRIVATE PLATOON_VERSION="${PROJECT_VERSION}")
 

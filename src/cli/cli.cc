@@ -77,8 +77,8 @@ int cli_main(int argc, char** argv, const Registry& registry) {
   app.set_version_flag("--version", "platoon " PLATOON_VERSION);
   app.require_subcommand(0, 1);
   Invocation invocation{registry};
-  for (const auto add :
-       {add_run, add_simulate, add_explain, add_queues, add_record, add_replay, add_config})
+  for (const auto add : {add_run, add_simulate, add_explain, add_queues, add_record, add_replay,
+                         add_capacity, add_config})
     add(app, invocation);
   try {
     app.parse(argc, argv);

@@ -28,6 +28,7 @@ void add_explain(CLI::App& app, Invocation& invocation);
 void add_queues(CLI::App& app, Invocation& invocation);
 void add_record(CLI::App& app, Invocation& invocation);
 void add_replay(CLI::App& app, Invocation& invocation);
+void add_capacity(CLI::App& app, Invocation& invocation);
 
 void add_config_flag(CLI::App& command, std::string& path);
 void add_kubeconfig_flag(CLI::App& command, std::string& path);

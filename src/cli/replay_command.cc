@@ -9,6 +9,7 @@
 
 #include "cli/commands.h"
 #include "cli/queue_warnings.h"
+#include "cli/replay_flags.h"
 #include "codec/input_limits.h"
 #include "model/text.h"
 #include "replay/arrivals.h"
@@ -36,51 +37,7 @@ struct ReplayFlags {
 CLI::App* add_replay_flags(CLI::App& app, ReplayFlags& flags) {
   CLI::App* replay =
       app.add_subcommand("replay", "Run a recording or a job trace through simulated time");
-  ReplayInputs& inputs = flags.inputs;
-  replay->add_option("FILE", inputs.files, "A recording; with --trace, a snapshot or a node list");
-  CLI::Option* trace =
-      replay->add_option("--trace", inputs.trace, "Jobs as CSV: platoon's, ITP, Philly or openb")
-          ->type_name("FILE");
-  replay->add_option("--nodes", inputs.nodes, "Nodes and their GPUs, such as 96x8 or 64x8,32x4")
-      ->type_name("NxG")
-      ->needs(trace);
-  CLI::Option* racks =
-      replay->add_option("--rack-size", inputs.nodes_per_rack, "Lay racks of so many nodes")
-          ->check(CLI::Range(1, 100'000))
-          ->needs(trace);
-  replay->add_option("--block-size", inputs.racks_per_block, "Lay blocks of so many racks")
-      ->check(CLI::Range(1, 100'000))
-      ->needs(racks);
-  replay->add_option("--from", inputs.from, "Start so far into the trace, such as 7d or 12h")
-      ->type_name("SPAN")
-      ->needs(trace);
-  replay->add_option("--until", inputs.until, "Take no jobs from so far into the trace on")
-      ->type_name("SPAN")
-      ->needs(trace);
-  replay
-      ->add_option("--declare-runtimes", inputs.runtime_factor,
-                   "Have each job declare this multiple of its true run time")
-      ->check(CLI::Range(0.01, 100.0));
-  CLI::Option* faults =
-      replay
-          ->add_option("--faults", inputs.faults, "Fail and return nodes as in InfiniteHBD's JSON")
-          ->type_name("FILE");
-  replay->add_option("--fault-nodes", inputs.fault_nodes, "How many nodes that trace has watched")
-      ->check(CLI::Range(1, 1'000'000))
-      ->needs(faults);
-  replay
-      ->add_option("--fault-seed", inputs.fault_seed,
-                   "Of the shuffle that maps its nodes to the cluster's")
-      ->capture_default_str()
-      ->needs(faults);
-  replay
-      ->add_option("--checkpoint-every", inputs.checkpoint_every,
-                   "A job that is stopped goes on from its last checkpoint")
-      ->type_name("SPAN");
-  replay
-      ->add_option("--restart-takes", inputs.restart_takes, "How long it then runs before it works")
-      ->type_name("SPAN");
-  replay->add_flag("--all-movable", flags.is_all_movable, "Every job may be moved");
+  add_scenario_flags(*replay, flags.inputs, flags.is_all_movable);
   replay->add_option("--config", flags.configs, "One run for each; 'default' is the built-in one")
       ->type_name("FILE")
       ->allow_extra_args(false);
@@ -93,7 +50,7 @@ CLI::App* add_replay_flags(CLI::App& app, ReplayFlags& flags) {
                        "Ignore time, and offer openb pods until they ask for this much of the GPUs")
           ->type_name("PERCENT")
           ->check(CLI::Range(1, 999))
-          ->needs(trace)
+          ->needs("--trace")
           ->excludes("--from", "--until", "--declare-runtimes", "--report", "--faults",
                      "--checkpoint-every", "--restart-takes", "--all-movable");
   replay->add_option("--seeds", flags.seeds, "One order of the pods for each, such as 42-51")
@@ -161,21 +118,6 @@ int fill_command(const ReplayFlags& flags, const Registry& registry) {
       flags.output, [&] { return to_table(*setup, runs); }, [&] { return to_json(*setup, runs); }));
 }
 
-// Once each, though it may hold for several configurations.
-void warn_of_queue_objects(const Scenario& scenario, std::span<const SchedulerOptions> configs) {
-  std::vector<ObjectChange> objects;
-  for (const TimedEvent& change : scenario.changes) {
-    const auto* object = std::get_if<ObjectChange>(&change.event);
-    if (object != nullptr && object->is<QueueSpec>()) objects.push_back(*object);
-  }
-  std::set<std::string> warnings;
-  for (const SchedulerOptions& config : configs) {
-    for (std::string& warning : queue_warnings(config, objects, scenario.nodes))
-      warnings.insert(std::move(warning));
-  }
-  warn({warnings.begin(), warnings.end()});
-}
-
 int replay_command(const ReplayFlags& flags, const Registry& registry) {
   std::vector<SchedulerOptions> configs;
   for (const std::string& path : flags.configs) {
@@ -220,6 +162,67 @@ int replay_command(const ReplayFlags& flags, const Registry& registry) {
 }
 
 }  // namespace
+
+void add_scenario_flags(CLI::App& command, ReplayInputs& inputs, bool& is_all_movable) {
+  command.add_option("FILE", inputs.files, "A recording; with --trace, a snapshot or a node list");
+  CLI::Option* trace =
+      command.add_option("--trace", inputs.trace, "Jobs as CSV: platoon's, ITP, Philly or openb")
+          ->type_name("FILE");
+  command.add_option("--nodes", inputs.nodes, "Nodes and their GPUs, such as 96x8 or 64x8,32x4")
+      ->type_name("NxG")
+      ->needs(trace);
+  CLI::Option* racks =
+      command.add_option("--rack-size", inputs.nodes_per_rack, "Lay racks of so many nodes")
+          ->check(CLI::Range(1, 100'000))
+          ->needs(trace);
+  command.add_option("--block-size", inputs.racks_per_block, "Lay blocks of so many racks")
+      ->check(CLI::Range(1, 100'000))
+      ->needs(racks);
+  command.add_option("--from", inputs.from, "Start so far into the trace, such as 7d or 12h")
+      ->type_name("SPAN")
+      ->needs(trace);
+  command.add_option("--until", inputs.until, "Take no jobs from so far into the trace on")
+      ->type_name("SPAN")
+      ->needs(trace);
+  command
+      .add_option("--declare-runtimes", inputs.runtime_factor,
+                  "Have each job declare this multiple of its true run time")
+      ->check(CLI::Range(0.01, 100.0));
+  CLI::Option* faults =
+      command
+          .add_option("--faults", inputs.faults, "Fail and return nodes as in InfiniteHBD's JSON")
+          ->type_name("FILE");
+  command.add_option("--fault-nodes", inputs.fault_nodes, "How many nodes that trace has watched")
+      ->check(CLI::Range(1, 1'000'000))
+      ->needs(faults);
+  command
+      .add_option("--fault-seed", inputs.fault_seed,
+                  "Of the shuffle that maps its nodes to the cluster's")
+      ->capture_default_str()
+      ->needs(faults);
+  command
+      .add_option("--checkpoint-every", inputs.checkpoint_every,
+                  "A job that is stopped goes on from its last checkpoint")
+      ->type_name("SPAN");
+  command
+      .add_option("--restart-takes", inputs.restart_takes, "How long it then runs before it works")
+      ->type_name("SPAN");
+  command.add_flag("--all-movable", is_all_movable, "Every job may be moved");
+}
+
+void warn_of_queue_objects(const Scenario& scenario, std::span<const SchedulerOptions> configs) {
+  std::vector<ObjectChange> objects;
+  for (const TimedEvent& change : scenario.changes) {
+    const auto* object = std::get_if<ObjectChange>(&change.event);
+    if (object != nullptr && object->is<QueueSpec>()) objects.push_back(*object);
+  }
+  std::set<std::string> warnings;
+  for (const SchedulerOptions& config : configs) {
+    for (std::string& warning : queue_warnings(config, objects, scenario.nodes))
+      warnings.insert(std::move(warning));
+  }
+  warn({warnings.begin(), warnings.end()});
+}
 
 void add_replay(CLI::App& app, Invocation& invocation) {
   const auto flags = std::make_shared<ReplayFlags>();

@@ -11,7 +11,7 @@ function(read_page_files variable)
 endfunction()
 read_page_files(page_html page.html)
 read_page_files(page_style page.css)
-read_page_files(page_script text.js tables.js charts.js map.js main.js)
+read_page_files(page_script text.js tables.js charts.js search.js map.js main.js)
 configure_file(page/page_text.h.in ${generated}/replay/page/page_text.h @ONLY)
 
 platoon_library(replay
@@ -26,3 +26,9 @@ platoon_library(replay
   PRIVATE absl::flat_hash_map absl::strings absl::time fmt::fmt nlohmann_json::nlohmann_json
           PkgConfig::RE2 platoon::gang platoon::topology)
 target_include_directories(platoon_replay SYSTEM PRIVATE ${generated})
+
+platoon_library(capacity
+  SOURCES capacity/fleet.cc capacity/guarantees.cc capacity/plan_output.cc capacity/planner.cc
+          capacity/size_search.cc
+  PUBLIC platoon::replay
+  PRIVATE absl::strings fmt::fmt nlohmann_json::nlohmann_json PkgConfig::RE2 platoon::codec)

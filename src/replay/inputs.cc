@@ -24,16 +24,6 @@ bool is_named_csv(const std::string& path) {
   return name.ends_with(".csv") || name.ends_with(".tsv");
 }
 
-Result<Duration> parse_span_flag(std::string_view flag, std::string text, Duration fallback) {
-  if (text.empty()) return fallback;
-  const std::string shown = quote_text(text);
-  if (absl::ascii_isdigit(text.back())) text += 's';
-  const Duration span = parse_duration(text).value_or(Duration::min());
-  if (span < Duration::zero())
-    return fail(fmt::format("{}: {} is not a span such as 7d, 12h or 600", flag, shown));
-  return span;
-}
-
 std::string first_rack_label(std::span<const Node> nodes,
                              std::span<const SchedulerOptions> configs) {
   for (const SchedulerOptions& config : configs) {
@@ -67,7 +57,7 @@ Result<LoadedScenario> load_traced(const ReplayInputs& inputs,
 
 Result<LoadedScenario> load_recorded(const ReplayInputs& inputs,
                                      std::span<const SchedulerOptions> configs) {
-  if (inputs.files.empty()) return fail("replay needs a recording, or --trace and nodes");
+  if (inputs.files.empty()) return fail("a replay needs a recording, or --trace and nodes");
   if (std::ranges::any_of(inputs.files, is_named_csv))
     return fail("a CSV file is no recording: name a list of jobs with --trace");
   Result<Recording> recording = load_recording(inputs.files);
@@ -96,6 +86,16 @@ Result<void> add_faults(const ReplayInputs& inputs, Scenario& scenario) {
 }
 
 }  // namespace
+
+Result<Duration> parse_span_flag(std::string_view flag, std::string text, Duration fallback) {
+  if (text.empty()) return fallback;
+  const std::string shown = quote_text(text);
+  if (absl::ascii_isdigit(text.back())) text += 's';
+  const Duration span = parse_duration(text).value_or(Duration::min());
+  if (span < Duration::zero())
+    return fail(fmt::format("{}: {} is not a span such as 7d, 12h or 600", flag, shown));
+  return span;
+}
 
 Result<Snapshot> load_trace_cluster(const ReplayInputs& inputs) {
   std::vector<std::string> snapshots;

@@ -36,6 +36,10 @@ struct LoadedScenario {
   std::vector<std::string> warnings;
 };
 
+// A span such as 7d, or seconds. Empty text gives `fallback`.
+[[nodiscard]] Result<Duration> parse_span_flag(std::string_view flag, std::string text,
+                                               Duration fallback);
+
 // The nodes for a trace: those of the files and of `nodes`, in their racks.
 [[nodiscard]] Result<Snapshot> load_trace_cluster(const ReplayInputs& inputs);
 

@@ -22,7 +22,8 @@ void lay_racks(std::span<Node> nodes, int nodes_per_rack, int racks_per_block) {
   }
 }
 
-std::string rack_label(std::span<const Node> nodes, const SchedulerOptions& options) {
+std::vector<std::string> network_labels(std::span<const Node> nodes,
+                                        const SchedulerOptions& options) {
   const auto nodes_with = [&](std::string_view key) {
     return static_cast<int>(
         std::ranges::count_if(nodes, [&](const Node& node) { return node.labels.contains(key); }));
@@ -31,7 +32,11 @@ std::string rack_label(std::span<const Node> nodes, const SchedulerOptions& opti
   Levels levels = network != nullptr ? network->levels(nodes_with) : detect_levels(nodes_with);
   std::ranges::reverse(levels.keys);
   std::ranges::move(levels.unordered_keys, std::back_inserter(levels.keys));
-  for (const std::string& key : levels.keys) {
+  return levels.keys;
+}
+
+std::string rack_label(std::span<const Node> nodes, const SchedulerOptions& options) {
+  for (const std::string& key : network_labels(nodes, options)) {
     std::set<std::string_view> values;
     for (const Node& node : nodes) {
       const auto value = node.labels.find(key);

@@ -2,3 +2,8 @@ platoon_test(replay
   SOURCES readers_test.cc replay_test.cc report_test.cc settling_test.cc
   PRIVATE platoon::config platoon::harness platoon::replay platoon::test_cluster)
 add_dependencies(replay_test platoon)
+
+platoon_test(capacity
+  SOURCES capacity_test.cc
+  PRIVATE platoon::capacity platoon::config platoon::harness)
+add_dependencies(capacity_test platoon)

@@ -11,34 +11,6 @@ namespace {
 
 constexpr int kMostWaitersShown = 5;
 
-using TextRows = std::vector<std::vector<std::string>>;
-
-// The first `names` columns are aligned left, and the others right.
-std::string lay_out(const TextRows& rows, size_t names) {
-  std::vector<size_t> widths(rows[0].size());
-  for (const auto& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string text = "\n";
-  for (const auto& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) {
-      text += i < names ? fmt::format("{:<{}}  ", row[i], widths[i])
-                        : fmt::format("{:>{}}  ", row[i], widths[i]);
-    }
-    text.resize(text.find_last_not_of(' ') + 1);
-    text += '\n';
-  }
-  return text;
-}
-
-std::string span_text(Duration span) {
-  const double seconds = std::chrono::duration<double>(span).count();
-  if (seconds < 120) return fmt::format("{:.0f}s", seconds);
-  if (seconds < 7200) return fmt::format("{:.0f}m", seconds / 60);
-  if (seconds < 100 * 3600) return fmt::format("{:.1f}h", seconds / 3600);
-  return fmt::format("{:.1f}d", seconds / 86400);
-}
-
 std::string percent_text(std::optional<double> share) {
   return share ? fmt::format("{:.1f}%", 100 * *share) : "-";
 }
@@ -171,6 +143,31 @@ std::string waiters_text(const Scenario& scenario, const ReplayRun& run) {
 }
 
 }  // namespace
+
+std::string lay_out(const TextRows& rows, size_t names) {
+  std::vector<size_t> widths(rows[0].size());
+  for (const auto& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text = "\n";
+  for (const auto& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      text += i < names ? fmt::format("{:<{}}  ", row[i], widths[i])
+                        : fmt::format("{:>{}}  ", row[i], widths[i]);
+    }
+    text.resize(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text;
+}
+
+std::string span_text(Duration span) {
+  const double seconds = std::chrono::duration<double>(span).count();
+  if (seconds < 120) return fmt::format("{:.0f}s", seconds);
+  if (seconds < 7200) return fmt::format("{:.0f}m", seconds / 60);
+  if (seconds < 100 * 3600) return fmt::format("{:.1f}h", seconds / 3600);
+  return fmt::format("{:.1f}d", seconds / 86400);
+}
 
 std::string to_table(const Scenario& scenario, std::span<const ReplayRun> runs) {
   int64_t gpus = 0;

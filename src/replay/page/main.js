@@ -4,6 +4,7 @@
 //   capacity: time, node, GPUs, ... in one flat list
 //   stays:    from, to, job, node, GPUs, use, ... in one flat list
 //   pending:  [job, message] each
+// search: what `capacity -o json` prints, in that command's report.
 // Times are seconds from the start. For `simulate` they count decisions.
 
 const data = JSON.parse(byId("data").textContent);
@@ -61,7 +62,8 @@ function togglePlay() {
 
 function showFigures() {
   const racks = new Set(nodes.map((node) => node.rack).filter(Boolean)).size;
-  byId("kind").textContent = data.kind;
+  byId("kind").textContent = data.search ? "capacity" : data.kind;
+  if (data.search) showSearch(data.search);
   byId("facts").textContent = [
     counted(data.jobs.length, "job"), counted(nodes.length, "node"), racks > 0 && counted(racks, "rack"),
     counted(nodes.reduce((sum, node) => sum + node.gpus, 0), "GPU"), isReplay && span(data.measuredEnd),
@@ -83,6 +85,7 @@ function showFigures() {
 
 function fitWindow() {
   const columns = rackColumns(nodes);
+  if (data.search) drawSearch(byId("sizes-chart"), data.search);
   if (isReplay) view.cursors = drawCharts(byId("charts"), data, seek);
   for (const map of maps) map.resize(columns);
   seek(slider.value);

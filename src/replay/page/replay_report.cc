@@ -82,7 +82,7 @@ ReplayJson run_data(const Scenario& scenario, const ReplayRun& run, const std::v
 
 }  // namespace
 
-std::string replay_report(const Scenario& scenario, std::span<const ReplayRun> runs) {
+ReplayJson replay_data(const Scenario& scenario, std::span<const ReplayRun> runs) {
   Time end = scenario.end;
   for (const ReplayRun& run : runs) end = std::max(end, run.history.end);
   ReplayJson nodes = ReplayJson::array();
@@ -105,7 +105,11 @@ std::string replay_report(const Scenario& scenario, std::span<const ReplayRun> r
   data["nodes"] = std::move(nodes);
   data["jobs"] = std::move(jobs);
   data["runs"] = std::move(run_list);
-  return report_page(data);
+  return data;
+}
+
+std::string replay_report(const Scenario& scenario, std::span<const ReplayRun> runs) {
+  return report_page(replay_data(scenario, runs));
 }
 
 }  // namespace platoon
