@@ -87,6 +87,17 @@ TEST_F(ReportPage, TheSliderMovesTheMapsOfAllConfigs) {
                         "false|true|true|"));
 }
 
+TEST_F(ReportPage, CapacityDrawsEachSizeThatItTried) {
+  const std::string page = page_of({"capacity", "--trace", source_path("examples/traces/small.csv"),
+                                    "--nodes", "2x8", "--p95-wait", "5m", "--max-nodes", "6"});
+  EXPECT_THAT(probe(page, R"(
+    const target = byId("sizes").querySelector(".cursor").y1.baseVal.value;
+    for (const dot of byId("sizes").querySelectorAll("circle"))
+      say(dot.cy.baseVal.value < target ? "above" : dot.textContent.split(",")[0]);
+    say(maps[0].run.config);)"),
+              HasSubstr("above|above|4 nodes|5 nodes|6 nodes|above|above|above|4 nodes|"));
+}
+
 TEST_F(ReportPage, NamesStayText) {
   const std::string name = "</script><!--<img src=x>/*DATA*/";
   const std::string trace = folder_.write(

@@ -180,7 +180,8 @@ ReplayJson trial_json(const CapacityResult& result, const SizeTrial& trial) {
                       {"guaranteedGpus", guarantee_in(trial, queue.name, result.plan.gpu_resource)},
                       {"jobs", queue.jobs},
                       {"neverStarted", queue.never_started},
-                      {"p95", wait_json(queue.p95)}});
+                      {"p95", wait_json(queue.p95)},
+                      {"max", wait_json(queue.max)}});
   }
   return json;
 }
@@ -224,13 +225,13 @@ std::string to_table(const CapacityResult& result) {
   const CapacityPlan& plan = result.plan;
   const SizeTrial& shown = shown_trial(plan);
   std::string text = absl::StrJoin(findings(result), "\n") + '\n' + trials_table(plan);
-  if (shown.waits.size() > 1) {
-    TextRows rows = {{"QUEUE", "GUARANTEED GPUS", "JOBS", "NEVER RAN", "P95 WAIT"}};
+  if (!shown.waits.empty()) {
+    TextRows rows = {{"QUEUE", "GUARANTEED GPUS", "JOBS", "NEVER RAN", "P95 WAIT", "MAX"}};
     for (const QueueWaits& queue : shown.waits) {
       rows.push_back({printable(queue.name),
                       std::to_string(guarantee_in(shown, queue.name, plan.gpu_resource)),
                       std::to_string(queue.jobs), std::to_string(queue.never_started),
-                      wait_text(queue.p95)});
+                      wait_text(queue.p95), wait_text(queue.max)});
     }
     text += fmt::format("\nOn {}:{}", counted(shown.nodes, "node"), lay_out(rows, 1));
   }

@@ -157,7 +157,7 @@ class CapacityPlanner {
     for (const auto& [queue, waits] : by_queue) {
       trial.waits.push_back({queue, static_cast<int>(waits.size()),
                              static_cast<int>(std::ranges::count(waits, kEndlessWait)),
-                             p95_of(waits)});
+                             p95_of(waits), std::ranges::max(waits)});
     }
     std::ranges::stable_sort(trial.waits, std::greater(), &QueueWaits::p95);
     std::ranges::stable_sort(trial.unstarted, std::greater(), [&](const UnstartedJob& own) {

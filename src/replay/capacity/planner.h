@@ -22,6 +22,7 @@ struct QueueWaits {
   int jobs = 0;
   int never_started = 0;
   Duration p95{};  // Among all its jobs.
+  Duration max{};
 };
 
 struct UnstartedJob {
