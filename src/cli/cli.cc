@@ -75,7 +75,7 @@ int cli_main(int argc, char** argv, const Registry& registry) {
   app.require_subcommand(0, 1);
   Invocation invocation{registry};
   for (const auto add : {add_run, add_simulate, add_explain, add_queues, add_usage_command,
-                         add_record, add_replay, add_config})
+                         add_record, add_replay, add_capacity, add_config})
     add(app, invocation);
   try {
     app.parse(argc, argv);

@@ -29,6 +29,7 @@ void add_queues(CLI::App& app, Invocation& invocation);
 void add_usage_command(CLI::App& app, Invocation& invocation);
 void add_record(CLI::App& app, Invocation& invocation);
 void add_replay(CLI::App& app, Invocation& invocation);
+void add_capacity(CLI::App& app, Invocation& invocation);
 
 void add_config_flag(CLI::App& command, std::string& path);
 void add_kubeconfig_flag(CLI::App& command, std::string& path);
