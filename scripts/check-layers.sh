@@ -30,12 +30,13 @@ declare -A allowed=(
   [explain]="model scheduler plugins codec config snapshot sim"
   [live]="model scheduler scheduler/diagnosis/wording.h plugins codec config kubeclient serve snapshot sim explain proto/*"
   [record]="model cel scheduler plugins codec kubeclient snapshot live proto/*"
+  [inquiry]="model scheduler codec config kubeclient snapshot sim explain live record"
   [replay/traces]="model codec"
   [replay]="model scheduler plugins codec config snapshot sim replay/traces proto/*"
   [replay/figures]="model scheduler codec replay replay/traces"
   [replay/page]="model scheduler plugins codec sim replay replay/figures"
   [replay/capacity]="model scheduler codec replay replay/figures replay/page"
-  [cli]="model scheduler codec config kubeclient snapshot sim explain live record replay*"
+  [cli]="model scheduler codec config kubeclient snapshot sim explain live record inquiry replay*"
 )
 
 # Sets `layer` for a path below src/. It is empty if the table has no row for the path.

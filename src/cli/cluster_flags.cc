@@ -17,6 +17,7 @@ void add_cluster_flags(CLI::App& command, ClusterFlags& flags) {
   add_connection_flags(command, flags);
   command.add_option("--scheduler", flags.scheduler, "Its Lease, if the cluster has several")
       ->type_name("NAMESPACE/NAME")
+      ->envname("PLATOON_SCHEDULER")
       ->check([](const std::string& name) {
         return std::ranges::count(name, '/') == 1 && !name.starts_with('/') && !name.ends_with('/')
                    ? ""
@@ -33,26 +34,6 @@ Result<std::unique_ptr<kube::Client>> connect(const ClusterFlags& flags, const C
   return kube::load_connection(
              flags.kubeconfig.empty() ? config.client.kubeconfig : flags.kubeconfig, environment)
       .and_then([](kube::Connection found) { return kube::Client::create(std::move(found)); });
-}
-
-Result<std::optional<SchedulerName>> find_scheduler(kube::Client& client, const ClusterFlags& flags,
-                                                    const Config& config,
-                                                    const std::string& topic) {
-  const size_t slash = flags.scheduler.find('/');
-  const SchedulerName likely =
-      flags.scheduler.empty()
-          ? SchedulerName{config.leader_election.ns, config.leader_election.name}
-          : SchedulerName{flags.scheduler.substr(0, slash), flags.scheduler.substr(slash + 1)};
-  const StateMap map(client, likely, topic);
-  const Result<StateMap::Stored> stored = map.read();
-  if (stored && !stored->version.empty()) return likely;
-  if (!flags.scheduler.empty())
-    return fail(map.title() + ": " + (stored ? "it does not exist" : stored.error().message));
-  const Result<std::vector<SchedulerName>> all = schedulers_with(client, topic);
-  if (!all) return fail(all.error().message + ". --scheduler needs only the right to get them");
-  if (all->size() <= 1) return all->empty() ? std::nullopt : std::optional(all->front());
-  return fail("there are several schedulers, such as " + printable(all->front().text()) + " and " +
-              printable(all->back().text()) + ": choose one with --scheduler");
 }
 
 }  // namespace platoon

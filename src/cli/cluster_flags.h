@@ -18,6 +18,12 @@ struct ClusterFlags {
   std::string scheduler;
   std::string ns;
   bool all_namespaces = false;
+
+  std::optional<SchedulerName> named_scheduler() const {
+    const size_t slash = scheduler.find('/');
+    if (slash == std::string::npos) return std::nullopt;
+    return SchedulerName{scheduler.substr(0, slash), scheduler.substr(slash + 1)};
+  }
 };
 
 // --kubeconfig and --context.
@@ -28,12 +34,5 @@ void add_cluster_flags(CLI::App& command, ClusterFlags& flags);
 // Every error is bad input.
 [[nodiscard]] Result<std::unique_ptr<kube::Client>> connect(const ClusterFlags& flags,
                                                             const Config& config = {});
-
-// The scheduler that has stored the topic: that of --scheduler, else that of the configuration's
-// Lease, else the only one. Nothing if there is none.
-[[nodiscard]] Result<std::optional<SchedulerName>> find_scheduler(kube::Client& client,
-                                                                  const ClusterFlags& flags,
-                                                                  const Config& config,
-                                                                  const std::string& topic);
 
 }  // namespace platoon

@@ -24,12 +24,17 @@ struct Invocation {
 // Each adds a command that runs once the flags are read, and sets the exit status.
 void add_run(CLI::App& app, Invocation& invocation);
 void add_simulate(CLI::App& app, Invocation& invocation);
+void add_jobs(CLI::App& app, Invocation& invocation);
+void add_completion(CLI::App& app, Invocation& invocation);
 void add_explain(CLI::App& app, Invocation& invocation);
 void add_queues(CLI::App& app, Invocation& invocation);
 void add_usage_command(CLI::App& app, Invocation& invocation);
 void add_record(CLI::App& app, Invocation& invocation);
 void add_replay(CLI::App& app, Invocation& invocation);
 void add_capacity(CLI::App& app, Invocation& invocation);
+
+// Prints what may follow the words. The last of them is the one that is being typed.
+int complete_command(const CLI::App& app, std::vector<std::string> words);
 
 void add_config_flag(CLI::App& command, std::string& path);
 void add_kubeconfig_flag(CLI::App& command, std::string& path);

@@ -2,6 +2,7 @@
 
 #include "cli/cluster_flags.h"
 #include "explain/usage.h"
+#include "inquiry/scheduler_state.h"
 #include "live/state/usage_store.h"
 #include "model/duration.h"
 #include "model/text.h"
@@ -80,7 +81,8 @@ int usage_of_cluster(const UsageFlags& flags, const Config& config) {
   if (!span) return complain(kBadInput, span.error().message);
   const auto client = connect(flags.cluster, config);
   if (!client) return complain(kBadInput, client.error().message);
-  const auto scheduler = find_scheduler(**client, flags.cluster, config, kUsageTopic);
+  const auto scheduler =
+      find_scheduler(**client, flags.cluster.named_scheduler(), config, kUsageTopic);
   if (!scheduler) return complain(kFailure, scheduler.error().message);
   if (!*scheduler) {
     warn({"no scheduler has stored any usage in this cluster yet"});

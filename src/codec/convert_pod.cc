@@ -3,6 +3,7 @@
 #include "codec/convert.h"
 #include "codec/convert_devices.h"
 #include "codec/convert_storage.h"
+#include "codec/pod_outlook.h"
 #include "codec/requests.h"
 #include "codec/timestamp.h"
 #include "model/duration.h"
@@ -164,7 +165,7 @@ void read_notes(Pod& pod) {
   const auto note = pod.annotations.find(marks::kStartedWith);
   const auto checkpoint = pod.annotations.find(marks::kLastCheckpoint);
   const auto deadline = pod.annotations.find(marks::kEvictAt);
-  if (!note && !checkpoint && !deadline) return;
+  if (!note && !checkpoint && !deadline && !pod.annotations.contains(PodOutlook::kQueue)) return;
   // On a pod that is not bound, they were copied from another.
   if (!pod.node_name.empty()) {
     pod.started_with = static_cast<int>(std::clamp<int64_t>(
@@ -175,7 +176,8 @@ void read_notes(Pod& pod) {
   std::vector<Labels::Entry> rest = pod.annotations.entries();
   std::erase_if(rest, [](const Labels::Entry& entry) {
     return entry.first == marks::kStartedWith || entry.first == marks::kLastCheckpoint ||
-           entry.first == marks::kEvictAt;
+           entry.first == marks::kEvictAt || entry.first == PodOutlook::kPlace ||
+           entry.first == PodOutlook::kStartsBy || entry.first == PodOutlook::kQueue;
   });
   pod.annotations = Labels(std::move(rest));
 }

@@ -3,6 +3,8 @@
 #include "codec/convert.h"
 #include "codec/fill.h"
 #include "codec/old_devices.h"
+#include "codec/timestamp.h"
+#include "model/integer.h"
 #include "proto/resource.pb.h"
 
 namespace platoon {
@@ -22,6 +24,23 @@ Result<std::string> parse_object(Encoded object, google::protobuf::Message& mess
   });
 }
 
+namespace {
+
+PodOutlook outlook_of(const api::ObjectMeta& metadata) {
+  PodOutlook outlook;
+  for (const auto& note : metadata.annotations()) {
+    if (note.key() == PodOutlook::kPlace) {
+      outlook.place = static_cast<int>(std::clamp<int64_t>(parse_integer(note.value()).value_or(0),
+                                                           0, std::numeric_limits<int>::max()));
+    }
+    if (note.key() == PodOutlook::kStartsBy) outlook.starts_by = parse_timestamp(note.value());
+    if (note.key() == PodOutlook::kQueue) outlook.queue = note.value();
+  }
+  return outlook;
+}
+
+}  // namespace
+
 Result<DecodedPod> decode_pod(Encoded object) {
   // Reusing the message saves most of its allocations.
   thread_local api::Pod message;
@@ -30,6 +49,7 @@ Result<DecodedPod> decode_pod(Encoded object) {
     DecodedPod decoded{to_model(message)};
     decoded.value.health = health_of(message.status(), PodHealth::kUnready);
     decoded.is_running = message.status().phase() == "Running";
+    decoded.outlook = outlook_of(message.metadata());
     if (!problem.empty()) {
       decoded.value.unsupported = "The pod cannot be read: " + problem;
       decoded.warnings.push_back(printable("pod " + decoded.value.key()) + ": " + problem);

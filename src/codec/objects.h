@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "codec/pod_outlook.h"
 #include "model/node.h"
 #include "model/pod.h"
 #include "model/pod_group.h"
@@ -34,6 +35,7 @@ struct DecodedPod : Decoded<Pod> {
   std::string wait_reason;
   std::string wait_message;
   bool is_running = false;
+  PodOutlook outlook;
 };
 
 // A pod with a field that cannot be read still uses its node, so it comes back with all that could

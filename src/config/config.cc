@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codec/json_text.h"
 #include "config/policy_reader.h"
 #include "config/profile_reader.h"
 #include "plugins/binpack/least_fragmented.h"
@@ -93,6 +94,12 @@ SchedulerOptions read_scheduler(const Field& root, const Registry& registry) {
   return options;
 }
 
+DocValue without_credentials(DocValue value) {
+  std::erase_if(value.children, [](const DocValue& one) { return one.key == "tlsConfig"; });
+  for (DocValue& child : value.children) child = without_credentials(std::move(child));
+  return value;
+}
+
 Result<Config> read_config(const DocValue& document, const std::string& name,
                            const Registry& registry) {
   Findings findings{name};
@@ -115,6 +122,7 @@ Result<Config> read_config(const DocValue& document, const std::string& name,
   root.refuse_unread();
   if (findings.error) return fail(*findings.error);
   config.warnings = std::move(findings.warnings);
+  config.text = json_text(without_credentials(document));
   return config;
 }
 

@@ -33,6 +33,7 @@ struct Config {
   ClientConnection client;
   std::vector<std::string> warnings;
   bool writes_volcano_status = false;
+  std::string text;  // The same as JSON, without what could be a credential.
 };
 
 // Every error names the file, the line and the cause. An empty path gives the defaults.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "explain/forecast.h"
 #include "explain/subject.h"
 #include "model/text.h"
 #include "sim/device_gpus.h"
@@ -47,20 +48,26 @@ void describe_settled(const std::vector<const Pod*>& pods, const std::set<std::s
   result.nodes.assign(nodes.begin(), nodes.end());
 }
 
-// Jobs that are incomplete, gated or unsupported hold nobody up.
 void find_place(const Simulation& run, Explanation& result) {
-  std::set<std::string> seen;
-  for (const Wait& wait : run.pending) {
-    const WaitReason reason = wait.status.reason;
-    const std::string job = job_of(wait.pod);
-    const bool stands_aside = reason == WaitReason::kWaitingForMembers ||
-                              reason == WaitReason::kSchedulingGated ||
-                              reason == WaitReason::kUnsupported;
-    if ((stands_aside && job != result.name) || !seen.insert(job).second) continue;
-    ++result.line_length;
-    if (job == result.name) result.place = result.line_length;
-    if (result.place == 0) result.ahead.push_back(job);
-  }
+  result.ahead = line_of(run.line, run.pending, result.name);
+  result.line_length = static_cast<int>(result.ahead.size());
+  result.ahead.erase(std::ranges::find(result.ahead, result.name), result.ahead.end());
+  result.place = static_cast<int>(result.ahead.size()) + 1;
+}
+
+void forecast_start(const std::set<std::string>& uids, const Snapshot& snapshot,
+                    SchedulerOptions options, Explanation& result) {
+  Forecast forecast(snapshot, std::move(options));
+  size_t seen = 0;
+  forecast.run([&] {
+    if (std::exchange(seen, forecast.starts().size()) == forecast.starts().size()) return false;
+    for (const std::string& uid : uids) {
+      if (const auto start = forecast.starts().find(uid); start != forecast.starts().end())
+        result.starts_by = earliest(result.starts_by, start->second.time);
+    }
+    return result.starts_by.has_value();
+  });
+  result.assumptions = forecast.assumptions();
 }
 
 // For a job that waits for something else: how many members the free room would take.
@@ -109,11 +116,18 @@ std::vector<const Pod*> pods_named(const std::string& target, const Snapshot& sn
   return pods;
 }
 
-Result<Explanation> explain(const std::string& target, const Snapshot& snapshot,
-                            const OptionsFactory& options) {
-  const std::vector<const Pod*> pods = pods_named(target, snapshot);
+Result<std::vector<const Pod*>> find_target(const std::string& target, const Snapshot& snapshot) {
+  std::vector<const Pod*> pods = pods_named(target, snapshot);
   if (pods.empty())
     return fail("there is no pod, gang or workload with pods named " + quote_text(target));
+  return pods;
+}
+
+Result<Explanation> explain(const std::string& target, const Snapshot& snapshot,
+                            const OptionsFactory& options) {
+  const Result<std::vector<const Pod*>> named = find_target(target, snapshot);
+  if (!named) return fail(named.error());
+  const std::vector<const Pod*>& pods = *named;
   std::set<std::string> uids;
   for (const Pod* pod : pods) uids.insert(pod->uid);
   const Simulation run = simulate(snapshot, options());
@@ -126,7 +140,8 @@ Result<Explanation> explain(const std::string& target, const Snapshot& snapshot,
   }
 
   result.name = job_of(first->pod);
-  result.status = first->status;
+  result.reason = to_string(first->status.reason);
+  result.message = first->status.message;
   result.queue = first->pod.queue;
   std::set<std::string> waiting;
   std::set<std::string> others;
@@ -139,6 +154,7 @@ Result<Explanation> explain(const std::string& target, const Snapshot& snapshot,
   }
   result.other_jobs.assign(others.begin(), others.end());
   find_place(run, result);
+  forecast_start(waiting, snapshot, options(), result);
 
   const Subject subject(result.name, std::move(waiting), snapshot, options);
   Scene scene{snapshot, options().policy};
@@ -147,7 +163,6 @@ Result<Explanation> explain(const std::string& target, const Snapshot& snapshot,
   result.members = share != nullptr ? share->needed : subject.minimum(scene);
   result.fit = share != nullptr ? share->fit : fit_by_itself(subject, scene, run, result.members);
   result.suggestions = find_remedies(subject, scene, run);
-  result.starts_by = forecast_start(subject, scene);
   return result;
 }
 

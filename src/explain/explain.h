@@ -31,9 +31,10 @@ struct Explanation {
   std::vector<std::string> other_jobs;  // Of the same workload, which wait too.
 
   // The rest is for one that waits.
-  WaitStatus status;
+  std::string reason;
+  std::string message;
   std::string queue;
-  int place = 0;  // From 1.
+  int place = 0;  // From 1, or 0 if it is not known.
   int line_length = 0;
   std::vector<std::string> ahead;
   int members = 0;  // That it needs.
@@ -41,7 +42,11 @@ struct Explanation {
   std::vector<Suggestion> suggestions;  // Each starts it by itself.
   Time now;
   std::optional<Time> starts_by;
+  std::vector<std::string> assumptions;  // Of that time.
+  bool is_as_told = false;               // It is what the scheduler has written on the pods.
 };
+
+std::string_view to_string(Explanation::State state);
 
 // `target` is "namespace/name" of a gang, a pod or a workload. It is bad input if there is none.
 [[nodiscard]] Result<Explanation> explain(const std::string& target, const Snapshot& snapshot,
@@ -49,6 +54,10 @@ struct Explanation {
 
 // The pods of what `target` names.
 std::vector<const Pod*> pods_named(const std::string& target, const Snapshot& snapshot);
+
+// The same, and an error if there is none.
+[[nodiscard]] Result<std::vector<const Pod*>> find_target(const std::string& target,
+                                                          const Snapshot& snapshot);
 
 std::string to_json(const Explanation& explanation);
 std::string to_text(const Explanation& explanation);

@@ -10,20 +10,29 @@ namespace {
 
 std::vector<std::string> lines_of_wait(const Explanation& job) {
   std::vector<std::string> lines = {
-      fmt::format("{} waits: {}", job.name, to_string(job.status.reason)),
-      "  " + job.status.message, "",
-      fmt::format("Place in line: {} of {}{}", job.place, job.line_length,
-                  job.ahead.empty() ? "" : ", behind " + list_of(job.ahead))};
+      job.name + " waits" + (job.reason.empty() ? "" : ": " + job.reason), "  " + job.message, ""};
+  if (!job.is_as_told) {
+    lines.push_back(fmt::format("Place in line: {} of {}{}", job.place, job.line_length,
+                                job.ahead.empty() ? "" : ", behind " + list_of(job.ahead)));
+  } else if (job.place > 0) {
+    lines.push_back(fmt::format("Place in line: {}", job.place));
+  }
   if (!job.queue.empty()) lines.push_back("Queue:         " + job.queue);
   if (job.fit) lines.push_back(fmt::format("Members:       {} of {} fit", *job.fit, job.members));
   lines.push_back(
       "Start:         " +
       (job.starts_by
            ? fmt::format("by {}, in {}", time_text(*job.starts_by),
-                         duration_text(*job.starts_by - job.now))
+                         duration_text(std::max(*job.starts_by - job.now, Duration::zero())))
            : "unknown: no declared run time (platoon.sched/expected-runtime) ends the wait"));
+  lines.push_back("Assuming:      " + sentences(job.assumptions));
   if (!job.other_jobs.empty()) lines.push_back("Also waiting:  " + list_of(job.other_jobs));
   lines.emplace_back();
+  if (job.is_as_told) {
+    lines.emplace_back(
+        "With the right to read the whole cluster, platoon also says what would start it.");
+    return lines;
+  }
   lines.emplace_back(job.suggestions.empty()
                          ? "None of the changes that platoon tried would start it."
                          : "Any one of these starts it:");
@@ -32,6 +41,11 @@ std::vector<std::string> lines_of_wait(const Explanation& job) {
 }
 
 }  // namespace
+
+std::string_view to_string(Explanation::State state) {
+  constexpr std::array kStates = {"Waiting", "Starts", "Running", "Finished"};
+  return kStates.at(static_cast<size_t>(state));
+}
 
 std::string to_text(const Explanation& explanation) {
   using State = Explanation::State;
@@ -56,15 +70,13 @@ std::string to_text(const Explanation& explanation) {
 
 std::string to_json(const Explanation& explanation) {
   using Json = nlohmann::ordered_json;
-  constexpr std::array kStates = {"Waiting", "Starts", "Running", "Finished"};
-  Json result = {{"name", explanation.name},
-                 {"state", kStates.at(static_cast<size_t>(explanation.state))}};
+  Json result = {{"name", explanation.name}, {"state", to_string(explanation.state)}};
   if (explanation.state == Explanation::State::kWaiting) {
     const std::optional<Time>& start = explanation.starts_by;
-    result["reason"] = to_string(explanation.status.reason);
-    result["message"] = explanation.status.message;
+    result["reason"] = explanation.reason;
+    result["message"] = explanation.message;
     if (!explanation.queue.empty()) result["queue"] = explanation.queue;
-    result["place"] = explanation.place;
+    result["place"] = explanation.place > 0 ? Json(explanation.place) : Json();
     result["ahead"] = explanation.ahead;
     result["members"] = explanation.members;
     result["fit"] = explanation.fit ? Json(*explanation.fit) : Json();
@@ -72,6 +84,7 @@ std::string to_json(const Explanation& explanation) {
     result["startsInSeconds"] =
         start ? Json(std::chrono::round<std::chrono::seconds>(*start - explanation.now).count())
               : Json();
+    result["assumptions"] = explanation.assumptions;
     result["alsoWaiting"] = explanation.other_jobs;
     Json& suggestions = result["suggestions"] = Json::array();
     for (const Suggestion& suggestion : explanation.suggestions)

@@ -74,11 +74,16 @@ std::vector<QueueRow> survey_queues(const Snapshot& snapshot, const OptionsFacto
     own.policy.queues.push_back({std::string(QueueSpec::kDefault)});
   VirtualCluster cluster(std::move(own), {});
   Scheduler& scheduler = cluster.scheduler();
-  for (const ObjectChange& change : snapshot.objects) cluster.apply(change);
+  for (const ObjectChange& change : snapshot.objects) {
+    if (!change.is<UsageReport>()) cluster.apply(change);
+  }
   for (const Node& node : snapshot.nodes) cluster.apply(node);
   replay_starts(cluster, snapshot);
   QueueReports reports = reports_of(scheduler);
 
+  for (const ObjectChange& change : snapshot.objects) {
+    if (change.is<UsageReport>()) cluster.apply(change);
+  }
   // Shares follow demand, so they are read with the waiting pods in.
   for (const Pod& pod : snapshot.pods) {
     if (is_pending(pod)) cluster.apply(pod);
@@ -89,6 +94,7 @@ std::vector<QueueRow> survey_queues(const Snapshot& snapshot, const OptionsFacto
   for (const auto& [name, report] : reports_of(scheduler)) {
     reports[name].share_gpus = report.share_gpus;
     reports[name].fair_share_gpus = report.fair_share_gpus;
+    reports[name].weight_scale = report.weight_scale;
   }
   count_waits(waiting, snapshot, reports);
 

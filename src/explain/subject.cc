@@ -25,6 +25,19 @@ void edit_inherited_marks(const Pod& member, const std::function<void(Pod&)>& ed
 
 std::string job_of(const PodRef& pod) { return pod.group.empty() ? pod.key() : pod.group; }
 
+std::vector<std::string> line_of(std::vector<std::string> line, const std::vector<Wait>& waits,
+                                 const std::string& kept) {
+  std::set<std::string> in_line = {kept};
+  for (const Wait& wait : waits) {
+    const WaitReason reason = wait.status.reason;
+    if (reason != WaitReason::kWaitingForMembers && reason != WaitReason::kSchedulingGated &&
+        reason != WaitReason::kUnsupported)
+      in_line.insert(job_of(wait.pod));
+  }
+  std::erase_if(line, [&](const std::string& job) { return in_line.erase(job) == 0; });
+  return line;
+}
+
 Subject::Subject(std::string name, std::set<std::string> uids, const Snapshot& snapshot,
                  const OptionsFactory& options)
     : name_(std::move(name)),

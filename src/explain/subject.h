@@ -76,8 +76,9 @@ std::optional<Change> fewest_moves(const Subject& subject, const Scene& scene);
 // The changes that were seen to start the job. `run` is that of `scene`.
 std::vector<Suggestion> find_remedies(const Subject& subject, const Scene& scene,
                                       const Simulation& run);
-// When it starts if pods end as they declare, those that declare nothing never do, and no new ones
-// come. The engine's timers run meanwhile.
-std::optional<Time> forecast_start(const Subject& subject, const Scene& scene);
+// The line without the jobs that hold nobody up: those that are incomplete, gated or unsupported.
+// `kept` stays in any case.
+std::vector<std::string> line_of(std::vector<std::string> line, const std::vector<Wait>& waits,
+                                 const std::string& kept = "");
 
 }  // namespace platoon

@@ -1,5 +1,6 @@
 #include "explain/wording.h"
 
+#include <absl/strings/str_join.h>
 #include <absl/time/time.h>
 
 #include <fmt/core.h>
@@ -22,6 +23,8 @@ std::string list_of(const std::vector<std::string>& names) {
   }
   return text;
 }
+
+std::string sentences(const std::vector<std::string>& each) { return absl::StrJoin(each, " "); }
 
 std::string aligned(const std::vector<std::vector<std::string>>& lines) {
   std::vector<size_t> widths;

@@ -1,5 +1,7 @@
 #include "live/announcer.h"
 
+#include "live/outlook/discretion.h"
+
 namespace platoon {
 namespace {
 
@@ -57,24 +59,27 @@ void Announcer::evicted(const EvictionWrite& write, Time now) {
                                                                  : "Evacuated";
   const bool is_preemption = has_taker(write.cause);
   add({ref_of(pod), pod.profile, false, is_preemption ? "Preempted" : reason,
-       is_preemption ? "Preempting" : "Evicting", write.message + " on node " + write.victim.node,
-       now});
+       is_preemption ? "Preempting" : "Evicting",
+       without_other_namespaces(write.message, pod.ns) + " on node " + write.victim.node, now});
 }
 
 void Announcer::tell(const Notice& notice, Time now) {
   const bool is_about_node = notice.pod.uid.empty();
   // One about the settings has no object to bear an event.
   if (is_about_node && notice.node.empty()) return;
+  const std::string message = notice.kind == Notice::Kind::kEvictionNotice
+                                  ? without_other_namespaces(notice.message, notice.pod.ns)
+                                  : notice.message;
   EventWrite event{
       is_about_node ? ObjectRef{"v1", "Node", "", notice.node, notice.node} : ref_of(notice.pod),
       is_about_node ? "platoon" : notice.pod.profile,
       is_warning(notice.kind),
       std::string(reason_of(notice.kind)),
       "Scheduling",
-      notice.message,
+      message,
       now};
   add(event);
-  add_to_group(notice.pod, std::move(event), notice.message);
+  add_to_group(notice.pod, std::move(event), message);
 }
 
 void Announcer::scheduled(const Bind& bind, Time now) {

@@ -14,8 +14,8 @@ class ConfigWatch {
   // An empty path never changes.
   ConfigWatch(std::string path, const Registry& registry);
 
-  // The new queues and eviction settings, or what is wrong with the file. It looks once a second.
-  std::optional<Result<Policy>> poll();
+  // The new configuration, or what is wrong with the file. It looks once a second.
+  std::optional<Result<Config>> poll();
 
  private:
   std::string path_;

@@ -2,7 +2,9 @@
 
 #include <spdlog/spdlog.h>
 
-#include "live/job_log.h"
+#include "explain/forecast.h"
+#include "live/outlook/discretion.h"
+#include "live/state/job_log.h"
 #include "model/marks/reading.h"
 #include "model/text.h"
 #include "model/workload.h"
@@ -51,6 +53,8 @@ void Coordinator::observe(Observation observation) {
     if (const auto* gone = std::get_if<PodDeleted>(&event)) conditions_.forget(gone->uid);
     if (const auto* change = std::get_if<ObjectChange>(&event)) {
       announcer_.observe(*change);
+      if (change->is<FaultHistory>()) faults_ = change->as<FaultHistory>();
+      if (change->is<MoveHistory>()) moves_ = change->as<MoveHistory>();
       const auto access = change->key == DeviceClaim::kKind ? change->as<KindAccess>() : nullptr;
       if (access) claims_version_ = api_version_in(access->path);
     }
@@ -67,6 +71,13 @@ void Coordinator::set_policy(const Policy& policy) {
   scheduler_.apply(policy_ = policy);
   if (policy.evicts) return;
   for (EvictionFailed& spared : evictor_.cancel()) scheduler_.apply(std::move(spared));
+}
+
+Snapshot Coordinator::snapshot(Time now) const {
+  Snapshot all = snapshot_of(scheduler_, now);
+  if (faults_) all.objects.push_back({FaultHistory::kKind, "", faults_});
+  if (moves_) all.objects.push_back({MoveHistory::kKind, "", moves_});
+  return all;
 }
 
 void Coordinator::pretend(const Plan& plan) {
@@ -113,7 +124,10 @@ Coordinator::Step Coordinator::step(Time now) {
             .fault_history = plan.fault_history,
             .move_history = plan.move_history,
             .node_demand = plan.node_demand,
-            .has_finished_jobs = !plan.finished.empty()};
+            .has_finished_jobs = !plan.finished.empty(),
+            .is_unfinished = plan.is_unfinished};
+  if (plan.fault_history) faults_ = plan.fault_history;
+  if (plan.move_history) moves_ = plan.move_history;
   log(plan);
   metrics_.count_plan(plan);
   if (options_.is_dry_run) {
@@ -126,6 +140,7 @@ Coordinator::Step Coordinator::step(Time now) {
   step.wake_at = earliest(step.wake_at, notes_retry_at_);
   for (const Notice& notice : plan.notices) announcer_.tell(notice, now);
   for (Wait& wait : plan.waits) {
+    hide_other_namespaces(wait);
     statuses_.note(wait);
     conditions_.want(std::move(wait));
   }

@@ -15,6 +15,7 @@
 #include "live/shadow.h"
 #include "live/write.h"
 #include "scheduler/scheduler.h"
+#include "snapshot/snapshot.h"
 
 namespace platoon {
 
@@ -46,6 +47,7 @@ class Coordinator {
     std::shared_ptr<const MoveHistory> move_history;
     std::shared_ptr<const NodeDemand> node_demand;
     bool has_finished_jobs = false;
+    bool is_unfinished = false;
   };
   // Call it only while leading, with every list applied. Each write must get its finish().
   Step step(Time now);
@@ -58,6 +60,9 @@ class Coordinator {
   const Policy& policy() const { return policy_; }
   Stats stats() const { return scheduler_.stats(); }
   UsageReport take_usage() { return scheduler_.take_usage(); }
+  EngineMemory memory() const { return scheduler_.memory(); }
+  // All that another engine needs to go on as this one would.
+  Snapshot snapshot(Time now) const;
   const Shadow& shadow() const { return shadow_; }
 
  private:
@@ -88,6 +93,8 @@ class Coordinator {
   OnceEach once_each_;
   ExtendedClaims extended_claims_;
   Shadow shadow_;
+  std::shared_ptr<const FaultHistory> faults_;  // The latest of each.
+  std::shared_ptr<const MoveHistory> moves_;
   std::deque<StartNote> notes_;
   std::optional<Time> notes_retry_at_;
   std::string claims_version_;

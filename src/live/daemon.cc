@@ -13,10 +13,12 @@
 #include "live/list_progress.h"
 #include "live/mailbox.h"
 #include "live/metrics.h"
+#include "live/outlook/outlook_writer.h"
 #include "live/provisioning/provisioner.h"
 #include "live/state/fault_history_format.h"
 #include "live/state/move_history_format.h"
 #include "live/state/usage_store.h"
+#include "live/state/view_format.h"
 #include "live/status_server.h"
 #include "live/watcher.h"
 #include "live/writers.h"
@@ -38,6 +40,7 @@ constexpr std::chrono::seconds kDrainLimit(10);
 constexpr Duration kLongestSleep = std::chrono::seconds(1);
 constexpr std::chrono::minutes kStuckAfter(5);
 constexpr std::chrono::seconds kBetweenUsageWrites(10);
+constexpr std::chrono::minutes kLongestOutlook(1);
 
 struct Synced {
   size_t source;
@@ -59,7 +62,8 @@ class Daemon {
         client_(client),
         discovery_(client),
         config_watch_(options.config_path, registry),
-        may_evict_(options.evicts),
+        registry_(registry),
+        config_{config.text, "", options.evicts},
         lease_(lease_client, {election_.ns, election_.name, election_.lease_duration,
                               election_.renew_deadline, election_.retry_period}),
         coordinator_(std::move(config.scheduler), {options.dry_run, config.writes_volcano_status},
@@ -94,10 +98,13 @@ class Daemon {
 
     spdlog::info("stopping");
     is_ready_ = false;
+    outlook_writer_.reset();
     background_.drain({});
     urgent_.drain(kDrainLimit);
     store_usage();
     usage_store_.reset();
+    if (view_) store_view();
+    view_store_.reset();
     fault_store_.reset();
     move_store_.reset();
     provisioner_.reset();
@@ -140,7 +147,14 @@ class Daemon {
       open_store(fault_store_, "node-history", std::chrono::seconds(10), read_fault_history);
     if (!stores_state_) return;
     open_store(move_store_, "moves", std::chrono::seconds(1), read_move_history);
-    ++unread_states_;
+    outlook_writer_.emplace(client_, store_owner().may_write);
+    unread_states_ += 2;
+    view_store_.emplace(store_owner(), kViewTopic, std::chrono::seconds(2),
+                        [this](const std::string* text) {
+                          if (text == nullptr) return Result<void>();
+                          return read_view(*text).map(
+                              [this](SchedulerView view) { resume(std::move(view.memory)); });
+                        });
     usage_store_.emplace(store_owner(), [this](UsageReport stored) { resume(std::move(stored)); });
     if (!provisioning_) return;
     ++unread_states_;
@@ -176,6 +190,28 @@ class Daemon {
         [this](const std::string& topic, bool fails) { metrics_.set_state_failing(topic, fails); }};
   }
 
+  void store_view() {
+    SchedulerView view{config_, coordinator_.memory()};
+    if (!view_store_ || (view_ && *view_ == view)) return;
+    view_ = std::make_shared<const SchedulerView>(std::move(view));
+    view_store_->save([saved = view_] { return write_view(*saved); });
+  }
+
+  // Time alone changes a forecast too, but slowly.
+  void renew_outlooks(bool has_waiting_pods) {
+    if (!outlook_writer_ || outlook_writer_->is_busy() ||
+        (!has_waiting_pods && outlooks_.empty()) ||
+        (!has_news_ && !outlook_writer_->is_behind() &&
+         Steady::now() < outlooks_at_ + kLongestOutlook))
+      return;
+    Result<Config> config = config_.parse(registry_);
+    if (!config) return;
+    has_news_ = false;
+    outlooks_at_ = Steady::now();
+    outlook_writer_->start_round(coordinator_.snapshot(now()), std::move(config->scheduler),
+                                 outlooks_);
+  }
+
   // An idle cluster writes nothing.
   void store_usage() {
     if (!usage_store_) return;
@@ -193,7 +229,16 @@ class Daemon {
     stop.request_stop();
   }
 
-  void handle(Observation&& observation) { coordinator_.observe(std::move(observation)); }
+  void handle(Observation&& observation) {
+    has_news_ = true;
+    if (const auto* gone = std::get_if<PodDeleted>(&observation.event)) outlooks_.erase(gone->uid);
+    if (const auto* pod = std::get_if<Pod>(&observation.event)) {
+      outlooks_.erase(pod->uid);
+      if (!observation.outlook.empty() && pod->phase == PodPhase::kActive)
+        outlooks_[pod->uid] = observation.outlook;
+    }
+    coordinator_.observe(std::move(observation));
+  }
   void handle(const Outcome& outcome) { coordinator_.finish(outcome, now()); }
   void handle(const Synced& synced) { lists_.synced(synced.source, synced.round); }
 
@@ -210,15 +255,18 @@ class Daemon {
   }
 
   void reload_config() {
-    std::optional<Result<Policy>> policy = config_watch_.poll();
-    if (!policy) return;
-    if (!*policy) {
+    const std::optional<Result<Config>> config = config_watch_.poll();
+    if (!config) return;
+    if (!*config) {
       metrics_.count_reload(false);
-      return spdlog::error("keeping the last good configuration: {}", policy->error().message);
+      return spdlog::error("keeping the last good configuration: {}", config->error().message);
     }
-    (*policy)->evicts = (*policy)->evicts && may_evict_;
-    if (**policy == coordinator_.policy()) return;
-    coordinator_.set_policy(**policy);
+    Policy policy = (*config)->scheduler.policy;
+    policy.evicts = policy.evicts && config_.may_evict;
+    if (policy == coordinator_.policy()) return;
+    coordinator_.set_policy(policy);
+    config_.reloaded = (*config)->text;
+    has_news_ = true;
     metrics_.count_reload(true);
     spdlog::info("reloaded the queues and the eviction settings; other changes need a restart");
   }
@@ -256,7 +304,13 @@ class Daemon {
     has_finished_jobs_ = has_finished_jobs_ || step.has_finished_jobs;
     if (start >= usage_at_) store_usage();
     if (start >= stats_at_) {
-      metrics_.set_stats(coordinator_.stats());
+      const Stats stats = coordinator_.stats();
+      metrics_.set_stats(stats);
+      // Until the step that ends a cycle, jobs that are about to start count as waiting.
+      if (!step.is_unfinished) {
+        store_view();
+        renew_outlooks(!stats.waiting.empty());
+      }
       // The longer a turn takes, the less often statistics are gathered, which bounds their cost.
       stats_at_ = Steady::now() + std::clamp<Steady::duration>(1000 * (Steady::now() - start),
                                                                std::chrono::milliseconds(500),
@@ -279,7 +333,8 @@ class Daemon {
   kube::Client& client_;
   kube::Discovery discovery_;
   ConfigWatch config_watch_;
-  bool may_evict_;
+  const Registry& registry_;
+  RunningConfig config_;
   kube::Lease lease_;
   Metrics metrics_;
   Coordinator coordinator_;
@@ -291,7 +346,13 @@ class Daemon {
   std::optional<StateStore> fault_store_;
   std::optional<StateStore> move_store_;
   std::optional<UsageStore> usage_store_;
+  std::optional<StateStore> view_store_;
+  std::optional<OutlookWriter> outlook_writer_;
   std::optional<Provisioner> provisioner_;
+  std::shared_ptr<const SchedulerView> view_;  // As last saved.
+  OutlooksByUid outlooks_;                     // As the pods have them.
+  Steady::time_point outlooks_at_;
+  bool has_news_ = false;  // Since then.
   int unread_states_ = 0;
   bool is_leading_;
   bool is_busy_ = false;

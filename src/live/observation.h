@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "codec/pod_outlook.h"
 #include "scheduler/event.h"
 
 namespace platoon {
@@ -17,6 +18,7 @@ struct Observation {
   bool is_running = false;
 
   std::string group_json;  // A PodGroup of any dialect, whole.
+  PodOutlook outlook;
 };
 
 }  // namespace platoon

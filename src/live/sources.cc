@@ -10,7 +10,8 @@ Result<Decoded<Observation>> read_pod(Encoded object) {
     return Decoded<Observation>{{.event = std::move(pod.value),
                                  .wait_reason = std::move(pod.wait_reason),
                                  .wait_message = std::move(pod.wait_message),
-                                 .is_running = pod.is_running},
+                                 .is_running = pod.is_running,
+                                 .outlook = std::move(pod.outlook)},
                                 std::move(pod.warnings)};
   });
 }

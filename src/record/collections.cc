@@ -46,14 +46,20 @@ const std::vector<ObjectKind>& recorded_kinds() {
   return kinds;
 }
 
+std::string Collection::path(const std::string& ns) const {
+  std::string all = kind->path(version);
+  return ns.empty() ? all : all.insert(all.rfind('/'), "/namespaces/" + kube::url_escape(ns));
+}
+
 Result<std::vector<Collection>> find_collections(
     kube::Client& client, const std::function<void(const std::string&)>& warn,
-    const std::stop_token& stop) {
+    const std::stop_token& stop, const std::string& ns) {
   kube::Discovery discovery(client);
   std::vector<Collection> found;
   std::vector<std::string> absent;
   std::vector<std::string> forbidden;
   for (const ObjectKind& kind : recorded_kinds()) {
+    if (!ns.empty() && !kind.is_namespaced) continue;
     const Result<std::string> version = insist(
         [&] {
           return discovery.version_of(kind.group, kind.plural, kind.versions,
@@ -68,9 +74,10 @@ Result<std::vector<Collection>> find_collections(
     const Result<void> listed = version.and_then([&](const std::string& served) {
       return insist(
           [&]() -> Result<void> {
-            const kube::Response answer = client.send(
-                {.path = kind.path(served) + "?limit=1", .timeout = std::chrono::seconds(20)},
-                stop);
+            const kube::Response answer =
+                client.send({.path = Collection{&kind, served}.path(ns) + "?limit=1",
+                             .timeout = std::chrono::seconds(20)},
+                            stop);
             status = answer.status;
             if (!answer.ok()) return fail(answer.describe());
             return {};

@@ -20,12 +20,16 @@ const std::vector<ObjectKind>& recorded_kinds();
 struct Collection {
   const ObjectKind* kind = nullptr;
   std::string version;
+
+  // Across all namespaces, if `ns` is empty.
+  std::string path(const std::string& ns) const;
 };
 
 // The collections that a recording holds and that the client may list. It fails without pods or
-// nodes; other kinds that are absent or forbidden are left out with a warning.
+// nodes; other kinds that are absent or forbidden are left out with a warning. With `ns`, only
+// the kinds of a namespace count.
 [[nodiscard]] Result<std::vector<Collection>> find_collections(
     kube::Client& client, const std::function<void(const std::string&)>& warn,
-    const std::stop_token& stop);
+    const std::stop_token& stop, const std::string& ns = "");
 
 }  // namespace platoon

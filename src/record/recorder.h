@@ -33,7 +33,7 @@ struct RecordCounts {
 [[nodiscard]] Result<RecordCounts> record(kube::Client& client, const RecordOptions& options,
                                           const RecordSink& sink, const std::stop_token& stop);
 
-// The cluster as it is now.
+// The cluster as it is now, with the pods that its workloads have yet to make.
 [[nodiscard]] Result<Snapshot> take_snapshot(kube::Client& client);
 
 }  // namespace platoon

@@ -66,7 +66,8 @@ constexpr auto kFamilies = std::to_array<Family>({
      "expected-runtime accepts-eviction do-not-preempt rollback started-with gpu-topology "
      "gpu-pcie-topology gpus-in-use gpus-unhealthy gpu-millis selector- "
      "capacity spares unhealthy gpu-numa-policy maintenance-start maintenance-end "
-     "movable last-checkpoint eviction-notice evict-at managed-by"},
+     "movable last-checkpoint eviction-notice evict-at managed-by place-in-line starts-by "
+     "waits-in"},
 
     {"kubernetes.io/",
      "hostname os arch metadata.name config.mirror no-provisioner aws-ebs azure-disk cinder gce-pd "

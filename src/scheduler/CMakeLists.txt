@@ -37,7 +37,7 @@ platoon_library(scheduler
     actions/provisioning/provision.cc
     engine/accounts.cc
     engine/cycle.cc engine/decisions.cc engine/events.cc engine/invariants.cc engine/review.cc
-    engine/scheduler.cc engine/snapshot.cc engine/turn.cc
+    engine/scheduler.cc engine/snapshot.cc engine/turn.cc engine/inventory.cc engine/memory.cc
   PUBLIC platoon::model
   PRIVATE absl::btree absl::flat_hash_map absl::flat_hash_set absl::hash absl::inlined_vector absl::strings
     fmt::fmt)

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/time.h"
+#include "scheduler/engine_memory.h"
 #include "scheduler/event.h"
 #include "scheduler/gpu_usage.h"
 #include "scheduler/plan.h"
@@ -17,6 +18,20 @@ namespace platoon {
 
 // All that an engine knew at one moment. It never changes, and any thread may read it.
 struct EngineSnapshot;
+
+struct PodReport {
+  PodRef pod;
+  std::string user;
+  double gpus = 0;
+  bool is_own = false;
+};
+
+// The objects that an engine has, in no particular order. A pod whose bind is out is bound here.
+struct Contents {
+  std::vector<Node> nodes;
+  std::vector<Pod> pods;
+  std::vector<ObjectChange> objects;
+};
 
 // The engine: events and the time go in, plans come out. It does no I/O, and the same objects give
 // the same plan in whatever order they arrive. Not thread-safe.
@@ -45,9 +60,16 @@ class Scheduler {
   // For a standby, which runs no cycles: frees what has come and gone.
   void idle();
 
-  // Every pod that waits, in the order of the line, with its message brought up to date.
+  // Every pod that waits, by priority and age, with its message brought up to date.
   // Call it after a cycle.
   std::vector<Wait> waiting();
+  // The names of the jobs that wait, in the order in which queues and users would get their turns.
+  // Call it after a whole cycle.
+  std::vector<std::string> line();
+  std::vector<PodReport> pods() const;  // In no particular order.
+  Contents contents() const;
+  EngineMemory memory() const;
+  std::vector<PastUse> past_use() const;
 
   // Call it after a cycle.
   std::shared_ptr<const EngineSnapshot> snapshot() const;

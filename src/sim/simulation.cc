@@ -22,16 +22,6 @@ std::vector<ObjectChange> allocated_claims(const ApiServer& server) {
   return all;
 }
 
-// It keeps the uid, since its volumes may belong to that.
-Pod successor_of(Pod pod, Time now) {
-  pod.node_name.clear();
-  pod.terminating = false;
-  pod.created = pod.started = now;
-  pod.started_with = 0;
-  pod.checkpoint = pod.evict_at = Time::min();
-  return pod;
-}
-
 // Returns the successors of the pods that move.
 std::vector<Pod> note_evictions(const Plan& plan, const VirtualCluster& cluster,
                                 Simulation& result) {
@@ -96,6 +86,7 @@ Simulation simulate(Snapshot snapshot, SchedulerOptions options) {
     }
   }
   result.pending = scheduler.waiting();
+  if (!result.pending.empty()) result.line = scheduler.line();
   result.claims = allocated_claims(cluster->server());
   result.after = scheduler.gpu_usage();
   return result;

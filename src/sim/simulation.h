@@ -28,7 +28,8 @@ struct PodMove {
 
 struct Simulation {
   std::vector<Placement> placements;  // In the order of the decisions.
-  std::vector<Wait> pending;          // In the order of the line.
+  std::vector<Wait> pending;          // By priority and age.
+  std::vector<std::string> line;      // As Scheduler::line().
   std::vector<Eviction> preemptions;
   std::vector<PodMove> moves;
   std::vector<ObjectChange> claims;  // The resource claims that end up allocated.

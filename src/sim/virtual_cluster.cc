@@ -4,6 +4,17 @@
 
 namespace platoon {
 
+// It keeps the uid, since its volumes may belong to that.
+Pod successor_of(Pod pod, Time now) {
+  pod.node_name.clear();
+  pod.terminating = false;
+  pod.created = pod.started = now;
+  pod.leaves_by.reset();
+  pod.started_with = 0;
+  pod.checkpoint = pod.evict_at = Time::min();
+  return pod;
+}
+
 VirtualCluster::VirtualCluster(SchedulerOptions scheduler, Options options)
     : options_(std::move(options)),
       server_([this](Event event) { on_change(std::move(event)); },

@@ -14,6 +14,9 @@
 
 namespace platoon {
 
+// The pod that a controller makes in place of an evicted one.
+Pod successor_of(Pod pod, Time now);
+
 // A cluster in simulated time, with an engine as its scheduler. Each write succeeds at once, and
 // the engine hears of each change at once.
 //

@@ -31,6 +31,7 @@ LiveCluster::~LiveCluster() {
   }
   send({"DELETE", "/apis/batch/v1/namespaces/" + ns_ + "/jobs?propagationPolicy=Background"});
   send({"DELETE", "/api/v1/nodes"});
+  send({"DELETE", "/api/v1/namespaces/kube-system/configmaps?labelSelector=platoon.sched/state"});
 }
 
 std::string LiveCluster::call(const std::string& method, const std::string& path,

@@ -26,7 +26,8 @@ struct PodPlan {
   std::string patch = "{}";
 };
 
-// A namespace of its own on a control plane. At the end its pods and all nodes are removed.
+// A namespace of its own on a control plane. At the end its pods, all nodes and what platoon has
+// stored are removed.
 class LiveCluster {
  public:
   explicit LiveCluster(ControlPlane& plane = ControlPlane::shared());

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "scheduler/engine_memory.h"
 #include "scheduler/placement/attempt.h"
 #include "scheduler/queue/backlog.h"
 #include "scheduler/queue/queue_tree.h"
@@ -79,6 +80,9 @@ class Action {
   // What it remembers, for a snapshot: a value without pointers into the engine.
   virtual std::any save() const { return {}; }
   virtual void restore(const std::any& /*saved*/) {}
+  // The part of that which another process needs.
+  virtual void remember(EngineMemory& /*memory*/) const {}
+  virtual void recall(const EngineMemory& /*memory*/) {}
 };
 
 // In the order in which they are asked.

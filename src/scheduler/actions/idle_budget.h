@@ -38,6 +38,8 @@ class IdleBudget {
 
   // These are in GPU-seconds.
   double total() const { return total_; }
+  double spent() const { return spent_; }
+  void set_spent(double spent) { spent_ = spent; }
   double left() const { return std::max(size() - spent_, 0.0); }
 
   bool is_spent() const { return left() <= 0 && !is_unlimited_; }

@@ -25,6 +25,8 @@ class Patience {
   // Call it at the end of each cycle.
   void update(const Context& context);
   bool has_run() const { return has_run_; }
+  const std::map<std::string, Time>& by_queue() const { return since_; }
+  void resume(std::map<std::string, Time> by_queue) { since_ = std::move(by_queue); }
   // When the group may carry out an outsized plan.
   Time end_for(const Context& context, const Group& group) const;
 

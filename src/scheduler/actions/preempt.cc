@@ -100,6 +100,10 @@ class Preempt final : public Action {
 
   void finish_cycle() override { patience_.update(context_); }
   std::vector<const HoldKind*> hold_kinds() const override { return {&kVictimsHold}; }
+  void remember(EngineMemory& memory) const override {
+    memory.entitled_since = patience_.by_queue();
+  }
+  void recall(const EngineMemory& memory) override { patience_.resume(memory.entitled_since); }
   std::any save() const override { return patience_; }
   void restore(const std::any& saved) override { patience_ = std::any_cast<Patience>(saved); }
 

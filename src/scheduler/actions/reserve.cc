@@ -123,6 +123,12 @@ class Reserve final : public Action {
     stats.idle_gpu_seconds = current.total();
     stats.idle_budget_gpu_seconds = current.left();
   }
+  void remember(EngineMemory& memory) const override {
+    memory.idle_gpu_hours = static_cast<int64_t>(budget_.spent() / 3600);
+  }
+  void recall(const EngineMemory& memory) override {
+    budget_.set_spent(3600 * std::max(static_cast<double>(memory.idle_gpu_hours), 0.0));
+  }
   std::any save() const override { return std::pair(budget_, idle_gpus_); }
   void restore(const std::any& saved) override {
     std::tie(budget_, idle_gpus_) = std::any_cast<std::pair<IdleBudget, double>>(saved);

@@ -34,13 +34,13 @@ void Scheduler::Engine::settle_accounts() {
     std::ranges::move(meter_.settle(state_.now), std::back_inserter(plan_.finished));
 }
 
-UsageReport Scheduler::Engine::take_usage() {
-  UsageReport report{meter_.settled_at(), meter_.take_days()};
+std::vector<PastUse> Scheduler::Engine::past_use() const {
+  std::vector<PastUse> past;
   for (const auto& [name, history] : queues_.history()) {
-    if (history.past_use > 0) report.past.push_back({.queue = name, .amount = history.past_use});
+    if (history.past_use > 0) past.push_back({.queue = name, .amount = history.past_use});
   }
-  std::ranges::move(state_.pods.users().history(), std::back_inserter(report.past));
-  return report;
+  std::ranges::move(state_.pods.users().history(), std::back_inserter(past));
+  return past;
 }
 
 }  // namespace platoon

@@ -8,6 +8,7 @@ namespace platoon {
 Plan Scheduler::Engine::cycle(Time now, int64_t slice) {
   Work& work = state_.cluster.work();
   slice_ = slice;
+  has_cycled_ = true;
   catch_up(now);
   absl::flat_hash_set<Group*>& changed = state_.pods.changes().groups;
   if (!is_reviewing_) changed.insert(at_permit_.begin(), at_permit_.end());
@@ -15,6 +16,7 @@ Plan Scheduler::Engine::cycle(Time now, int64_t slice) {
   // Until then a group may point to pods that are gone, and the line is not in order.
   is_reviewing_ = !review_changed_groups(work.done() + slice);
   if (is_reviewing_) return take_plan(false);
+  recall_holds();
 
   if (!was_cut_short_ && note_shift()) backlog_.wake_for_shares();
   collect_news(news_);

@@ -45,7 +45,16 @@ class Scheduler::Engine {
   void idle();
 
   // accounts.cc
-  UsageReport take_usage();
+  UsageReport take_usage() { return {meter_.settled_at(), meter_.take_days(), past_use()}; }
+  std::vector<PastUse> past_use() const;
+
+  // inventory.cc
+  std::vector<PodReport> pod_reports() const;
+  std::vector<std::string> line();
+  Contents contents() const;
+
+  // memory.cc
+  EngineMemory memory() const;
 
   // snapshot.cc
   std::shared_ptr<const EngineSnapshot> snapshot() const;
@@ -70,6 +79,11 @@ class Scheduler::Engine {
   // accounts.cc
   void restore_past_use();
   void settle_accounts();
+
+  // memory.cc
+  void recall_holds();
+  void recall_hold(const EngineMemory::Hold& saved);
+  bool has_running_gang(const std::string& job) const;
 
   // cycle.cc
   bool serve_line(int64_t end);
@@ -121,8 +135,10 @@ class Scheduler::Engine {
   Reporter reporter_;
   Quarantine quarantine_;
   UsageMeter meter_{state_.cluster, state_.pods};
-  std::shared_ptr<const UsageReport> stored_usage_;  // Until it is restored.
-  std::vector<std::string> queue_faults_;            // Those that people have been told of.
+  std::shared_ptr<const UsageReport> stored_usage_;  // Both until they are restored.
+  std::shared_ptr<const EngineMemory> recalled_;
+  bool has_cycled_ = false;
+  std::vector<std::string> queue_faults_;  // Those that people have been told of.
 
   absl::flat_hash_set<Group*> at_permit_;
   // Where a gang's extra members were planned to go beside its minimum, for the rest of the cycle.

@@ -233,6 +233,14 @@ void Scheduler::Engine::apply(const ObjectChange& change) {
     stored_usage_ = std::move(stored);
     return;
   }
+  if (change.is<EngineMemory>()) {
+    // An engine that has run knows better.
+    if (has_cycled_ || !change.object) return;
+    recalled_ = change.as<EngineMemory>();
+    state_.run_times.recall(*recalled_);
+    for (const auto& action : actions_) action->recall(*recalled_);
+    return;
+  }
   const auto unlisted = change.as<UnlistedKind>();
   if ((unlisted ? unlisted->model_kind : change.kind) == QueueSpec::kKind && !options_.has_queues)
     return;

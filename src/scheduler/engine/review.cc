@@ -209,7 +209,7 @@ bool Scheduler::Engine::resume_at_permit(Group& group) {
 }
 
 void Scheduler::Engine::idle() {
-  state_.run_times = {};
+  if (!recalled_) state_.run_times = {};
   state_.health.forget_faults();
   rejections_.clear();
   plan_ = {};

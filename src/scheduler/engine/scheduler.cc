@@ -27,6 +27,11 @@ int64_t Scheduler::work() const { return engine_->state_.cluster.work().done(); 
 void Scheduler::catch_up(Time now) { engine_->catch_up(now); }
 void Scheduler::idle() { engine_->idle(); }
 std::vector<Wait> Scheduler::waiting() { return engine_->reporter_.all(); }
+std::vector<std::string> Scheduler::line() { return engine_->line(); }
+std::vector<PodReport> Scheduler::pods() const { return engine_->pod_reports(); }
+Contents Scheduler::contents() const { return engine_->contents(); }
+EngineMemory Scheduler::memory() const { return engine_->memory(); }
+std::vector<PastUse> Scheduler::past_use() const { return engine_->past_use(); }
 UsageReport Scheduler::take_usage() { return engine_->take_usage(); }
 GpuUsage Scheduler::gpu_usage() const { return engine_->state_.cluster.gpu_usage(); }
 

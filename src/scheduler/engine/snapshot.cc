@@ -72,18 +72,12 @@ std::shared_ptr<const EngineSnapshot> Scheduler::Engine::snapshot() const {
                        .reservations = state_.reservations,
                        .run_times = state_.run_times,
                        .moves = state_.moves};
-  for (const auto& [kind, by_key] : objects_) {
-    for (const auto& [key, object] : by_key) saved.objects.push_back({kind, key, object});
-  }
-  for (NodeId id = 0; id < state_.cluster.id_limit(); ++id) {
-    if (state_.cluster.exists(id)) saved.nodes.push_back(state_.cluster.state(id).node());
-  }
-  for (const auto& pod : state_.pods.pods()) {
-    Pod& copy = saved.pods
-                    .emplace_back(EngineSnapshot::SavedPod{*pod, pod->is_own, pod->spared_until,
-                                                           pod->seems_endless})
-                    .pod;
-    if (pod->is_placed()) copy.node_name = state_.pods.node_name(*pod);
+  Contents all = contents();
+  saved.objects = std::move(all.objects);
+  saved.nodes = std::move(all.nodes);
+  for (Pod& pod : all.pods) {
+    const TrackedPod& own = *state_.pods.find(pod.uid);
+    saved.pods.push_back({std::move(pod), own.is_own, own.spared_until, own.seems_endless});
   }
   // Hash order must not reach the plugins.
   std::ranges::sort(saved.objects, {},

@@ -137,8 +137,8 @@ void QueueTree::restore(const std::map<std::string, History>& history, Time as_o
   const double kept = kept_after(now_.value_or(as_of) - as_of, policy_.half_life);
   for (Queue* queue : all_) {
     const auto found = history.find(stored_name(*queue));
+    queue->past_use = found == history.end() ? 0 : std::min(found->second.past_use * kept, 1.0);
     if (found == history.end()) continue;
-    queue->past_use += found->second.past_use * kept;
     queue->gpu_seconds += found->second.gpu_seconds;
   }
 }

@@ -256,15 +256,17 @@ void PodCache::count(TrackedPod& pod, int sign) {
 }
 
 // A pod without GPUs counts for a little, so that users of such pods take turns too.
+int64_t PodCache::weight_of(const Pod& pod) const {
+  return std::clamp<int64_t>(cluster_->quota_gpus(pod.demand.requests).millis(),
+                             GpuAmount::kMillisPerGpu / 16, int64_t{1} << 32);
+}
+
 void PodCache::count_use(TrackedPod& pod, int sign) {
   if (sign > 0 && options_->keeps_usage && pod.stage == Stage::kBound) changes_.bound.insert(&pod);
   if (sign > 0 && options_->has_queues && (pod.is_own || pod.charged_to != nullptr))
     pod.counted_for = &users_.find(pod.charged_to, pod.ns, pod.user_name());
   if (pod.counted_for == nullptr) return;
-  constexpr int64_t kMost = int64_t{1} << 32;
-  const int64_t gpus = cluster_->quota_gpus(pod.demand.requests).millis();
-  users_.count(*pod.counted_for,
-               sign * std::clamp<int64_t>(gpus, GpuAmount::kMillisPerGpu / 16, kMost));
+  users_.count(*pod.counted_for, sign * weight_of(pod));
   if (sign < 0) pod.counted_for = nullptr;
 }
 

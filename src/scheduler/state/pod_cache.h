@@ -79,6 +79,8 @@ class PodCache {
   std::optional<Membership> describe(TrackedPod& pod);
   // For a pod on a node that has moved to another queue.
   void recharge(TrackedPod& pod);
+  // What a pod counts for in its user's turn, in thousandths of a GPU.
+  int64_t weight_of(const Pod& pod) const;
   Users& users() { return users_; }
   const Users& users() const { return users_; }
 

@@ -77,17 +77,41 @@ void RunTimes::note_end(TrackedPod& pod, const Cluster& cluster) {
 void RunTimes::advance(Time now) {
   // The order of the events must not matter.
   std::ranges::sort(ending_);
-  for (const auto& [likeness, started] : ending_) {
-    auto& [latest, sorted, sum] = ended_[likeness];
-    latest.push_back(now - started);
-    sum += latest.back();
-    sorted.insert(std::ranges::upper_bound(sorted, latest.back()), latest.back());
-    if (latest.size() <= kMostSamples) continue;
-    sorted.erase(std::ranges::lower_bound(sorted, latest.front()));
-    sum -= latest.front();
-    latest.pop_front();
-  }
+  for (const auto& [likeness, started] : ending_) add_sample(likeness, now - started);
   ending_.clear();
+}
+
+void RunTimes::add_sample(const Likeness& likeness, Duration runtime) {
+  auto& [latest, sorted, sum] = ended_[likeness];
+  latest.push_back(runtime);
+  sum += runtime;
+  sorted.insert(std::ranges::upper_bound(sorted, runtime), runtime);
+  if (latest.size() <= kMostSamples) return;
+  sorted.erase(std::ranges::lower_bound(sorted, latest.front()));
+  sum -= latest.front();
+  latest.pop_front();
+}
+
+void RunTimes::remember(EngineMemory& memory) const {
+  for (const auto& [like, samples] : ended_)
+    memory.like_jobs.push_back(
+        {like.first, like.second, {samples.latest.begin(), samples.latest.end()}});
+  for (const auto& [job, at] : displaced_at_) {
+    const auto requeued = requeued_.find(job);
+    memory.displaced.push_back(
+        {job, at, requeued == requeued_.end() ? "" : requeued->second.replaced_by});
+  }
+}
+
+void RunTimes::recall(const EngineMemory& memory) {
+  *this = {};
+  for (const auto& [queue, gpus, runtimes] : memory.like_jobs) {
+    for (const Duration runtime : runtimes) add_sample({queue, gpus}, runtime);
+  }
+  for (const auto& [job, at, replaced_by] : memory.displaced) {
+    displaced_at_[job] = at;
+    if (!replaced_by.empty()) requeued_[job] = {at, replaced_by};
+  }
 }
 
 std::optional<Time> RunTimes::expected_end(const TrackedPod& pod, GpuAmount job_gpus,

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "scheduler/engine_memory.h"
 #include "scheduler/state/group.h"
 
 namespace platoon {
@@ -65,6 +66,9 @@ class RunTimes {
   const Requeued* requeued(const Group& group) const { return requeued(**group.pods.begin()); }
   const Requeued* requeued(const TrackedPod& pod) const;
 
+  void remember(EngineMemory& memory) const;
+  void recall(const EngineMemory& memory);
+
  private:
   using Likeness = std::pair<std::string, int64_t>;  // The queue, and the job's GPUs.
   struct Samples {
@@ -78,6 +82,8 @@ class RunTimes {
     bool is_overdue;
     Requeued by;
   };
+
+  void add_sample(const Likeness& likeness, Duration runtime);
 
   std::map<std::string, Displacement> evicting_;   // By the victim's uid.
   std::vector<std::pair<Likeness, Time>> ending_;  // With their starts.

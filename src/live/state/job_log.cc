@@ -1,4 +1,4 @@
-#include "live/job_log.h"
+#include "live/state/job_log.h"
 
 #include <array>
 #include <cmath>

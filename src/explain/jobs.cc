@@ -1,0 +1,187 @@
+#include "explain/jobs.h"
+
+#include <algorithm>
+
+#include "explain/forecast.h"
+#include "explain/subject.h"
+#include "model/text.h"
+
+namespace platoon {
+namespace {
+
+using JobState = Explanation::State;
+using JobsByName = std::map<std::string, JobRow>;
+
+void add_pod(JobRow& job, const Snapshot& snapshot, size_t index, double gpus) {
+  const Pod& pod = snapshot.pods[index];
+  job.pods.push_back(index);
+  job.gpus += gpus;
+  job.created = std::min(job.created, pod.created);
+  if (pod.node_name.empty()) return;
+  job.state = std::min(job.state, JobState::kRunning);
+  job.nodes.push_back(pod.node_name);
+  job.started = earliest(job.started, std::max(pod.started, pod.created));
+}
+
+std::vector<JobRow> in_order(JobsByName by_name) {
+  std::vector<JobRow> jobs;
+  jobs.reserve(by_name.size());
+  for (auto& [name, job] : by_name) {
+    job.name = name;
+    if (job.queue.empty()) job.queue = QueueSpec::kDefault;
+    std::ranges::sort(job.nodes);
+    job.nodes.erase(std::unique(job.nodes.begin(), job.nodes.end()), job.nodes.end());
+    jobs.push_back(std::move(job));
+  }
+  std::ranges::stable_sort(jobs, {}, [](const JobRow& job) {
+    return std::tuple(-static_cast<int>(job.state), job.place == 0, job.place);
+  });
+  return jobs;
+}
+
+// Other schedulers' pods count only if they have GPUs.
+JobsByName jobs_in(const Snapshot& snapshot, const std::vector<PodReport>& reports) {
+  absl::flat_hash_map<std::string_view, const PodReport*> by_uid;
+  for (const PodReport& report : reports) by_uid[report.pod.uid] = &report;
+  const GangCatalog catalog(snapshot.objects);
+  JobsByName jobs;
+  for (size_t i = 0; i < snapshot.pods.size(); ++i) {
+    const Pod& pod = snapshot.pods[i];
+    const auto found = by_uid.find(pod.uid);
+    if (found == by_uid.end() || pod.phase != PodPhase::kActive) continue;
+    const PodReport& report = *found->second;
+    if (!report.is_own && report.gpus == 0) continue;
+    // A pod that is being evicted has left its gang.
+    JobRow& job = jobs[report.pod.group.empty() ? catalog.job_of(pod) : report.pod.group];
+    job.queue = report.pod.queue.empty() ? pod.queue : report.pod.queue;
+    job.user = report.user;
+    add_pod(job, snapshot, i, report.gpus);
+  }
+  return jobs;
+}
+
+// A job starts with its first pod. Returns whether it does.
+bool note_start(JobRow& job, const Snapshot& snapshot, const Forecast& forecast) {
+  std::optional<Time> first;
+  for (const size_t index : job.pods) {
+    const auto start = forecast.starts().find(snapshot.pods[index].uid);
+    if (start == forecast.starts().end()) continue;
+    // Of a job that has started in part, the question is when it goes on.
+    if (job.state == JobState::kWaiting && start->second.time == snapshot.now) continue;
+    first = earliest(first, start->second.time);
+    if (!job.started) job.nodes.push_back(start->second.node);
+  }
+  job.starts_by = first;
+  return first.has_value();
+}
+
+}  // namespace
+
+JobSurvey survey_jobs(const Snapshot& snapshot, SchedulerOptions options,
+                      const SurveyOptions& how) {
+  Forecast forecast(snapshot, std::move(options));
+  Scheduler& scheduler = forecast.scheduler();
+  JobSurvey survey{.now = snapshot.now, .holds = scheduler.memory().holds};
+  for (const Node& node : snapshot.nodes) {
+    const NodeState* state = scheduler.find_node(node.name);
+    if (state != nullptr && state->node().health != NodeHealth())
+      survey.health[node.name] = state->node().health;
+  }
+  JobsByName jobs = jobs_in(snapshot, forecast.pods());
+  const std::vector<Wait> waits = scheduler.waiting();
+  for (const Wait& wait : waits) {
+    JobRow& job = jobs[job_of(wait.pod)];
+    if (std::exchange(job.state, JobState::kWaiting) == JobState::kWaiting) continue;
+    job.reason = to_string(wait.status.reason);
+    job.message = wait.status.message;
+  }
+  int place = 0;
+  for (const std::string& name : line_of(scheduler.line(), waits)) jobs[name].place = ++place;
+
+  const size_t all = forecast.starts().size() + waits.size();
+  if (how.forecasts) {
+    forecast.run([&] { return forecast.starts().size() >= all || how.stop.stop_requested(); });
+    survey.assumptions = forecast.assumptions();
+  }
+  for (auto& [name, job] : jobs) {
+    if (note_start(job, snapshot, forecast) && job.state != JobState::kWaiting)
+      job.state = JobState::kStarts;
+    const auto victims = forecast.victims().find(name);
+    if (job.starts_by && victims != forecast.victims().end())
+      job.victims.assign(victims->second.begin(), victims->second.end());
+  }
+  // A pod that starts and is evicted within one moment is neither.
+  std::erase_if(jobs, [](const auto& job) { return job.second.state == JobState::kFinished; });
+  survey.jobs = in_order(std::move(jobs));
+  return survey;
+}
+
+JobSurvey jobs_as_told(const Snapshot& snapshot, const NewsByUid& news) {
+  const GangCatalog catalog(snapshot.objects);
+  const std::vector<std::string> gpu_resources = default_gpu_resources();
+  JobsByName jobs;
+  for (size_t i = 0; i < snapshot.pods.size(); ++i) {
+    if (snapshot.pods[i].phase != PodPhase::kActive) continue;
+    const Pod pod = catalog.adopted(snapshot.pods[i]);
+    JobRow& job = jobs[catalog.job_of(snapshot.pods[i])];
+    job.user = pod.user_name();
+    if (job.queue.empty()) job.queue = pod.queue;
+    add_pod(job, snapshot, i, gpus_in(pod.demand.requests, gpu_resources));
+    if (!pod.node_name.empty()) continue;
+    job.state = JobState::kWaiting;
+    const auto told = news.find(pod.uid);
+    if (told == news.end()) continue;
+    const auto& [reason, message, outlook] = told->second;
+    if (job.reason.empty()) std::tie(job.reason, job.message) = std::tie(reason, message);
+    if (outlook.empty() || job.place > 0) continue;
+    job.place = outlook.place;
+    job.starts_by = outlook.starts_by;
+    job.queue = outlook.queue;
+  }
+  JobSurvey survey{snapshot.now, in_order(std::move(jobs))};
+  // Which queue a namespace has by default, only the scheduler knows.
+  for (JobRow& job : survey.jobs) {
+    if (job.state != JobState::kWaiting &&
+        catalog.adopted(snapshot.pods[job.pods[0]]).queue.empty())
+      job.queue.clear();
+  }
+  survey.assumptions = {"No new job comes, and pods run for as long as they declare.",
+                        "It is what the scheduler last wrote on the pods."};
+  return survey;
+}
+
+Result<Explanation> explain_as_told(const std::string& target, const Snapshot& snapshot,
+                                    const NewsByUid& news) {
+  const Result<std::vector<const Pod*>> pods = find_target(target, snapshot);
+  if (!pods) return fail(pods.error());
+  const JobSurvey survey = jobs_as_told(snapshot, news);
+  Explanation result{.name = target,
+                     .state = JobState::kFinished,
+                     .now = snapshot.now,
+                     .assumptions = survey.assumptions,
+                     .is_as_told = true};
+  for (const JobRow& job : survey.jobs) {
+    const auto is_named = [&](size_t i) {
+      return std::ranges::count(*pods, &snapshot.pods[i]) > 0;
+    };
+    if (std::ranges::none_of(job.pods, is_named)) continue;
+    if (result.state == JobState::kWaiting) {
+      result.other_jobs.push_back(job.name);
+      continue;
+    }
+    result.state = job.state;
+    result.nodes.insert(result.nodes.end(), job.nodes.begin(), job.nodes.end());
+    if (job.state != JobState::kWaiting) continue;
+    result.name = job.name;
+    result.reason = job.reason;
+    result.message =
+        job.reason.empty() ? "No scheduler has written a cause on its pods yet" : job.message;
+    result.queue = job.queue;
+    result.place = job.place;
+    result.members = static_cast<int>(job.pods.size());
+    result.starts_by = job.starts_by;
+  }
+  return result;
+}
+
+}  // namespace platoon
