@@ -24,6 +24,7 @@ tests:
       - {series: 'platoon_unhealthy_nodes{job="platoon", state="excluded"}', values: 0x20 1x9}
       - {series: 'platoon_unhealthy_nodes{job="platoon", state="probation"}', values: 5x30}
       - {series: 'platoon_nodes_over_exclusion_limit{job="platoon"}', values: 0x28 1x1}
+      - {series: 'platoon_stored_state_failing{job="platoon", topic="usage"}', values: 0x28 1x1}
     promql_expr_test:
       - {expr: 'ALERTS{alertstate="firing"}', eval_time: 30m, exp_samples: []}
 
@@ -49,6 +50,7 @@ tests:
       - {series: 'platoon_conflicts_total{job="platoon"}', values: 0+1x30}
       - {series: 'platoon_unhealthy_nodes{job="platoon", state="excluded"}', values: 2x30}
       - {series: 'platoon_nodes_over_exclusion_limit{job="platoon"}', values: 1x30}
+      - {series: 'platoon_stored_state_failing{job="platoon", topic="usage"}', values: 1x30}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 30m
@@ -64,5 +66,6 @@ tests:
           - {labels: '{alertname="PlatoonManyEvictions"}', value: 1}
           - {labels: '{alertname="PlatoonNodesExcluded"}', value: 1}
           - {labels: '{alertname="PlatoonExclusionLimitReached"}', value: 1}
+          - {labels: '{alertname="PlatoonStateNotStored"}', value: 1}
           - {labels: '{alertname="PlatoonNodeSetAside"}', value: 2}
           - {labels: '{alertname="PlatoonSchedulerConflicts"}', value: 1}

@@ -7,7 +7,7 @@ imagePullSecrets: []
 
 # These take effect without a restart.
 queues: []
-queueHalfLife: 24h
+queueHalfLife: 7d
 # reclaimPatienceSeconds: 3600
 # idleBudgetPercent: 1.5
 # maxEvictionNotice: 5m

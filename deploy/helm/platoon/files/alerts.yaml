@@ -86,6 +86,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Monitors call too many nodes unhealthy, so some of those still take pods.
+      - alert: PlatoonStateNotStored
+        expr: max by (topic) (platoon_stored_state_failing{job="platoon"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The ConfigMap for {{ $labels.topic }} cannot be read or written."
       - alert: PlatoonSchedulerConflicts
         expr: sum(increase(platoon_conflicts_total{job="platoon"}[15m])) > 5
         labels: {severity: warning}
