@@ -45,12 +45,11 @@ class Replayer {
     schedule_arrival(0);
   }
 
-  History run(const ReplayProbe& probe) && {
+  History run() && {
     const Time limit = scenario_.stops_at_end ? scenario_.end : Time::max();
     cluster_.advance_to(scenario_.begin);
     do {
       if (!is_overfull_) barren_evictions_ += cluster_.cycle().evictions.size();
-      if (probe && cluster_.is_settled()) probe(cluster_.scheduler(), cluster_.now());
     } while (!is_looping() && !is_overfull_ && cluster_.advance(limit));
     return close();
   }
@@ -297,9 +296,8 @@ class Replayer {
 
 }  // namespace
 
-History replay(const Scenario& scenario, SchedulerOptions options, const ReplayProgress& progress,
-               const ReplayProbe& probe) {
-  return Replayer(scenario, std::move(options), progress).run(probe);
+History replay(const Scenario& scenario, SchedulerOptions options, const ReplayProgress& progress) {
+  return Replayer(scenario, std::move(options), progress).run();
 }
 
 }  // namespace platoon

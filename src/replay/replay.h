@@ -8,18 +8,13 @@
 
 namespace platoon {
 
-class Scheduler;
-
 // Hears how many jobs are over, once for each.
 using ReplayProgress = std::function<void(size_t jobs_over)>;
-
-// Sees the engine each time that it has nothing more to do.
-using ReplayProbe = std::function<void(const Scheduler& scheduler, Time now)>;
 
 // Runs the engine through simulated time, until nothing more can happen. Binds succeed at once.
 // Victims leave at once, are made anew, and go on from their last checkpoint. So does the whole of
 // a job that has a member on a node that fails.
 History replay(const Scenario& scenario, SchedulerOptions options,
-               const ReplayProgress& progress = {}, const ReplayProbe& probe = {});
+               const ReplayProgress& progress = {});
 
 }  // namespace platoon

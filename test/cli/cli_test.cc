@@ -29,6 +29,39 @@ TEST(Cli, SimulatePrintsTheSameJsonOnEveryRun) {
   EXPECT_EQ(run(command).output, ended.output);
 }
 
+TEST(Cli, JobsSelectsByLabelAsKubectlDoes) {
+  const TempDir folder;
+  std::string pods;
+  for (const auto& [name, labels] :
+       {std::pair("a", "{team: red, tier: '1'}"), {"b", "{team: blue}"}, {"c", "{}"}}) {
+    pods += std::string("---\n{apiVersion: v1, kind: Pod, metadata: {namespace: ml, name: ") +
+            name + ", labels: " + labels +
+            "}, spec: {schedulerName: platoon, containers: [{name: m}]}}\n";
+  }
+  const std::string file = folder.write("pods.yaml", pods);
+  for (const auto& [selector, names] : {std::pair("team=red", "ml/a\n"),
+                                        {"team!=red", "ml/b\nml/c\n"},
+                                        {"team in (red, blue),!tier", "ml/b\n"},
+                                        {"team notin (blue),tier", "ml/a\n"}}) {
+    EXPECT_EQ(run({"jobs", file, "-l", selector, "-o", "name"}).output, names) << selector;
+  }
+  const Ended broken = run({"jobs", file, "-l", "team in (red"});
+  EXPECT_EQ(broken.status, 2);
+  EXPECT_THAT(broken.errors, HasSubstr("-l: "));
+}
+
+TEST(Cli, BashCompletesCommandsFlagsAndChoices) {
+  const auto offers = [](const std::string& words) {
+    return output_of({"/bin/bash", "-c",
+                      R"sh(eval "$("$0" completion bash)"; COMP_WORDS=(platoon "$@"); COMP_CWORD=$#
+                           _platoon "$0"; echo "${COMPREPLY[@]}")sh",
+                      binary_path("platoon"), "jobs", "-o", words});
+  };
+  EXPECT_EQ(offers("w"), "wide\n");
+  EXPECT_EQ(run({"__complete", "us"}).output, "usage\n:4\n");
+  EXPECT_EQ(run({"__complete", "jobs", "--wa"}).output, "--watch\n:4\n");
+}
+
 void expect_same_value(const DocValue& yaml, const DocValue& json) {
   EXPECT_EQ(yaml.key, json.key);
   ASSERT_EQ(yaml.type, json.type) << json.key << ": " << json.describe();

@@ -1,5 +1,5 @@
 platoon_live_test(live
-  SOURCES answers_test.cc other_server_test.cc unsteady_test.cc
+  SOURCES accounts_test.cc answers_test.cc inquiry_test.cc other_server_test.cc unsteady_test.cc
           budgets_test.cc client_faults_test.cc client_test.cc devices_test.cc run_test.cc
           health_test.cc moves_test.cc operators_test.cc provisioning_test.cc
           reservation_test.cc sharing_test.cc volumes_test.cc

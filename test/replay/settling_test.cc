@@ -2,28 +2,16 @@
 // PLATOON_SEEDS sets how many traces run, and PLATOON_SEED the first.
 #include <fmt/format.h>
 
-#include "cluster/objects.h"
-#include "replay/inputs.h"
-#include "replay/replay.h"
-#include "support/dice.h"
+#include "replay/made_trace.h"
 #include "support/matchers.h"
 #include "support/settings.h"
-#include "support/test_data.h"
 
 namespace platoon::test {
 namespace {
 
 // The jobs that never end, by their place in the trace.
 std::vector<size_t> unfinished(const std::string& queues, const std::string& rows, int nodes) {
-  SchedulerOptions options = options_from(fmt::format(
-      "profiles: [{{pluginConfig: [{{name: Queues, args: {{queues: [{}]}}}}]}}]", queues));
-  const TempDir folder;
-  ReplayInputs inputs{.nodes = fmt::format("{}x8", nodes)};
-  inputs.trace = folder.write(
-      "trace.csv", "name,submit,duration,members,gpus,priority,queue,expected_runtime\n" + rows);
-  options.checks_invariants = false;  // It would take minutes to find a loop.
-  const Scenario scenario = load_scenario(inputs, {&options, 1}).value().scenario;
-  const History history = replay(scenario, std::move(options));
+  const History history = MadeTrace{queues, rows, nodes}.play();
   std::vector<size_t> jobs;
   for (size_t i = 0; i < history.jobs.size(); ++i) {
     if (!history.jobs[i].finish) jobs.push_back(i);
@@ -76,44 +64,14 @@ TEST(Settling, AReservationYieldsOnClearedRoomEvenToTheJobThatItReplaced) {
               testing::IsEmpty());
 }
 
-std::string random_queues(Dice& dice, int nodes) {
-  std::string queues = "{name: p}";
-  const bool is_tree = dice.chance(50);
-  int left = nodes * 8;
-  for (const char* name : {"a", "b", "c"}) {
-    const int guaranteed = std::min(left, dice.pick({0, 0, 4, 8, 12}));
-    left -= guaranteed;
-    queues += fmt::format(", {{name: {}, guaranteed: {{nvidia.com/gpu: {}}}", name, guaranteed);
-    if (is_tree && *name != 'c') queues += ", parent: p";
-    for (const char* setting : {"maxRuntime: 2h", "defaultRuntime: 1h", "minRuntime: 10m",
-                                "priority: 1", "weight: 3", "order: StrictFIFO"}) {
-      if (dice.chance(15)) queues += fmt::format(", {}", setting);
-    }
-    queues += '}';
-  }
-  return queues;
-}
-
 TEST(Settling, EveryJobOfARandomTraceEnds) {
   const int first = setting("PLATOON_SEED", 0);
   for (int seed = first; seed < first + setting("PLATOON_SEEDS", 100); ++seed) {
     Dice dice(seed);
-    const int nodes = dice.roll(2, 4);
-    const std::string queues = random_queues(dice, nodes);
-    std::string rows;
-    for (int job = dice.roll(4, 16); job > 0; --job) {
-      rows += fmt::format("j{},{},", job, dice.roll(0, 20'000));
-      rows += fmt::format("{},", dice.pick({500, 5'000, 20'000, 100'000, 300'000}));
-      rows += fmt::format("{},", dice.pick({1, 1, 1, 2, nodes}));
-      rows += fmt::format("{},", dice.pick({1, 2, 4, 8}));
-      rows += fmt::format("{},", dice.pick({0, 0, 5, 9}));
-      rows += fmt::format("{},", dice.pick({"a", "b", "c"}));
-      rows += fmt::format("{}\n", dice.pick({"", "", "600", "20000"}));
-    }
-    EXPECT_THAT(unfinished(queues, rows, nodes), testing::IsEmpty())
+    const MadeTrace trace = random_trace(dice, /*is_truthful=*/false);
+    EXPECT_THAT(unfinished(trace.queues, trace.rows, trace.nodes), testing::IsEmpty())
         << "PLATOON_SEEDS=1 PLATOON_SEED=" << seed << '\n'
-        << nodes << " nodes, " << queues << '\n'
-        << rows;
+        << trace.text();
   }
 }
 

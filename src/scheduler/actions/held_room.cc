@@ -138,13 +138,6 @@ bool precedes_in_queue(const ClusterState& state, const Group& group, const Grou
   return place_of(group) < place_of(owner);
 }
 
-void note_pass(ClusterState& state, const Group& group, const Group& owner) {
-  if (owner.queue != group.queue || !(owner.order < group.order)) return;
-  std::set<std::string>& passed_by =
-      state.reservations[owner.key].passed_by.at(group.ns == owner.ns ? 1 : 0);
-  if (passed_by.size() < kMostPasses) passed_by.insert(group.key);
-}
-
 }  // namespace
 
 const Reservation* terms_of_guests(const ClusterState& state, const Group& group) {
@@ -153,6 +146,13 @@ const Reservation* terms_of_guests(const ClusterState& state, const Group& group
   const bool needs_spares = group.history.has_lent_spares && group.admission.missing > 0 &&
                             state.holds.find(group, kKeptHold) != nullptr;
   return own == nullptr && needs_spares ? &for_spares : own;
+}
+
+void note_pass(ClusterState& state, const Group& group, const Group& owner) {
+  if (owner.queue != group.queue || !(owner.order < group.order)) return;
+  std::set<std::string>& passed_by =
+      state.reservations[owner.key].passed_by.at(group.ns == owner.ns ? 1 : 0);
+  if (passed_by.size() < kMostPasses) passed_by.insert(group.key);
 }
 
 void inherit_wait(ClusterState& state, const Group& group, const Group& owner) {

@@ -30,6 +30,8 @@ const Reservation* terms_of_guests(const ClusterState& state, const Group& group
 bool has_waited_long(const ClusterState& state, const Group& group);
 // Reservation law 5: whether the group comes before the owner of a reservation.
 bool precedes(const Context& context, const Group& group, const Group& owner);
+// Call it when the group has room that the owner, of its queue, holds or would reserve.
+void note_pass(ClusterState& state, const Group& group, const Group& owner);
 // Call it when the group's reservation takes the room of the owner's.
 void inherit_wait(ClusterState& state, const Group& group, const Group& owner);
 

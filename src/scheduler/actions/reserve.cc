@@ -222,6 +222,7 @@ class Reserve final : public Action {
       if (hold->kind != &kReservationHold || hold->owner->queue != group.queue ||
           hold->owner == &group || precedes(context_, group, *hold->owner))
         continue;
+      note_pass(state_, *hold->owner, group);
       ahead.push_back(hold->owner->title());
       for (const std::string& uid : state_.reservations.at(hold->owner->key).blockers) {
         const TrackedPod* pod = state_.pods.find(uid);
