@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(platoon VERSION 0.1.0 LANGUAGES CXX
+project(platoon VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "A Kubernetes scheduler for GPU jobs")
 
 option(PLATOON_TESTS "Build the tests, benchmarks and examples" ${PROJECT_IS_TOP_LEVEL})

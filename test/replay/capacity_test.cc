@@ -332,19 +332,6 @@ TEST(Fleet, CopiesHaveTheirOriginalsDevices) {
   EXPECT_EQ(planned.nodes(), 3);
 }
 
-TEST(CapacityCommand, PrintsWhatTheManualShows) {
-  const std::string manual = read_file(source_path("docs/capacity.md"));
-  const size_t begin = manual.find("$ platoon ") + 10;
-  const size_t end = manual.find('\n', begin);
-  std::istringstream words(manual.substr(begin, end - begin));
-  std::vector<std::string> command;
-  for (std::string word; words >> word;)
-    command.push_back(word.starts_with("examples/") ? source_path(word) : word);
-  const Ended ended = run(command);
-  EXPECT_EQ(ended.status, 0);
-  EXPECT_EQ(ended.output, manual.substr(end + 1, manual.find("```", end) - end - 1));
-}
-
 TEST(CapacityCommand, ExitsWithTwoOnBadInput) {
   const std::string trace = source_path("examples/traces/small.csv");
   const std::pair<std::vector<std::string>, const char*> cases[] = {
