@@ -209,6 +209,14 @@ TEST_F(ManualWithHelm, TheChartTakesTheValues) {
   }
 }
 
+// That is what `helm upgrade --reuse-values` gives it after 0.1.0.
+TEST_F(ManualWithHelm, TheChartDoesWithoutItsNewValues) {
+  EXPECT_EQ(Terminal().run("helm template platoon deploy/helm/platoon --set agent.enabled=true,"
+                           "agent.kubeletConfigFile=null,userPolicy=null,monitoring.readers=null,"
+                           "monitoring.tlsSecret=null >/dev/null"),
+            "");
+}
+
 TEST(Manual, LiveCommandsPrintWhatIsShownWithTheRightsOfOneNamespace) {
   REQUIRE_CONTROL_PLANE();
   LiveCluster cluster;

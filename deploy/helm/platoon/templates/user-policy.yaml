@@ -31,7 +31,7 @@ Takes `shapes`, the name of a `shape`, and the `depth`, which numbers the object
   {{- join " + " $terms }}
 {{- end }}
 
-{{- if .Values.userPolicy.enabled }}
+{{- if (.Values.userPolicy).enabled }}
 {{- $policy := .Values.userPolicy }}
 {{- $name := printf "%s-user" (include "platoon.name" .) }}
 {{- $table := .Files.Get "files/user-label.yaml" | fromYaml }}
