@@ -1,4 +1,4 @@
-# The same nodes on a bad day: gpu-1 has a GPU fault, and gpu-2 is due for maintenance.
+# The same nodes on a bad day: gpu-1 has a GPU fault, and gpu-3 is due for maintenance.
 apiVersion: v1
 kind: List
 items:
@@ -15,9 +15,6 @@ items:
     metadata:
       name: gpu-2
       labels: {topology.gke.io/rack: rack-a, nvidia.com/gpu.product: NVIDIA-H100-80GB-HBM3}
-      annotations:
-        platoon.sched/maintenance-start: "2025-03-01T14:00:00Z"
-        platoon.sched/maintenance-end: "2025-03-01T16:00:00Z"
     status:
       allocatable: {cpu: 64, memory: 512Gi, pods: 110, nvidia.com/gpu: 8}
   - apiVersion: v1
@@ -25,6 +22,9 @@ items:
     metadata:
       name: gpu-3
       labels: {topology.gke.io/rack: rack-b, nvidia.com/gpu.product: NVIDIA-H100-80GB-HBM3}
+      annotations:
+        platoon.sched/maintenance-start: "2025-03-01T14:00:00Z"
+        platoon.sched/maintenance-end: "2025-03-01T16:00:00Z"
     status:
       allocatable: {cpu: 64, memory: 512Gi, pods: 110, nvidia.com/gpu: 8}
   - apiVersion: v1

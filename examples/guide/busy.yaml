@@ -9,7 +9,7 @@ items:
       namespace: language
       creationTimestamp: "2025-03-01T09:00:00Z"
       labels: {platoon.sched/user: bo, platoon.sched/group: pretrain}
-      annotations: {platoon.sched/expected-runtime: 12h, platoon.sched/min-members: "2"}
+      annotations: {platoon.sched/expected-runtime: 5h, platoon.sched/min-members: "2"}
     spec:
       schedulerName: platoon
       nodeName: gpu-1
@@ -21,7 +21,7 @@ items:
       namespace: language
       creationTimestamp: "2025-03-01T09:00:00Z"
       labels: {platoon.sched/user: bo, platoon.sched/group: pretrain}
-      annotations: {platoon.sched/expected-runtime: 12h, platoon.sched/min-members: "2"}
+      annotations: {platoon.sched/expected-runtime: 5h, platoon.sched/min-members: "2"}
     spec:
       schedulerName: platoon
       nodeName: gpu-2
@@ -33,7 +33,7 @@ items:
       namespace: language
       creationTimestamp: "2025-03-01T11:30:00Z"
       labels: {platoon.sched/user: cy}
-      annotations: {platoon.sched/expected-runtime: 2h}
+      annotations: {platoon.sched/expected-runtime: 6h}
     spec:
       schedulerName: platoon
       nodeName: gpu-3
@@ -45,7 +45,7 @@ items:
       namespace: language
       creationTimestamp: "2025-03-01T11:00:00Z"
       labels: {platoon.sched/user: cy}
-      annotations: {platoon.sched/expected-runtime: 3h}
+      annotations: {platoon.sched/expected-runtime: 8h}
     spec:
       schedulerName: platoon
       nodeName: gpu-4

@@ -154,7 +154,8 @@ TEST(Manual, LinksResolve) {
     re2::StringPiece rest = page.prose;
     for (std::string file, anchor; RE2::FindAndConsume(&rest, link, &file, &anchor);) {
       if (file.starts_with("https://")) continue;
-      const std::string target = file.empty() ? name : (fs::path(name).parent_path() / file).string();
+      const std::string target =
+          file.empty() ? name : (fs::path(name).parent_path() / file).string();
       EXPECT_TRUE(fs::exists(source_path(target)) &&
                   (anchor.empty() || anchors_of(read_page(target)).contains(anchor)))
           << name << " links to " << file << '#' << anchor;
@@ -228,7 +229,8 @@ TEST(Manual, LiveCommandsPrintWhatIsShownWithTheRightsOfOneNamespace) {
       {"create", "rolebinding", "ann", "--clusterrole=edit", "--serviceaccount=default:ann"});
   const auto platoon = cluster.start_platoon();
   const Terminal terminal(plane.kubeconfig_for("default", "ann"));
-  ASSERT_TRUE(eventually([&] { return terminal.run("kubectl auth can-i create jobs") == "yes\n"; }));
+  ASSERT_TRUE(
+      eventually([&] { return terminal.run("kubectl auth can-i create jobs") == "yes\n"; }));
 
   for (const Block& block : blocks_where([](const Block& one) { return one.note == "live"; })) {
     for (const Example& example : examples_in(block)) {
@@ -238,7 +240,9 @@ TEST(Manual, LiveCommandsPrintWhatIsShownWithTheRightsOfOneNamespace) {
         printed = terminal.run(example.command);
         return timeless(printed) == timeless(example.output) ||
                !example.command.starts_with("platoon ");
-      })) << block.place << ": " << example.command << " prints\n" << printed;
+      })) << block.place
+          << ": " << example.command << " prints\n"
+          << printed;
       ASSERT_EQ(timeless(printed), timeless(example.output)) << block.place;
     }
   }
