@@ -63,7 +63,8 @@ Page read_page(const std::string& name) {
 std::set<std::string> page_names() {
   std::set<std::string> names = {"README.md", "CHANGELOG.md", "CONTRIBUTING.md"};
   const fs::path docs = source_path("docs");
-  for (const fs::path file : fs::recursive_directory_iterator(docs)) {
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(docs)) {
+    const fs::path& file = entry.path();
     if (file.extension() == ".md") names.insert("docs" / file.lexically_relative(docs));
   }
   return names;
