@@ -53,7 +53,12 @@ Inquiry::Outcome<void> Inquiry::open(const std::string& ns, const std::stop_toke
     files_ = *std::move(snapshot);
     return {};
   }
-  is_one_namespace_ = !ns.empty() && !may_read_cluster(*client_);
+  is_one_namespace_ = !may_read_cluster(*client_);
+  if (is_one_namespace_ && ns.empty()) {
+    return failure(kFailure,
+                   "this needs the right to list all pods and nodes. With rights on one namespace, "
+                   "use `jobs` or `explain` with -n");
+  }
   auto mirror = ClusterMirror::open(*client_, is_one_namespace_ ? ns : "", stop);
   if (!mirror) return failure(kFailure, mirror.error().message);
   mirror_ = *std::move(mirror);

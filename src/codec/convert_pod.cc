@@ -220,6 +220,16 @@ void move_class_requests(Pod& pod) {
   pod.demand.requests.erase_if(names_class);
 }
 
+// Their device plugin serves only the pods on which Volcano has written its choice of GPU.
+void refuse_shared_gpus(Pod& pod) {
+  for (const char* name :
+       {"volcano.sh/vgpu-number", "volcano.sh/gpu-number", "volcano.sh/gpu-memory"}) {
+    if (amount_of(pod.demand.requests, name) > 0)
+      pod.unsupported =
+          std::string("platoon cannot share GPUs through ") + name + "; use a resource claim";
+  }
+}
+
 }  // namespace
 
 PodHealth health_of(const api::PodStatus& status, PodHealth if_unstated) {
@@ -291,6 +301,7 @@ Decoded<Pod> to_model(const api::Pod& pod) {
     warnings.push_back(printable("pod " + result.key()) + ": " + problem);
   }
   move_class_requests(result);
+  refuse_shared_gpus(result);
   return {std::move(result), std::move(warnings)};
 }
 

@@ -53,6 +53,7 @@ void find_place(const Simulation& run, Explanation& result) {
   result.line_length = static_cast<int>(result.ahead.size());
   result.ahead.erase(std::ranges::find(result.ahead, result.name), result.ahead.end());
   result.place = static_cast<int>(result.ahead.size()) + 1;
+  result.is_in_line = std::ssize(line_of(run.line, run.pending)) == result.line_length;
 }
 
 void forecast_start(const std::set<std::string>& uids, const Snapshot& snapshot,

@@ -36,6 +36,7 @@ struct Explanation {
   std::string queue;
   int place = 0;  // From 1, or 0 if it is not known.
   int line_length = 0;
+  bool is_in_line = true;  // If not, it lacks more than room, and `place` is what it would have.
   std::vector<std::string> ahead;
   int members = 0;  // That it needs.
   std::optional<int> fit;

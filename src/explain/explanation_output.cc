@@ -12,8 +12,9 @@ std::vector<std::string> lines_of_wait(const Explanation& job) {
   std::vector<std::string> lines = {
       job.name + " waits" + (job.reason.empty() ? "" : ": " + job.reason), "  " + job.message, ""};
   if (!job.is_as_told) {
-    lines.push_back(fmt::format("Place in line: {} of {}{}", job.place, job.line_length,
-                                job.ahead.empty() ? "" : ", behind " + list_of(job.ahead)));
+    lines.push_back(fmt::format(
+        "Place in line: {}{} of {}{}", job.is_in_line ? "" : "none yet; it would be ", job.place,
+        job.line_length, job.ahead.empty() ? "" : ", behind " + list_of(job.ahead)));
   } else if (job.place > 0) {
     lines.push_back(fmt::format("Place in line: {}", job.place));
   }
@@ -24,7 +25,9 @@ std::vector<std::string> lines_of_wait(const Explanation& job) {
       (job.starts_by
            ? fmt::format("by {}, in {}", time_text(*job.starts_by),
                          duration_text(std::max(*job.starts_by - job.now, Duration::zero())))
-           : "unknown: no declared run time (platoon.sched/expected-runtime) ends the wait"));
+       : job.is_in_line
+           ? "unknown: no declared run time (platoon.sched/expected-runtime) ends the wait"
+           : "unknown: it is not in line yet"));
   lines.push_back("Assuming:      " + sentences(job.assumptions));
   if (!job.other_jobs.empty()) lines.push_back("Also waiting:  " + list_of(job.other_jobs));
   lines.emplace_back();

@@ -52,7 +52,7 @@ void Forecast::end_in_time(const Pod& pod) {
   if (runtime && start + *runtime >= now) end = start + *runtime;
   if (pod.terminating) end = earliest(end, pod.leaves_by.value_or(std::max(pod.evict_at, now)));
   if (!end) {
-    endless_ += pod.belongs_to_node() ? 0 : 1;
+    newly_endless_ += pod.belongs_to_node() ? 0 : 1;
     return;
   }
   const auto finish = [this, uid = pod.uid, is_deleted = pod.terminating] {
@@ -92,6 +92,7 @@ void Forecast::cycle() {
 void Forecast::run(const std::function<bool()>& is_enough) {
   const int64_t end = scheduler().work() + kForecastWork;
   while (!is_enough()) {
+    endless_ += std::exchange(newly_endless_, 0);
     has_given_up_ = scheduler().work() > end;
     if (has_given_up_ || (successors_.empty() && !cluster_.advance())) return;
     for (Pod& pod : std::exchange(successors_, {})) cluster_.apply(std::move(pod));

@@ -50,6 +50,7 @@ class Forecast {
   std::set<std::string> evicted_;  // Their uids.
   std::vector<Pod> successors_;
   int endless_ = 0;
+  int newly_endless_ = 0;  // They have had no bearing on any start yet.
   bool has_given_up_ = false;
 };
 

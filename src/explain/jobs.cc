@@ -178,6 +178,7 @@ Result<Explanation> explain_as_told(const std::string& target, const Snapshot& s
         job.reason.empty() ? "No scheduler has written a cause on its pods yet" : job.message;
     result.queue = job.queue;
     result.place = job.place;
+    result.is_in_line = job.place > 0;
     result.members = static_cast<int>(job.pods.size());
     result.starts_by = job.starts_by;
   }

@@ -233,7 +233,12 @@ std::optional<Change> fewest_ends(const Subject& subject, const Scene& scene,
     return suffice({jobs.begin(), jobs.begin() + static_cast<ptrdiff_t>(n)});
   });
   if (count == 0) return std::nullopt;
-  for (size_t i = 1; count > 1 && i < std::min(jobs.size(), kMostSingleJobs); ++i) {
+  // One job is easier to wait for than several, unless those are known to end sooner.
+  const bool has_known_end = std::ranges::any_of(scene.snapshot.pods, [&](const Pod& pod) {
+    return pod.runtime && subject.job_of(pod) == jobs[count - 1];
+  });
+  const size_t singles = std::min(has_known_end ? count : jobs.size(), kMostSingleJobs);
+  for (size_t i = 1; count > 1 && i < singles; ++i) {
     if (suffice({jobs[i]})) return jobs_end(subject, {jobs[i]});
   }
   jobs.resize(count);

@@ -43,7 +43,11 @@ Result<std::optional<SchedulerName>> find_scheduler(kube::Client& client,
     if (stored && !stored->version.empty()) return likely;
   }
   const Result<std::vector<SchedulerName>> all = schedulers_with(client, topic);
-  if (!all) return fail(all.error().message + ". --scheduler needs only the right to get them");
+  if (!all) {
+    return fail(all.error().message +
+                ". Ask for the right to get the scheduler's ConfigMaps, and unless it is "
+                "platoon/platoon, name it with --scheduler NAMESPACE/NAME");
+  }
   if (all->size() <= 1) return all->empty() ? std::nullopt : std::optional(all->front());
   return fail("there are several schedulers, such as " + printable(all->front().text()) + " and " +
               printable(all->back().text()) + ": choose one with --scheduler");

@@ -192,6 +192,10 @@ class Daemon {
 
   void store_view() {
     SchedulerView view{config_, coordinator_.memory()};
+    // The idle budget moves all the time, and only a GPU-hour of it is worth a write.
+    int64_t& idled = view.memory.idle_gpu_seconds;
+    if (view_ && std::abs(idled - view_->memory.idle_gpu_seconds) < 3600)
+      idled = view_->memory.idle_gpu_seconds;
     if (!view_store_ || (view_ && *view_ == view)) return;
     view_ = std::make_shared<const SchedulerView>(std::move(view));
     view_store_->save([saved = view_] { return write_view(*saved); });

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -52,6 +54,9 @@ struct EngineMemory {
     bool is_guaranteed{};
     std::vector<std::string> blockers;
     std::vector<Guest> guests;
+    std::set<std::string> victims;
+    std::array<std::set<std::string>, 2> passed_by;
+    Time inherited_wait;
     Time told_start;
     Time planned_at;
     Time plan_again_at;
@@ -83,7 +88,7 @@ struct EngineMemory {
   std::vector<Displaced> displaced;
   std::vector<std::string> endless;            // The pods for which a reservation has lapsed.
   std::map<std::string, Time> entitled_since;  // By queue.
-  int64_t idle_gpu_hours = 0;                  // What is spent of the reservations' budget.
+  int64_t idle_gpu_seconds = 0;                // What is spent of the reservations' budget.
 
   bool operator==(const EngineMemory&) const = default;
 };

@@ -30,18 +30,15 @@ class Reality {
         runs_(scenario.members.size()) {
     for (const Node& node : scenario.nodes) cluster_.apply(node);
     for (int member = 0; member < std::ssize(scenario.members); ++member) {
-      cluster_.schedule({scenario.members[member].arrives, [this, member] {
-                           create(member, scenario_.members[member].arrives);
-                         }});
+      cluster_.schedule({scenario.members[member].arrives,
+                         [this, member] { create(member, scenario_.members[member].arrives); }});
     }
   }
 
   std::vector<CheckedStart> run(const std::vector<Time>& times) && {
     for (const Time time : times) {
+      cluster_.schedule({time, [] {}});
       while (cluster_.advance(time)) cluster_.cycle();
-      cluster_.advance_to(time);
-      do cluster_.cycle();
-      while (!cluster_.is_settled());
       ask();
     }
     while (cluster_.advance()) cluster_.cycle();
@@ -60,15 +57,15 @@ class Reality {
   void remake(const std::string& uid) {
     const int member = members_.at(uid);
     ++runs_[member];
-    cluster_.schedule({cluster_.now(), [this, member] {
-                         create(member, cluster_.now() + Duration(1));
-                       }});
+    cluster_.schedule(
+        {cluster_.now(), [this, member] { create(member, cluster_.now() + Duration(1)); }});
   }
 
   void start(const std::string& uid) {
     const int member = members_.at(uid);
     const JobMember& own = scenario_.members[member];
-    for (const size_t check : std::exchange(open_[own.job], {})) checks_[check].real = cluster_.now();
+    for (const size_t check : std::exchange(open_[own.job], {}))
+      checks_[check].real = cluster_.now();
     cluster_.schedule({cluster_.now() + own.duration.value_or(Duration()),
                        [this, uid] { cluster_.complete_pod(uid); },
                        [this, member, run = runs_[member]] { return runs_[member] != run; }});

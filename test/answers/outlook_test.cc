@@ -32,6 +32,9 @@ TEST(StoredView, Version1OpensWhole) {
                                               true,
                                               {"uid-e"},
                                               {{"uid-f", Time(5s), true}},
+                                              {"uid-g"},
+                                              {{{"other/a"}, {"ml/b"}}},
+                                              Time(3500ms),
                                               Time(9s),
                                               Time(8s),
                                               Time(7s),
@@ -40,7 +43,7 @@ TEST(StoredView, Version1OpensWhole) {
                             .displaced = {{"uid-a", Time(1s), "uid-b"}},
                             .endless = {"uid-c"},
                             .entitled_since = {{"research", Time(2s)}},
-                            .idle_gpu_hours = 12};
+                            .idle_gpu_seconds = 12};
   EXPECT_TRUE(view.memory == memory);
   EXPECT_FALSE(view.config.may_evict);
   EXPECT_TRUE(parse_config(view.config.at_start));

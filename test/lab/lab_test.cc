@@ -354,6 +354,29 @@ TEST(Explain, AJobThatIsSecondInLineStartsByMinute90IfRunTimesAreDeclared) {
   EXPECT_THAT(to_text(explained(cluster(""))), HasSubstr("Start:         unknown"));
 }
 
+TEST(Explain, SaysToWaitForTheJobsThatEndSoonest) {
+  const std::string soon = "platoon.sched/expected-runtime: 1h,";
+  const std::string late = "platoon.sched/expected-runtime: 9h, platoon.sched/min-members: '2',";
+  const std::string group = "platoon.sched/group: long,";
+  EXPECT_THAT(to_text(explained(nodes(4) + running("p", "n1", soon) + running("q", "n2", soon) +
+                                running("x", "n3", late, group) + running("y", "n4", late, group) +
+                                gang({}))),
+              AllOf(HasSubstr("when ml/p and ml/q end"), Not(HasSubstr("No end is known"))));
+}
+
+TEST(Explain, AGatedJobIsNotInLineYet) {
+  EXPECT_THAT(to_text(explained(nodes(2) + gang({.spec = "schedulingGates: [{name: g}],"}))),
+              AllOf(HasSubstr("Place in line: none yet"), HasSubstr("unknown: it is not in line")));
+}
+
+TEST(WhatIf, APodForVolcanosSharedGpusIsUnsupported) {
+  const Explanation found = explained(
+      "{kind: Node, metadata: {name: n}, status: {allocatable: {pods: 9, "
+      "volcano.sh/vgpu-number: 10}}}\n---\n{kind: Pod, metadata: {namespace: ml, name: b}, spec: "
+      "{containers: [{name: c, resources: {limits: {volcano.sh/vgpu-number: 1}}}]}}");
+  EXPECT_EQ(found.reason, "Unsupported");
+}
+
 TEST(Explain, AQueuesDefaultRunTimeCountsAsDeclared) {
   const std::string label = "platoon.sched/queue: default,";
   const Explanation found =

@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Beside the guides, these have examples that run.
-const std::set<std::string> kReferenceWithExamples = {"docs/capacity.md"};
+const std::set<std::string> kReferenceWithExamples = {"docs/capacity.md", "docs/jobs.md"};
 
 struct Block {
   std::string place;  // FILE:LINE

@@ -35,12 +35,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineMemory::Hold, kind, keeps_turn, group, 
                                    priority, from, until, seats)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineMemory::Guest, pod, end, is_agreed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineMemory::Reservation, group, formed_at, is_guaranteed,
-                                   blockers, guests, told_start, planned_at, plan_again_at,
-                                   lapses_at)
+                                   blockers, guests, victims, passed_by, inherited_wait, told_start,
+                                   planned_at, plan_again_at, lapses_at)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineMemory::LikeJobs, queue, gpus, runtimes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineMemory::Displaced, job, at, replaced_by)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EngineMemory, holds, reservations, like_jobs, displaced, endless,
-                                   entitled_since, idle_gpu_hours)
+                                   entitled_since, idle_gpu_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunningConfig, at_start, reloaded, may_evict)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SchedulerView, config, memory)
 
@@ -56,10 +56,12 @@ bool is_sound(const EngineMemory& memory) {
     });
   };
   const auto is_past = [](Time time) { return time != Time::min() && time != Time::max(); };
+  const auto is_planned = [&](const EngineMemory::Reservation& one) {
+    return one.formed_at == Time::min() || is_past(one.planned_at);
+  };
   return std::ranges::all_of(memory.holds, has_sound_seats) &&
          std::ranges::all_of(memory.displaced, is_past, &EngineMemory::Displaced::at) &&
-         std::ranges::all_of(memory.reservations, is_past,
-                             &EngineMemory::Reservation::planned_at) &&
+         std::ranges::all_of(memory.reservations, is_planned) &&
          std::ranges::all_of(memory.entitled_since,
                              [&](const auto& queue) { return is_past(queue.second); });
 }

@@ -124,10 +124,12 @@ class Reserve final : public Action {
     stats.idle_budget_gpu_seconds = current.left();
   }
   void remember(EngineMemory& memory) const override {
-    memory.idle_gpu_hours = static_cast<int64_t>(budget_.spent() / 3600);
+    IdleBudget current = budget_;
+    current.advance(state_.now);
+    memory.idle_gpu_seconds = static_cast<int64_t>(current.spent());
   }
   void recall(const EngineMemory& memory) override {
-    budget_.set_spent(3600 * std::max(static_cast<double>(memory.idle_gpu_hours), 0.0));
+    budget_.set_spent(std::max(static_cast<double>(memory.idle_gpu_seconds), 0.0));
   }
   std::any save() const override { return std::pair(budget_, idle_gpus_); }
   void restore(const std::any& saved) override {

@@ -6,6 +6,9 @@
 namespace platoon {
 namespace {
 
+// Of the jobs that only ask for a reservation. The next engine tries the rest at once.
+constexpr size_t kMostAsking = 500;
+
 EngineMemory::Hold remembered(const Hold& hold, const PodCache& pods) {
   const Group& owner = *hold.owner;
   EngineMemory::Hold saved{std::string(hold.kind->name),
@@ -34,6 +37,9 @@ EngineMemory::Reservation remembered(const std::string& key, const Reservation& 
                                   record.is_guaranteed,
                                   record.blockers,
                                   {},
+                                  record.victims,
+                                  record.passed_by,
+                                  record.inherited_wait,
                                   record.told_start,
                                   record.planned_at,
                                   record.plan_again_at,
@@ -44,13 +50,16 @@ EngineMemory::Reservation remembered(const std::string& key, const Reservation& 
 }
 
 Reservation recalled(const EngineMemory::Reservation& saved) {
-  Reservation record{.formed_at = saved.formed_at,
-                     .is_guaranteed = saved.is_guaranteed,
+  Reservation record{.is_guaranteed = saved.is_guaranteed,
                      .blockers = saved.blockers,
+                     .victims = saved.victims,
+                     .passed_by = saved.passed_by,
+                     .inherited_wait = saved.inherited_wait,
                      .told_start = saved.told_start,
                      .planned_at = saved.planned_at,
                      .plan_again_at = saved.plan_again_at,
                      .lapses_at = saved.lapses_at};
+  if (saved.formed_at != Time::min()) record.formed_at = saved.formed_at;
   for (const auto& [uid, end, is_agreed] : saved.guests) record.guests[uid] = {end, is_agreed};
   return record;
 }
@@ -72,7 +81,8 @@ EngineMemory Scheduler::Engine::memory() const {
       memory.holds.push_back(remembered(*hold, state_.pods));
   }
   for (const auto& [key, record] : state_.reservations) {
-    if (record.formed_at) memory.reservations.push_back(remembered(key, record));
+    if (record.formed_at || memory.reservations.size() < kMostAsking)
+      memory.reservations.push_back(remembered(key, record));
   }
   for (const auto& pod : state_.pods.pods()) {
     if (pod->seems_endless) memory.endless.push_back(pod->uid);
@@ -108,7 +118,9 @@ void Scheduler::Engine::recall_hold(const EngineMemory::Hold& saved) {
   const bool needs_keeper = kind == &kKeptHold && saved.group == '/' + saved.job &&
                             saved.job.find('/') != std::string::npos;
   // A gang that was repaired while the memory was on its way must not hold its room twice.
-  const bool is_wanted = kind == &kReservationHold ? state_.reservations.contains(saved.group)
+  const auto record = state_.reservations.find(saved.group);
+  const bool has_reserved = record != state_.reservations.end() && record->second.formed_at;
+  const bool is_wanted = kind == &kReservationHold ? has_reserved
                          : needs_keeper            ? !has_running_gang(saved.job)
                                         : group != nullptr && group->admission.missing > 0;
   if (kind == nullptr || !is_wanted || (group != nullptr && !state_.holds.of(*group).empty()))
