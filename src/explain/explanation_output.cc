@@ -25,9 +25,9 @@ std::vector<std::string> lines_of_wait(const Explanation& job) {
       (job.starts_by
            ? fmt::format("by {}, in {}", time_text(*job.starts_by),
                          duration_text(std::max(*job.starts_by - job.now, Duration::zero())))
-       : job.is_in_line
+       : job.reason == "Unschedulable" || job.reason == "WaitingForTurn"
            ? "unknown: no declared run time (platoon.sched/expected-runtime) ends the wait"
-           : "unknown: it is not in line yet"));
+           : "unknown: the forecast sees no end to that cause"));
   lines.push_back("Assuming:      " + sentences(job.assumptions));
   if (!job.other_jobs.empty()) lines.push_back("Also waiting:  " + list_of(job.other_jobs));
   lines.emplace_back();

@@ -11,7 +11,10 @@
 namespace platoon {
 namespace {
 
-constexpr int64_t kForecastWork = 5'000 * Work::kPerMillisecond;
+// With the first spent, it takes the ends of a part of the time so far together.
+constexpr int64_t kExactWork = 500 * Work::kPerMillisecond;
+constexpr int64_t kForecastWork = 4'000 * Work::kPerMillisecond;
+constexpr int kStepsPerTimeSoFar = 5;
 
 SchedulerOptions for_forecast(SchedulerOptions options) {
   options.adopt_all_pods = true;
@@ -90,11 +93,22 @@ void Forecast::cycle() {
 }
 
 void Forecast::run(const std::function<bool()>& is_enough) {
-  const int64_t end = scheduler().work() + kForecastWork;
+  const int64_t before = scheduler().work();
+  const Time start = cluster_.now();
   while (!is_enough()) {
     endless_ += std::exchange(newly_endless_, 0);
-    has_given_up_ = scheduler().work() > end;
-    if (has_given_up_ || (successors_.empty() && !cluster_.advance())) return;
+    const int64_t spent = scheduler().work() - before;
+    has_given_up_ = spent > kForecastWork;
+    if (has_given_up_) return;
+    if (successors_.empty()) {
+      const Time last = cluster_.now();
+      const bool is_rough = spent > kExactWork && cluster_.is_settled();
+      if (!cluster_.advance()) return;
+      if (is_rough) {
+        rough_from_ = rough_from_.value_or(last);
+        cluster_.advance_to(std::max(cluster_.now(), last + (last - start) / kStepsPerTimeSoFar));
+      }
+    }
     for (Pod& pod : std::exchange(successors_, {})) cluster_.apply(std::move(pod));
     cycle();
   }
@@ -108,6 +122,10 @@ std::vector<std::string> Forecast::assumptions() const {
   }
   if (!evicted_.empty())
     all.emplace_back("Evicted pods leave at once, and those with a controller start over.");
+  if (rough_from_) {
+    all.push_back("After " + time_text(*rough_from_) +
+                  " it goes in ever larger steps, so later starts are rough.");
+  }
   if (has_given_up_)
     all.push_back("It looks no further than " + time_text(cluster_.now()) + ", to bound its cost.");
   return all;

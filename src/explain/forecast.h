@@ -51,6 +51,7 @@ class Forecast {
   std::vector<Pod> successors_;
   int endless_ = 0;
   int newly_endless_ = 0;  // They have had no bearing on any start yet.
+  std::optional<Time> rough_from_;
   bool has_given_up_ = false;
 };
 

@@ -121,15 +121,20 @@ JobSurvey jobs_as_told(const Snapshot& snapshot, const NewsByUid& news) {
   const std::vector<std::string> gpu_resources = default_gpu_resources();
   JobsByName jobs;
   for (size_t i = 0; i < snapshot.pods.size(); ++i) {
-    if (snapshot.pods[i].phase != PodPhase::kActive) continue;
     const Pod pod = catalog.adopted(snapshot.pods[i]);
+    // Only the scheduler knows its own names, but this one is hardly ever among them.
+    const auto told = news.find(pod.uid);
+    const bool is_foreign = pod.scheduler_name == "default-scheduler" &&
+                            (told == news.end() || told->second.outlook.empty());
+    const double gpus = gpus_in(pod.demand.requests, gpu_resources);
+    if (pod.phase != PodPhase::kActive || (is_foreign && (pod.node_name.empty() || gpus == 0)))
+      continue;
     JobRow& job = jobs[catalog.job_of(snapshot.pods[i])];
     job.user = pod.user_name();
     if (job.queue.empty()) job.queue = pod.queue;
-    add_pod(job, snapshot, i, gpus_in(pod.demand.requests, gpu_resources));
+    add_pod(job, snapshot, i, gpus);
     if (!pod.node_name.empty()) continue;
     job.state = JobState::kWaiting;
-    const auto told = news.find(pod.uid);
     if (told == news.end()) continue;
     const auto& [reason, message, outlook] = told->second;
     if (job.reason.empty()) std::tie(job.reason, job.message) = std::tie(reason, message);

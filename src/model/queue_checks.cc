@@ -148,6 +148,14 @@ class Checker {
   }
 
   void check_keys(const QueueSpec& spec) {
+    for (const char* slip : {"job", "gpu", "gpus"}) {
+      if (keys_of(spec).contains(slip)) {
+        report(spec,
+               fmt::format("names {}, which no node has. GPUs are nvidia.com/gpu or the like, "
+                           "and a userLimit counts jobs",
+                           quote_text(slip)));
+      }
+    }
     for (const std::string_view key : keys_of(spec)) {
       if (resource_of(key) == key || (is_extended_resource(resource_of(key)) && key.back() != '@'))
         continue;

@@ -231,6 +231,36 @@ TEST(Users, AHeavyUsersGangStartsAmidOtherUsersShortJobs) {
   EXPECT_LE(Played("{name: a}", jobs, 2).start("gang"), 2 * kDay + 5 * kHour);
 }
 
+TEST(Users, AUsersSmallJobsLeaveRoomUnderTheLimitForTheirLargeOne) {
+  std::vector<Job> jobs = {{.name = "large", .submit = 10}};
+  add_many(jobs, 200, {.name = "small", .gpus = 1}, kHour / 2);
+  const Played played("{name: a, userLimit: {nvidia.com/gpu: 8}}", jobs, 4);
+  EXPECT_LE(played.start("large"), kDay + 2 * kHour);
+  EXPECT_EQ(played.start("small1"), kHour / 2);
+}
+
+// Each job that ends leaves room for the next of the queue that is owed it.
+TEST(Turns, QueuesOfEqualJobsNeitherEvictNorIdle) {
+  for (int seed = 0; seed < setting("PLATOON_SEEDS", 60); ++seed) {
+    Dice dice(seed);
+    std::vector<Job> jobs;
+    for (int i = 0; i < 16; ++i) {
+      jobs.push_back({.name = std::to_string(i),
+                      .duration = dice.roll(1, 12) * kHour + i,
+                      .gpus = 4,
+                      .queue = i % 2 == 0 ? "a" : "b"});
+    }
+    const Played played(seed % 2 == 0 ? "{name: a}, {name: b}" : team("a", 8) + team("b", 8), jobs,
+                        2);
+    ASSERT_EQ(played.restarts(), 0) << "seed " << seed;
+    int64_t last_start = 0;
+    for (const Job& job : jobs) last_start = std::max(last_start, played.start(job.name));
+    ASSERT_NEAR(played.gpu_hours("a", 0, last_start) + played.gpu_hours("b", 0, last_start),
+                16.0 * static_cast<double>(last_start) / kHour, 0.01)
+        << "seed " << seed;
+  }
+}
+
 constexpr const char* kShortestFirst = "{name: a, order: ShortestFirst}";
 
 TEST(ShortestFirst, GoesByTheDeclaredTime) {
@@ -280,6 +310,31 @@ TEST(ShortestFirst, AFalseDeclarationDoesNotPay) {
     // It costs the others about what an honest job of their own length would.
     EXPECT_LE(lying.finish("true3"), honest.finish("true3") + 2 * kHour + 60) << hours;
   }
+}
+
+TEST(ShortestFirst, AFalseDeclarationDoesNotPayAgainstLaterJobsEither) {
+  const auto finish = [](int declared) {
+    std::vector<Job> jobs = {
+        {.name = "subject", .submit = 10, .duration = 30 * kHour, .declared = declared}};
+    add_many(jobs, 60, {.name = "true", .duration = 2 * kHour, .declared = 2 * kHour}, kHour);
+    jobs.push_back({.name = "first", .declared = kHour});
+    return Played(kShortestFirst, jobs, 2).finish("subject");
+  };
+  EXPECT_GE(finish(60), finish(30 * kHour));
+}
+
+TEST(ShortestFirst, TheDeclarationAtTheStartCounts) {
+  World world(with_queues(kShortestFirst));
+  world.add_nodes(1);
+  world.add(lasting(kHour, queued("a", "honest", 1, 8)));
+  world.add(lasting(60, queued("a", "sly", 1, 8)));
+  world.run();
+  Pod sly = world.pod("sly-0");
+  ASSERT_EQ(sly.node_name, "n1");
+  sly.runtime = std::chrono::hours(100);
+  world.add(sly);
+  world.pass(kHour + 120);
+  EXPECT_THAT(world.evicted(), ElementsAre("sly-0"));
 }
 
 TEST(ShortestFirst, AJobThatOverrunsAndHasPassedNobodyIsLeftAlone) {

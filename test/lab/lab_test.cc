@@ -366,7 +366,7 @@ TEST(Explain, SaysToWaitForTheJobsThatEndSoonest) {
 
 TEST(Explain, AGatedJobIsNotInLineYet) {
   EXPECT_THAT(to_text(explained(nodes(2) + gang({.spec = "schedulingGates: [{name: g}],"}))),
-              AllOf(HasSubstr("Place in line: none yet"), HasSubstr("unknown: it is not in line")));
+              AllOf(HasSubstr("Place in line: none yet"), HasSubstr("no end to that cause")));
 }
 
 TEST(WhatIf, APodForVolcanosSharedGpusIsUnsupported) {

@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "codec/timestamp.h"
 #include "live/live_test.h"
@@ -143,6 +144,8 @@ TEST_F(Inquiries, ANamespacesUserLearnsOfNoOtherJob) {
   ASSERT_TRUE(eventually([&] { return other.bound() == 1; }));
   add_job(other, {.name = "secret-waiting", .members = 2, .hours = 3});
   ASSERT_TRUE(eventually([&] { return !other.pods()["secret-waiting-1"].reason.empty(); }));
+  // A pod's age is in whole seconds.
+  std::this_thread::sleep_for(std::chrono::seconds(1));
   add_job(*cluster, {.name = "youngest"});
   become_user();
   ASSERT_TRUE(eventually([&] { return jobs()["youngest"]["place"] == 2; }));

@@ -1,5 +1,6 @@
 #include "scheduler/actions/held_room.h"
 
+#include "scheduler/actions/reservation.h"
 #include "scheduler/actions/victims.h"
 #include "scheduler/placement/soundness.h"
 
@@ -122,6 +123,16 @@ bool may_borrow_spares(const Context& context, const Group& owner, const Group& 
              : context.queues.right_of(group, owner.queue) != Right::kGuarantee;
 }
 
+// Whether the room is the group's due, and the owner has yet to come within its share. If the owner
+// took it, the group would evict for its own. A far larger owner would lose more by giving way.
+bool is_owed_the_room(const QueueTree& queues, const Group& group, const Group& owner) {
+  return group.queue != nullptr && owner.queue != nullptr && group.queue != owner.queue &&
+         group.gpus > 0 && 2 * group.gpus >= owner.gpus &&
+         queues.right_of(owner, group.queue) == Right::kNone &&
+         queues.right_of(group, owner.queue) != Right::kNone &&
+         fits_share_alone(queues, owner, /*has_waited_long=*/false);
+}
+
 // After so many, a reservation goes by age alone, or other users could keep a gang out for ever.
 constexpr size_t kMostPasses = 4;
 
@@ -172,10 +183,17 @@ bool precedes(const Context& context, const Group& group, const Group& owner) {
   if (group.queue == owner.queue) return precedes_in_queue(state, group, owner);
   if (context.queues.is_owed_before(group, owner)) return true;
   if (context.queues.is_owed_before(owner, group)) return false;
+  // With a tie, two that have reserved the same room would keep each other out of it.
+  const auto name_of = [](const Group& one) {
+    return one.queue == nullptr ? "" : one.queue->spec.name;
+  };
+  const auto is_before = [&](const auto& own, const auto& other) {
+    return own != other ? own < other : name_of(group) < name_of(owner);
+  };
   if (has_waited_long(state, group) || has_waited_long(state, owner))
-    return waiting_since(state, group) < waiting_since(state, owner);
+    return is_before(waiting_since(state, group), waiting_since(state, owner));
   const Reservation* own = reservation_of(state, group);
-  return own != nullptr && own->formed_at < reservation_of(state, owner)->formed_at;
+  return own != nullptr && is_before(own->formed_at, reservation_of(state, owner)->formed_at);
 }
 
 const Hold* reservation_crowded_by(const Context& context, const Group& group) {
@@ -239,6 +257,7 @@ Yield yield_of(const Context& context, const Hold& hold, const Group& group) {
   const bool is_in_line = shares_queue || reservation_of(state, group) != nullptr;
   if ((is_in_line ? precedes(context, group, owner)
                   : context.queues.is_owed_before(group, owner)) ||
+      is_owed_the_room(context.queues, group, owner) ||
       group.order.kind == QueueKey::Kind::kHalfBound ||
       state.holds.find(group, kKeptHold) != nullptr)
     return Yield::kAtOnce;

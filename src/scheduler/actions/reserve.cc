@@ -224,7 +224,7 @@ class Reserve final : public Action {
       if (hold->kind != &kReservationHold || hold->owner->queue != group.queue ||
           hold->owner == &group || precedes(context_, group, *hold->owner))
         continue;
-      note_pass(state_, *hold->owner, group);
+      if (has_waited_long(state_, group)) note_pass(state_, *hold->owner, group);
       ahead.push_back(hold->owner->title());
       for (const std::string& uid : state_.reservations.at(hold->owner->key).blockers) {
         const TrackedPod* pod = state_.pods.find(uid);
@@ -247,8 +247,10 @@ class Reserve final : public Action {
           Refusal{Refusal::Kind::kBudgetSpent},
           refilled ? std::optional(std::max(*refilled, state_.now + kLeastPlanPause)) : refilled);
     }
-    if (state_.now < record.plan_again_at) return refuse(record.refusal, record.plan_again_at);
-    return std::nullopt;
+    if (state_.now >= record.plan_again_at) return std::nullopt;
+    const bool is_outdated = record.refusal && state_.holds.empty() &&
+                             record.refusal->kind == Refusal::Kind::kBehindOthers;
+    return refuse(is_outdated ? std::nullopt : record.refusal, record.plan_again_at);
   }
 
   std::optional<Refusal> over_share(const Group& group) const {

@@ -81,19 +81,30 @@ bool VictimScreen::is_overdue(std::span<const TrackedPod* const> pods, Time star
     promised = std::max(promised, *own);
   }
   if (state_.run_times.requeued(first) != nullptr || !has_come(started + promised)) return false;
-  // Its word has gained it something once the truth would have put it behind a job that still
-  // waits.
-  for (const Group* passed : backlog_.waiting_in(*queue)) {
+  // Its word has gained it something once the truth would have put it behind a job that waits. If
+  // it has started without a wait, that goes only for a job that was there by then.
+  const Time came_by = started - first.created > std::chrono::minutes(1) ? Time::max() : started;
+  const std::vector<const Group*>& waiting = ever_older();
+  const auto found = std::ranges::partition_point(
+      waiting, [&](const Group* one) { return one->complete_since > came_by; });
+  if (found == waiting.end() || (*found)->priority() < priority_of(first)) return false;
+  const Duration lead = (*found)->order.created + (*found)->order.handicap - first.created;
+  return lead < kLongestHandicap && has_come(started + lead / kHandicapPerRuntime);
+}
+
+// The jobs of the taker's queue that could start, in the order of the line, without those that came
+// after one before them. The first that had come by any given time is among these.
+const std::vector<const Group*>& VictimScreen::ever_older() {
+  if (ever_older_) return *ever_older_;
+  std::vector<const Group*>& found = ever_older_.emplace();
+  for (const Group* group : backlog_.waiting_in(*taker_.queue)) {
     state_.cluster.work().add(1);
-    if (passed->priority() < priority_of(first)) break;
-    if (passed->complete_since > started || passed->admission.missing == 0) continue;
-    const Duration lead = passed->order.created + passed->order.handicap - first.created;
-    if (lead >= kLongestHandicap) break;
-    if (could_ever_start(state_.cluster, *passed) &&
-        !queues_.why_not_for_user(*passed, passed->need))
-      return has_come(started + lead / kHandicapPerRuntime);
+    if ((found.empty() || group->complete_since < found.back()->complete_since) &&
+        group->admission.missing > 0 && could_ever_start(state_.cluster, *group) &&
+        !queues_.why_not_for_user(*group, group->need))
+      found.push_back(group);
   }
-  return false;
+  return found;
 }
 
 bool VictimScreen::is_kept(const TrackedPod& pod) {

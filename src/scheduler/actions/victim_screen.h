@@ -49,6 +49,7 @@ class VictimScreen {
   bool is_exposed(const TrackedPod& pod);
   bool could_be_surplus(const TrackedPod& pod);
   bool borrows_gpus(const Queue& queue);
+  const std::vector<const Group*>& ever_older();
 
   ClusterState& state_;
   const QueueTree& queues_;
@@ -65,6 +66,7 @@ class VictimScreen {
   absl::flat_hash_map<const Queue*, double> surplus_gpus_;
   absl::flat_hash_map<const Budget*, bool> is_spent_;
   absl::flat_hash_map<ResourceId, GpuAmount> millis_per_unit_;
+  std::optional<std::vector<const Group*>> ever_older_;
   LostWork lost_work_{state_, [this](const TrackedPod& pod) { return is_exposed(pod); }};
 };
 

@@ -1,5 +1,7 @@
 // One turn of a group, which may take several slices.
 
+#include "scheduler/actions/held_room.h"
+#include "scheduler/actions/patience.h"
 #include "scheduler/engine/engine.h"
 
 namespace platoon {
@@ -9,6 +11,40 @@ namespace {
 constexpr Duration kHinderedPause = std::chrono::seconds(10);
 // What a search has missed may have been the others' answer to its own hold, which would recur.
 constexpr Duration kNewSearchPause = std::chrono::seconds(1);
+// No event tells that the job has been deleted for which another leaves room under a user's limit.
+constexpr Duration kUserLimitPause = std::chrono::minutes(10);
+
+// A user's small jobs would take each GPU of the limit as it comes free. So they leave room for the
+// user's first job, if that has a higher priority or has waited long.
+std::optional<Blocked> why_not_for_user(ClusterState& state, const QueueTree& queues,
+                                        Backlog& backlog, const Group& group) {
+  if (std::optional<Diagnosis> capped = queues.why_not_for_user(group, group.need))
+    return Blocked{*std::move(capped), {.any_departure = true, .holds = true}};
+  const Queue* limiting = group.queue;
+  while (limiting != nullptr && limiting->user_limits.empty()) limiting = limiting->parent;
+  if (limiting == nullptr || !group.placed.empty()) return std::nullopt;
+  for (const Group* earlier : backlog.waiting_in(*group.queue)) {
+    state.cluster.work().add(1);
+    if (!(earlier->order < group.order)) break;
+    if (earlier->user != group.user || earlier->admission.missing == 0 ||
+        (earlier->priority() == group.priority() && !has_waited_long(state, *earlier)))
+      continue;
+    const std::optional<Diagnosis> alone = queues.why_not_for_user(*earlier, earlier->need);
+    const auto* limit = alone ? alone->find<cause::QueueLimit>() : nullptr;
+    if ((limit != nullptr && limit->needed > limit->limit) ||
+        !could_ever_start(state.cluster, *earlier))
+      continue;
+    Charges both = group.need;
+    for (Charge& charge : both) charge.amount += amount_in(earlier->need, charge.key);
+    if (!queues.why_not_for_user(group, both)) break;
+    return Blocked{{WaitReason::kWaitingForQuota,
+                    cause::Obstacle{earlier->title(),
+                                    "this earlier job of the same user is next under the "
+                                    "queue's limit for each user"}},
+                   {.any_departure = true, .holds = true, .time = state.now + kUserLimitPause}};
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -80,12 +116,11 @@ void Scheduler::Engine::take_turn(Group& group, Turn& turn) {
   if (auto planned = planned_extras_.extract(&group)) attempt.prefer(std::move(planned.mapped()));
 
   // No action helps against a user's limit, and such a job must take no room while it waits.
-  if (std::optional<Diagnosis> capped = queues_.why_not_for_user(group, group.need)) {
+  if (std::optional<Blocked> capped = why_not_for_user(state_, queues_, backlog_, group)) {
     transaction.roll_back();
     give_up_plans(group);
     backlog_.step_aside(group);
-    return park(group, attempt.members(),
-                {*std::move(capped), {.any_departure = true, .holds = true}});
+    return park(group, attempt.members(), *std::move(capped));
   }
 
   Blocked blocked;

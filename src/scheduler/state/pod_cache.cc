@@ -7,6 +7,7 @@
 
 #include "model/marks.h"
 #include "model/marks/reading.h"
+#include "scheduler/state/run_times.h"
 #include "scheduler/workload_plugin.h"
 
 namespace platoon {
@@ -125,6 +126,9 @@ TrackedPod* PodCache::store(Pod&& pod, bool is_own, std::optional<Membership> me
       if (options_->keeps_usage) changes_.bound.insert(known);
     }
     if (known->node != kNoNode) pod.started = known->started;
+    // It has had its turn on that word.
+    if (known->is_placed() && promised_runtime(*known))
+      pod.runtime = std::min(pod.runtime.value_or(Duration::max()), *known->runtime);
     if (known->is_placed() && known->started_with > 0) pod.started_with = known->started_with;
   }
   const size_t former_gang = pod.terminating && membership ? gang_hash(pod.ns, *membership) : 0;
