@@ -36,7 +36,7 @@ Snapshot snapshot_of(const Scheduler& scheduler, Time now) {
 }
 
 Forecast::Forecast(const Snapshot& snapshot, SchedulerOptions options)
-    : cluster_(for_forecast(std::move(options)), {.start = snapshot.now}) {
+    : policy_(options.policy), cluster_(for_forecast(std::move(options)), {.start = snapshot.now}) {
   cluster_.load(snapshot);
   cycle();
   for (const Pod& pod : snapshot.pods) {
@@ -105,7 +105,12 @@ void Forecast::run(const std::function<bool()>& is_enough) {
       const bool is_rough = spent > kExactWork && cluster_.is_settled();
       if (!cluster_.advance()) return;
       if (is_rough) {
-        rough_from_ = rough_from_.value_or(last);
+        if (!rough_from_) {
+          rough_from_ = last;
+          // Their plans are the dearest part, and large steps free room for gangs anyway.
+          policy_.idle_budget = 0;
+          scheduler().apply(policy_);
+        }
         cluster_.advance_to(std::max(cluster_.now(), last + (last - start) / kStepsPerTimeSoFar));
       }
     }
@@ -123,8 +128,9 @@ std::vector<std::string> Forecast::assumptions() const {
   if (!evicted_.empty())
     all.emplace_back("Evicted pods leave at once, and those with a controller start over.");
   if (rough_from_) {
-    all.push_back("After " + time_text(*rough_from_) +
-                  " it goes in ever larger steps, so later starts are rough.");
+    all.push_back(
+        "After " + time_text(*rough_from_) +
+        " it goes in ever larger steps and makes no reservations, so later starts are rough.");
   }
   if (has_given_up_)
     all.push_back("It looks no further than " + time_text(cluster_.now()) + ", to bound its cost.");

@@ -43,6 +43,7 @@ class Forecast {
   void cycle();
   void end_in_time(const Pod& pod);
 
+  Policy policy_;
   VirtualCluster cluster_;
   std::vector<PodReport> pods_;
   absl::flat_hash_map<std::string, Start> starts_;
