@@ -14,6 +14,8 @@
 
 #include <absl/strings/ascii.h>
 
+#include "model/integer.h"
+
 namespace platoon::serve {
 namespace {
 
@@ -83,7 +85,8 @@ MHD_Result reply(MHD_Connection* connection, Response response) {
   if (made == nullptr) return MHD_NO;
   MHD_add_response_header(made, "Content-Type", response.content_type.c_str());
   MHD_add_response_header(made, "X-Content-Type-Options", "nosniff");
-  if (response.status == 405) MHD_add_response_header(made, "Allow", "GET, HEAD");
+  for (const auto& [name, value] : response.headers)
+    MHD_add_response_header(made, name.c_str(), value.c_str());
   const MHD_Result result = MHD_queue_response(connection, response.status, made);
   MHD_destroy_response(made);
   return result;
@@ -139,6 +142,7 @@ class Server::State {
     TlsCredentials credentials;  // They must outlive the session.
     uint64_t since = 0;          // The turn of its last request, or of its arrival.
     bool is_dropped = false;
+    std::string body;  // As much of it as has come.
     // Set while the request is with a worker, which fills it in.
     std::shared_ptr<Response> awaited;
   };
@@ -161,15 +165,33 @@ class Server::State {
 
   // Called after the headers, for each piece of a body, at the end, and after a worker's answer.
   static MHD_Result on_request(void* state, MHD_Connection* connection, const char* path,
-                               const char* method, const char* /*version*/, const char* /*body*/,
+                               const char* method, const char* /*version*/, const char* body,
                                size_t* body_size, void** context) {
-    const bool reads = method == std::string_view("GET") || method == std::string_view("HEAD");
-    if (!reads || *body_size > 0) {
-      return reads ? MHD_NO : reply(connection, {405, "only GET and HEAD are served\n"});
+    auto& self = *static_cast<State*>(state);
+    if (std::exchange(*context, state) == nullptr) return self.begin(connection, method);
+    if (*body_size == 0) return self.answer(connection, method, path);
+    std::string& whole = self.peers_.at(connection).body;
+    if (method != std::string_view("POST") ||
+        whole.size() + *body_size > self.handlers_.most_body_bytes)
+      return MHD_NO;
+    whole.append(body, std::exchange(*body_size, 0));
+    return MHD_YES;
+  }
+
+  // Only a refusal is sent here: an answer before the request's end closes the connection.
+  MHD_Result begin(MHD_Connection* connection, std::string_view method) const {
+    if (method == "GET" || method == "HEAD") return MHD_YES;
+    const size_t most = handlers_.most_body_bytes;
+    if (method != "POST" || most == 0) {
+      const std::string allowed = most == 0 ? "GET, HEAD" : "GET, HEAD, POST";
+      return reply(connection, {.status = 405,
+                                .body = "only these are served: " + allowed + '\n',
+                                .headers = {{"Allow", allowed}}});
     }
-    // An answer before the request's end would close the connection.
-    if (std::exchange(*context, state) == nullptr) return MHD_YES;
-    return static_cast<State*>(state)->answer(connection, method, path);
+    const char* length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
+    if (length == nullptr || parse_integer(length).value_or(0) <= static_cast<int64_t>(most))
+      return MHD_YES;
+    return reply(connection, {413, "a body may have " + std::to_string(most) + " bytes\n"});
   }
 
   void welcome(MHD_Connection* connection) {
@@ -203,6 +225,7 @@ class Server::State {
     peer.since = ++turn_;
     if (peer.awaited) return reply(connection, std::move(*std::exchange(peer.awaited, nullptr)));
     Request request = read_request(connection, method, path);
+    request.body = std::exchange(peer.body, {});
     if (handlers_.at_once) {
       if (std::optional<Response> response = handlers_.at_once(request))
         return reply(connection, *std::move(response));

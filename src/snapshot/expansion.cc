@@ -298,8 +298,8 @@ Result<void> Expansion::count(int64_t pods) {
 }
 
 Result<void> Expansion::foresee(int64_t pods) const {
-  if (pods <= kMostExpanded - made_.pods) return {};
-  return beyond_limit(kMostExpanded, "new pods");
+  if (pods <= files_.most_new_pods - made_.pods) return {};
+  return beyond_limit(files_.most_new_pods, "new pods");
 }
 
 void Expansion::warn(std::string_view text) const {

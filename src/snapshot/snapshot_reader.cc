@@ -66,19 +66,30 @@ Result<std::vector<std::string>> files_in(const std::string& path) {
 class Reader {
  public:
   explicit Reader(Events events) : events_(events) {}
+  Reader(SnapshotFiles files, std::string ns)
+      : events_(Events::kSkip), files_(std::move(files)), ns_(std::move(ns)) {}
 
   Result<void> read_file(const std::string& path) {
-    name_ = input_name(path);
+    // It is opened only once, since it may be a pipe.
+    Result<ByteSource> source = ByteSource::open(path);
+    if (!source) return fail(fmt::format("{}: {}", input_name(path), source.error().message));
+    return read_source(*source, input_name(path));
+  }
+
+  Result<void> read_text(std::string_view text, const std::string& name) {
+    uid_prefix_ = name + '-';
+    ByteSource source(text);
+    return read_source(source, name);
+  }
+
+  Result<void> read_source(ByteSource& source, const std::string& name) {
+    name_ = name;
     const auto document = [&](const DocValue& value) { return read_document(value); };
     const auto item = [&](const DocValue& value, const DocValue& list) {
       return read_object(value, &list);
     };
-    // It is opened only once, since it may be a pipe.
-    Result<ByteSource> source = ByteSource::open(path);
-    if (!source) return fail(fmt::format("{}: {}", name_, source.error().message));
-    return finish(starts_as_recording(*source)
-                      ? stream_recording(*source, name_, document)
-                      : stream_documents(*source, name_, {document, item}));
+    return finish(starts_as_recording(source) ? stream_recording(source, name_, document)
+                                              : stream_documents(source, name_, {document, item}));
   }
 
   Result<void> read_lines(const std::vector<std::string>& lines, const std::string& name) {
@@ -265,9 +276,9 @@ class Reader {
     if (metadata.name().empty()) return refuse(object, what_ + ": metadata.name is missing");
 
     is_new_ = metadata.uid().empty() && !metadata.has_creation_timestamp();
-    if (metadata.ns().empty()) metadata.set_ns("default");
+    if (metadata.ns().empty()) metadata.set_ns(ns_);
     key_ = metadata.ns() + '/' + metadata.name();
-    if (metadata.uid().empty()) metadata.set_uid(fmt::format("{}-{}", kind_, count_));
+    if (metadata.uid().empty()) metadata.set_uid(fmt::format("{}{}-{}", uid_prefix_, kind_, count_));
     if (metadata.has_creation_timestamp()) {
       files_.latest = std::max(files_.latest, to_model(metadata.creation_timestamp()));
     } else {
@@ -341,6 +352,8 @@ class Reader {
   Events events_;
   Part part_ = Part::kNone;
   SnapshotFiles files_;
+  std::string ns_ = "default";
+  std::string uid_prefix_;  // Keeps made-up uids apart from those of an earlier reader.
   bool has_read_anything_ = false;
   int64_t count_ = 0;
   std::string name_;
@@ -368,6 +381,12 @@ Result<SnapshotFiles> read_snapshot_files(const std::vector<std::string>& paths,
     return fail(input_name(paths.empty() ? "" : paths.front()) + ": the file is empty");
   }
   return reader.take();
+}
+
+Result<SnapshotFiles> read_snapshot_text(std::string_view text, const std::string& name,
+                                         SnapshotFiles files, const std::string& ns) {
+  Reader reader(std::move(files), ns);
+  return reader.read_text(text, name).map([&] { return reader.take(); });
 }
 
 Result<SnapshotFiles> read_snapshot_lines(const std::vector<std::string>& lines,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "codec/document.h"
+#include "codec/input_limits.h"
 #include "model/object.h"
 #include "snapshot/api_defaults.h"
 #include "snapshot/omissions.h"
@@ -64,6 +65,7 @@ struct SnapshotFiles {
   // The disruption budgets that have no status yet, by key.
   std::map<std::string, api::PodDisruptionBudget> new_budgets;
   Time latest;
+  int64_t most_new_pods = limits::kPods;  // That the workloads may make.
   // Of recordings.
   std::vector<TimedEvent> events;
   Time end;
@@ -77,7 +79,13 @@ Result<SnapshotFiles> read_snapshot_files(const std::vector<std::string>& paths,
 // The lines of a recording that is held in memory.
 Result<SnapshotFiles> read_snapshot_lines(const std::vector<std::string>& lines,
                                           const std::string& name);
-// Plays the API server and the controllers. Leaves only the events in `files`.
+// Adds the documents of `text` to `files`. `ns` is for the objects that name no namespace.
+Result<SnapshotFiles> read_snapshot_text(std::string_view text, const std::string& name,
+                                         SnapshotFiles files, const std::string& ns = "default");
+// Plays the API server and the controllers. Leaves only the events, the quotas and what admission
+// goes by in `files`.
 Result<Snapshot> complete_snapshot(SnapshotFiles& files, std::optional<Time> now = std::nullopt);
+// The same with the events.
+Result<Recording> complete_recording(SnapshotFiles& files, std::optional<Time> now = std::nullopt);
 
 }  // namespace platoon
