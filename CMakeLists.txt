@@ -15,7 +15,7 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(proto)
 foreach(folder model cel scheduler plugins codec config kubeclient serve snapshot sim explain live
-               record inquiry replay cli)
+               record inquiry replay console cli)
   add_subdirectory(src/${folder})
 endforeach()
 if(PLATOON_AGENT)

@@ -14,6 +14,10 @@ endforeach()
 install(DIRECTORY docs examples TYPE DOC)
 install(FILES README.md CHANGELOG.md CONTRIBUTING.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
+# The console's libraries are compiled in, so their licences go along.
+foreach(package node-preact libjs-chart.js)
+  install(FILES /usr/share/doc/${package}/copyright TYPE DOC RENAME copyright.${package} OPTIONAL)
+endforeach()
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

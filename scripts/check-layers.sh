@@ -36,7 +36,8 @@ declare -A allowed=(
   [replay/figures]="model scheduler codec replay replay/traces"
   [replay/page]="model scheduler plugins codec sim replay replay/figures"
   [replay/capacity]="model scheduler codec replay replay/figures replay/page"
-  [cli]="model scheduler codec config kubeclient snapshot sim explain live record inquiry replay*"
+  [console]="model scheduler codec kubeclient serve snapshot sim explain inquiry replay/racks.h"
+  [cli]="model scheduler codec config kubeclient console snapshot sim explain live record inquiry replay*"
 )
 
 # Sets `layer` for a path below src/. It is empty if the table has no row for the path.

@@ -8,6 +8,7 @@ cd "$(dirname "$0")/.."
 scripts/format.sh --dry-run --Werror
 shellcheck -x scripts/*.sh .ci/run deploy/image/build.sh examples/checkpoint/train.sh
 scripts/check-layers.sh
+scripts/check-pages.sh
 
 ninja -C "$build" -t targets all | awk -F: '$1 ~ /^generated\/.*\.h$/ { print $1 }' |
   xargs -r ninja -C "$build"

@@ -7,6 +7,6 @@ target_include_directories(platoon_test_data PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 set_source_files_properties(support/test_data.cc PROPERTIES COMPILE_DEFINITIONS
   "PLATOON_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";PLATOON_BIN_DIR=\"${CMAKE_RUNTIME_OUTPUT_DIRECTORY}\"")
 
-foreach(folder harness cluster scheduler health room sharing faults links input devices cel fuzz replay packing lab cli serve live deploy)
+foreach(folder harness cluster scheduler health room sharing faults links input devices cel fuzz replay packing lab cli serve live console deploy)
   add_subdirectory(${folder})
 endforeach()

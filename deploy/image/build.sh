@@ -48,7 +48,8 @@ ln -s /etc/ssl/certs/ca-certificates.crt "$root/usr/lib/ssl/cert.pem"
 # by the path that they had before /usr was merged, so the pattern leaves that out.
 packages=$(realpath "${libraries[@]}" | sed 's|^/usr||; s|^|*|' | xargs -d '\n' dpkg-query -S |
   sed 's/: .*//' | sort -u)
-for package in $packages ca-certificates; do
+# The console's two libraries are compiled in.
+for package in $packages ca-certificates libjs-chart.js node-preact; do
   dpkg-query -s "$package" >"$root/var/lib/dpkg/status.d/${package%:*}"
   take "/usr/share/doc/${package%:*}/copyright"
 done

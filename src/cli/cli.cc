@@ -75,8 +75,8 @@ int cli_main(int argc, char** argv, const Registry& registry) {
   app.require_subcommand(0, 1);
   Invocation invocation{registry};
   for (const auto add :
-       {add_run, add_simulate, add_jobs, add_explain, add_queues, add_usage_command, add_record,
-        add_replay, add_capacity, add_config, add_completion})
+       {add_run, add_simulate, add_jobs, add_explain, add_queues, add_usage_command, add_console,
+        add_record, add_replay, add_capacity, add_config, add_completion})
     add(app, invocation);
   if (argc > 0 && std::string_view(argv[0]).ends_with("kubectl_complete-platoon"))
     return complete_command(app, {argv + 1, argv + argc});

@@ -1,6 +1,6 @@
 #pragma once
 
-// What `explain`, `jobs` and `queues` ask about: files, a live cluster, or one namespace of it.
+// What the commands that only read ask about: files, a live cluster, or one namespace of it.
 
 #include "cli/cluster_flags.h"
 #include "inquiry/cluster_mirror.h"
@@ -35,6 +35,10 @@ class Inquiry {
 
   // Whether only the scheduler's notes on the pods can answer.
   bool is_one_namespace() const { return is_one_namespace_; }
+  // That of --config, or the default.
+  const Config& config() const { return config_; }
+  // Only for a live cluster.
+  kube::Client& client() const { return *client_; }
   // Null for files.
   const ClusterMirror* mirror() const { return mirror_.get(); }
 

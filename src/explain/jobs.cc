@@ -83,9 +83,8 @@ JobSurvey survey_jobs(const Snapshot& snapshot, SchedulerOptions options,
   Scheduler& scheduler = forecast.scheduler();
   JobSurvey survey{.now = snapshot.now, .holds = scheduler.memory().holds};
   for (const Node& node : snapshot.nodes) {
-    const NodeState* state = scheduler.find_node(node.name);
-    if (state != nullptr && state->node().health != NodeHealth())
-      survey.health[node.name] = state->node().health;
+    if (const NodeState* state = scheduler.find_node(node.name))
+      survey.nodes.push_back(state->node());
   }
   JobsByName jobs = jobs_in(snapshot, forecast.pods());
   const std::vector<Wait> waits = scheduler.waiting();

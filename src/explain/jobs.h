@@ -40,7 +40,7 @@ struct JobSurvey {
   std::vector<JobRow> jobs;
   std::vector<std::string> assumptions;  // Of the start times.
   std::vector<EngineMemory::Hold> holds;
-  std::map<std::string, NodeHealth> health;  // Of the nodes that are not plainly sound.
+  std::vector<Node> nodes;  // As the engine has them: with their health, model and devices.
 };
 
 struct SurveyOptions {

@@ -278,7 +278,8 @@ class Reader {
     is_new_ = metadata.uid().empty() && !metadata.has_creation_timestamp();
     if (metadata.ns().empty()) metadata.set_ns(ns_);
     key_ = metadata.ns() + '/' + metadata.name();
-    if (metadata.uid().empty()) metadata.set_uid(fmt::format("{}{}-{}", uid_prefix_, kind_, count_));
+    if (metadata.uid().empty())
+      metadata.set_uid(fmt::format("{}{}-{}", uid_prefix_, kind_, count_));
     if (metadata.has_creation_timestamp()) {
       files_.latest = std::max(files_.latest, to_model(metadata.creation_timestamp()));
     } else {

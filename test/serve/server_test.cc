@@ -51,7 +51,7 @@ std::string get_of(const std::string& path) {
 // /quick is answered at once, /stuck holds a worker until the server stops, and the rest is echoed.
 class Serving : public testing::Test {
  protected:
-  void start(bool with_tls = false) {
+  void start(bool with_tls = false, size_t most_body_bytes = 0) {
     const serve::Listener listener = serve::listen_on({.host = "127.0.0.1", .port = 0}).value();
     port = listener.address.port;
     pair = with_tls ? std::optional(serve::self_signed_pair().value()) : std::nullopt;
@@ -63,9 +63,10 @@ class Serving : public testing::Test {
         ++stuck;
         kube::sleep_for(std::chrono::hours(1), stop);
       }
-      return serve::Response{200, request.path + request.query["q"] + request.headers["x-h"] + '.'};
+      return serve::Response{
+          200, request.path + request.query["q"] + request.headers["x-h"] + request.body + '.'};
     };
-    server = Server::start(listener, {at_once, on_worker}, pair).value();
+    server = Server::start(listener, {at_once, on_worker, most_body_bytes}, pair).value();
   }
 
   kube::Response get(const std::string& path) {
@@ -88,6 +89,19 @@ TEST_F(Serving, ReadsRequestsAndKeepsTheConnection) {
   EXPECT_THAT(client.hear("one."), AllOf(StartsWith("HTTP/1.1 200"), EndsWith("\n/a b&one.")));
   client.say("HEAD /head HTTP/1.1\r\n\r\n" + get_of("/next"));
   EXPECT_THAT(client.hear("/next."), AllOf(EndsWith("/next."), Not(HasSubstr("/head"))));
+}
+
+TEST_F(Serving, TakesBodiesUpToItsLimit) {
+  start(false, 4);
+  const std::string post = "POST /p HTTP/1.1\r\n";
+  const std::string chunked = post + "Transfer-Encoding: chunked\r\n\r\n2\r\nab\r\n";
+  const RawClient client(port, post + "Content-Length: 4\r\n\r\nwxyz");
+  EXPECT_THAT(client.hear("z."), EndsWith("\n/pwxyz."));
+  client.say(chunked + "2\r\ncd\r\n0\r\n\r\n");
+  EXPECT_THAT(client.hear("d."), EndsWith("\n/pabcd."));
+  EXPECT_EQ(RawClient(port, chunked + "3\r\ncde\r\n0\r\n\r\n").hear("\r\n"), "");
+  EXPECT_THAT(RawClient(port, post + "Content-Length: 5\r\n\r\n").hear("\r\n"),
+              StartsWith("HTTP/1.1 413"));
 }
 
 TEST_F(Serving, RefusesWhatItDoesNotServeAndGoesOn) {

@@ -1,22 +1,35 @@
 // Lines over time, one for each run.
 
 // The least of 1, 2 and 5 times a power of ten that is at least `value`.
+/** @param {number} value */
 function roundUp(value) {
   const power = 10 ** Math.floor(Math.log10(value));
-  return power * [1, 2, 5, 10].find((factor) => factor * power >= value);
+  return power * ([1, 2, 5].find((factor) => factor * power >= value) ?? 10);
 }
 
+/** @type {(end: number) => [number, string][]} */
 function timeTicks(end) {
-  const [unit, name] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([size]) => end >= 4 * size) ?? [1, "s"];
+  /** @type {[number, string][]} */
+  const units = [[86400, "d"], [3600, "h"], [60, "min"]];
+  const [unit, name] = units.find(([size]) => end >= 4 * size) ?? [1, "s"];
   const step = Math.max(roundUp(end / unit / 8), 1);
   return Array.from({length: Math.floor(end / unit / step) + 1},
                     (_, i) => [i * step * unit, `${i * step} ${name}`]);
 }
 
-// Returns a function that moves the chart's cursor. A click on the chart calls `seek`.
+/**
+ * A click on the chart calls `seek`.
+ * @param {HTMLElement} holder
+ * @param {Report} data
+ * @param {{title: string, series: number[][], top: number, format: (value: number) => string}} lines
+ * @param {(time: number) => void} seek
+ * @returns {(time: number) => void} It moves the chart's cursor.
+ */
 function drawChart(holder, data, {title, series, top, format}, seek) {
   const [width, height, left, right, roof, floor] = [holder.clientWidth, 138, 46, 14, 8, 118];
+  /** @param {number} time */
   const x = (time) => left + (time / data.end) * (width - left - right);
+  /** @param {number} value */
   const y = (value) => floor - (value / top) * (floor - roof);
   const chart = shape("svg", {viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title});
   chart.append(shape("rect", {class: "after", x: x(data.measuredEnd), y: roof, height: floor - roof,
@@ -38,6 +51,7 @@ function drawChart(holder, data, {title, series, top, format}, seek) {
   return (time) => filled(cursor, {x1: x(time), x2: x(time)}, []);
 }
 
+/** @type {(holder: HTMLElement, data: Report, seek: (time: number) => void) => ((time: number) => void)[]} */
 function drawCharts(holder, data, seek) {
   const timelines = data.runs.map((run) => run.timeline);
   const waiting = timelines.map((timeline) => timeline.waiting);
@@ -45,7 +59,7 @@ function drawCharts(holder, data, seek) {
     allocated.map((gpus, i) => Math.min(gpus / total[i] || 0, 1)));
   holder.replaceChildren();
   return [
-    {title: "Utilization", series: busy, top: 1, format: (share) => `${100 * share}%`},
+    {title: "Utilization", series: busy, top: 1, format: (/** @type {number} */ share) => `${100 * share}%`},
     {title: "Backlog, in GPUs", series: waiting, top: 2 * roundUp(Math.max(2, ...waiting.flat()) / 2), format: amount},
   ].map((chart) => drawChart(holder, data, chart, seek));
 }

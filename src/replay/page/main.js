@@ -1,29 +1,27 @@
 // Reads the data, and ties the slider to the maps and charts.
-//
-// nodes: [name, rack, GPUs] each.  jobs: [name, GPUs] each.  runs: the figures of `-o json`, and
-//   capacity: time, node, GPUs, ... in one flat list
-//   stays:    from, to, job, node, GPUs, use, ... in one flat list
-//   pending:  [job, message] each
-// search: what `capacity -o json` prints, in that command's report.
-// Times are seconds from the start. For `simulate` they count decisions.
 
-const data = JSON.parse(byId("data").textContent);
+/** @type {Report} */
+const data = JSON.parse(byId("data").textContent ?? "");
 const isReplay = data.kind === "replay";
 const nodes = data.nodes.map(([name, rack, gpus], id) => ({id, name, rack, gpus}));
 const maps = data.runs.map((run, index) => new GpuMap(run, index, nodes));
-const slider = byId("slider");
-const view = {cursors: [], pointedJob: null, player: null};
+const slider = /** @type {HTMLInputElement} */ (byId("slider"));
+const finder = /** @type {HTMLInputElement} */ (byId("search"));
+/** @type {{cursors: ((time: number) => void)[], pointedJob?: number, player?: number}} */
+const view = {cursors: []};
 
 function drawMaps() {
-  const wanted = byId("search").value.trim().toLowerCase();
+  const wanted = finder.value.trim().toLowerCase();
+  /** @param {Stay} stay */
   const isLit = (stay) => view.pointedJob != null
     ? stay.job === view.pointedJob
     : !wanted || [data.jobs[stay.job][0], nodes[stay.node].name].some((name) => name.toLowerCase().includes(wanted));
   for (const map of maps) map.draw(isLit);
 }
 
+/** @param {number | string} wanted */
 function seek(wanted) {
-  slider.value = wanted;
+  slider.value = String(wanted);
   const time = Number(slider.value);
   byId("clock").textContent = isReplay ? clockTime(time) : time === 0 ? "before" : `step ${time} of ${data.end}`;
   for (const moveCursor of view.cursors) moveCursor(time);
@@ -32,15 +30,17 @@ function seek(wanted) {
   drawMaps();
 }
 
+/** @type {(map: GpuMap, event: MouseEvent) => void} */
 function point(map, event) {
-  const {node, stay} = event.type === "mouseleave" ? {} : map.find(event.offsetX, event.offsetY);
+  const {node, stay} = event.type === "mouseleave" ? {node: undefined, stay: undefined}
+    : map.find(event.offsetX, event.offsetY);
   const tip = byId("tip");
   tip.hidden = !node;
   if (node) {
-    const [name, gpus] = stay ? data.jobs[stay.job] : [];
-    tip.textContent = [stay ? `${name} (${counted(gpus, "GPU")})` : "Free",
+    const job = stay && data.jobs[stay.job];
+    tip.textContent = [job ? `${job[0]} (${counted(job[1], "GPU")})` : "Free",
                        node.rack ? `${node.name} in ${node.rack}` : node.name,
-                       USE_NOTES[stay?.use]].filter(Boolean).join("\n");
+                       stay && USE_NOTES[stay.use]].filter(Boolean).join("\n");
     tip.style.left = `${Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20)}px`;
     tip.style.top = `${Math.min(event.clientY + 14, innerHeight - tip.offsetHeight)}px`;
   }
@@ -56,7 +56,7 @@ function togglePlay() {
     if (Number(slider.value) >= data.end * 0.99999) togglePlay();
   };
   if (!view.player && Number(slider.value) >= data.end * 0.99999) seek(0);
-  view.player = view.player ? null : setInterval(advance, isReplay ? 80 : 250);
+  view.player = view.player ? undefined : setInterval(advance, isReplay ? 80 : 250);
   byId("play").textContent = view.player ? "Pause" : "Play";
 }
 
@@ -98,9 +98,9 @@ for (const map of maps) {
   map.canvas.onmousemove = map.canvas.onmouseleave = (event) => point(map, event);
 }
 filled(slider, {max: data.end, step: isReplay ? "any" : 1}, []);
-slider.value = isReplay ? data.measuredEnd / 2 : data.end;
+slider.value = String(isReplay ? data.measuredEnd / 2 : data.end);
 slider.oninput = () => seek(slider.value);
-byId("search").oninput = drawMaps;
+finder.oninput = drawMaps;
 byId("play").onclick = togglePlay;
 addEventListener("resize", fitWindow);
 matchMedia("(prefers-color-scheme: dark)").onchange = drawMaps;

@@ -3,24 +3,28 @@
 const MOST_LISTED = 200;
 
 // `classes` has one entry for each of the first columns.
+/** @type {(heads: Child[], rows: Child[][], classes: string[]) => HTMLElement} */
 function table(heads, rows, classes) {
+  /** @type {(tag: "th" | "td", cells: Child[]) => HTMLElement} */
   const line = (tag, cells) =>
     element("tr", {class: tag === "td" && cells[0] === "" ? "same" : ""},
             ...cells.map((cell, i) => element(tag, {class: classes[i] ?? ""}, cell)));
   return element("table", {}, line("th", heads), ...rows.map((cells) => line("td", cells)));
 }
 
-// A measure is a name, its value in a column, its format, and which value is best.
+/** @type {Measure[]} */
 const USAGE_MEASURES = [
   ["Utilization", (run) => run.utilization, percent, Math.max],
   ["Utilization less what was lost", (run) => run.usefulUtilization, percent, Math.max],
   ["Fragmentation", (run) => run.fragmentation, percent, Math.min],
 ];
+/** @type {Measure[]} */
 const SIMULATE_MEASURES = [
   ["GPUs allocated", (run) => run.gpusAllocated, amount],
-  ...USAGE_MEASURES.map((measure) => measure.slice(0, 3)),
+  ...USAGE_MEASURES.map(([name, valueOf, format]) => /** @type {Measure} */ ([name, valueOf, format])),
   ["Free nodes", (run) => run.freeNodes, amount],
 ];
+/** @type {Measure[]} */
 const REPLAY_MEASURES = [
   ...USAGE_MEASURES,
   ["Median wait", (run) => run.waits.all.median, span, Math.min],
@@ -37,11 +41,13 @@ const REPLAY_MEASURES = [
   ["Gangs in the fewest racks", (run) => run.locality.inFewestRacks, percent, Math.max],
   ["Jobs left waiting", (run) => run.leftWaiting, amount, Math.min],
 ];
+/** @type {Record<string, string | undefined>} */
 const ENDINGS = {
   deadlock: "ends in a deadlock of half-started gangs",
   livelock: "was stopped: evictions went on while no job finished",
 };
 
+/** @type {(columns: Run[], measures: Measure[]) => void} */
 function showSummary(columns, measures) {
   const rows = measures.flatMap(([name, valueOf, format, pick]) => {
     const known = columns.map(valueOf).filter((value) => value != null);
@@ -55,8 +61,13 @@ function showSummary(columns, measures) {
     show("summary", element("p", {class: "alert"}, `${run.config} ${ENDINGS[run.ending]}.`));
 }
 
-// Each layer is a length from 0 to 1 and an opacity.
+/**
+ * @param {number} index
+ * @param {number[][]} layers Each is a length from 0 to 1 and an opacity.
+ * @param {number} [mark]
+ */
 function bars(index, layers, mark) {
+  /** @param {number[]} layer */
   const bar = ([length, opacity]) =>
     element("i", {style: `width:${100 * length || 0}%;opacity:${opacity};background:${runColour(index)}`});
   const marks = mark == null ? [] : [element("b", {style: `left:${100 * mark || 0}%`})];
@@ -64,10 +75,13 @@ function bars(index, layers, mark) {
 }
 
 const WAIT_HEADS = ["Jobs", "Never ran", "Median wait", "p95", "Max"];
+/** @param {Waits} waits */
 const waitCells = (waits) =>
   [amount(waits.jobs), amount(waits.neverStarted), span(waits.median), span(waits.p95), span(waits.max)];
 
+/** @param {Run[]} runs */
 function showWaits(runs) {
+  /** @param {Run} run */
   const sizesOf = ({waits}) =>
     [...waits.bySize, {gpus: "above 8", ...waits.above8Gpus}, {gpus: "all", ...waits.all}]
       .filter((size) => size.jobs > 0);
@@ -82,6 +96,7 @@ function showWaits(runs) {
        note("From dark to light, the bars are the median, p95 and maximum."));
 }
 
+/** @param {Run[]} runs */
 function showQueues(runs) {
   const lines = runs.flatMap((run, i) => run.queues.map((queue) => ({run, i, queue})));
   if (lines.every(({queue}) => queue.name === "default")) return;
@@ -99,6 +114,12 @@ function showQueues(runs) {
        note("The bar is a queue's GPU-hours and the tick its share. It is owed its share while it asks for as much."));
 }
 
+/**
+ * @param {string} id
+ * @param {string[]} heads
+ * @param {Child[][]} rows
+ * @param {Child | false} [title]
+ */
 function showList(id, heads, rows, title) {
   if (rows.length === 0) return;
   if (title) show(id, element("h3", {}, title));

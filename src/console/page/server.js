@@ -1,0 +1,98 @@
+// Asks the console's server, and keeps the answers fresh.
+
+import {addressOf, redraw} from "./route.js";
+
+const POLL_MS = 1000;
+const PATIENCE_MS = 15000;
+
+/** @type {{status?: Status, failure?: "gone" | "token"}} */
+export const link = {};
+
+// Unlike a cookie, this storage is for one port alone.
+function takeToken() {
+  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (!token) return;
+  localStorage.setItem("token", token);
+  history.replaceState(null, "", location.pathname + location.search);
+}
+
+/**
+ * @param {string} address
+ * @param {RequestInit} options
+ * @returns {Promise<Answer<any> & {code: number}>} The code is 0 if no answer came.
+ */
+export async function call(address, options = {}) {
+  try {
+    const headers = {Authorization: `Bearer ${localStorage.getItem("token")}`};
+    const response = await fetch(address, {...options, headers});
+    const code = response.status;
+    return response.ok ? {code, value: await response.json()} : {code, error: await response.text()};
+  } catch (error) {
+    return {code: 0, error: "The console does not answer."};
+  }
+}
+
+// One request at a time, with a rest as long as the last took, so a busy cluster cannot pile them up.
+class Question {
+  constructor() {
+    this.address = "";
+    /** @type {string | undefined} */
+    this.version = undefined;
+    /** @type {Answer<any>} */
+    this.answer = {};
+    this.isOut = false;
+    this.restsUntil = 0;
+  }
+
+  /** @param {string} address */
+  async refresh(address) {
+    const version = link.status?.version;
+    const isOld = version !== this.version && performance.now() >= this.restsUntil;
+    if (this.isOut || link.failure || (address === this.address && !isOld)) return;
+    this.isOut = true;
+    const start = performance.now();
+    const answer = await call(address);
+    const isLost = [0, 401, 429, 503].includes(answer.code);
+    if (!isLost || address !== this.address) this.answer = answer;
+    this.address = address;
+    this.version = isLost ? undefined : version;
+    this.restsUntil = performance.now() + Math.max(performance.now() - start, POLL_MS / 2);
+    this.isOut = false;
+    redraw();
+  }
+}
+
+/** @type {Map<string, Question>} */
+const questions = new Map();
+
+/**
+ * What is known so far. A view calls this each time that it is drawn, and is drawn again on news.
+ * @template {keyof Answers} Kind
+ * @param {Kind} kind
+ * @param {Record<string, string>} parameters
+ * @returns {Answer<Answers[Kind]>}
+ */
+export function ask(kind, parameters = {}) {
+  const question = questions.get(kind) ?? new Question();
+  questions.set(kind, question);
+  const address = addressOf(`/api/${kind}`, parameters);
+  question.refresh(address);
+  // The last cluster stays in sight while a recording moves to another time.
+  return question.address === address || kind === "cluster" ? question.answer : {};
+}
+
+export async function keepInTouch() {
+  for (;;) {
+    takeToken();
+    if (!document.hidden || !link.status) {
+      const patience = new AbortController();
+      setTimeout(() => patience.abort(), PATIENCE_MS);
+      const {code, value} = await call("/api/status", {signal: patience.signal});
+      if (link.failure) questions.forEach((question) => (question.version = undefined));
+      link.failure = value ? undefined : code === 401 ? "token" : "gone";
+      link.status = value ?? link.status;
+      redraw();
+    }
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+  }
+}
