@@ -29,7 +29,8 @@ Json pod_json(const std::string& name, int gpus, const std::string& node = "") {
     "spec": {"schedulerName": "platoon", "priority": 0, "containers": [{"name": "c"}]}})");
   pod["metadata"]["name"] = pod["metadata"]["uid"] = name;
   pod["spec"]["nodeName"] = node;
-  pod["spec"]["containers"][0]["resources"]["limits"]["nvidia.com/gpu"] = gpus;
+  for (const char* kind : {"requests", "limits"})
+    pod["spec"]["containers"][0]["resources"][kind]["nvidia.com/gpu"] = gpus;
   return pod;
 }
 
@@ -91,7 +92,7 @@ TEST_F(ConsoleOnFiles, TheMapWorksByKeyboard) {
 
   page.press({"2"});
   EXPECT_TRUE(page.shows("tbody", "ml/big"));
-  page.press({"/", "x"});
+  page.press({"/", "z"});
   EXPECT_TRUE(page.shows("main", "No job matches"));
 }
 
@@ -154,6 +155,7 @@ TEST_F(ConsoleOnFiles, WhatIfSaysWhatIsWrongWithAManifest) {
     try_manifest(manifest);
     EXPECT_TRUE(browser().shows("#outcome [role=alert]", error));
   }
+  browser().type("#namespace", "ml");
   try_manifest(job_manifest("fine", 1));
   EXPECT_TRUE(browser().shows("#outcome .start", "In 5 h|"));
   EXPECT_TRUE(browser().shows("#outcome", "Behind ml/big"));

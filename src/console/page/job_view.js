@@ -5,7 +5,7 @@ import {MapCanvas} from "./map_canvas.js";
 import {aside, card, facts, jobLink, once, queueLabel, shortList, stateLabel} from "./parts.js";
 import {addressOf, go, parameter} from "./route.js";
 import {ask, link} from "./server.js";
-import {countOf, dateOf, figure, inOrder, sentence, startOf} from "./words.js";
+import {capital, countOf, dateOf, figure, inOrder, sentencesOf, startOf} from "./words.js";
 
 /** @typedef {import("./model.js").Model} Model */
 /** @typedef {import("./parts.js").Child} Child */
@@ -15,9 +15,11 @@ const MOST_NAMES = 12;
 /** @type {(job: Job, explained: Explanation | undefined) => Child} */
 function causeCard(job, explained) {
   const ahead = explained?.ahead ?? [];
+  const [first, ...causes] = sentencesOf(job.message || "No scheduler has written a cause on its pods yet");
   return card("Why it waits",
     job.reason && h("p", {class: "lead"}, job.reason),
-    h("p", null, sentence(job.message || "No scheduler has written a cause on its pods yet")),
+    h("p", null, first),
+    causes.length > 0 && h("ul", {class: "causes"}, causes.map((cause) => h("li", null, cause))),
     facts([
       job.place > 0 && ["Place in line", figure(job.place)],
       explained?.fit != null && ["Members that fit", `${figure(explained.fit)} of ${figure(explained.members ?? 0)}`],
@@ -30,7 +32,7 @@ function startFacts(job, forecast, now) {
   const start = forecast.starts[job.name];
   const victims = Object.entries(start?.victims ?? {});
   return [
-    h("p", {class: "lead start"}, sentence(startOf(job, forecast, now)).slice(0, -1)),
+    h("p", {class: "lead start"}, capital(startOf(job, forecast, now))),
     !start && h("p", null, "No declared run time ends the wait. Pods declare theirs with the annotation ",
       h("code", null, "platoon.sched/expected-runtime"), "."),
     start && facts([
@@ -47,7 +49,7 @@ function remedies({suggestions = []}) {
   if (link.status?.isOneNamespace) return aside("With the right to read the whole cluster, platoon also says what would start it.");
   if (suggestions.length === 0) return h("p", null, "None of the changes that platoon tried would start it.");
   return [
-    h("ul", {class: "remedies"}, suggestions.map(({text}) => h("li", null, text))),
+    h("ul", {class: "remedies"}, suggestions.map(({text}) => h("li", null, capital(text)))),
     aside("Each was tried on a copy of the cluster, and starts the job by itself."),
   ];
 }
@@ -64,7 +66,7 @@ function placeCard(model, job, start) {
     h("p", null, countOf(nodes.length, "node"), racks > 0 && ` in ${countOf(racks, "rack")}`, ": ", nodes.slice(0, MOST_NAMES).join(", "), more),
     model.gpus.all > 0 && h(MapCanvas, {
       model, zoom: 0, emphasisKey: [job.name, ...nodes, ...Object.keys(victims)].join(),
-      emphasis: {byJob: false, isLit: ({name}) => name === job.name || name in victims, ringed: new Set(nodes)},
+      emphasis: {byJob: false, isLit: ({name}) => name === job.name || Object.hasOwn(victims, name), ringed: new Set(nodes), coming: job},
       choose: (node, chosen) => node && go(addressOf("/map", {node: node.name, job: chosen?.name})),
     }));
 }
@@ -81,12 +83,12 @@ export function jobReport(model, job, forecast, explained) {
   return h("article", {class: "job"},
     h("header", null, h("h1", null, job.name), stateLabel(job),
       h("p", {class: "soft"}, `${countOf(job.gpus, "GPU")} in ${countOf(job.pods, "pod")} · ${job.user}`, job.queue && [" · ", queueLabel(job.queue)])),
-    h("div", {class: "cards"},
+    h("div", {class: waits ? "cards" : "stack"},
       waits && causeCard(job, explained.value),
       job.state === "Running"
         ? card("Started", h("p", {class: "lead start"}, startOf(job, undefined, model.now)), job.started != null && aside(dateOf(job.started)))
         : card("When it starts", once(forecast, (value) => startFacts(job, value, model.now), "Working out the forecast…")),
-      waits && card("What would start it now", once(explained, remedies, "Trying changes on a copy of the cluster…"))),
+      waits && card("What would start it", once(explained, remedies, "Trying changes on a copy of the cluster…"))),
     placeCard(model, job, forecast.value?.starts[job.name]));
 }
 

@@ -4,7 +4,7 @@ import {h} from "/lib/preact/preact";
 import {aside, choice, jobLink, queueLabel, searchBox, stateLabel, table, valueOf} from "./parts.js";
 import {adjust, parameter} from "./route.js";
 import {ask} from "./server.js";
-import {countOf, figure, inOrder, spanOf, startOf} from "./words.js";
+import {countOf, figure, inOrder, sentencesOf, spanOf, startOf} from "./words.js";
 
 const PAGE = 100;
 /** @type {Record<string, (job: Job) => string>} */
@@ -29,7 +29,7 @@ function filtered(jobs) {
   const words = parameter("q").toLowerCase().split(/\s+/).filter(Boolean);
   const rules = Object.entries(FILTERS).map(([name, of]) => ({of, value: parameter(name)})).filter(({value}) => value);
   return jobs.filter((job) => rules.every(({of, value}) => of(job) === value) && words.every((word) =>
-    [job.name, job.queue, job.user, job.reason, ...job.nodes].some((text) => text.toLowerCase().includes(word))));
+    [job.name, job.queue, job.user, job.reason, job.message, ...job.nodes].some((text) => text.toLowerCase().includes(word))));
 }
 
 /** @param {import("./model.js").Model} model */
@@ -43,7 +43,8 @@ export function jobsView(model) {
   const forecast = state === "running" || model.waiting.length === 0 ? undefined : ask("forecast").value;
   const rows = jobs.slice((page - 1) * PAGE, page * PAGE).map((job) => ({key: job.name, cells: [
     job.place ? figure(job.place) : "–", jobLink(job.name), stateLabel(job), queueLabel(job.queue), job.user, figure(job.gpus),
-    h("span", {title: job.message}, job.reason || "–"), startOf(job, forecast, model.now),
+    h("span", {title: job.message}, job.reason || "–", job.message && h("small", null, " ", sentencesOf(job.message)[0])),
+    startOf(job, forecast, model.now),
     job.created == null ? "–" : spanOf(model.now - job.created),
   ]}));
   /** @type {(text: string, to: number) => import("./parts.js").Child} */

@@ -2,7 +2,7 @@
 
 import {Component, h} from "/lib/preact/preact";
 import {themeKey} from "./colours.js";
-import {SIZES, arrange, blocksOf, fittingSize} from "./map_layout.js";
+import {arrange, blocksOf, fitted} from "./map_layout.js";
 import {paintMap} from "./map_paint.js";
 
 /** @typedef {import("./map_layout.js").Box} Box */
@@ -82,9 +82,7 @@ export class MapCanvas extends Component {
 
   /** @type {(width: number, height: number) => void} */
   layOut(width, height) {
-    const blocks = blocksOf(this.props.model.places);
-    const index = Math.min(fittingSize(blocks, width, height) + 2 * this.props.zoom, SIZES.length - 1);
-    this.layout = arrange(blocks, width, SIZES[index]);
+    this.layout = fitted(blocksOf(this.props.model.places), width, height, this.props.zoom);
     this.part(".sheet").style.height = `${this.layout.height + 2 * MARGIN}px`;
     const {spot} = this;
     const box = spot && this.layout.boxes.find((one) => one.place.node.name === spot.box.place.node.name);

@@ -8,7 +8,7 @@ import {inOrder} from "./words.js";
 /** @typedef {{name: string, columns: Place[][]}} Block */
 /** @typedef {ReturnType<typeof arrange>} Layout */
 
-export const SIZES = [3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 16, 18, 20, 24, 28];
+const SIZES = [3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 16, 18, 20, 24, 28];
 const MOST_ACROSS = 16;
 const MOST_DOWN = 18;
 
@@ -37,9 +37,10 @@ export function blocksOf(places) {
 /**
  * @param {Block[]} blocks
  * @param {number} width
- * @param {number} size Of a GPU's cell, in pixels.
+ * @param {number} size The width of a GPU's cell, in pixels.
+ * @param {number} tall Its height.
  */
-export function arrange(blocks, width, size) {
+export function arrange(blocks, width, size, tall = size) {
   const gap = Math.max(3, Math.round(size * 0.75));
   const padding = Math.min(gap, 12);
   /** @type {(Area & {name: string})[]} */
@@ -53,7 +54,7 @@ export function arrange(blocks, width, size) {
   for (const block of blocks) {
     const step = gap + block.columns.flat().reduce((most, place) => Math.max(most, widthOf(place)), 0);
     const roof = size >= 6 && block.columns.some((column) => column[0].node.rack) ? 15 : 0;
-    const rowHeight = roof + gap + size * block.columns.reduce((most, column) => Math.max(most, column.length), 0);
+    const rowHeight = roof + gap + tall * block.columns.reduce((most, column) => Math.max(most, column.length), 0);
     const rows = Math.ceil(block.columns.length / Math.max(Math.floor((width - 2 * padding + gap) / step), 1));
     const across = Math.ceil(block.columns.length / rows);
     const head = block.name && size >= 4 ? 17 : 0;
@@ -65,7 +66,7 @@ export function arrange(blocks, width, size) {
       const y = top + padding + head + Math.floor(i / across) * rowHeight;
       if (roof) labels.push({name: column[0].node.rack, x, y, width: step - gap, height: roof});
       columns.push(column.map((place, row) =>
-        ({place, column: columns.length, row, x, y: y + roof + row * size, width: widthOf(place), height: size})));
+        ({place, column: columns.length, row, x, y: y + roof + row * tall, width: widthOf(place), height: tall})));
     }
     left += outer.width + padding;
     height = Math.max(height, top + outer.height);
@@ -74,11 +75,16 @@ export function arrange(blocks, width, size) {
 }
 
 /**
- * The index of the largest size at which all is in sight, or else of the smallest.
- * @type {(blocks: Block[], width: number, height: number) => number}
+ * The largest layout that is all in sight, or else the smallest, with `zoom` steps on top.
+ * @type {(blocks: Block[], width: number, height: number, zoom: number) => Layout}
  */
-export function fittingSize(blocks, width, height) {
+export function fitted(blocks, width, height, zoom) {
+  /** @type {(size: number, tall?: number) => boolean} */
+  const fits = (size, tall) => arrange(blocks, width, size, tall).height <= height;
   let index = 0;
-  while (index + 1 < SIZES.length && arrange(blocks, width, SIZES[index + 1]).height <= height) ++index;
-  return index;
+  while (index + 1 < SIZES.length && fits(SIZES[index + 1])) ++index;
+  let tall = SIZES[index];
+  while (tall + 1 <= Math.min(1.6 * SIZES[index], SIZES[SIZES.length - 1]) && fits(SIZES[index], tall + 1)) ++tall;
+  const size = SIZES[Math.min(index + 2 * zoom, SIZES.length - 1)];
+  return arrange(blocks, width, size, Math.max(size, tall));
 }

@@ -5,14 +5,17 @@ import {isClosed} from "./model.js";
 
 /** @typedef {import("./map_layout.js").Area} Area */
 /** @typedef {import("./map_layout.js").Box} Box */
+/** @typedef {import("./map_layout.js").Layout} Layout */
 /**
- * @typedef {object} Emphasis What stands out. With none, nothing is dimmed.
+ * @typedef {object} Emphasis What stands out.
  * @property {boolean} byJob
- * @property {((job: Job, node: ClusterNode) => boolean)} [isLit]
+ * @property {((job: Job, node: ClusterNode) => boolean)} [isLit] Without it, nothing is dimmed.
  * @property {Set<string>} ringed Names of nodes.
+ * @property {Job} [coming] A job that would start on those.
  */
 
 const DIMMED = 0.16;
+const FAINT = 0.45;
 /** @type {Record<Trouble, string>} */
 const TROUBLE_COLOURS = {sick: "sick", avoided: "sick", maintenance: "works", closing: "works", cordoned: "soft"};
 
@@ -35,7 +38,7 @@ function stripes(pen, colour, isCrossed) {
 
 /**
  * @param {CanvasRenderingContext2D} pen
- * @param {import("./map_layout.js").Layout} layout
+ * @param {Layout} layout
  * @param {(area: Area) => boolean} isInSight
  */
 function paintFrames(pen, {frames, labels}, isInSight) {
@@ -74,24 +77,15 @@ function fillCells(pen, {x, y, width, height, place}, first, end) {
 }
 
 /**
+ * A change of style costs more than a rectangle, so the cells of one style are drawn together.
  * @param {CanvasRenderingContext2D} pen
- * @param {import("./map_layout.js").Layout} layout
+ * @param {Box[]} boxes
  * @param {Emphasis} emphasis
- * @param {number} top
- * @param {number} bottom
  */
-export function paintMap(pen, layout, {byJob, isLit, ringed}, top, bottom) {
-  const isInSight = (/** @type {Area} */ area) => area.y < bottom && area.y + area.height > top;
-  const boxes = layout.boxes.filter(isInSight);
-  paintFrames(pen, layout, isInSight);
-
-  // A change of style costs more than a rectangle, so the runs of one style are drawn together.
-  /** @type {Map<string, [Box, number, number][]>} */
-  const runs = new Map();
-  /** @type {(style: string, box: Box, first: number, end: number) => void} */
-  const add = (style, box, first, end) => {
-    if (!runs.get(style)?.push([box, first, end])) runs.set(style, [[box, first, end]]);
-  };
+function paintCells(pen, boxes, {byJob, isLit, ringed, coming}) {
+  const colourOf = (/** @type {Job} */ job) => (byJob ? jobColour(job.name) : queueColour(job.queue));
+  /** @type {Record<"lit" | "dimmed" | "idle", Map<string, [Box, number, number][]>>} */
+  const runs = {lit: new Map(), dimmed: new Map(), idle: new Map()};
   for (const box of boxes) {
     const {node, cells} = box.place;
     let {held} = box.place;
@@ -100,23 +94,37 @@ export function paintMap(pen, layout, {byJob, isLit, ringed}, top, bottom) {
       const isHeld = !job && !isClosed(node) && held > 0;
       while (end < cells.length && cells[end] === job && (!isHeld || held-- > 0)) ++end;
       const idle = node.state && isClosed(node) ? TROUBLE_COLOURS[node.state] : isHeld ? "held" : "free";
-      if (!job) add(idle, box, first, end);
-      else add(`${isLit?.(job, node) === false ? "-" : "+"}${byJob ? jobColour(job.name) : queueColour(job.queue)}`, box, first, end);
+      const style = job ? colourOf(job) : idle;
+      const group = !job ? runs.idle : isLit?.(job, node) === false ? runs.dimmed : runs.lit;
+      if (!group.has(style)) group.set(style, []);
+      group.get(style)?.push([box, first, end]);
     }
   }
-  for (const [style, cells] of runs) {
-    pen.globalAlpha = style[0] === "-" ? DIMMED : 1;
-    if ("+-".includes(style[0])) pen.fillStyle = style.slice(1);
-    else pen.fillStyle = style === "free" ? themed(style) : stripes(pen, themed(style), style !== "held");
+  /** @type {(style: string | CanvasPattern, opacity: number, cells: [Box, number, number][]) => void} */
+  const fill = (style, opacity, cells) => {
+    Object.assign(pen, {fillStyle: style, globalAlpha: opacity});
     for (const run of cells) fillCells(pen, ...run);
-  }
+  };
+  for (const [colour, cells] of runs.lit) fill(colour, 1, cells);
+  for (const [colour, cells] of runs.dimmed) fill(colour, DIMMED, cells);
+  for (const [name, cells] of runs.idle)
+    fill(name === "free" ? themed(name) : stripes(pen, themed(name), name !== "held"), isLit ? FAINT : 1, cells);
+  if (!coming) return;
+  const awaited = boxes.filter(({place}) => ringed.has(place.node.name) && !place.cells.includes(coming));
+  fill(colourOf(coming), FAINT, awaited.map((box) => [box, 0, box.place.cells.length]));
+}
 
-  pen.globalAlpha = 1;
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Layout} layout
+ * @param {Emphasis} emphasis
+ */
+function paintOutlines(pen, {columns, size}, {isLit, ringed}) {
   /** @type {(colour: string, width: number, dashes: number[], has: (place: Box["place"]) => boolean) => void} */
   const outline = (colour, width, dashes, has) => {
     Object.assign(pen, {strokeStyle: themed(colour), lineWidth: width});
     pen.setLineDash(dashes);
-    for (const column of layout.columns) {
+    for (const column of columns) {
       // Neighbours share one outline.
       for (let first = 0, end = 0; first < column.length; first = ++end) {
         while (end < column.length && has(column[end].place)) ++end;
@@ -125,9 +133,20 @@ export function paintMap(pen, layout, {byJob, isLit, ringed}, top, bottom) {
       }
     }
   };
-  const thick = layout.size >= 8 ? 2 : 1;
+  pen.globalAlpha = isLit ? FAINT : 1;
   outline("held", 1, [], (place) => place.holds.length > 0);
-  for (const [state, colour] of Object.entries(TROUBLE_COLOURS))
-    outline(colour, thick, ["avoided", "closing"].includes(state) ? [4, 2] : [], (place) => place.node.state === state);
+  for (const [state, colour] of Object.entries(TROUBLE_COLOURS)) {
+    const dashes = ["avoided", "closing"].includes(state) ? [4, 2] : [];
+    outline(colour, size >= 8 ? 2 : 1, dashes, (place) => place.node.state === state);
+  }
+  pen.globalAlpha = 1;
   outline("ink", 2, [], (place) => ringed.has(place.node.name));
+}
+
+/** @type {(pen: CanvasRenderingContext2D, layout: Layout, emphasis: Emphasis, top: number, bottom: number) => void} */
+export function paintMap(pen, layout, emphasis, top, bottom) {
+  const isInSight = (/** @type {Area} */ area) => area.y < bottom && area.y + area.height > top;
+  paintFrames(pen, layout, isInSight);
+  paintCells(pen, layout.boxes.filter(isInSight), emphasis);
+  paintOutlines(pen, layout, emphasis);
 }

@@ -7,7 +7,7 @@ import {isClosed} from "./model.js";
 import {aside, card, choice, facts, queueLabel, searchBox, shortList, stateLabel, swatch} from "./parts.js";
 import {addressOf, adjust, parameter} from "./route.js";
 import {ask} from "./server.js";
-import {countOf, dateOf, figure, sentence, startOf} from "./words.js";
+import {countOf, dateOf, figure, sentencesOf, startOf} from "./words.js";
 
 /** @typedef {import("./model.js").Model} Model */
 
@@ -46,7 +46,7 @@ function jobPanel(model, job) {
       ["Size", `${countOf(job.gpus, "GPU")} in ${countOf(job.pods, "pod")}`],
       [job.state === "Running" ? "Started" : "Starts", startOf(job, forecast, model.now)],
     ]),
-    job.message && h("p", null, sentence(job.message)),
+    job.message && h("p", null, sentencesOf(job.message)[0]),
     job.state !== "Running" && forecast?.starts[job.name] && aside("The map outlines where it would start."),
     h("p", null, h("a", {href: addressOf("/job", {name: job.name})}, "Open its page")));
 }
@@ -100,13 +100,14 @@ function emphasisOf(model, job, matches) {
   const byJob = parameter("colour") === "job";
   if (job) {
     const start = job.state === "Running" ? undefined : ask("forecast").value?.starts[job.name];
-    return {byJob, isLit: (one) => one === job, ringed: new Set([...job.nodes, ...(start?.nodes ?? [])])};
+    return {byJob, isLit: (one) => one === job, ringed: new Set([...job.nodes, ...(start?.nodes ?? [])]), coming: job};
   }
   const queue = parameter("queue");
   const found = parameter("q").trim() ? model.nodes.map((node) => node.name).filter(matches) : [];
   return {
     byJob,
-    isLit: (one, node) => (!queue || one.queue === queue) && (matches(one.name) || matches(node.name)),
+    isLit: queue || parameter("q").trim()
+      ? (one, node) => (!queue || one.queue === queue) && (matches(one.name) || matches(node.name)) : undefined,
     ringed: new Set([parameter("node"), ...found]),
   };
 }

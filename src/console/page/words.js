@@ -41,4 +41,7 @@ export function startOf(job, forecast, now) {
 }
 
 /** @param {string} text */
-export const sentence = (text) => text.replace(/^./, (first) => first.toUpperCase()).replace(/\.?$/, ".");
+export const capital = (text) => text.replace(/^./, (first) => first.toUpperCase());
+
+/** @param {string} message One of the scheduler's, which has a sentence for each cause. */
+export const sentencesOf = (message) => message.split(". ").map((one) => one.replace(/\.?$/, "."));
