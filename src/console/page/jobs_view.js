@@ -29,7 +29,7 @@ function filtered(jobs) {
   const words = parameter("q").toLowerCase().split(/\s+/).filter(Boolean);
   const rules = Object.entries(FILTERS).map(([name, of]) => ({of, value: parameter(name)})).filter(({value}) => value);
   return jobs.filter((job) => rules.every(({of, value}) => of(job) === value) && words.every((word) =>
-    [job.name, job.queue, job.user, job.reason, job.message, ...job.nodes].some((text) => text.toLowerCase().includes(word))));
+    [job.name, job.queue, job.user, job.reason, ...job.nodes].some((text) => text.toLowerCase().includes(word))));
 }
 
 /** @param {import("./model.js").Model} model */

@@ -109,7 +109,7 @@ function paintCells(pen, boxes, {byJob, isLit, ringed, coming}) {
   for (const [colour, cells] of runs.dimmed) fill(colour, DIMMED, cells);
   for (const [name, cells] of runs.idle)
     fill(name === "free" ? themed(name) : stripes(pen, themed(name), name !== "held"), isLit ? FAINT : 1, cells);
-  if (!coming) return;
+  if (!coming || coming.state === "Running") return;
   const awaited = boxes.filter(({place}) => ringed.has(place.node.name) && !place.cells.includes(coming));
   fill(colourOf(coming), FAINT, awaited.map((box) => [box, 0, box.place.cells.length]));
 }
