@@ -29,7 +29,11 @@ Json job_json(const JobRow& job) {
   return row;
 }
 
-// Those of the jobs with a pod from `first_pod` on that have yet to start.
+bool is_new(const JobRow& job, size_t first_pod) {
+  return !job.pods.empty() && job.pods.back() >= first_pod;
+}
+
+// For the jobs with a pod from `first_pod` on that have yet to start.
 Json forecast_json(const JobSurvey& survey, const Snapshot& snapshot, size_t first_pod) {
   absl::flat_hash_map<std::string, const JobRow*> owners;
   for (const JobRow& job : survey.jobs) {
@@ -37,14 +41,15 @@ Json forecast_json(const JobSurvey& survey, const Snapshot& snapshot, size_t fir
   }
   Json starts = Json::object();
   for (const JobRow& job : survey.jobs) {
-    if (!job.starts_by || job.pods.back() < first_pod) continue;
+    if (job.state == Explanation::State::kRunning || !is_new(job, first_pod)) continue;
+    Json& start = starts[job.name];
+    if (!job.starts_by) continue;
     std::map<std::string, int> victims;
     for (const std::string& pod : job.victims) {
       const auto owner = owners.find(pod);
       ++victims[owner == owners.end() ? pod : owner->second->name];
     }
-    starts[job.name] = {
-        {"time", json_of(job.starts_by)}, {"nodes", job.nodes}, {"victims", victims}};
+    start = {{"time", json_of(job.starts_by)}, {"nodes", job.nodes}, {"victims", victims}};
   }
   return {{"starts", std::move(starts)}, {"assumptions", survey.assumptions}};
 }
@@ -84,14 +89,15 @@ std::string trial_answer(const Trial& trial, const std::stop_token& stop) {
   answer["warnings"] = snapshot.warnings;
   Json& jobs = answer["jobs"] = Json::array();
   for (const JobRow& job : survey.jobs) {
-    if (!job.pods.empty() && job.pods.back() >= trial.first_pod) jobs.push_back(job_json(job));
+    if (is_new(job, trial.first_pod)) jobs.push_back(job_json(job));
   }
   return text_of(answer);
 }
 
-Result<std::string> job_answer(const std::string& name, const Moment& moment) {
+Result<std::string> job_answer(const std::string& name, const Moment& moment,
+                               const std::stop_token& stop) {
   return (moment.news ? explain_as_told(name, moment.snapshot, *moment.news)
-                      : explain(name, moment.snapshot, moment.options))
+                      : explain(name, moment.snapshot, moment.options, {false, stop}))
       .map([](const Explanation& found) { return to_json(found); });
 }
 

@@ -11,6 +11,8 @@ std::string status_answer(const Feed::Status& status);
 std::string cluster_answer(const Moment& moment);
 std::string forecast_answer(const Moment& moment, const std::stop_token& stop);
 std::string trial_answer(const Trial& trial, const std::stop_token& stop);
-[[nodiscard]] Result<std::string> job_answer(const std::string& name, const Moment& moment);
+// Without the start, which the forecast has.
+[[nodiscard]] Result<std::string> job_answer(const std::string& name, const Moment& moment,
+                                             const std::stop_token& stop);
 
 }  // namespace platoon::console

@@ -61,7 +61,8 @@ class LiveFeed final : public Feed {
     std::vector<std::string> warnings;
     for (const std::string path : kAdmissionLists) {
       const kube::Response list = sources_.client.send({.path = path, .timeout = 20s}, stop);
-      if (list.status == 404) continue;
+      // Few manifests need a runtime, and one that lacks it says so itself.
+      if (list.status == 404 || (list.status == 403 && path.ends_with("runtimes"))) continue;
       const std::string plural = path.substr(path.rfind('/') + 1);
       // The reader uses up the files that it is given, even if it fails.
       const Result<SnapshotFiles> trial =

@@ -1,5 +1,7 @@
 #include "console/routes.h"
 
+#include <mutex>
+
 #include "console/answers.h"
 #include "console/guard.h"
 #include "console/page_files.h"
@@ -46,7 +48,7 @@ Response answer_what_if(Feed& feed, const Moment& moment, const Request& request
   if (!trial) return {422, trial.error().message};
   const std::string name = parameter(request, "name", "");
   return name.empty() ? as_json(trial_answer(*trial, stop))
-                      : as_json(job_answer(name, trial->moment), 404);
+                      : as_json(job_answer(name, trial->moment, stop), 404);
 }
 
 Response answer_slowly(Feed& feed, const Request& request, const std::stop_token& stop) {
@@ -58,7 +60,7 @@ Response answer_slowly(Feed& feed, const Request& request, const std::stop_token
   if (path == "/api/cluster") return as_json(cluster_answer(*moment()));
   if (path == "/api/forecast") return as_json(forecast_answer(*moment(), stop));
   if (path == "/api/job")
-    return as_json(job_answer(parameter(request, "name", ""), *moment()), 404);
+    return as_json(job_answer(parameter(request, "name", ""), *moment(), stop), 404);
   if (feed.status().is_one_namespace)
     return {403, "this needs the right to read the whole cluster"};
   if (path == "/api/usage") return answer_usage(feed, request);
@@ -67,6 +69,28 @@ Response answer_slowly(Feed& feed, const Request& request, const std::stop_token
   const std::shared_ptr<const Moment> seen = moment();
   return as_json(to_json(survey_queues(seen->snapshot, seen->options)));
 }
+
+// An answer may take many seconds. A page marks its questions of one kind with one `asker`, and
+// has given up on each by the time that it sends the next.
+class OpenQuestions {
+ public:
+  Response answer(Feed& feed, const Request& request, const std::stop_token& stop) {
+    const std::string asker = parameter(request, "asker", "");
+    std::stop_source own;
+    const std::stop_callback with_server(stop, [&own] { own.request_stop(); });
+    std::unique_lock lock(mutex_);
+    if (!asker.empty()) std::exchange(open_[asker], own).request_stop();
+    lock.unlock();
+    Response response = answer_slowly(feed, request, own.get_token());
+    lock.lock();
+    std::erase_if(open_, [&](const auto& entry) { return entry.second == own; });
+    return own.stop_requested() ? Response{503, "the answer was cut short"} : response;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, std::stop_source> open_;
+};
 
 std::optional<Response> answer_at_once(const Feed& feed, const std::string& token,
                                        const Request& request) {
@@ -87,8 +111,9 @@ serve::Handlers routes(Feed& feed, const std::string& token) {
             std::optional<Response> response = answer_at_once(feed, token, request);
             return response ? confined(*std::move(response)) : response;
           },
-          [&feed](const Request& request, const std::stop_token& stop) {
-            return confined(answer_slowly(feed, request, stop));
+          [&feed, open = std::make_shared<OpenQuestions>()](const Request& request,
+                                                            const std::stop_token& stop) {
+            return confined(open->answer(feed, request, stop));
           },
           kMostManifestBytes};
 }

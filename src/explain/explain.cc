@@ -125,7 +125,7 @@ Result<std::vector<const Pod*>> find_target(const std::string& target, const Sna
 }
 
 Result<Explanation> explain(const std::string& target, const Snapshot& snapshot,
-                            const OptionsFactory& options) {
+                            const OptionsFactory& options, const SurveyOptions& how) {
   const Result<std::vector<const Pod*>> named = find_target(target, snapshot);
   if (!named) return fail(named.error());
   const std::vector<const Pod*>& pods = *named;
@@ -155,9 +155,9 @@ Result<Explanation> explain(const std::string& target, const Snapshot& snapshot,
   }
   result.other_jobs.assign(others.begin(), others.end());
   find_place(run, result);
-  forecast_start(waiting, snapshot, options(), result);
+  if (how.forecasts) forecast_start(waiting, snapshot, options(), result);
 
-  const Subject subject(result.name, std::move(waiting), snapshot, options);
+  const Subject subject(result.name, std::move(waiting), snapshot, options, how.stop);
   Scene scene{snapshot, options().policy};
   state_device_gpus(scene.snapshot, options());
   const auto* share = first->diagnosis->find<cause::PodsFit>();

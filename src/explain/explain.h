@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -49,9 +50,15 @@ struct Explanation {
 
 std::string_view to_string(Explanation::State state);
 
+struct SurveyOptions {
+  bool forecasts = true;  // If not, only jobs that start at once have a start time.
+  std::stop_token stop;   // Ends the forecast and the search for remedies early.
+};
+
 // `target` is "namespace/name" of a gang, a pod or a workload. It is bad input if there is none.
 [[nodiscard]] Result<Explanation> explain(const std::string& target, const Snapshot& snapshot,
-                                          const OptionsFactory& options);
+                                          const OptionsFactory& options,
+                                          const SurveyOptions& how = {});
 
 // The pods of what `target` names.
 std::vector<const Pod*> pods_named(const std::string& target, const Snapshot& snapshot);

@@ -3,7 +3,6 @@
 // The jobs that run or wait.
 
 #include <map>
-#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -41,11 +40,6 @@ struct JobSurvey {
   std::vector<std::string> assumptions;  // Of the start times.
   std::vector<EngineMemory::Hold> holds;
   std::vector<Node> nodes;  // As the engine has them: with their health, model and devices.
-};
-
-struct SurveyOptions {
-  bool forecasts = true;  // If not, only jobs that start at once have a start time.
-  std::stop_token stop;   // Ends the forecast early.
 };
 
 JobSurvey survey_jobs(const Snapshot& snapshot, SchedulerOptions options,

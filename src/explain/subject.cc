@@ -39,12 +39,13 @@ std::vector<std::string> line_of(std::vector<std::string> line, const std::vecto
 }
 
 Subject::Subject(std::string name, std::set<std::string> uids, const Snapshot& snapshot,
-                 const OptionsFactory& options)
+                 const OptionsFactory& options, std::stop_token stop)
     : name_(std::move(name)),
       uids_(std::move(uids)),
       catalog_(snapshot.objects),
       options_(options),
-      gpu_resources_(options().gpu_resources) {}
+      gpu_resources_(options().gpu_resources),
+      stop_(std::move(stop)) {}
 
 SchedulerOptions Subject::options(const Scene& scene) const {
   SchedulerOptions options = options_();
@@ -117,6 +118,7 @@ Simulation Subject::run(Scene scene) const {
 }
 
 bool Subject::starts(Scene scene, const Change& change) const {
+  if (stop_.stop_requested()) return false;
   change.apply(scene);
   return !wait_in(run(std::move(scene)));
 }

@@ -34,9 +34,9 @@ inline bool is_pending(const Pod& pod) {
 
 class Subject {
  public:
-  // `uids` are the job's pods that wait.
+  // `uids` are the job's pods that wait. After a stop request, no change starts it.
   Subject(std::string name, std::set<std::string> uids, const Snapshot& snapshot,
-          const OptionsFactory& options);
+          const OptionsFactory& options, std::stop_token stop);
 
   const std::string& name() const { return name_; }
   bool has(const std::string& uid) const { return uids_.contains(uid); }
@@ -65,6 +65,7 @@ class Subject {
   GangCatalog catalog_;
   const OptionsFactory& options_;
   std::vector<std::string> gpu_resources_;
+  std::stop_token stop_;
 };
 
 // What removes the cause of a wait that is not for room. Nothing if none is known.

@@ -102,8 +102,10 @@ profiles:
   ASSERT_TRUE(page.shows("tbody", "q5"));
   report("The queues");
   page.open(console->origin + "/job?name=" + cluster->ns() + "/wait-600");
+  ASSERT_TRUE(page.shows("main", "Trying changes"));
+  report("A job's page");
   ASSERT_TRUE(page.shows("main", "Members that fit"));
-  report("A job's page with its remedies");
+  report("Its remedies");
   page.click("nav [href='/what-if']");
   page.paste("#manifest", job_manifest("new", 4));
   page.click("[type=submit]");

@@ -7,6 +7,9 @@ const PALETTE = [
   "#5358b8", "#a9846a", "#2d7d6e", "#b9a4ee", "#a1488d", "#7c93ad",
 ];
 
+const JOB_COLOURS = Array.from({length: 225}, (_, i) =>
+  `hsl(${80 + (i % 25) * 10},${45 + (Math.floor(i / 25) % 3) * 12}%,${44 + Math.floor(i / 75) * 11}%)`);
+
 /** @param {string} name */
 function hashOf(name) {
   let hash = 2166136261;
@@ -18,10 +21,7 @@ function hashOf(name) {
  * It depends on the name alone, so it stays while other jobs come and go.
  * @param {string} name
  */
-export function jobColour(name) {
-  const hash = hashOf(name);
-  return `hsl(${80 + (hash % 25) * 10},${45 + ((hash >>> 8) % 3) * 12}%,${44 + ((hash >>> 16) % 3) * 11}%)`;
-}
+export const jobColour = (name) => JOB_COLOURS[hashOf(name) % JOB_COLOURS.length];
 
 /** @type {Map<string, string>} */
 const queueColours = new Map();
@@ -31,7 +31,9 @@ const queueColours = new Map();
  * @param {string} name
  */
 export function queueColour(name) {
-  const colour = queueColours.get(name) ?? PALETTE[queueColours.size] ?? jobColour(name);
+  const known = queueColours.get(name);
+  if (known) return known;
+  const colour = PALETTE[queueColours.size] ?? jobColour(name);
   queueColours.set(name, colour);
   return colour;
 }

@@ -11,6 +11,7 @@ import {capital, countOf, dateOf, figure, inOrder, sentencesOf, startOf} from ".
 /** @typedef {import("./parts.js").Child} Child */
 
 const MOST_NAMES = 12;
+const FORECASTING = "Working out the forecast…";
 
 /** @type {(job: Job, explained: Explanation | undefined) => Child} */
 function causeCard(job, explained) {
@@ -30,11 +31,14 @@ function causeCard(job, explained) {
 /** @type {(job: Job, forecast: Forecast, now: number) => Child} */
 function startFacts(job, forecast, now) {
   const start = forecast.starts[job.name];
+  if (start === undefined) return aside(FORECASTING);
   const victims = Object.entries(start?.victims ?? {});
   return [
     h("p", {class: "lead start"}, capital(startOf(job, forecast, now))),
-    !start && h("p", null, "No declared run time ends the wait. Pods declare theirs with the annotation ",
-      h("code", null, "platoon.sched/expected-runtime"), "."),
+    !start && h("p", null, job.place === 0 ? "It is not in line yet." : [
+      "The forecast finds no start. It goes by the run times that pods declare with ",
+      h("code", null, "platoon.sched/expected-runtime"), ".",
+    ]),
     start && facts([
       job.state === "Waiting" && ["By", dateOf(start.time)],
       !link.status?.isOneNamespace && ["Evicts", victims.length === 0 ? "Nobody"
@@ -54,7 +58,7 @@ function remedies({suggestions = []}) {
   ];
 }
 
-/** @type {(model: Model, job: Job, start: Start | undefined) => Child} */
+/** @type {(model: Model, job: Job, start: Start | null | undefined) => Child} */
 function placeCard(model, job, start) {
   const nodes = [...new Set([...job.nodes, ...(start?.nodes ?? [])])].sort(inOrder);
   if (nodes.length === 0) return null;
@@ -87,7 +91,7 @@ export function jobReport(model, job, forecast, explained) {
       waits && causeCard(job, explained.value),
       job.state === "Running"
         ? card("Started", h("p", {class: "lead start"}, startOf(job, undefined, model.now)), job.started != null && aside(dateOf(job.started)))
-        : card("When it starts", once(forecast, (value) => startFacts(job, value, model.now), "Working out the forecast…")),
+        : card("When it starts", once(forecast, (value) => startFacts(job, value, model.now), FORECASTING)),
       waits && card("What would start it", once(explained, remedies, "Trying changes on a copy of the cluster…"))),
     placeCard(model, job, forecast.value?.starts[job.name]));
 }

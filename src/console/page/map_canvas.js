@@ -94,10 +94,12 @@ export class MapCanvas extends Component {
     const {clientWidth: width, clientHeight, scrollTop} = this.part(".scroller");
     const height = Math.min(clientHeight, this.layout.height + 2 * MARGIN);
     const canvas = /** @type {HTMLCanvasElement} */ (this.part("canvas"));
-    Object.assign(canvas, {width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio)});
+    const pixels = {width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio)};
+    if (canvas.width !== pixels.width || canvas.height !== pixels.height) Object.assign(canvas, pixels);
     Object.assign(canvas.style, {width: `${width}px`, height: `${height}px`});
     const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-    pen.scale(devicePixelRatio, devicePixelRatio);
+    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    pen.clearRect(0, 0, width + 1, height + 1);
     pen.translate(MARGIN, MARGIN - Math.round(scrollTop));
     paintMap(pen, this.layout, this.props.emphasis, scrollTop - MARGIN, scrollTop + height);
   }

@@ -128,8 +128,9 @@ function paintOutlines(pen, {columns, size}, {isLit, ringed}) {
       // Neighbours share one outline.
       for (let first = 0, end = 0; first < column.length; first = ++end) {
         while (end < column.length && has(column[end].place)) ++end;
+        if (end === first) continue;
         const {x, y, width: across, height} = column[first];
-        if (end > first) pen.strokeRect(x - 0.5, y - 0.5, across, height * (end - first));
+        pen.strokeRect(x - 0.5, y - 0.5, across, height * (end - first));
       }
     }
   };
@@ -148,5 +149,6 @@ export function paintMap(pen, layout, emphasis, top, bottom) {
   const isInSight = (/** @type {Area} */ area) => area.y < bottom && area.y + area.height > top;
   paintFrames(pen, layout, isInSight);
   paintCells(pen, layout.boxes.filter(isInSight), emphasis);
-  paintOutlines(pen, layout, emphasis);
+  const columns = layout.columns.filter((column) => column.some(isInSight));
+  paintOutlines(pen, {...layout, columns}, emphasis);
 }

@@ -3,7 +3,6 @@
 import {h} from "/lib/preact/preact";
 import {queueColour} from "./colours.js";
 import {MapCanvas} from "./map_canvas.js";
-import {isClosed} from "./model.js";
 import {aside, card, choice, facts, queueLabel, searchBox, shortList, stateLabel, swatch} from "./parts.js";
 import {addressOf, adjust, parameter} from "./route.js";
 import {ask} from "./server.js";
@@ -13,7 +12,7 @@ import {countOf, dateOf, figure, sentencesOf, startOf} from "./words.js";
 
 const MOST_ZOOM = 8;
 const MARKS = [
-  ["free", "Free"], ["held", "Held for a job"], ["sick", "Sick"], ["avoided", "Avoided"],
+  ["free", "Free"], ["held", "Held for a job"], ["sick", "Sick or excluded"], ["avoided", "Avoided"],
   ["maintenance", "In maintenance"], ["closing", "Maintenance ahead"], ["cordoned", "Cordoned"],
 ];
 /** @type {Record<string, string | undefined>} */
@@ -25,13 +24,12 @@ const HOLD_WORDS = {
 const chooser = (name, more) => h("a", {href: addressOf("/map", {colour: parameter("colour"), zoom: parameter("zoom"), ...more})}, name);
 
 /** @param {Model} model */
-function totals({gpus, jobs, waiting, nodes}) {
-  const closed = nodes.filter(isClosed).length;
+function totals({gpus, jobs, waiting, nodes, closed, busy}) {
   const share = gpus.all > 0 ? Math.floor((100 * gpus.used) / gpus.all) : 0;
   return h("div", {class: "totals"}, [
     ["GPUs in use", `${share}%`, `${figure(gpus.used)} of ${figure(gpus.all)}`],
     ["Free GPUs", figure(gpus.free), `and ${figure(gpus.held)} held`],
-    ["Running jobs", figure(jobs.length - waiting.length), `on ${countOf(nodes.filter((node) => node.seats.length).length, "node")}`],
+    ["Running jobs", figure(jobs.length - waiting.length), `on ${countOf(busy, "node")}`],
     ["Waiting jobs", figure(waiting.length), `for ${countOf(waiting.reduce((sum, job) => sum + job.gpus, 0), "GPU")}`],
     ["Nodes out of service", figure(closed), `of ${figure(nodes.length)}`],
   ].map(([title, value, rest]) => h("div", {class: "card"}, h("h2", null, title), h("b", null, value), " ", h("span", {class: "soft"}, rest))));
@@ -85,11 +83,7 @@ function linePanel(model) {
 
 /** @param {Model} model */
 function queuePanel(model) {
-  const used = new Map(model.queues.map((name) => [name, 0]));
-  for (const {seats} of model.nodes) {
-    for (const [job, gpus] of seats) used.set(model.jobs[job].queue, (used.get(model.jobs[job].queue) ?? 0) + gpus);
-  }
-  return card("GPUs by queue", shortList([...used].sort((a, b) => b[1] - a[1]), 12, ([name, gpus]) => h("button", {
+  return card("GPUs by queue", shortList(model.queues, 12, ([name, gpus]) => h("button", {
     class: "row", "aria-pressed": String(parameter("queue") === name),
     onClick: () => adjust({queue: parameter("queue") === name ? "" : name, job: "", node: ""}),
   }, queueLabel(name), figure(gpus))));

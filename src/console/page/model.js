@@ -61,11 +61,19 @@ function buildModel(cluster) {
     gpus[isClosed(node) ? "closed" : "held"] += kept;
     gpus.free += idle - kept;
   }
+  const queues = new Map(colourQueues(cluster.jobs).map((name) => [name, 0]));
+  for (const [job, count] of cluster.nodes.flatMap((node) => node.seats)) {
+    const {queue} = cluster.jobs[job];
+    queues.set(queue, (queues.get(queue) ?? 0) + count);
+  }
   return {
     ...cluster,
     gpus,
     places,
-    queues: colourQueues(cluster.jobs),
+    // Each name with its GPUs in use, the most first.
+    queues: [...queues].sort((a, b) => b[1] - a[1]),
+    closed: cluster.nodes.filter(isClosed).length,
+    busy: cluster.nodes.filter((node) => node.seats.length > 0).length,
     waiting: cluster.jobs.filter((job) => job.state !== "Running"),
     jobNamed: new Map(cluster.jobs.map((job) => [job.name, job])),
     placeNamed: new Map(places.map((place) => [place.node.name, place])),

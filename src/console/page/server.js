@@ -3,6 +3,7 @@
 import {addressOf, redraw} from "./route.js";
 
 const POLL_MS = 1000;
+const REST = 3;
 const PATIENCE_MS = 15000;
 
 /** @type {{status?: Status, failure?: "gone" | "token"}} */
@@ -32,32 +33,44 @@ export async function call(address, options = {}) {
   }
 }
 
-// One request at a time, with a rest as long as the last took, so a busy cluster cannot pile them up.
+// The server drops its work on a question when the same asker sends another.
+export const newAsker = () => crypto.randomUUID();
+
+// After each answer it rests for longer than that took, so a busy cluster cannot keep a core busy.
 class Question {
   constructor() {
+    this.asker = newAsker();
     this.address = "";
     /** @type {string | undefined} */
     this.version = undefined;
     /** @type {Answer<any>} */
     this.answer = {};
-    this.isOut = false;
+    /** @type {AbortController | undefined} */
+    this.out = undefined;
     this.restsUntil = 0;
   }
 
-  /** @param {string} address */
-  async refresh(address) {
+  /**
+   * @param {string} address
+   * @param {boolean} isPatient A new address waits its turn, and the last answer stays in sight.
+   */
+  async refresh(address, isPatient) {
     const version = link.status?.version;
+    const isNew = address !== this.address;
     const isOld = version !== this.version && performance.now() >= this.restsUntil;
-    if (this.isOut || link.failure || (address === this.address && !isOld)) return;
-    this.isOut = true;
+    if (isNew && !isPatient) Object.assign(this, {answer: {}, version: undefined});
+    if (link.failure || (this.out ? isPatient || !isNew : !isNew && !isOld)) return;
+    this.out?.abort();
+    const out = new AbortController();
+    Object.assign(this, {out, address});
     const start = performance.now();
-    const answer = await call(address);
+    const answer = await call(`${address}${address.includes("?") ? "&" : "?"}asker=${this.asker}`, {signal: out.signal});
+    if (out !== this.out) return;
     const isLost = [0, 401, 429, 503].includes(answer.code);
-    if (!isLost || address !== this.address) this.answer = answer;
-    this.address = address;
+    if (!isLost) this.answer = answer;
     this.version = isLost ? undefined : version;
-    this.restsUntil = performance.now() + Math.max(performance.now() - start, POLL_MS / 2);
-    this.isOut = false;
+    this.restsUntil = performance.now() + (isLost ? POLL_MS : REST * (performance.now() - start));
+    this.out = undefined;
     redraw();
   }
 }
@@ -75,10 +88,8 @@ const questions = new Map();
 export function ask(kind, parameters = {}) {
   const question = questions.get(kind) ?? new Question();
   questions.set(kind, question);
-  const address = addressOf(`/api/${kind}`, parameters);
-  question.refresh(address);
-  // The last cluster stays in sight while a recording moves to another time.
-  return question.address === address || kind === "cluster" ? question.answer : {};
+  question.refresh(addressOf(`/api/${kind}`, parameters), kind === "cluster");
+  return question.answer;
 }
 
 export async function keepInTouch() {

@@ -67,7 +67,8 @@ interface Start {
 }
 
 interface Forecast {
-  starts: Record<string, Start | undefined>;
+  /** Null for a job that does not start in it. One that came after it was made is missing. */
+  starts: Record<string, Start | null | undefined>;
   assumptions: string[];
 }
 

@@ -4,7 +4,7 @@ import {h} from "/lib/preact/preact";
 import {jobReport} from "./job_view.js";
 import {aside, once, valueOf, warningList} from "./parts.js";
 import {addressOf, redraw} from "./route.js";
-import {call, link} from "./server.js";
+import {call, link, newAsker} from "./server.js";
 import {countOf, dateOf, figure} from "./words.js";
 
 const MOST_JOBS = 5;
@@ -38,13 +38,13 @@ spec:
 const form = {manifest: EXAMPLE, namespace: ""};
 /** @type {{trial: Answer<Trial>, explained: Map<string, Answer<Explanation>>} | undefined} */
 let result;
+const asker = newAsker();
 
 async function tryIt() {
-  if (result && !result.trial.value && !result.trial.error) return;
   const {manifest: body, namespace} = form;
   /** @type {NonNullable<typeof result>} */
   const own = {trial: {}, explained: new Map()};
-  const post = (name = "") => call(addressOf("/api/what-if", {namespace, name}), {method: "POST", body});
+  const post = (name = "") => call(addressOf("/api/what-if", {namespace, name, asker}), {method: "POST", body});
   const most = link.status?.mostManifestBytes ?? 0;
   result = own;
   redraw();

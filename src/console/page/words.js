@@ -35,8 +35,8 @@ export function spanOf(seconds) {
 export function startOf(job, forecast, now) {
   if (job.state === "Running") return job.started == null ? "–" : `${spanOf(now - job.started)} ago`;
   if (job.state === "Starts") return "now";
-  if (!forecast) return "…";
-  const start = forecast.starts[job.name];
+  const start = forecast?.starts[job.name];
+  if (start === undefined) return "…";
   return start ? `in ${spanOf(start.time - now)}` : "unknown";
 }
 
