@@ -48,6 +48,7 @@ using ConsoleSpeed = ConsoleTest;
 
 TEST_F(ConsoleSpeed, DISABLED_FiveThousandNodes) {
   REQUIRE_CONTROL_PLANE();
+  Browser& page = browser();
   ControlPlane& plane = ControlPlane::shared();
   // It is never deleted: ending its control plane is far quicker.
   static auto* const cluster = new LiveCluster(plane);
@@ -63,7 +64,6 @@ profiles:
     pluginConfig:
       - name: Queues
         args: {queues: [{name: q0}, {name: q1}, {name: q2}, {name: q3}, {name: q4}, {name: q5}]})");
-  Browser& page = browser();
   auto since = std::chrono::steady_clock::now();
   const auto report = [&](const char* what) {
     const auto start = std::exchange(since, std::chrono::steady_clock::now());

@@ -43,6 +43,7 @@ export function blocksOf(places) {
 export function arrange(blocks, width, size, tall = size) {
   const gap = Math.max(3, Math.round(size * 0.75));
   const padding = Math.min(gap, 12);
+  const apart = Math.max(padding, 6);
   /** @type {(Area & {name: string})[]} */
   const frames = [];
   /** @type {(Area & {name: string})[]} */
@@ -59,7 +60,7 @@ export function arrange(blocks, width, size, tall = size) {
     const across = Math.ceil(block.columns.length / rows);
     const head = block.name && size >= 4 ? 17 : 0;
     const outer = {width: across * step - gap + 2 * padding, height: head + rows * rowHeight - gap + 2 * padding};
-    if (left > 0 && left + outer.width > width) [left, top] = [0, height + padding];
+    if (left > 0 && left + outer.width > width) [left, top] = [0, height + apart];
     frames.push({name: head ? block.name : "", x: left, y: top, ...outer});
     for (const [i, column] of block.columns.entries()) {
       const x = left + padding + (i % across) * step;
@@ -68,7 +69,7 @@ export function arrange(blocks, width, size, tall = size) {
       columns.push(column.map((place, row) =>
         ({place, column: columns.length, row, x, y: y + roof + row * tall, width: widthOf(place), height: tall})));
     }
-    left += outer.width + padding;
+    left += outer.width + apart;
     height = Math.max(height, top + outer.height);
   }
   return {size, height, frames, labels, columns, boxes: columns.flat()};

@@ -42,7 +42,8 @@ function stripes(pen, colour, isCrossed) {
  * @param {(area: Area) => boolean} isInSight
  */
 function paintFrames(pen, {frames, labels}, isInSight) {
-  const [font, ground, ink, soft] = ["font", "frame", "ink", "soft"].map(themed);
+  const [font, ground, line, ink, soft] = ["font", "frame", "line", "ink", "soft"].map(themed);
+  Object.assign(pen, {strokeStyle: line, lineWidth: 1});
   /** @type {(name: string, x: number, y: number, width: number) => void} */
   const write = (name, x, y, width) => {
     // Names of racks differ at their ends.
@@ -53,8 +54,9 @@ function paintFrames(pen, {frames, labels}, isInSight) {
   for (const {name, x, y, width, height} of frames.filter(isInSight)) {
     pen.fillStyle = ground;
     pen.beginPath();
-    pen.roundRect(x, y, width, height, 6);
+    pen.roundRect(x - 0.5, y - 0.5, width, height, 5);
     pen.fill();
+    pen.stroke();
     pen.fillStyle = ink;
     write(name, x + 8, y + 16, width - 16);
   }
