@@ -23,7 +23,7 @@ void add_pod(JobRow& job, const Snapshot& snapshot, size_t index, double gpus) {
   job.started = earliest(job.started, std::max(pod.started, pod.created));
 }
 
-std::vector<JobRow> in_order(JobsByName by_name) {
+std::vector<JobRow> in_order(JobsByName&& by_name) {
   std::vector<JobRow> jobs;
   jobs.reserve(by_name.size());
   for (auto& [name, job] : by_name) {

@@ -149,6 +149,18 @@ std::vector<std::string> Browser::errors() {
   return found;
 }
 
+double Browser::cpu_seconds() {
+  const auto ask = [this](const char* command) {
+    return call("/goog/cdp/execute", {{"cmd", command}, {"params", nlohmann::json::object()}});
+  };
+  ask("Performance.enable");
+  const nlohmann::json answer = ask("Performance.getMetrics");
+  for (const nlohmann::json& metric : answer.at("metrics")) {
+    if (metric.at("name") == "ProcessTime") return metric.at("value");
+  }
+  throw std::runtime_error("the browser does not tell its CPU time");
+}
+
 Console::Console(std::vector<std::string> flags) : process(console_command(std::move(flags))) {
   const auto has_printed = [this] { return process.output().ends_with('\n'); };
   if (!eventually([&] { return has_printed() || !process.running(); }) || !has_printed())

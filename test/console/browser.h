@@ -51,6 +51,8 @@ class Browser {
 
   // The exceptions and the breaches of the page's policy since the last call.
   std::vector<std::string> errors();
+  // What the page's process has used since it started.
+  double cpu_seconds();
 
  private:
   nlohmann::json call(const std::string& path, const nlohmann::json& body);

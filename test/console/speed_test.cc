@@ -6,6 +6,7 @@
 
 #include "console/browser.h"
 #include "harness/live_cluster.h"
+#include "harness/usage.h"
 
 namespace platoon::test {
 namespace {
@@ -65,9 +66,12 @@ profiles:
       - name: Queues
         args: {queues: [{name: q0}, {name: q1}, {name: q2}, {name: q3}, {name: q4}, {name: q5}]})");
   auto since = std::chrono::steady_clock::now();
+  double used = 0;
   const auto report = [&](const char* what) {
     const auto start = std::exchange(since, std::chrono::steady_clock::now());
-    fmt::print("{}: {:.2f} s\n", what, std::chrono::duration<double>(since - start).count());
+    const double before = std::exchange(used, cpu_seconds(console->process));
+    fmt::print("{}: {:.2f} s, with {:.2f} s of the console's CPU\n", what,
+               std::chrono::duration<double>(since - start).count(), used - before);
   };
   console.emplace(std::vector{"--kubeconfig=" + plane.kubeconfig(), "--config=" + config});
   report("Listing the cluster");
@@ -75,6 +79,7 @@ profiles:
   ASSERT_TRUE(page.shows(".totals", "40,000 of 40,000"));
   page.run("return new Promise((done) => requestAnimationFrame(() => setTimeout(done)))");
   report("The first view");
+  fmt::print("The page's CPU by then: {:.2f} s\n", page.cpu_seconds());
   ASSERT_TRUE(page.shows("aside", " · in "));
   report("The forecast");
 
@@ -94,17 +99,23 @@ profiles:
     return `median ${times[50].toFixed(1)} ms, p95 ${times[95].toFixed(1)} ms`;
   })())";
   page.run("window.NAMESPACE = arguments[0]", cluster->ns());
-  for (const char* view : {"colour=queue", "colour=job", "zoom=3"})
-    fmt::print("A frame with {}: {}\n", view, page.run(frames, view).get<std::string>());
+  for (const char* view : {"colour=queue", "colour=job", "zoom=3"}) {
+    const double before = page.cpu_seconds();
+    const std::string times = page.run(frames, view);
+    fmt::print("A frame with {}: {}, with {:.1f} ms of the page's CPU\n", view, times,
+               (page.cpu_seconds() - before) * 1000 / 100);
+  }
+  report("The frames");
 
-  since = std::chrono::steady_clock::now();
   page.click("nav [href='/queues']");
   ASSERT_TRUE(page.shows("tbody", "q5"));
   report("The queues");
   page.open(console->origin + "/job?name=" + cluster->ns() + "/wait-600");
   ASSERT_TRUE(page.shows("main", "Trying changes"));
   report("A job's page");
-  ASSERT_TRUE(page.shows("main", "Members that fit"));
+  ASSERT_TRUE(
+      eventually([&] { return page.text(".cards").find("Members that fit") != std::string::npos; },
+                 std::chrono::minutes(5)));
   report("Its remedies");
   page.click("nav [href='/what-if']");
   page.paste("#manifest", job_manifest("new", 4));

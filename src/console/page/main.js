@@ -8,7 +8,7 @@ import {modelOf} from "./model.js";
 import {card, once, valueOf, warningList} from "./parts.js";
 import {queuesView} from "./queues_view.js";
 import {addressOf, adjust, go, parameter, redraw} from "./route.js";
-import {ask, keepInTouch, link} from "./server.js";
+import {ask, link} from "./server.js";
 import {whatIfView} from "./what_if_view.js";
 import {countOf, dateOf} from "./words.js";
 
@@ -124,4 +124,3 @@ addEventListener("keydown", (event) => {
 for (const name of ["redraw", "popstate"]) addEventListener(name, draw);
 dark.addEventListener("change", draw);
 draw();
-keepInTouch();
