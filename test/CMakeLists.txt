@@ -8,6 +8,6 @@ set_source_files_properties(support/test_data.cc PROPERTIES COMPILE_DEFINITIONS
   "PLATOON_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";PLATOON_BIN_DIR=\"${CMAKE_RUNTIME_OUTPUT_DIRECTORY}\"")
 
 foreach(folder harness cluster scheduler health room sharing faults links input devices cel fuzz
-               replay accounts answers packing lab cli serve live deploy manual)
+               replay accounts answers packing lab cli serve live console deploy manual)
   add_subdirectory(${folder})
 endforeach()

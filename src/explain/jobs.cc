@@ -23,7 +23,7 @@ void add_pod(JobRow& job, const Snapshot& snapshot, size_t index, double gpus) {
   job.started = earliest(job.started, std::max(pod.started, pod.created));
 }
 
-std::vector<JobRow> in_order(JobsByName by_name) {
+std::vector<JobRow> in_order(JobsByName&& by_name) {
   std::vector<JobRow> jobs;
   jobs.reserve(by_name.size());
   for (auto& [name, job] : by_name) {
@@ -83,9 +83,8 @@ JobSurvey survey_jobs(const Snapshot& snapshot, SchedulerOptions options,
   Scheduler& scheduler = forecast.scheduler();
   JobSurvey survey{.now = snapshot.now, .holds = scheduler.memory().holds};
   for (const Node& node : snapshot.nodes) {
-    const NodeState* state = scheduler.find_node(node.name);
-    if (state != nullptr && state->node().health != NodeHealth())
-      survey.health[node.name] = state->node().health;
+    if (const NodeState* state = scheduler.find_node(node.name))
+      survey.nodes.push_back(state->node());
   }
   JobsByName jobs = jobs_in(snapshot, forecast.pods());
   const std::vector<Wait> waits = scheduler.waiting();

@@ -3,7 +3,6 @@
 // The jobs that run or wait.
 
 #include <map>
-#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -40,12 +39,7 @@ struct JobSurvey {
   std::vector<JobRow> jobs;
   std::vector<std::string> assumptions;  // Of the start times.
   std::vector<EngineMemory::Hold> holds;
-  std::map<std::string, NodeHealth> health;  // Of the nodes that are not plainly sound.
-};
-
-struct SurveyOptions {
-  bool forecasts = true;  // If not, only jobs that start at once have a start time.
-  std::stop_token stop;   // Ends the forecast early.
+  std::vector<Node> nodes;  // As the engine has them: with their health, model and devices.
 };
 
 JobSurvey survey_jobs(const Snapshot& snapshot, SchedulerOptions options,
