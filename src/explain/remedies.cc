@@ -17,6 +17,8 @@ constexpr size_t kMostNodeModels = 4;
 constexpr size_t kMostNewNodes = 4096;
 constexpr size_t kMostSingleJobs = 6;
 constexpr size_t kMostPruned = 24;
+// Over all the tries that only shorten a list of jobs.
+constexpr size_t kMostPodsPruned = 200'000;
 constexpr int kMostBlockers = 6;
 
 using Steps = std::vector<Change>;
@@ -243,9 +245,10 @@ std::optional<Change> fewest_ends(const Subject& subject, const Scene& scene,
   }
   jobs.resize(count);
   // Drops those that make no difference, in ever smaller batches.
+  const size_t most_tries = std::min(2 * kMostPruned, kMostPodsPruned / scene.snapshot.pods.size());
   size_t tries = 0;
   for (size_t batch = count / 2; batch > 0; batch /= 2) {
-    for (size_t at = 0; at + batch < jobs.size() && tries < 2 * kMostPruned; ++tries) {
+    for (size_t at = 0; at + batch < jobs.size() && tries < most_tries; ++tries) {
       std::vector<std::string> fewer = jobs;
       fewer.erase(fewer.begin() + static_cast<ptrdiff_t>(at),
                   fewer.begin() + static_cast<ptrdiff_t>(at + batch));

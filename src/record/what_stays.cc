@@ -122,7 +122,8 @@ constexpr auto kFamilies = std::to_array<Family>({
      "podset-preferred-topology podset-slice-size podset-slice-required-topology "
      "podset-slice-required-topology-constraints"},
     {"volcano.sh/",
-     "job-name task-spec task-index queue-name preemptable cooldown-time numa-topology-policy "
+     "vgpu-number gpu-number gpu-memory job-name task-spec task-index queue-name preemptable "
+     "cooldown-time numa-topology-policy "
      "network-topology-mode network-topology-highest-tier nodegroup-name hierarchy "
      "hierarchy-weights"},
     {"scheduling.volcano.sh/", "queue-name group-min-member"},
