@@ -41,8 +41,8 @@ class Feed {
   virtual Status status() const = 0;
   // Only a recording heeds `at`.
   virtual std::shared_ptr<const Moment> moment(std::optional<Time> at) = 0;
-  // That of the last `days`.
-  virtual Result<DailyUsage> usage(int days) = 0;
+  // That of the last `days`, up to `at` likewise.
+  virtual Result<DailyUsage> usage(int days, std::optional<Time> at) = 0;
   // What the API server admits a new pod by: classes, limit ranges and quotas.
   virtual SnapshotFiles admission(const std::stop_token& stop) = 0;
 };

@@ -69,10 +69,10 @@ class FileFeed final : public Feed {
     return std::make_shared<Moment>(Moment{snapshot_at(recording_, time), options_});
   }
 
-  Result<DailyUsage> usage(int days) override {
-    const Time since =
-        std::chrono::floor<std::chrono::days>(recording_.end) - std::chrono::days(days - 1);
-    return usage_of(recording_, options_(), std::max(since, Time()), Time::max()).days;
+  Result<DailyUsage> usage(int days, std::optional<Time> at) override {
+    const Time until = std::clamp(at.value_or(Time::max()), recording_.start.now, recording_.end);
+    const Time since = std::chrono::floor<std::chrono::days>(until) - std::chrono::days(days - 1);
+    return usage_of(recording_, options_(), std::max(since, Time()), at ? until : Time::max()).days;
   }
 
   SnapshotFiles admission(const std::stop_token& /*stop*/) override {

@@ -51,7 +51,7 @@ class LiveFeed final : public Feed {
     return last_;
   }
 
-  Result<DailyUsage> usage(int days) override {
+  Result<DailyUsage> usage(int days, std::optional<Time> /*at*/) override {
     const Day today = std::chrono::floor<std::chrono::days>(std::chrono::system_clock::now());
     return sources_.usage(today - std::chrono::days(days - 1), today);
   }

@@ -29,14 +29,14 @@ std::string parameter(const Request& request, const std::string& name, const std
   return found == request.query.end() || found->second.empty() ? usual : found->second;
 }
 
-Response answer_usage(Feed& feed, const Request& request) {
+Response answer_usage(Feed& feed, const Request& request, std::optional<Time> at) {
   const int64_t days = parse_integer(parameter(request, "days", "30")).value_or(0);
   if (days < 1 || days > kMostDays)
     return {400, "days: expected a number from 1 to " + std::to_string(kMostDays)};
   const auto by_day_and_queue = [](const DailyUsage& usage) {
     return to_json(sum_up(usage, {"day", "queue"}, ""));
   };
-  return as_json(feed.usage(static_cast<int>(days)).map(by_day_and_queue), 502);
+  return as_json(feed.usage(static_cast<int>(days), at).map(by_day_and_queue), 502);
 }
 
 // With a name it explains that job of the manifest.
@@ -63,7 +63,7 @@ Response answer_slowly(Feed& feed, const Request& request, const std::stop_token
     return as_json(job_answer(parameter(request, "name", ""), *moment(), stop), 404);
   if (feed.status().is_one_namespace)
     return {403, "this needs the right to read the whole cluster"};
-  if (path == "/api/usage") return answer_usage(feed, request);
+  if (path == "/api/usage") return answer_usage(feed, request, parse_timestamp(at));
   if (path == "/api/what-if") return answer_what_if(feed, *moment(), request, stop);
   if (path != "/api/queues") return {404, "there is no such page\n"};
   const std::shared_ptr<const Moment> seen = moment();

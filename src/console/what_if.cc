@@ -47,6 +47,8 @@ void warn_of_other_schedulers(Trial& trial) {
 
 Result<Trial> submit_manifest(std::string_view manifest, const std::string& ns,
                               const Moment& moment, SnapshotFiles files) {
+  if (ns.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos)
+    return fail(quote_text(ns) + " cannot be a namespace: use lower-case letters, digits and -");
   const Snapshot& before = moment.snapshot;
   add_cluster(before, files);
   files.most_new_pods = kMostNewPods;

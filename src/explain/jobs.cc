@@ -1,5 +1,7 @@
 #include "explain/jobs.h"
 
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 
 #include "explain/forecast.h"
@@ -11,6 +13,7 @@ namespace {
 
 using JobState = Explanation::State;
 using JobsByName = std::map<std::string, JobRow>;
+using Uids = absl::flat_hash_set<std::string>;
 
 void add_pod(JobRow& job, const Snapshot& snapshot, size_t index, double gpus) {
   const Pod& pod = snapshot.pods[index];
@@ -18,6 +21,7 @@ void add_pod(JobRow& job, const Snapshot& snapshot, size_t index, double gpus) {
   job.gpus += gpus;
   job.created = std::min(job.created, pod.created);
   if (pod.node_name.empty()) return;
+  job.bound_gpus += gpus;
   job.state = std::min(job.state, JobState::kRunning);
   job.nodes.push_back(pod.node_name);
   job.started = earliest(job.started, std::max(pod.started, pod.created));
@@ -40,10 +44,10 @@ std::vector<JobRow> in_order(JobsByName&& by_name) {
 }
 
 // Other schedulers' pods count only if they have GPUs.
-JobsByName jobs_in(const Snapshot& snapshot, const std::vector<PodReport>& reports) {
+JobsByName jobs_in(const Snapshot& snapshot, const GangCatalog& catalog,
+                   const std::vector<PodReport>& reports) {
   absl::flat_hash_map<std::string_view, const PodReport*> by_uid;
   for (const PodReport& report : reports) by_uid[report.pod.uid] = &report;
-  const GangCatalog catalog(snapshot.objects);
   JobsByName jobs;
   for (size_t i = 0; i < snapshot.pods.size(); ++i) {
     const Pod& pod = snapshot.pods[i];
@@ -54,20 +58,42 @@ JobsByName jobs_in(const Snapshot& snapshot, const std::vector<PodReport>& repor
     // A pod that is being evicted has left its gang.
     JobRow& job = jobs[report.pod.group.empty() ? catalog.job_of(pod) : report.pod.group];
     job.queue = report.pod.queue.empty() ? pod.queue : report.pod.queue;
+    if (job.queue.empty() && !report.is_own) job.queue = UsageAccount::kNoQueue;
     job.user = report.user;
     add_pod(job, snapshot, i, report.gpus);
   }
   return jobs;
 }
 
+// A gang that has its minimum does not wait, though its other members may.
+bool has_minimum(const JobRow& job, const Snapshot& snapshot, const GangCatalog& catalog,
+                 const Uids& at_once) {
+  std::vector<const Pod*> pods;
+  int placed = 0;
+  for (const size_t index : job.pods) {
+    const Pod& pod = *pods.emplace_back(&snapshot.pods[index]);
+    placed += (!pod.node_name.empty() && !pod.terminating) || at_once.contains(pod.uid) ? 1 : 0;
+  }
+  return placed > 0 && placed >= catalog.minimum_of(pods);
+}
+
+void leave_the_line(JobRow& job) {
+  job.state = job.started ? JobState::kRunning : JobState::kStarts;
+  job.place = 0;
+  if (!job.started) return;
+  job.gpus = job.bound_gpus;
+  job.starts_by.reset();
+}
+
 // A job starts with its first pod. Returns whether it does.
-bool note_start(JobRow& job, const Snapshot& snapshot, const Forecast& forecast) {
+bool note_start(JobRow& job, const Snapshot& snapshot, const Forecast& forecast,
+                const Uids& at_once) {
   std::optional<Time> first;
   for (const size_t index : job.pods) {
     const auto start = forecast.starts().find(snapshot.pods[index].uid);
     if (start == forecast.starts().end()) continue;
     // Of a job that has started in part, the question is when it goes on.
-    if (job.state == JobState::kWaiting && start->second.time == snapshot.now) continue;
+    if (job.state == JobState::kWaiting && at_once.contains(start->first)) continue;
     first = earliest(first, start->second.time);
     if (!job.started) job.nodes.push_back(start->second.node);
   }
@@ -86,7 +112,10 @@ JobSurvey survey_jobs(const Snapshot& snapshot, SchedulerOptions options,
     if (const NodeState* state = scheduler.find_node(node.name))
       survey.nodes.push_back(state->node());
   }
-  JobsByName jobs = jobs_in(snapshot, forecast.pods());
+  const GangCatalog catalog(snapshot.objects);
+  JobsByName jobs = jobs_in(snapshot, catalog, forecast.pods());
+  Uids at_once;
+  for (const auto& [uid, start] : forecast.starts()) at_once.insert(uid);
   const std::vector<Wait> waits = scheduler.waiting();
   for (const Wait& wait : waits) {
     JobRow& job = jobs[job_of(wait.pod)];
@@ -103,7 +132,11 @@ JobSurvey survey_jobs(const Snapshot& snapshot, SchedulerOptions options,
     survey.assumptions = forecast.assumptions();
   }
   for (auto& [name, job] : jobs) {
-    if (note_start(job, snapshot, forecast) && job.state != JobState::kWaiting)
+    if (job.state == JobState::kWaiting && has_minimum(job, snapshot, catalog, at_once)) {
+      leave_the_line(job);
+      if (job.started) continue;
+    }
+    if (note_start(job, snapshot, forecast, at_once) && job.state != JobState::kWaiting)
       job.state = JobState::kStarts;
     const auto victims = forecast.victims().find(name);
     if (job.starts_by && victims != forecast.victims().end())
@@ -142,10 +175,14 @@ JobSurvey jobs_as_told(const Snapshot& snapshot, const NewsByUid& news) {
     job.starts_by = outlook.starts_by;
     job.queue = outlook.queue;
   }
+  for (auto& [name, job] : jobs) {
+    if (job.state == JobState::kWaiting && has_minimum(job, snapshot, catalog, {}))
+      leave_the_line(job);
+  }
   JobSurvey survey{snapshot.now, in_order(std::move(jobs))};
   // Which queue a namespace has by default, only the scheduler knows.
   for (JobRow& job : survey.jobs) {
-    if (job.state != JobState::kWaiting &&
+    if (job.place == 0 && job.queue == QueueSpec::kDefault &&
         catalog.adopted(snapshot.pods[job.pods[0]]).queue.empty())
       job.queue.clear();
   }

@@ -17,7 +17,8 @@ struct JobRow {
   std::string queue;
   std::string user;
   Explanation::State state = Explanation::State::kFinished;
-  double gpus = 0;
+  double gpus = 0;  // Of one that runs, without those of its spare members that wait.
+  double bound_gpus = 0;
   std::vector<size_t> pods;        // Indexes into the snapshot's.
   std::vector<std::string> nodes;  // Where it runs, or would start.
   Time created = Time::max();

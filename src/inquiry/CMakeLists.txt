@@ -1,4 +1,4 @@
 platoon_library(inquiry
   SOURCES cluster_mirror.cc scheduler_state.cc
   PUBLIC platoon::explain platoon::live
-  PRIVATE fmt::fmt platoon::record)
+  PRIVATE fmt::fmt nlohmann_json::nlohmann_json platoon::record)

@@ -1,7 +1,10 @@
 #include "inquiry/scheduler_state.h"
 
+#include <nlohmann/json.hpp>
 #include <set>
 
+#include "codec/timestamp.h"
+#include "kubeclient/url.h"
 #include "live/state/fault_history_format.h"
 #include "live/state/move_history_format.h"
 #include "live/state/usage_format.h"
@@ -24,6 +27,22 @@ std::optional<State> read_topic(const StateMap& map, Result<State> (*read)(std::
   return std::nullopt;
 }
 
+// False also if there is no Lease, or it may not be read.
+bool has_no_leader(kube::Client& client, const SchedulerName& scheduler) {
+  // It covers a takeover, and some error of this machine's clock.
+  constexpr std::chrono::seconds kSlack(30);
+  const kube::Response response = client.send({.path = "/apis/coordination.k8s.io/v1/namespaces/" +
+                                                       kube::url_escape(scheduler.ns) + "/leases/" +
+                                                       kube::url_escape(scheduler.name),
+                                               .timeout = std::chrono::seconds(10)});
+  nlohmann::json lease = nlohmann::json::parse(response.body, nullptr, /*allow_exceptions=*/false);
+  if (!response.ok() || !lease.is_object() || !lease["spec"].is_object()) return false;
+  const nlohmann::json& spec = lease["spec"];
+  const std::optional<Time> renewed = parse_timestamp(spec.value("renewTime", ""));
+  const std::chrono::seconds duration(spec.value("leaseDurationSeconds", 0));
+  return renewed && *renewed + duration + kSlack < std::chrono::system_clock::now();
+}
+
 }  // namespace
 
 Result<std::optional<SchedulerName>> find_scheduler(kube::Client& client,
@@ -43,6 +62,7 @@ Result<std::optional<SchedulerName>> find_scheduler(kube::Client& client,
     if (stored && !stored->version.empty()) return likely;
   }
   const Result<std::vector<SchedulerName>> all = schedulers_with(client, topic);
+  if (!all && all.error().message.find("HTTP 403") == std::string::npos) return fail(all.error());
   if (!all) {
     return fail(all.error().message +
                 ". Ask for the right to get the scheduler's ConfigMaps, and unless it is "
@@ -67,6 +87,10 @@ SchedulerState read_scheduler_state(kube::Client& client, const std::optional<Sc
     warnings.push_back("the answer lacks the scheduler's " + instead + ": " +
                        (found ? "none has run in this cluster" : found.error().message));
     return state;
+  }
+  if (has_no_leader(client, **found)) {
+    warnings.push_back("no scheduler holds the Lease " + printable((*found)->text()) +
+                       ", so no job starts, unless one runs without leader election");
   }
   const auto map = [&](const char* topic) { return StateMap(client, **found, topic); };
   if (std::optional<SchedulerView> view =

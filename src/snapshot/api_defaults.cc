@@ -130,8 +130,10 @@ void set_priority(api::PodSpec& spec, const AdmissionObjects& objects,
   } else if (name == "system-cluster-critical" || name == "system-node-critical") {
     spec.set_priority(name == "system-node-critical" ? 2'000'001'000 : 2'000'000'000);
   } else if (!name.empty()) {
-    warnings.push_back(fmt::format(
-        "the PriorityClass {} is not in the files, so its pods get priority 0", quote_text(name)));
+    warnings.push_back(
+        fmt::format("the PriorityClass {} is not in the files, so its pods get priority 0. A "
+                    "cluster that lacks it refuses them",
+                    quote_text(name)));
   } else {
     for (const auto& [unused, other] : objects.priority_classes) {
       if (other.global_default() && (!spec.has_priority() || other.value() < spec.priority())) {

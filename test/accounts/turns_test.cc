@@ -244,6 +244,7 @@ TEST(Turns, QueuesOfEqualJobsNeitherEvictNorIdle) {
   for (int seed = 0; seed < setting("PLATOON_SEEDS", 60); ++seed) {
     Dice dice(seed);
     std::vector<Job> jobs;
+    jobs.reserve(16);
     for (int i = 0; i < 16; ++i) {
       jobs.push_back({.name = std::to_string(i),
                       .duration = dice.roll(1, 12) * kHour + i,
@@ -258,6 +259,15 @@ TEST(Turns, QueuesOfEqualJobsNeitherEvictNorIdle) {
     ASSERT_NEAR(played.gpu_hours("a", 0, last_start) + played.gpu_hours("b", 0, last_start),
                 16.0 * static_cast<double>(last_start) / kHour, 0.01)
         << "seed " << seed;
+  }
+}
+
+TEST(Turns, AGangStartsThoughItsQueuesSmallJobsUseUpTheShare) {
+  for (const int rival : {4, 8}) {
+    std::vector<Job> jobs = {{.name = "gang", .submit = 20'000}};
+    add_many(jobs, 1000, {.name = "a", .duration = 2 * kHour + 7, .gpus = 1}, 400);
+    add_many(jobs, 300, {.name = "b", .duration = 2 * kHour, .gpus = rival, .queue = "b"}, 1300);
+    EXPECT_LE(Played("{name: a}, {name: b}", jobs, 4).start("gang"), 20'000 + kDay + 8 * kHour);
   }
 }
 
@@ -308,7 +318,7 @@ TEST(ShortestFirst, AFalseDeclarationDoesNotPay) {
     const Played lying = play(60);
     EXPECT_GE(lying.finish("subject"), honest.finish("subject")) << hours;
     // It costs the others about what an honest job of their own length would.
-    EXPECT_LE(lying.finish("true3"), honest.finish("true3") + 2 * kHour + 60) << hours;
+    EXPECT_LE(lying.finish("true3") - honest.finish("true3"), 2 * kHour + 60) << hours;
   }
 }
 

@@ -76,6 +76,23 @@ TEST(Jobs, ListsWhatRunsAndThenTheLine) {
   EXPECT_THAT(survey.assumptions, Contains(HasSubstr("No end is known for 2 pods")));
 }
 
+TEST(Jobs, AGangThatHasItsMinimumRunsWithTheGpusThatItHolds) {
+  World world;
+  world.add_nodes(2);
+  for (const Pod& pod : make_gang("elastic", 3, 8)) world.add(in_gang(pod, "elastic", 2));
+  EXPECT_THAT(rows_of(survey_of(world, "")), ElementsAre("elastic Running 16 - 0s ago"));
+}
+
+TEST(Jobs, AVictimThatIsLateToLeaveIsExpectedToGoAtOnce) {
+  Pod victim = bound_pod("victim", "n1", 8);
+  victim.terminating = true;
+  victim.leaves_by = Time();
+  const Snapshot snapshot{{make_node("n1")}, {victim, make_pod("next", 8)}, {}, Time(Duration(9))};
+  const JobSurvey survey = survey_jobs(snapshot, options_from());
+  EXPECT_EQ(survey.jobs.front().queue, "(none)");
+  EXPECT_EQ(survey.jobs.back().starts_by, snapshot.now);
+}
+
 TEST(Jobs, TheForecastWaitsOutAMinimumRunTimeAndNamesTheVictims) {
   const std::string config = with_queues(team("a", 8) + "{name: b, minRuntime: 2h}");
   World world(config);

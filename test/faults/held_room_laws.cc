@@ -53,6 +53,12 @@ bool is_endless(const Scene& scene, const Scene::Pod& pod, int holder, int64_t a
          !may_reclaim_later(scene, holder, job);
 }
 
+int64_t gpus_of_job(const Scene& scene, int job) {
+  int64_t gpus = 0;
+  for (const Scene::Pod& pod : scene.pods) gpus += pod.job == job ? pod.size.gpus * kUnit : 0;
+  return gpus;
+}
+
 }  // namespace
 
 bool may_reserve(const Scene& scene, int job) {
@@ -105,8 +111,15 @@ bool may_yield(const Scene& scene, int holder, const Ruling& start) {
   charge(usage, scene, start.pods[0], start.choice.nodes[0]);
   std::vector<int> levels = scene.levels_apart(job.queue, waiting.queue);
   levels.push_back(job.queue);
-  return std::ranges::any_of(
-      levels, [&](int level) { return shares.borrowed(level, usage[level], kGpus) == 0; });
+  Amounts with_holder = shares.usage()[waiting.queue];
+  with_holder[kGpus] += gpus_needed(scene, holder);
+  const bool is_holder_early = job.queue != waiting.queue &&
+                               !shares.is_within_fair_share(waiting.queue, with_holder, kGpus) &&
+                               2 * gpus_of_job(scene, start.job) >= gpus_needed(scene, holder);
+  return std::ranges::any_of(levels, [&](int level) {
+    return shares.borrowed(level, usage[level], kGpus) == 0 ||
+           (is_holder_early && shares.is_within_fair_share(level, usage[level], kGpus));
+  });
 }
 
 bool must_yield(const Scene& scene, int holder, int job) {

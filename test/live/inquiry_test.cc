@@ -166,6 +166,22 @@ TEST_F(Inquiries, WithoutASchedulerTheySayWhatTheyLack) {
   EXPECT_THAT(asker.errors(), HasSubstr("lacks the scheduler's configuration"));
 }
 
+TEST_F(Inquiries, TheySayWhenNobodyLeads) {
+  start("{name: a}");
+  const auto warnings = [&] {
+    Process asker(command({"jobs", "-A"}));
+    asker.wait();
+    return asker.errors();
+  };
+  const std::string leases = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases";
+  cluster->call("DELETE", leases);
+  ASSERT_TRUE(eventually([&] { return warnings().find("warning") == std::string::npos; }));
+  cluster->call("POST", leases, R"({"metadata": {"name": "platoon"}, "spec": {"holderIdentity": "x",
+    "leaseDurationSeconds": 15, "renewTime": "2025-03-01T12:00:00.000000Z"}})");
+  EXPECT_THAT(warnings(), HasSubstr("no scheduler holds the Lease kube-system/platoon"));
+  cluster->call("DELETE", leases + "/platoon");
+}
+
 TEST_F(Inquiries, JobsSelectsWatchesAndCompletes) {
   cluster->add_nodes(1);
   start("{name: a}");

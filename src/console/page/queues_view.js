@@ -10,7 +10,7 @@ import {figure, spanOf} from "./words.js";
 
 const USAGE_NOTES = {
   cluster: "From the accounts that the scheduler stores, by days in UTC.",
-  recording: "What the recording's pods used, by days in UTC.",
+  recording: "What the recording's pods used, by days in UTC: in all, or up to the time that you choose.",
   snapshot: "A snapshot has no accounts, so this counts only the pods that still run, by days in UTC.",
 };
 

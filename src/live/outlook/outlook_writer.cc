@@ -35,6 +35,7 @@ std::vector<OutlookWrite> outlook_writes(const Snapshot& snapshot, const JobSurv
   std::vector<const JobRow*> job_of(snapshot.pods.size());
   std::vector<size_t> rank_of(snapshot.pods.size());
   for (const JobRow& job : survey.jobs) {
+    if (job.state == Explanation::State::kRunning) continue;
     size_t rank = 0;
     for (const size_t index : job.pods) {
       if (!snapshot.pods[index].node_name.empty()) continue;

@@ -94,7 +94,7 @@ std::string UsageStore::open_text() {
   return write_usage(open);
 }
 
-Result<void> UsageStore::close_month(const StateMap& map, const DailyUsage& days) {
+Result<void> UsageStore::close_month(const StateMap& map, const DailyUsage& days) const {
   const Result<StateMap::Stored> stored = map.read();
   if (!stored) return fail(stored.error());
   Result<UsageReport> month = usage_in(*stored);

@@ -24,7 +24,7 @@ class UsageStore {
   Result<void> take(const std::string* text);
   void begin_anyway();
   std::string open_text();
-  Result<void> close_month(const StateMap& map, const DailyUsage& days);
+  Result<void> close_month(const StateMap& map, const DailyUsage& days) const;
 
   StateStore::Owner owner_;
   std::function<void(UsageReport)> resume_;

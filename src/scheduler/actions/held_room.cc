@@ -124,10 +124,19 @@ bool may_borrow_spares(const Context& context, const Group& owner, const Group& 
 }
 
 // Whether the room is the group's due, and the owner has yet to come within its share. If the owner
-// took it, the group would evict for its own. A far larger owner would lose more by giving way.
-bool is_owed_the_room(const QueueTree& queues, const Group& group, const Group& owner) {
-  return group.queue != nullptr && owner.queue != nullptr && group.queue != owner.queue &&
-         group.gpus > 0 && 2 * group.gpus >= owner.gpus &&
+// took it, the group would evict for its own. A far larger owner would lose more by giving way, and
+// one whose queue's later jobs keep using up the share would starve.
+bool is_owed_the_room(const Context& context, const Group& group, const Group& owner) {
+  const QueueTree& queues = context.queues;
+  if (group.queue == nullptr || owner.queue == nullptr || group.queue == owner.queue ||
+      group.gpus == 0 || 2 * group.gpus < owner.gpus ||
+      reservation_of(context.state, owner)->formed_at <= context.state.now - kLongWait)
+    return false;
+  const auto exceeds_share = [&](QuotaKey key) {
+    const double use = owner.queue->active[key] + static_cast<double>(amount_in(owner.need, key));
+    return !is_at_most(use, queues.plain_share(*owner.queue, key));
+  };
+  return std::ranges::any_of(queues.keys().gpus_in(owner.need), exceeds_share) &&
          queues.right_of(owner, group.queue) == Right::kNone &&
          queues.right_of(group, owner.queue) != Right::kNone &&
          fits_share_alone(queues, owner, /*has_waited_long=*/false);
@@ -257,8 +266,7 @@ Yield yield_of(const Context& context, const Hold& hold, const Group& group) {
   const bool is_in_line = shares_queue || reservation_of(state, group) != nullptr;
   if ((is_in_line ? precedes(context, group, owner)
                   : context.queues.is_owed_before(group, owner)) ||
-      is_owed_the_room(context.queues, group, owner) ||
-      group.order.kind == QueueKey::Kind::kHalfBound ||
+      is_owed_the_room(context, group, owner) || group.order.kind == QueueKey::Kind::kHalfBound ||
       state.holds.find(group, kKeptHold) != nullptr)
     return Yield::kAtOnce;
   if (held.is_guaranteed || context.queues.right_of(group, owner.queue) != Right::kGuarantee)

@@ -263,14 +263,13 @@ std::string sentence(const cause::CannotReserve& c) {
       }
       return fmt::format(
           "It cannot reserve nodes, since it does not fit beside what other queues are guaranteed "
-          "and want. A higher guarantee for the queue {}, or fewer members, would give it a start "
-          "time",
+          "and want. A higher guarantee for the queue {}, or fewer members, would let it",
           names);
     case cause::CannotReserve::Kind::kNoForeseeableEnd:
       return fmt::format(
           "It cannot reserve nodes, since no end is in sight for {}. The annotation {} on those "
           "pods, "
-          "or a defaultRuntime or maxRuntime on their queue, would give it a start time",
+          "or a defaultRuntime or maxRuntime on their queue, would let it",
           names, marks::kExpectedRuntime);
     case cause::CannotReserve::Kind::kBudgetSpent:
       return "It cannot reserve nodes while the budget of idle GPU time is spent. A higher "

@@ -37,7 +37,13 @@ class Evacuate final : public Action {
     std::erase_if(told_, [&](const std::string& uid) { return state_.pods.find(uid) == nullptr; });
     const std::map<std::string, Job> jobs = find_jobs();
     for (Hold* hold : holds_.all()) {
-      if (hold->kind == &kStandbyHold && !jobs.contains(hold->owner->key)) holds_.drop(*hold);
+      if (hold->kind != &kStandbyHold) continue;
+      if (!jobs.contains(hold->owner->key)) {
+        holds_.drop(*hold);
+        continue;
+      }
+      SeatFinder finder(context_, *hold->owner);
+      holds_.drop_seats(*hold, [&](const TrackedPod& seat) { return finder.is_unfit(seat.node); });
     }
     for (const auto& [key, job] : jobs) {
       if (job.is_evacuated) {
@@ -117,8 +123,7 @@ class Evacuate final : public Action {
     Hold* hold = holds_.find(group, kStandbyHold);
     if (hold != nullptr) {
       holds_.drop_seats(*hold, [&](const TrackedPod& seat) {
-        return finder.is_unfit(seat.node) ||
-               std::ranges::count(pods, seat.uid, &TrackedPod::uid) == 0;
+        return std::ranges::count(pods, seat.uid, &TrackedPod::uid) == 0;
       });
       hold = holds_.find(group, kStandbyHold);
     }

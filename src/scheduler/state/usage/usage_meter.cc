@@ -85,7 +85,7 @@ std::vector<FinishedJob> UsageMeter::settle(Time now) {
   // A gang is over only once all its members are counted.
   for (End& end : ends_) {
     if (end.running) continue;
-    end.running.emplace();
+    end.running = Running();
     follow(end.pod, end.gang_name, *end.running, true);
   }
   std::vector<FinishedJob> finished;
