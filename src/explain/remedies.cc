@@ -1,6 +1,7 @@
 // The search for the smallest changes that start a job.
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include <fmt/core.h>
@@ -17,18 +18,20 @@ constexpr size_t kMostNodeModels = 4;
 constexpr size_t kMostNewNodes = 4096;
 constexpr size_t kMostSingleJobs = 6;
 constexpr size_t kMostPruned = 24;
-// Over all the tries that only shorten a list of jobs.
-constexpr size_t kMostPodsPruned = 200'000;
+// With more pods a try takes seconds, and a number that is a quarter too high will do.
+constexpr size_t kManyPods = 5'000;
 constexpr int kMostBlockers = 6;
 
 using Steps = std::vector<Change>;
 
 // The least number from 1 to `most` that is enough, or 0. It tries whatever it returns.
-size_t least_enough(size_t most, const std::function<bool(size_t)>& is_enough) {
+size_t least_enough(const Scene& scene, size_t most, const std::function<bool(size_t)>& is_enough) {
   if (most == 0 || !is_enough(most)) return 0;
   size_t low = 0;
-  while (low + 1 < most) {
-    const size_t guess = std::min(2 * low + 1, (low + most) / 2);
+  const bool is_rough = scene.snapshot.pods.size() > kManyPods;
+  while (low + 1 + (is_rough ? low / 4 : 0) < most) {
+    const auto between = static_cast<size_t>(std::sqrt((low + 1) * (most - 1)));
+    const size_t guess = is_rough ? between : std::min(2 * low + 1, (low + most) / 2);
     (is_enough(guess) ? most : low) = guess;
   }
   return most;
@@ -159,8 +162,8 @@ std::optional<Change> fewest_nodes(const Subject& subject, const Scene& scene, c
       std::min<size_t>(std::ranges::count_if(scene.snapshot.pods, is_pending), kMostNewNodes);
   std::optional<Change> best;
   for (const Node* model : node_models(subject, scene, wait)) {
-    const size_t count =
-        least_enough(most, [&](size_t n) { return subject.starts(scene, more_nodes(*model, n)); });
+    const size_t count = least_enough(
+        scene, most, [&](size_t n) { return subject.starts(scene, more_nodes(*model, n)); });
     if (count == 0) continue;
     best = more_nodes(*model, count);
     most = count - 1;
@@ -231,10 +234,14 @@ std::optional<Change> fewest_ends(const Subject& subject, const Scene& scene,
   const auto suffice = [&](const std::vector<std::string>& some) {
     return subject.starts(scene, jobs_end(subject, some));
   };
-  const size_t count = least_enough(jobs.size(), [&](size_t n) {
+  const size_t count = least_enough(scene, jobs.size(), [&](size_t n) {
     return suffice({jobs.begin(), jobs.begin() + static_cast<ptrdiff_t>(n)});
   });
   if (count == 0) return std::nullopt;
+  if (scene.snapshot.pods.size() > kManyPods && count > kMostSingleJobs) {
+    jobs.resize(count);
+    return jobs_end(subject, jobs);
+  }
   // One job is easier to wait for than several, unless those are known to end sooner.
   const bool has_known_end = std::ranges::any_of(scene.snapshot.pods, [&](const Pod& pod) {
     return pod.runtime && subject.job_of(pod) == jobs[count - 1];
@@ -245,10 +252,9 @@ std::optional<Change> fewest_ends(const Subject& subject, const Scene& scene,
   }
   jobs.resize(count);
   // Drops those that make no difference, in ever smaller batches.
-  const size_t most_tries = std::min(2 * kMostPruned, kMostPodsPruned / scene.snapshot.pods.size());
   size_t tries = 0;
   for (size_t batch = count / 2; batch > 0; batch /= 2) {
-    for (size_t at = 0; at + batch < jobs.size() && tries < most_tries; ++tries) {
+    for (size_t at = 0; at + batch < jobs.size() && tries < 2 * kMostPruned; ++tries) {
       std::vector<std::string> fewer = jobs;
       fewer.erase(fewer.begin() + static_cast<ptrdiff_t>(at),
                   fewer.begin() + static_cast<ptrdiff_t>(at + batch));
