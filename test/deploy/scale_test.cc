@@ -38,13 +38,15 @@ TEST_F(Scale, AJobThatFitsOvertakesTheMessagesOfABacklogAndThenAllIsQuiet) {
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
 clientConnection: {qps: 50, burst: 40})")});
-  ASSERT_TRUE(says("big0-0", "0 of 10 pods fit"));
+  // Any pod will do. The message of one that gets its place in line meanwhile is written last.
+  ASSERT_TRUE(eventually([&] { return pods_with_messages() > 0; }));
 
   cluster->add_gang("small", 2, 2);
   ASSERT_TRUE(binds("small", 2));
   EXPECT_LT(pods_with_messages(), kWaiting);
 
   ASSERT_TRUE(eventually([&] { return pods_with_messages() == kWaiting; }));
+  EXPECT_TRUE(says("big0-0", "0 of 10 pods fit"));
   // Longer than the pause before messages get new figures, which is 20 ms a pod.
   EXPECT_TRUE(eventually([&] {
     const std::string before = writes();
